@@ -1,0 +1,164 @@
+// Package evidence defines what a run of Assay leaves behind, and writes, seals and verifies it.
+package evidence
+
+import "time"
+
+// FormatVersion is the version of the layout that this package writes.
+const FormatVersion = 1
+
+// Verdict is the judgement of a check, a scenario or a run.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass         Verdict = "pass"
+	Fail         Verdict = "fail"
+	Inconclusive Verdict = "inconclusive"
+	Skipped      Verdict = "skipped"
+)
+
+// Check is one judged statement about the subject.
+type Check struct {
+	ID       string  `json:"id"`
+	Verdict  Verdict `json:"verdict"`
+	Expected string  `json:"expected"`
+	Observed string  `json:"observed"`
+}
+
+// Scenario is the content of <scenario>.evidence.json.
+type Scenario struct {
+	Scenario     string        `json:"scenario"`
+	Verdict      Verdict       `json:"verdict"`
+	Started      time.Time     `json:"started"`
+	Seconds      float64       `json:"seconds"`
+	Steps        []Step        `json:"steps"`
+	Faults       []Fault       `json:"faults"`
+	Inputs       Inputs        `json:"inputs"`
+	Checks       []Check       `json:"checks"`
+	Measurements []Measurement `json:"measurements"`
+	// Problems are reasons, apart from any check, why the scenario cannot pass: it was
+	// interrupted, or the environment broke.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Step is one phase of a scenario or of a run.
+type Step struct {
+	Name    string    `json:"name"`
+	Started time.Time `json:"started"`
+	Seconds float64   `json:"seconds"`
+}
+
+// Fault is one injected fault and the window in which it held.
+type Fault struct {
+	Kind   string    `json:"kind"`
+	Target string    `json:"target"`
+	Start  time.Time `json:"start"`
+	End    time.Time `json:"end"`
+	// Proofs are the observations that show that the fault took effect, held and healed.
+	Proofs []string `json:"proofs"`
+}
+
+// Measurement is a figure that a scenario recorded and no check depends on.
+type Measurement struct {
+	Name  string  `json:"name"`
+	Value float64 `json:"value"`
+	Unit  string  `json:"unit"`
+}
+
+// Inputs is the inventory of everything that decides a verdict, taken twice.
+type Inputs struct {
+	Before []Input `json:"before"`
+	After  []Input `json:"after"`
+}
+
+// Input is one entry of an inventory: the harness binary, the profile, a manifest or an image pin.
+type Input struct {
+	Name   string `json:"name"`
+	SHA256 string `json:"sha256"`
+}
+
+// Run is the content of run.json.
+type Run struct {
+	FormatVersion int       `json:"formatVersion"`
+	ID            string    `json:"id"`
+	Verdict       Verdict   `json:"verdict"`
+	Started       time.Time `json:"started"`
+	Seconds       float64   `json:"seconds"`
+	Seed          uint64    `json:"seed"`
+	Harness       Harness   `json:"harness"`
+	Profile       Profile   `json:"profile"`
+	Images        []Image   `json:"images"`
+	Cluster       Cluster   `json:"cluster"`
+	Preflight     []Reading `json:"preflight"`
+	Steps         []Step    `json:"steps"`
+	Scenarios     []Summary `json:"scenarios"`
+	// Problems are reasons, apart from any scenario, why the run cannot pass.
+	Problems  []string `json:"problems,omitempty"`
+	NotTested []string `json:"notTested"`
+	Files     []File   `json:"files"`
+}
+
+// Harness identifies the program that judged.
+type Harness struct {
+	Version string `json:"version"`
+	SHA256  string `json:"sha256"`
+}
+
+// Profile identifies the subject profile.
+type Profile struct {
+	Name   string `json:"name"`
+	SHA256 string `json:"sha256"`
+}
+
+// RoleOperator is the role of the image under test.
+const RoleOperator = "operator"
+
+// Image is one pinned image. Index is empty when the image came from no index.
+type Image struct {
+	Role      string `json:"role"`
+	Reference string `json:"reference"`
+	Index     string `json:"index,omitempty"`
+	Manifest  string `json:"manifest"`
+	Config    string `json:"config"`
+}
+
+// Cluster identifies where the run took place.
+type Cluster struct {
+	Kind    string `json:"kind"`
+	UID     string `json:"uid"`
+	Version string `json:"version"`
+	Nodes   []Node `json:"nodes"`
+}
+
+// Node is one node of the cluster.
+type Node struct {
+	Name         string `json:"name"`
+	Architecture string `json:"architecture"`
+	Kubelet      string `json:"kubelet"`
+	Runtime      string `json:"runtime"`
+	Kernel       string `json:"kernel"`
+}
+
+// Reading is one preflight condition: what was required and what was found.
+type Reading struct {
+	Name     string `json:"name"`
+	Required string `json:"required"`
+	Observed string `json:"observed"`
+	OK       bool   `json:"ok"`
+}
+
+// Summary is a scenario's line in run.json.
+type Summary struct {
+	Scenario string  `json:"scenario"`
+	Verdict  Verdict `json:"verdict"`
+	Seconds  float64 `json:"seconds"`
+	// Requested says that the scenario was asked for by name, so that skipping it leaves no verdict.
+	Requested bool `json:"requested"`
+}
+
+// File is one sealed file, by its slash-separated path inside the run's folder.
+type File struct {
+	Path   string `json:"path"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+}
