@@ -6,6 +6,13 @@ import "time"
 // FormatVersion is the version of the layout that this package writes.
 const FormatVersion = 1
 
+// The reports that a run's folder holds.
+const (
+	ReportMarkdown = "report.md"
+	ReportHTML     = "report.html"
+	ReportJUnit    = "junit.xml"
+)
+
 // Verdict is the judgement of a check, a scenario or a run.
 type Verdict string
 
@@ -94,8 +101,20 @@ type Run struct {
 	Scenarios     []Summary `json:"scenarios"`
 	// Problems are reasons, apart from any scenario, why the run cannot pass.
 	Problems  []string `json:"problems,omitempty"`
+	// NotRun names the scenarios that the attempt set out to run and that left no evidence.
+	NotRun    []string `json:"notRun,omitempty"`
 	NotTested []string `json:"notTested"`
-	Files     []File   `json:"files"`
+	// Earlier lists the attempts on the same operator image that began before this one and had
+	// not passed when it was sealed.
+	Earlier []Outcome `json:"earlier,omitempty"`
+	Files   []File    `json:"files"`
+}
+
+// Outcome is what became of another attempt. Verdict is empty when it had not ended.
+type Outcome struct {
+	ID      string    `json:"id"`
+	Started time.Time `json:"started"`
+	Verdict Verdict   `json:"verdict,omitempty"`
 }
 
 // Harness identifies the program that judged.

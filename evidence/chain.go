@@ -1,0 +1,127 @@
+package evidence
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+type event string
+
+const (
+	eventStart event = "start"
+	eventEnd   event = "end"
+)
+
+// record is one line of attempts.jsonl.
+type record struct {
+	FormatVersion int       `json:"formatVersion"`
+	Previous      string    `json:"previous" jsonschema:"SHA-256 of all bytes of the file before this line"`
+	Event         event     `json:"event"`
+	ID            string    `json:"id" jsonschema:"the run's id, which names its folder"`
+	Time          time.Time `json:"time"`
+	Image         string    `json:"image,omitempty" jsonschema:"digest of the operator image"`
+	Scenarios     []string  `json:"scenarios,omitempty" jsonschema:"start: the scenarios to be run"`
+	Verdict       Verdict   `json:"verdict,omitempty" jsonschema:"end: the attempt's verdict"`
+	RunSHA256     string    `json:"runSHA256,omitempty" jsonschema:"end: SHA-256 of the sealed run.json"`
+	Reason        string    `json:"reason,omitempty" jsonschema:"end: why no run was sealed"`
+}
+
+// chain is the content of an attempts.jsonl.
+//
+// A record hashes all that precedes it, not just the line before. A line torn by a crash can so
+// stay where it is: the next record covers it and still vouches for the records before it.
+type chain struct {
+	data   []byte
+	order  []string
+	starts map[string]record
+	ends   map[string]record
+}
+
+func parseChain(data []byte) (*chain, error) {
+	c := &chain{data: data, starts: map[string]record{}, ends: map[string]record{}}
+	before, number := sha256.New(), 0
+	for line := range bytes.Lines(data) {
+		number++
+		// No proper prefix of a JSON object is valid JSON, so this tells torn lines from records.
+		if json.Valid(line) {
+			if err := c.read(line, hex.EncodeToString(before.Sum(nil))); err != nil {
+				return nil, fmt.Errorf("line %d %w", number, err)
+			}
+		}
+		before.Write(line)
+	}
+	return c, nil
+}
+
+func (c *chain) read(line []byte, previous string) error {
+	rec, err := recordSchema.decode(line)
+	if err != nil {
+		return err
+	}
+	if rec.Previous != previous {
+		return errors.New("breaks the chain: the lines before it were changed, removed or reordered")
+	}
+	return c.note(rec)
+}
+
+func (c *chain) note(rec record) error {
+	_, started := c.starts[rec.ID]
+	_, ended := c.ends[rec.ID]
+	switch {
+	case rec.Event == eventStart && started:
+		return fmt.Errorf("starts the attempt %q a second time", rec.ID)
+	case rec.Event == eventStart:
+		c.starts[rec.ID] = rec
+		c.order = append(c.order, rec.ID)
+	case !started || ended:
+		return fmt.Errorf("ends the attempt %q, which is not under way", rec.ID)
+	case rec.Verdict == "":
+		return fmt.Errorf("ends the attempt %q without a verdict", rec.ID)
+	default:
+		c.ends[rec.ID] = rec
+	}
+	return nil
+}
+
+// extend links rec to the chain and returns the bytes to append to its file.
+func (c *chain) extend(rec record) ([]byte, error) {
+	if err := c.note(rec); err != nil {
+		return nil, fmt.Errorf("the new record %w", err)
+	}
+	size := len(c.data)
+	if size > 0 && c.data[size-1] != '\n' {
+		c.data = append(c.data, '\n')
+	}
+	rec.FormatVersion, rec.Previous = FormatVersion, hashOf(c.data)
+	line, err := json.Marshal(rec)
+	if err != nil {
+		return nil, err
+	}
+	c.data = append(append(c.data, line...), '\n')
+	return c.data[size:], nil
+}
+
+// earlier lists the attempts on the same image that began before id and have not passed.
+func (c *chain) earlier(id string) []Outcome {
+	var outcomes []Outcome
+	for _, other := range c.order {
+		if other == id {
+			break
+		}
+		start, verdict := c.starts[other], c.ends[other].Verdict
+		if start.Image != "" && start.Image == c.starts[id].Image && verdict != Pass {
+			outcomes = append(outcomes, Outcome{ID: other, Started: start.Time, Verdict: verdict})
+		}
+	}
+	return outcomes
+}
+
+func hashOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,157 @@
+package evidence
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+)
+
+// pendingFile is a file that is being written under a temporary name.
+type pendingFile struct {
+	w    *Writer
+	rel  string
+	temp *os.File
+
+	mu   sync.Mutex
+	done bool
+	err  error
+}
+
+func (w *Writer) open(rel string) (*pendingFile, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if _, err := os.Lstat(w.path(rel)); err == nil || w.pending[rel] != nil {
+		return nil, fmt.Errorf("write %s: %w", rel, fs.ErrExist)
+	}
+	w.temps++
+	temp, err := w.out.owner.create(w.path(fmt.Sprintf("%s/%d.part", unfinishedDir, w.temps)))
+	if err != nil {
+		w.lost[rel] = err
+		return nil, fmt.Errorf("write %s: %w", rel, err)
+	}
+	w.pending[rel] = &pendingFile{w: w, rel: rel, temp: temp}
+	return w.pending[rel], nil
+}
+
+// lose notes that rel is missing from the evidence, so that the run cannot pass without it.
+func (w *Writer) lose(rel string, cause error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.pending, rel)
+	w.lost[rel] = cause
+	return fmt.Errorf("write %s: %w", rel, cause)
+}
+
+func (w *Writer) put(rel string, data []byte) error {
+	file, err := w.open(rel)
+	if err != nil {
+		return err
+	}
+	if _, err := file.temp.Write(data); err != nil {
+		return file.drop(err)
+	}
+	return file.commit()
+}
+
+// putVital is put for files that are worth the reserve when the disk is full.
+func (w *Writer) putVital(rel string, data []byte) error {
+	err := w.put(rel, data)
+	if errors.Is(err, syscall.ENOSPC) {
+		w.reserve.release()
+		return w.put(rel, data)
+	}
+	return err
+}
+
+// commit gives the file its name, once its content is on disk.
+func (p *pendingFile) commit() error {
+	path := p.w.path(p.rel)
+	err := errors.Join(p.temp.Sync(), p.temp.Close())
+	if err == nil {
+		err = p.w.out.owner.mkdirAll(filepath.Dir(path))
+	}
+	if err == nil {
+		err = os.Rename(p.temp.Name(), path)
+	}
+	if err != nil {
+		return p.drop(err)
+	}
+	p.done = true
+	p.w.mu.Lock()
+	defer p.w.mu.Unlock()
+	delete(p.w.pending, p.rel)
+	delete(p.w.lost, p.rel)
+	return nil
+}
+
+func (p *pendingFile) drop(cause error) error {
+	_ = p.temp.Close()
+	_ = os.Remove(p.temp.Name())
+	p.done, p.err = true, p.w.lose(p.rel, cause)
+	return p.err
+}
+
+// stream is a pendingFile in a caller's hands, who may use it from any goroutine, and late.
+type stream struct{ file *pendingFile }
+
+func (s stream) lock() (unlock func()) {
+	s.file.w.ending.RLock()
+	s.file.mu.Lock()
+	return func() {
+		s.file.mu.Unlock()
+		s.file.w.ending.RUnlock()
+	}
+}
+
+func (s stream) Write(data []byte) (int, error) {
+	defer s.lock()()
+	switch file := s.file; {
+	case file.err != nil:
+		return 0, file.err
+	case file.done:
+		return 0, fmt.Errorf("write %s: %w", file.rel, fs.ErrClosed)
+	case file.w.reserve.released.Load():
+		return 0, file.drop(syscall.ENOSPC)
+	}
+	n, err := s.file.temp.Write(data)
+	if err != nil {
+		return n, s.file.drop(err)
+	}
+	return n, nil
+}
+
+func (s stream) Close() error {
+	defer s.lock()()
+	if s.file.done {
+		return s.file.err
+	}
+	return s.file.commit()
+}
+
+const reserveSize = 2 << 20
+
+// reserve is disk space set aside so that verdicts can still be written and sealed on a full disk.
+// Once it is released, logs and other bulky files are refused, lest they take it.
+type reserve struct {
+	path     string
+	released atomic.Bool
+}
+
+// take sets aside as much as it can: a disk too small for it is for preflight to refuse.
+func (r *reserve) take(path string, o owner) {
+	r.path = path
+	if file, err := o.create(path); err == nil {
+		_, _ = file.Write(make([]byte, reserveSize))
+		_ = file.Close()
+	}
+}
+
+func (r *reserve) release() {
+	r.released.Store(true)
+	_ = os.Remove(r.path)
+}
