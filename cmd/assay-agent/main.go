@@ -1,0 +1,42 @@
+// Command assay-agent is what the harness runs inside a cluster.
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/assay/assay/internal/tunnel"
+)
+
+var commands = map[string]func(ctx context.Context, args []string) error{
+	"pause":  pause,
+	"tunnel": tunnel.Main,
+}
+
+func main() {
+	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
+		fmt.Fprintf(os.Stderr, "usage: assay-agent %s\n", strings.Join(slices.Sorted(maps.Keys(commands)), "|"))
+		os.Exit(2)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := commands[os.Args[1]](ctx, os.Args[2:])
+	stop()
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "assay-agent %s: %v\n", os.Args[1], err)
+		os.Exit(1)
+	}
+}
+
+// pause holds a pod open. As the first process of a shared PID namespace it inherits orphans, which
+// the kernel reaps once SIGCHLD is ignored.
+func pause(ctx context.Context, _ []string) error {
+	signal.Ignore(syscall.SIGCHLD)
+	<-ctx.Done()
+	return nil
+}

@@ -1,0 +1,12 @@
+// Command assay qualifies the image of a Kubernetes database operator.
+package main
+
+import (
+	"os"
+
+	"github.com/assay/assay/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Run(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+}

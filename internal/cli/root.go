@@ -1,0 +1,67 @@
+// Package cli is the command line of assay.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Streams are a command's standard streams. Results go to Out and progress to Err.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+func commands(s Streams) []*cobra.Command {
+	return []*cobra.Command{
+		newVersionCommand(s),
+	}
+}
+
+// Run executes one command line and returns its exit code.
+func Run(args []string, s Streams) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	root := &cobra.Command{
+		Use:           "assay",
+		Short:         "Qualify the image of a Kubernetes database operator",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	// Cobra reports bad flags and arguments before this hook, which tells them from a command's own errors.
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	root.AddCommand(commands(s)...)
+	root.SetArgs(args)
+	root.SetIn(s.In)
+	root.SetOut(s.Out)
+	root.SetErr(s.Err)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	code := exitNoVerdict
+	var coded *exitError
+	switch {
+	case errors.As(err, &coded):
+		code, err = coded.code, coded.err
+	case !started:
+		code, err = exitUsage, fmt.Errorf("%w\nsee '%s --help'", err, cmd.CommandPath())
+	}
+	if ctx.Err() != nil {
+		code = exitInterrupted
+	}
+	if err != nil {
+		_, _ = fmt.Fprintln(s.Err, "assay:", err)
+	}
+	return code
+}
