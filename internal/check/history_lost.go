@@ -1,0 +1,112 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/evidence"
+)
+
+// listEntry is one value in one list.
+type listEntry struct{ key, value int64 }
+
+// NoLostWrites judges whether each confirmed write is on every final member, and nothing is there
+// that no client sent. An ambiguous write may be present or absent.
+func NoLostWrites(h History) evidence.Check {
+	result := evidence.Check{
+		ID:       NoLostWritesID,
+		Expected: "each confirmed write is on every final member, and nothing that no client sent",
+	}
+	confirmed := h.Confirmed(OpWrite)
+	var violations, unread []string
+	for _, state := range h.Final {
+		if state.Error != "" {
+			unread = append(unread, state.Member+" was not read: "+state.Error)
+			continue
+		}
+		if lost := LostWrites(confirmed, state); lost != "" {
+			violations = append(violations, lost)
+		}
+		if unsent := unsentEntries(h.Operations, state); len(unsent) > 0 {
+			violations = append(violations, state.Member+" holds what no client sent: "+firstFew(unsent, ", "))
+		}
+	}
+	switch {
+	case len(violations) > 0:
+		result.Verdict, result.Observed = evidence.Fail, strings.Join(violations, "; ")
+	case len(unread) > 0:
+		result.Verdict, result.Observed = evidence.Inconclusive, strings.Join(unread, "; ")
+	case len(h.Final) == 0:
+		result.Verdict, result.Observed = evidence.Inconclusive, "no member's final state was read"
+	case len(confirmed) == 0:
+		result.Verdict, result.Observed = evidence.Inconclusive, "no write was confirmed"
+	default:
+		result.Verdict = evidence.Pass
+		result.Observed = fmt.Sprintf("all %d confirmed writes are on each of %d members; %d more were ambiguous",
+			len(confirmed), len(h.Final), countAmbiguous(h.Operations))
+	}
+	return result
+}
+
+// LostWrites names those of the writes that the member lacks, or returns "" if it has them all.
+func LostWrites(writes []Operation, state MemberState) string {
+	held := map[listEntry]bool{}
+	for key, list := range state.Lists {
+		for _, value := range list {
+			held[listEntry{key, value}] = true
+		}
+	}
+	var lost []string
+	for _, op := range writes {
+		if !held[listEntry{op.Key, op.Value}] {
+			lost = append(lost, fmt.Sprintf("value %d (list %d, confirmed at %s)", op.Value, op.Key, op.End.Round(time.Millisecond)))
+		}
+	}
+	if len(lost) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s lacks %d of %d confirmed writes: %s", state.Member, len(lost), len(writes), firstFew(lost, ", "))
+}
+
+// unsentEntries names what a member holds beyond one copy of each write that may have happened.
+func unsentEntries(ops []Operation, state MemberState) []string {
+	outcomes := map[listEntry]Outcome{}
+	for _, op := range ops {
+		if op.Kind == OpWrite {
+			outcomes[listEntry{op.Key, op.Value}] = op.Outcome
+		}
+	}
+	var unsent []string
+	seen := map[listEntry]bool{}
+	for _, key := range slices.Sorted(maps.Keys(state.Lists)) {
+		for _, value := range state.Lists[key] {
+			entry := listEntry{key, value}
+			switch outcome, written := outcomes[entry]; {
+			case !written:
+				unsent = append(unsent, fmt.Sprintf("value %d in list %d", value, key))
+			case outcome == Failed:
+				unsent = append(unsent, fmt.Sprintf("value %d in list %d, whose write failed", value, key))
+			case seen[entry]:
+				unsent = append(unsent, fmt.Sprintf("a second copy of value %d in list %d", value, key))
+			}
+			seen[entry] = true
+		}
+	}
+	for _, id := range state.Foreign {
+		unsent = append(unsent, "document "+id)
+	}
+	return unsent
+}
+
+func countAmbiguous(ops []Operation) int {
+	n := 0
+	for _, op := range ops {
+		if op.Outcome == Ambiguous {
+			n++
+		}
+	}
+	return n
+}

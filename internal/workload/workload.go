@@ -1,0 +1,179 @@
+// Package workload runs concurrent clients against a replica set and records what they saw, for the
+// history checkers to judge.
+package workload
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/event"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
+	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
+	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
+)
+
+// Config says where and how hard the clients work.
+type Config struct {
+	// Options reach the replica set: hosts, dialer, TLS and credentials. They are not changed.
+	Options  *options.ClientOptions
+	Database string
+	// Clients is the number of concurrent clients; 4 by default.
+	Clients int
+	// Interval is the least time between the operations of one client; 200 ms by default.
+	Interval time.Duration
+	// Timeout is how long a client waits for one operation; 2 s by default.
+	Timeout time.Duration
+	// Reconnect gives every operation a new connection, with its own TLS handshake and login.
+	// That is costly, so use it with one or two clients.
+	Reconnect bool
+}
+
+// Workload is a set of running clients and their record. It is safe for concurrent use.
+type Workload struct {
+	config     Config
+	client     *mongo.Client
+	collection string
+	started    time.Time
+
+	stop    context.CancelFunc
+	clients sync.WaitGroup
+
+	lastValue        atomic.Int64
+	lastConfirmedKey atomic.Int64
+	connections      atomic.Int64
+
+	mu         sync.Mutex
+	operations []check.Operation
+	// recorded is closed and replaced whenever operations grows.
+	recorded chan struct{}
+}
+
+// Start sets the clients to work on a new collection, until Stop, Close or the end of ctx.
+func Start(ctx context.Context, config Config) (*Workload, error) {
+	config.Clients = cmp.Or(config.Clients, 4)
+	config.Interval = cmp.Or(config.Interval, 200*time.Millisecond)
+	config.Timeout = cmp.Or(config.Timeout, 2*time.Second)
+	w := &Workload{config: config, collection: "history_" + rand.Text()[:8], started: time.Now(), recorded: make(chan struct{})}
+
+	own := options.Client().SetPoolMonitor(&event.PoolMonitor{Event: func(e *event.PoolEvent) {
+		if e.Type == event.ConnectionReady {
+			w.connections.Add(1)
+		}
+	}})
+	if config.Reconnect {
+		own.SetMaxConnIdleTime(time.Nanosecond)
+	}
+	var err error
+	if w.client, err = w.connect(own); err != nil {
+		return nil, err
+	}
+	ctx, w.stop = context.WithCancel(ctx)
+	for id := range config.Clients {
+		w.clients.Go(func() { w.work(ctx, id) })
+	}
+	return w, nil
+}
+
+// connect makes a client that sends each operation at most once and notes where it went.
+func (w *Workload) connect(own *options.ClientOptions) (*mongo.Client, error) {
+	own.SetRetryWrites(false).SetRetryReads(false).SetMaxAdaptiveRetries(0).SetMonitor(&event.CommandMonitor{Started: noteSent})
+	client, err := mongo.Connect(w.config.Options, own)
+	if err != nil {
+		return nil, fmt.Errorf("connect the workload: %w", err)
+	}
+	return client, nil
+}
+
+// connectTo makes a client of one member, whatever its role.
+func (w *Workload) connectTo(member string) (*mongo.Client, error) {
+	return w.connect(options.Client().SetHosts([]string{member}).SetDirect(true))
+}
+
+func (w *Workload) lists(client *mongo.Client, concern *writeconcern.WriteConcern) *mongo.Collection {
+	return client.Database(w.config.Database).Collection(w.collection, options.Collection().
+		SetWriteConcern(concern).SetReadConcern(readconcern.Linearizable()).SetReadPreference(readpref.Primary()))
+}
+
+// work alternates writes and reads. Neighbouring clients start on opposite feet and tick together,
+// so that reads race with writes.
+func (w *Workload) work(ctx context.Context, id int) {
+	lists := w.lists(w.client, writeconcern.Majority())
+	ticker := time.NewTicker(w.config.Interval)
+	defer ticker.Stop()
+	for turn := id; ctx.Err() == nil; turn++ {
+		// Stopping lets the operation finish, so that it does not end as ambiguous for no reason.
+		opCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.config.Timeout)
+		if turn%2 == 0 {
+			_, _ = w.write(opCtx, id, push(lists)) // The error is in the record.
+		} else {
+			w.read(opCtx, id, lists)
+		}
+		cancel()
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+}
+
+func (w *Workload) record(op check.Operation) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.operations = append(w.operations, op)
+	close(w.recorded)
+	w.recorded = make(chan struct{})
+}
+
+// Stop ends the clients and waits for their last operations.
+func (w *Workload) Stop() {
+	w.stop()
+	w.clients.Wait()
+}
+
+// Close stops the clients and drops their connections. The history stays available.
+func (w *Workload) Close() {
+	w.Stop()
+	disconnect(w.client)
+}
+
+// disconnect does not wait long for a member that may be paused.
+func disconnect(client *mongo.Client) {
+	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
+	defer cancel()
+	_ = client.Disconnect(ctx)
+}
+
+// Connections returns how many connections the clients have opened and logged in on.
+func (w *Workload) Connections() int { return int(w.connections.Load()) }
+
+// History returns the operations that have ended so far, with the given faults on the same clock.
+func (w *Workload) History(faults ...evidence.Fault) check.History {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	h := check.History{Started: w.started, Operations: slices.Clone(w.operations)}
+	for _, f := range faults {
+		h.Faults = append(h.Faults, check.FaultWindow{
+			Kind: f.Kind, Target: f.Target, Start: f.Start.Sub(w.started), End: f.End.Sub(w.started),
+		})
+	}
+	return h
+}
+
+// Finish stops the clients, reads the final state of the members and returns the whole history.
+func (w *Workload) Finish(ctx context.Context, members []string, faults ...evidence.Fault) check.History {
+	w.Stop()
+	h := w.History(faults...)
+	h.Final = w.ReadMembers(ctx, members)
+	return h
+}
