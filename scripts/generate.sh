@@ -1,0 +1,8 @@
+#!/bin/sh
+# Regenerates the deep-copy functions and the CRDs from operator/api.
+set -eu
+cd "$(dirname "$0")/.."
+
+# controller-gen has a module of its own, so that it pins nothing in the main one.
+controller_gen=$(go -C scripts/codegen tool -n controller-gen)
+"$controller_gen" object crd paths=./operator/api/... output:crd:dir=operator/deploy/crds
