@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/toolchain"
+)
+
+type setupResult struct {
+	Cache   string                   `json:"cache"`
+	Kubectl string                   `json:"kubectl"`
+	Images  map[image.Role]image.Pin `json:"images"`
+}
+
+func newSetupCommand(s Streams) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "setup",
+		Short: "Install the pinned programs and assemble the built-in images",
+		Long: "Install the pinned programs and assemble the built-in images, in the user's cache or in ASSAY_CACHE.\n" +
+			"It needs no privileges, and is safe to interrupt and to run twice at once.",
+		Args: cobra.NoArgs,
+	}
+	out := addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		tools, store, err := openCache(cmd.Context(), s.Err)
+		if err != nil {
+			return err
+		}
+		result := setupResult{Cache: tools.Cache, Kubectl: tools.Path("kubectl"), Images: map[image.Role]image.Pin{}}
+		text := fmt.Sprintf("%-11s %s\n%-11s %s\n", "cache", result.Cache, "kubectl", result.Kubectl)
+		for _, role := range image.Roles() {
+			pin, err := store.Builtin(cmd.Context(), role, image.Sources{Tools: tools})
+			if err != nil {
+				return err
+			}
+			result.Images[role] = pin
+			text += fmt.Sprintf("%-11s %s\n", role, pin.Reference)
+		}
+		return out.print(s.Out, result, text)
+	}
+	return cmd
+}
+
+// openCache installs what is missing and opens the image store.
+func openCache(ctx context.Context, progress io.Writer) (*toolchain.Tools, *image.Store, error) {
+	tools, err := toolchain.Ensure(ctx, progress)
+	if err != nil {
+		return nil, nil, err
+	}
+	store, err := image.Open(tools.Cache)
+	return tools, store, err
+}

@@ -1,0 +1,65 @@
+package image
+
+import (
+	"archive/tar"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+)
+
+// WriteOperatorArchive writes the image of an operator program as an OCI archive. It has the digests
+// that Builtin gives for the same program.
+func WriteOperatorArchive(ctx context.Context, program string, w io.Writer) (Pin, error) {
+	r, err := ownRecipe(Operator, program)
+	if err != nil {
+		return Pin{}, err
+	}
+	dir, err := os.MkdirTemp("", "assay-image-")
+	if err != nil {
+		return Pin{}, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	s, err := Open(dir)
+	if err != nil {
+		return Pin{}, err
+	}
+	pin, err := s.assemble(ctx, r)
+	if err != nil {
+		return Pin{}, err
+	}
+	return pin, s.WriteArchive(pin, w)
+}
+
+// WriteArchive writes a stored image, without its index, as an OCI archive.
+func (s *Store) WriteArchive(pin Pin, w io.Writer) error {
+	content, err := s.document(pin.Manifest)
+	if err != nil {
+		return err
+	}
+	manifest, err := s.manifest(pin.Manifest)
+	if err != nil {
+		return err
+	}
+	top := v1.Descriptor{MediaType: mediaTypeOf(content), Digest: digestOf(content), Size: int64(len(content)), Platform: &platform}
+	index, err := json.Marshal(v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex, Manifests: []v1.Descriptor{top}})
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(w)
+	if err := addText(archive, "oci-layout", `{"imageLayoutVersion":"1.0.0"}`); err != nil {
+		return err
+	}
+	if err := addText(archive, layoutIndex, string(index)); err != nil {
+		return err
+	}
+	for _, blob := range append([]v1.Descriptor{top, manifest.Config}, manifest.Layers...) {
+		if err := addHostFile(archive, layoutPath(blob.Digest), 0o644, s.path(blob.Digest)); err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}

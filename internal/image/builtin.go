@@ -1,0 +1,150 @@
+package image
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/renameio/v2"
+
+	"github.com/assay/assay/internal/sudo"
+	"github.com/assay/assay/internal/toolchain"
+)
+
+// Role names an image that Assay assembles itself.
+type Role string
+
+// The built-in images. None has a shell.
+const (
+	// Operator has /assay-operator as its entry point.
+	Operator Role = "operator"
+	// Agent has /assay-agent as its entry point and "pause" as its default argument. It alone runs as root by default.
+	Agent Role = "agent"
+	// Mongod has mongod on PATH.
+	Mongod Role = "mongod"
+	// MongoTools has mongodump and mongorestore on PATH.
+	MongoTools Role = "mongotools"
+	// S3 has SeaweedFS's weed on PATH.
+	S3 Role = "s3"
+)
+
+// Roles lists the built-in images.
+func Roles() []Role { return []Role{Operator, Agent, Mongod, MongoTools, S3} }
+
+const (
+	// repositoryPrefix is under a reserved domain, so that only a lab can resolve it.
+	repositoryPrefix = "assay.internal/"
+	nonRoot          = "65532:65532"
+	programDir       = "/usr/local/bin"
+	// assemblyVersion must change whenever the same recipe would give different bytes.
+	assemblyVersion = 1
+)
+
+// Sources says where the programs of the built-in images are.
+type Sources struct {
+	// Tools is needed for every role but Operator and Agent.
+	Tools *toolchain.Tools
+	// BinDir holds assay-operator and assay-agent. The default is the running program's folder.
+	BinDir string
+}
+
+// Builtin assembles an image, unless the store has one made from the same files.
+func (s *Store) Builtin(ctx context.Context, role Role, from Sources) (Pin, error) {
+	r, err := from.recipe(role)
+	if err != nil {
+		return Pin{}, fmt.Errorf("the %s image: %w", role, err)
+	}
+	pin, err := s.assembleOnce(ctx, r)
+	if err != nil {
+		return Pin{}, fmt.Errorf("assemble the %s image: %w", role, err)
+	}
+	return pin, nil
+}
+
+func (from Sources) recipe(role Role) (recipe, error) {
+	switch role {
+	case Operator, Agent:
+		program, err := from.ownProgram("assay-" + string(role))
+		if err != nil {
+			return recipe{}, err
+		}
+		return ownRecipe(role, program)
+	case Mongod:
+		return from.toolRecipe(role, "mongod")
+	case MongoTools:
+		return from.toolRecipe(role, "mongodump", "mongorestore")
+	case S3:
+		return from.toolRecipe(role, "weed")
+	}
+	return recipe{}, fmt.Errorf("no such built-in image; there are %v", Roles())
+}
+
+func (from Sources) ownProgram(name string) (string, error) {
+	dir := from.BinDir
+	if dir == "" {
+		self, err := os.Executable()
+		if err != nil {
+			return "", err
+		}
+		dir = filepath.Dir(self)
+	}
+	path := filepath.Join(dir, name)
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("%s must be beside assay (`make build` or `go install ./cmd/...` puts it there): %w", name, err)
+	}
+	return filepath.Abs(path)
+}
+
+// ownRecipe includes libraries too, since a plain `go install` links against the C library.
+func ownRecipe(role Role, program string) (recipe, error) {
+	target := "/assay-" + string(role)
+	r := recipe{Role: role, Config: v1.Config{Entrypoint: []string{target}, User: nonRoot}}
+	if role == Agent {
+		r.Config.Cmd, r.Config.User = []string{"pause"}, ""
+	}
+	err := r.addProgram(program, target, "")
+	return r, err
+}
+
+func (from Sources) toolRecipe(role Role, programs ...string) (recipe, error) {
+	if from.Tools == nil {
+		return recipe{}, errors.New("the pinned tools are not installed; run `assay setup`")
+	}
+	r := recipe{Role: role, Config: v1.Config{Cmd: programs[:1], User: nonRoot}}
+	for _, program := range programs {
+		if err := r.addProgram(from.Tools.Path(program), programDir+"/"+program, filepath.Join(from.Tools.Conda, "lib")); err != nil {
+			return recipe{}, err
+		}
+	}
+	return r, nil
+}
+
+// assembleOnce remembers each pin under the recipe and the state of its files, which spares a warm
+// run from reading them.
+func (s *Store) assembleOnce(ctx context.Context, r recipe) (Pin, error) {
+	key, err := json.Marshal(r)
+	if err != nil {
+		return Pin{}, err
+	}
+	memo := filepath.Join(s.dir, "built", fmt.Sprintf("%s-%d-%x.json", r.Role, assemblyVersion, sha256.Sum256(key)))
+	var pin Pin
+	if saved, err := os.ReadFile(memo); err == nil && json.Unmarshal(saved, &pin) == nil && s.Check(pin) == nil {
+		return pin, nil
+	}
+	if pin, err = s.assemble(ctx, r); err != nil {
+		return Pin{}, err
+	}
+	saved, err := json.Marshal(pin)
+	if err != nil {
+		return Pin{}, err
+	}
+	if err := renameio.WriteFile(memo, saved, 0o644, renameio.WithTempDir(filepath.Join(s.dir, "partial"))); err != nil {
+		return Pin{}, err
+	}
+	return pin, sudo.Give(memo)
+}

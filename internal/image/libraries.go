@@ -1,0 +1,105 @@
+package image
+
+import (
+	"debug/elf"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// systemLibraryDirs are where distributions keep the C library. A library goes to the same path in
+// the image, since the loader is copied from the host and has these paths built in.
+var systemLibraryDirs = []string{"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/usr/lib"}
+
+// resolverPlugins are opened by glibc before 2.34 to look up a host name; no header lists them.
+var resolverPlugins = []string{"libnss_files.so.2", "libnss_dns.so.2"}
+
+// privateLibraryDir is where conda's programs look first: their run path is $ORIGIN/../lib.
+const privateLibraryDir = "/usr/local/lib"
+
+// addProgram adds a program, its loader and every library that they need, looking in private first.
+func (r *recipe) addProgram(source, target, private string) error {
+	loader, needed, err := readLinkage(source)
+	if err != nil {
+		return err
+	}
+	if err := r.addFile(source, target); err != nil {
+		return err
+	}
+	if loader == "" {
+		return nil
+	}
+	if err := r.addFile(loader, loader); err != nil {
+		return err
+	}
+	for _, plugin := range resolverPlugins {
+		if _, _, ok := findLibrary(plugin, ""); ok {
+			needed = append(needed, plugin)
+		}
+	}
+	return r.addLibraries(source, needed, private)
+}
+
+func (r *recipe) addLibraries(user string, names []string, private string) error {
+	for _, name := range names {
+		source, target, ok := findLibrary(name, private)
+		if !ok {
+			return fmt.Errorf("%s needs %s, which is in none of %s", user, name, strings.Join(systemLibraryDirs, ", "))
+		}
+		if _, added := r.Files[target]; added {
+			continue
+		}
+		_, needed, err := readLinkage(source)
+		if err != nil {
+			return err
+		}
+		if err := r.addFile(source, target); err != nil {
+			return err
+		}
+		if err := r.addLibraries(source, needed, private); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func findLibrary(name, private string) (source, target string, ok bool) {
+	if private != "" {
+		if _, err := os.Stat(filepath.Join(private, name)); err == nil {
+			return filepath.Join(private, name), privateLibraryDir + "/" + name, true
+		}
+	}
+	for _, dir := range systemLibraryDirs {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return filepath.Join(dir, name), dir + "/" + name, true
+		}
+	}
+	return "", "", false
+}
+
+// readLinkage returns the loader and the libraries that an ELF file names; a static one has neither.
+func readLinkage(path string) (loader string, needed []string, err error) {
+	file, err := elf.Open(path)
+	if err != nil {
+		return "", nil, fmt.Errorf("%s is not a Linux program: %w", path, err)
+	}
+	defer file.Close()
+	if file.Machine != elf.EM_X86_64 {
+		return "", nil, fmt.Errorf("%s is built for %s, not amd64", path, file.Machine)
+	}
+	for _, segment := range file.Progs {
+		if segment.Type == elf.PT_INTERP {
+			name, err := io.ReadAll(segment.Open())
+			if err != nil {
+				return "", nil, fmt.Errorf("%s: %w", path, err)
+			}
+			loader = strings.TrimRight(string(name), "\x00")
+		}
+	}
+	if needed, err = file.ImportedLibraries(); err != nil {
+		return "", nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return loader, needed, nil
+}
