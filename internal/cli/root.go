@@ -21,6 +21,7 @@ type Streams struct {
 
 func commands(s Streams) []*cobra.Command {
 	return []*cobra.Command{
+		newSetupCommand(s),
 		newVersionCommand(s),
 	}
 }
