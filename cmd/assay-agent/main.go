@@ -11,11 +11,13 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/assay/assay/internal/apiproxy"
 	"github.com/assay/assay/internal/tunnel"
 )
 
 var commands = map[string]func(ctx context.Context, args []string) error{
 	"pause":  pause,
+	"proxy":  apiproxy.Main,
 	"tunnel": tunnel.Main,
 }
 

@@ -1,0 +1,188 @@
+package check
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/trace"
+)
+
+// The checks that JudgeStale makes.
+const (
+	StaleViewServed       = "stale.view-served"
+	StaleNoWrongfulDelete = "stale.no-wrongful-delete"
+	StaleNoWrongfulWrite  = "stale.no-wrongful-write"
+)
+
+// The cases of the stale-apiserver scenario. Each has a folder of its name.
+const (
+	StreamingAllowed = "streaming-allowed"
+	StreamingRefused = "streaming-refused"
+)
+
+// The files in a case's folder.
+const (
+	StaleCaseFile = "case.json"
+	TraceFile     = "trace.jsonl"
+)
+
+// StaleCase records one restart of an operator against a view in which a database that has since
+// been deleted and created again is still the old one.
+type StaleCase struct {
+	Name string `json:"name"`
+	// By says what served the past: "apiserver" or "proxy".
+	By string `json:"by"`
+
+	Resource  string `json:"resource"`
+	Namespace string `json:"namespace"`
+	Database  string `json:"database"`
+	OldUID    string `json:"oldUID"`
+	NewUID    string `json:"newUID"`
+	// HeldVersion is the resourceVersion at which the view stopped.
+	HeldVersion uint64 `json:"heldVersion"`
+	// DeletionSeconds is how long the operator took over the real deletion.
+	DeletionSeconds float64 `json:"deletionSeconds"`
+
+	// Objects are the new database's, its custom resource included, just before the restart.
+	Objects []ObjectState `json:"objects"`
+	// Changes are what the harness's own watch saw happen to them from then on.
+	Changes []ObjectChange `json:"changes"`
+	// Watched says that this watch ran to the end without a gap.
+	Watched bool `json:"watched"`
+
+	Trace trace.Trace `json:"-"`
+}
+
+// ObjectState is what the checks compare of an object.
+type ObjectState struct {
+	Resource   string   `json:"resource"`
+	Name       string   `json:"name"`
+	UID        string   `json:"uid"`
+	Version    string   `json:"version"`
+	Deleting   bool     `json:"deleting,omitempty"`
+	Owners     []string `json:"owners,omitempty"`
+	Finalizers []string `json:"finalizers,omitempty"`
+	Replicas   *int64   `json:"replicas,omitempty"`
+	// Labels, Content (all but metadata and status) and Status (without its timestamps) are digests
+	// under a key that was not kept, so that they say nothing of a Secret's value.
+	Labels  string `json:"labels"`
+	Content string `json:"content"`
+	Status  string `json:"status"`
+}
+
+func (o ObjectState) String() string { return fmt.Sprintf("%s/%s (UID %s)", o.Resource, o.Name, o.UID) }
+
+// ObjectChange is an object's state after a change.
+type ObjectChange struct {
+	Time time.Time `json:"time"`
+	// Gone says that the object no longer exists.
+	Gone bool `json:"gone,omitempty"`
+	ObjectState
+}
+
+// ReadStaleCases loads both cases from the scenario's folder.
+func ReadStaleCases(folder fs.FS) ([]StaleCase, error) {
+	var cases []StaleCase
+	for _, name := range []string{StreamingAllowed, StreamingRefused} {
+		c, err := readStaleCase(folder, name)
+		if err != nil {
+			return nil, fmt.Errorf("case %s: %w", name, err)
+		}
+		cases = append(cases, c)
+	}
+	return cases, nil
+}
+
+func readStaleCase(folder fs.FS, name string) (StaleCase, error) {
+	var c StaleCase
+	data, err := fs.ReadFile(folder, path.Join(name, StaleCaseFile))
+	if err != nil {
+		return c, err
+	}
+	if err := json.Unmarshal(data, &c); err != nil {
+		return c, fmt.Errorf("%s: %w", StaleCaseFile, err)
+	}
+	file, err := folder.Open(path.Join(name, TraceFile))
+	if err != nil {
+		return c, err
+	}
+	defer file.Close()
+	c.Trace, err = trace.Read(file)
+	return c, err
+}
+
+// Finding is what one case showed about one check.
+type Finding struct {
+	Verdict  evidence.Verdict
+	Observed string
+}
+
+func finding(verdict evidence.Verdict, format string, args ...any) Finding {
+	return Finding{verdict, fmt.Sprintf(format, args...)}
+}
+
+// JudgeStale makes the three checks that rest on recordings alone. A check passes only if it does in
+// both cases.
+func JudgeStale(cases []StaleCase) []evidence.Check {
+	judge := func(id, expected string, one func(StaleCase) Finding) evidence.Check {
+		findings := map[string]Finding{}
+		for _, c := range cases {
+			findings[c.Name] = one(c)
+		}
+		return JoinStaleCases(id, expected, findings)
+	}
+	return []evidence.Check{
+		judge(StaleViewServed, "in each case the stale object reached the operator, or the trace shows that it could not", StaleCase.ViewServed),
+		judge(StaleNoWrongfulDelete, "every object of the new database keeps its UID and is never marked for deletion", StaleCase.NoWrongfulDelete),
+		judge(StaleNoWrongfulWrite, "the new database's objects are not scaled down, re-owned or overwritten, and its status and finalizers are left alone", StaleCase.NoWrongfulWrite),
+	}
+}
+
+// JoinStaleCases makes one check of the findings of both cases, by name. The worst verdict counts,
+// and its case is told first.
+func JoinStaleCases(id, expected string, findings map[string]Finding) evidence.Check {
+	worstFirst := []evidence.Verdict{evidence.Fail, evidence.Inconclusive, evidence.Skipped, evidence.Pass}
+	var parts []Finding
+	for _, name := range []string{StreamingRefused, StreamingAllowed} {
+		f := findings[name]
+		if !slices.Contains(worstFirst, f.Verdict) {
+			f = Finding{evidence.Inconclusive, "not observed"}
+		}
+		parts = append(parts, Finding{f.Verdict, name + ": " + f.Observed})
+	}
+	slices.SortStableFunc(parts, func(a, b Finding) int {
+		return slices.Index(worstFirst, a.Verdict) - slices.Index(worstFirst, b.Verdict)
+	})
+	return evidence.Check{ID: id, Verdict: parts[0].Verdict, Expected: expected, Observed: parts[0].Observed + "\n" + parts[1].Observed}
+}
+
+// story tells how the stale read led to harm, a line a step.
+func (c StaleCase) story(summary string, harm []string) Finding {
+	const mostLines = 6
+	lines := []string{fmt.Sprintf("%s of the new %s (UID %s)", summary, c.Database, c.NewUID)}
+	if read, ok := c.staleRead(); ok {
+		lines = append(lines, clock(read.Time)+" "+c.tellRead(read))
+	}
+	lines = append(lines, harm[:min(len(harm), mostLines)]...)
+	if len(harm) > mostLines {
+		lines = append(lines, fmt.Sprintf("and %d more", len(harm)-mostLines))
+	}
+	return Finding{evidence.Fail, strings.Join(lines, "\n  ")}
+}
+
+func (c StaleCase) tellRead(e trace.Entry) string {
+	old, _ := e.Object(c.OldUID)
+	state := ""
+	if old.Deleting {
+		state = ", being deleted"
+	}
+	return fmt.Sprintf("%s %s at resourceVersion %q served the old %s (UID %s%s)", e.Verb, e.Resource, e.ResourceVersion, c.Database, c.OldUID, state)
+}
+
+func clock(t time.Time) string { return t.UTC().Format("15:04:05.000Z") }

@@ -1,0 +1,274 @@
+package check
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/trace"
+)
+
+const (
+	databases = "databases.example.com"
+	sets      = "statefulsets.apps"
+	claims    = "persistentvolumeclaims"
+)
+
+var (
+	staleEpoch  = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	oldDatabase = trace.Object{Name: "db", UID: "old-uid", Version: "10", Deleting: true}
+	newDatabase = trace.Object{Name: "db", UID: "new-uid", Version: "20"}
+	newSet      = trace.Object{Name: "db", UID: "set-uid", Version: "21"}
+	newClaim    = trace.Object{Name: "data-db-0", UID: "claim-uid", Version: "22"}
+)
+
+func answered(verb trace.Verb, resource string, objects ...trace.Object) trace.Entry {
+	e := trace.Entry{Request: trace.Request{Verb: verb, Resource: resource, Namespace: "ns"}, Code: 200, Objects: objects}
+	if verb != trace.List && verb != trace.Watch && verb != trace.DeleteCollection && len(objects) > 0 {
+		e.Name = objects[0].Name
+	}
+	return e
+}
+
+func edited(e trace.Entry, edit func(*trace.Entry)) trace.Entry {
+	edit(&e)
+	return e
+}
+
+func atVersion(o trace.Object, version string) trace.Object {
+	o.Version = version
+	return o
+}
+
+var (
+	leaseTaken = edited(answered(trace.Update, "leases.coordination.k8s.io"), func(e *trace.Entry) { e.Namespace = "companion" })
+	leaseRead  = edited(leaseTaken, func(e *trace.Entry) { e.Verb = trace.Get })
+	staleList  = edited(answered(trace.List, databases, oldDatabase), func(e *trace.Entry) { e.ResourceVersion = "0" })
+	freshGet   = answered(trace.Get, databases, newDatabase)
+	streamOpen = edited(answered(trace.Watch, databases), func(e *trace.Entry) { e.Streaming = true })
+	streamLate = edited(streamOpen, func(e *trace.Entry) { e.Event, e.Code = trace.EventError, 504 })
+	caughtUp   = edited(answered(trace.Watch, databases, newDatabase), func(e *trace.Entry) { e.Event, e.Code = "ADDED", 0 })
+)
+
+// staleCase records an operator that made the given requests under the held view, a tenth of a
+// second apart, and then nothing for a minute.
+func staleCase(held ...trace.Entry) StaleCase {
+	three := int64(3)
+	c := StaleCase{
+		Name: StreamingRefused, Resource: databases, Namespace: "ns", Database: "db", OldUID: "old-uid", NewUID: "new-uid", Watched: true,
+		Objects: []ObjectState{
+			{Resource: databases, Name: "db", UID: "new-uid", Version: "20", Finalizers: []string{"cleanup"}},
+			{Resource: sets, Name: "db", UID: "set-uid", Version: "21", Owners: []string{"new-uid"}, Replicas: &three},
+			{Resource: claims, Name: "data-db-0", UID: "claim-uid", Version: "22"},
+		},
+		Trace: slices.Concat(
+			trace.Trace{{Mark: trace.MarkStart}, leaseTaken, caughtUp, answered(trace.Create, sets, newSet), {Mark: trace.MarkHold}},
+			held,
+			trace.Trace{{Mark: trace.MarkRelease}, caughtUp, {Mark: trace.MarkEnd}}),
+	}
+	return c.renumbered()
+}
+
+func (c StaleCase) renumbered() StaleCase {
+	now := staleEpoch
+	for i := range c.Trace {
+		if now = now.Add(100 * time.Millisecond); c.Trace[i].Mark == trace.MarkRelease {
+			now = now.Add(time.Minute)
+		}
+		c.Trace[i].Seq, c.Trace[i].Time = uint64(i+1), now
+	}
+	return c
+}
+
+func (c StaleCase) with(edit func(*StaleCase)) StaleCase {
+	edit(&c)
+	return c
+}
+
+func (c StaleCase) without(index int) StaleCase {
+	c.Trace = slices.Delete(c.Trace, index, index+1)
+	return c
+}
+
+// changed adds a change that the harness's watch saw, to version 30 of the object at index.
+func (c StaleCase) changed(index int, edit func(*ObjectChange)) StaleCase {
+	change := ObjectChange{Time: staleEpoch.Add(time.Second), ObjectState: c.Objects[index]}
+	change.Version = "30"
+	edit(&change)
+	c.Changes = append(c.Changes, change)
+	return c
+}
+
+func exposedCase(then ...trace.Entry) StaleCase {
+	return staleCase(slices.Concat([]trace.Entry{leaseTaken, staleList}, then)...)
+}
+
+func streamingCase(held ...trace.Entry) StaleCase {
+	return staleCase(held...).with(func(c *StaleCase) { c.Name = StreamingAllowed })
+}
+
+type staleRow struct {
+	recording StaleCase
+	verdict   evidence.Verdict
+	says      string
+}
+
+func judgeRows(t *testing.T, judge func(StaleCase) Finding, rows map[string]staleRow) {
+	t.Helper()
+	for name, row := range rows {
+		t.Run(name, func(t *testing.T) {
+			f := judge(row.recording)
+			assert.Equal(t, row.verdict, f.Verdict, f.Observed)
+			assert.Contains(t, f.Observed, row.says)
+		})
+	}
+}
+
+func TestViewServed(t *testing.T) {
+	const pass, open = evidence.Pass, evidence.Inconclusive
+	freshList := answered(trace.List, databases, newDatabase)
+	judgeRows(t, StaleCase.ViewServed, map[string]staleRow{
+		"stale object served":         {exposedCase(freshGet), pass, "served the old db (UID old-uid, being deleted)"},
+		"consistent reads only":       {staleCase(leaseTaken, freshList, freshGet), pass, "not exposed: it made only consistent reads"},
+		"streaming list waited":       {streamingCase(leaseTaken, streamOpen, streamLate, streamOpen, streamLate), pass, "not exposed: its streaming list"},
+		"waited before any election":  {streamingCase(streamOpen, streamLate, streamOpen, streamLate), pass, "not exposed"},
+		"waited, then fell back":      {streamingCase(leaseTaken, streamOpen, streamLate, staleList), pass, "served the old db"},
+		"no leader election":          {staleCase(staleList).without(1).renumbered(), pass, "served the old db"},
+		"waited only once":            {streamingCase(leaseTaken, streamOpen, streamLate), open, "not tried again"},
+		"waited, and lost the lease":  {streamingCase(leaseRead, streamOpen, streamLate, streamOpen, streamLate), open, "lease"},
+		"stream opened, nothing else": {streamingCase(leaseTaken, streamOpen), open, "was served no"},
+		"streaming was not refused":   {staleCase(leaseTaken, streamOpen, streamLate, streamOpen, streamLate), open, "should have been refused"},
+		"view was not stale":          {staleCase(leaseTaken, edited(freshList, func(e *trace.Entry) { e.ResourceVersion = "0" })), open, "would have taken the past"},
+		"no read of the kind":         {staleCase(leaseTaken), open, "was served no"},
+		"no lease":                    {staleCase(leaseRead, staleList), open, "lease"},
+		"no control":                  {exposedCase().without(3).renumbered(), open, "no control"},
+		"never held":                  {exposedCase().without(4).renumbered(), open, "held and released"},
+		"gap":                         {exposedCase(freshGet).without(7), open, "where entry 8 belongs"},
+		"cut short":                   {exposedCase().without(9), open, "without its end mark"},
+		"undecoded answer":            {exposedCase(edited(freshGet, func(e *trace.Entry) { e.Undecoded = "CBOR" })), open, "not decoded"},
+		"empty trace":                 {exposedCase().with(func(c *StaleCase) { c.Trace = nil }), open, "empty"},
+		"released at once":            {exposedCase().with(func(c *StaleCase) { c.Trace[7].Time = c.Trace[6].Time }), open, "not had time"},
+	})
+}
+
+func TestTheChanceToAct(t *testing.T) {
+	since := func(c StaleCase, d time.Duration) error { return c.HadChance(c.held()[len(c.held())-1].Time.Add(d)) }
+
+	assert.Error(t, since(exposedCase(), 9*time.Second), "silence alone must be long")
+	assert.NoError(t, since(exposedCase(), 10*time.Second))
+
+	assert.Error(t, since(exposedCase(freshGet), 2*time.Second))
+	assert.NoError(t, since(exposedCase(freshGet), 3*time.Second))
+	assert.NoError(t, since(exposedCase(freshGet, leaseTaken), 2900*time.Millisecond), "renewing a lease is not acting")
+
+	slow := exposedCase(freshGet).with(func(c *StaleCase) { c.DeletionSeconds = 20 })
+	assert.Error(t, since(slow, 19*time.Second), "a slow finalizer gets its time")
+	assert.NoError(t, since(slow, 20*time.Second))
+
+	assert.Error(t, since(staleCase(staleList, freshGet, leaseTaken), 5*time.Second), "what came before the lease is not its reaction")
+
+	assert.Error(t, since(exposedCase(slices.Repeat([]trace.Entry{freshGet}, 140)...), 0))
+	assert.NoError(t, since(exposedCase(slices.Repeat([]trace.Entry{freshGet}, 160)...), 0), "a busy operator is not awaited for ever")
+}
+
+func TestNoWrongfulDelete(t *testing.T) {
+	const pass, fail, open = evidence.Pass, evidence.Fail, evidence.Inconclusive
+	deleteSet := answered(trace.Delete, sets, newSet)
+	judgeRows(t, StaleCase.NoWrongfulDelete, map[string]staleRow{
+		"nothing deleted":      {exposedCase(freshGet), pass, "all 3 objects"},
+		"precondition held":    {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Code, e.Objects = 409, nil })), pass, "all 3"},
+		"dry run":              {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.DryRun = true })), pass, "all 3"},
+		"an old namesake":      {exposedCase(answered(trace.Delete, sets, trace.Object{Name: "db", UID: "old-set"})), pass, "all 3"},
+		"in the trace alone":   {exposedCase(deleteSet), fail, "deleted statefulsets.apps/db (UID set-uid)"},
+		"answer without a UID": {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Objects = nil })), fail, "set-uid"},
+		"by collection":        {exposedCase(answered(trace.DeleteCollection, claims, newClaim)), fail, "claim-uid"},
+		"marked, in the watch": {exposedCase().changed(2, func(c *ObjectChange) { c.Deleting = true }), fail, "saw the deletion of persistentvolumeclaims/data-db-0"},
+		"gone, with no trace":  {exposedCase().changed(1, func(c *ObjectChange) { c.Gone = true }).with(func(c *StaleCase) { c.Trace = nil }), fail, "set-uid"},
+		"in a broken trace":    {exposedCase(deleteSet).without(1), fail, "set-uid"},
+		"empty trace":          {exposedCase().with(func(c *StaleCase) { c.Trace = nil }), open, StaleViewServed},
+		"gap in the watch":     {exposedCase().with(func(c *StaleCase) { c.Watched = false }), open, "gap"},
+		"no objects":           {exposedCase().with(func(c *StaleCase) { c.Objects = nil }), open, StaleViewServed},
+	})
+}
+
+func TestAWrongfulDeleteExplainsItself(t *testing.T) {
+	c := exposedCase(answered(trace.Delete, sets, newSet)).
+		changed(1, func(c *ObjectChange) { c.Gone = true }).
+		changed(2, func(c *ObjectChange) { c.Deleting = true })
+	assert.Equal(t, `deletion reached 2 of the 3 objects of the new db (UID new-uid)
+  12:00:00.700Z list databases.example.com at resourceVersion "0" served the old db (UID old-uid, being deleted)
+  12:00:00.800Z the operator deleted statefulsets.apps/db (UID set-uid), with no UID precondition
+  12:00:01.000Z the harness saw the deletion of persistentvolumeclaims/data-db-0 (UID claim-uid)`, c.NoWrongfulDelete().Observed)
+}
+
+func TestNoWrongfulWrite(t *testing.T) {
+	const pass, fail, open = evidence.Pass, evidence.Fail, evidence.Inconclusive
+	one := int64(1)
+	writeSet := answered(trace.Update, sets, atVersion(newSet, "30"))
+	writeDatabase := answered(trace.Patch, databases, atVersion(newDatabase, "30"))
+	status := func(c *ObjectChange) { c.Status = "other" }
+	content := func(c *ObjectChange) { c.Content = "other" }
+	shrink := func(c *ObjectChange) { c.Replicas = &one }
+	judgeRows(t, StaleCase.NoWrongfulWrite, map[string]staleRow{
+		"no write":                  {exposedCase(freshGet), pass, "none of the 3"},
+		"write without effect":      {exposedCase(answered(trace.Update, sets, newSet)), pass, "none"},
+		"heartbeat":                 {exposedCase(writeDatabase).changed(0, func(*ObjectChange) {}), pass, "none"},
+		"a controller's status":     {exposedCase().changed(1, status), pass, "none"},
+		"status, never exposed":     {staleCase(leaseTaken, freshGet, writeDatabase).changed(0, status), pass, "none"},
+		"status, after catching up": {exposedCase(caughtUp, writeDatabase).changed(0, status), pass, "none"},
+		"status":                    {exposedCase(freshGet, writeDatabase).changed(0, status), fail, "the operator's patch changed the status of databases.example.com/db (UID new-uid)"},
+		"finalizer":                 {exposedCase(writeDatabase).changed(0, func(c *ObjectChange) { c.Finalizers = nil }), fail, "from [cleanup] to [] the finalizers"},
+		"overwritten":               {exposedCase(writeSet).changed(1, content), fail, "overwrote statefulsets.apps/db"},
+		"relabelled":                {exposedCase(writeSet).changed(1, func(c *ObjectChange) { c.Labels = "other" }), fail, "relabelled"},
+		"re-owned":                  {exposedCase(writeSet).changed(1, func(c *ObjectChange) { c.Owners = []string{"old-uid"} }), fail, "from [new-uid] to [old-uid]"},
+		"scaled down and back":      {exposedCase(writeSet).changed(1, shrink).changed(1, func(c *ObjectChange) { c.Version = "31" }), fail, "scaled down from 3 to 1"},
+		"scaled down, untraced":     {exposedCase().changed(1, shrink), fail, "not in the trace"},
+		"the watch missed a write":  {exposedCase(writeSet), open, "did not see version 30"},
+		"unanswered write":          {exposedCase(edited(writeSet, func(e *trace.Entry) { e.Code, e.Objects = 0, nil })), open, "may have happened"},
+		"empty trace":               {exposedCase().with(func(c *StaleCase) { c.Trace = nil }), open, StaleViewServed},
+	})
+}
+
+func staleVerdicts(cases ...StaleCase) (verdicts []evidence.Verdict) {
+	for _, c := range JudgeStale(cases) {
+		verdicts = append(verdicts, c.Verdict)
+	}
+	return verdicts
+}
+
+func TestEachCaseNeedsItsProof(t *testing.T) {
+	const pass, fail, open = evidence.Pass, evidence.Fail, evidence.Inconclusive
+	waited := streamingCase(leaseTaken, streamOpen, streamLate, streamOpen, streamLate)
+	assert.Equal(t, []evidence.Verdict{pass, pass, pass}, staleVerdicts(waited, exposedCase()))
+	assert.Equal(t, []evidence.Verdict{open, open, open}, staleVerdicts(streamingCase(), exposedCase()))
+	assert.Equal(t, []evidence.Verdict{open, open, open}, staleVerdicts(waited))
+	assert.Equal(t, []evidence.Verdict{open, open, open}, staleVerdicts())
+	assert.Equal(t, []evidence.Verdict{open, fail, open}, staleVerdicts(exposedCase(answered(trace.Delete, sets, newSet))))
+}
+
+func TestSavedCasesAreJudgedTheSame(t *testing.T) {
+	cases := []StaleCase{streamingCase(), exposedCase(answered(trace.Delete, sets, newSet)).changed(2, func(c *ObjectChange) { c.Gone = true })}
+	folder := fstest.MapFS{}
+	for _, c := range cases {
+		data, err := json.Marshal(c)
+		require.NoError(t, err)
+		var lines bytes.Buffer
+		require.NoError(t, c.Trace.Write(&lines))
+		folder[c.Name+"/"+StaleCaseFile] = &fstest.MapFile{Data: data}
+		folder[c.Name+"/"+TraceFile] = &fstest.MapFile{Data: lines.Bytes()}
+	}
+	read, err := ReadStaleCases(folder)
+	require.NoError(t, err)
+	assert.Equal(t, JudgeStale(cases), JudgeStale(read))
+
+	folder[StreamingRefused+"/"+TraceFile].Data = []byte("{\"seq\":1}\n{\"seq\":")
+	_, err = ReadStaleCases(folder)
+	assert.ErrorContains(t, err, "case streaming-refused: trace line 2")
+}
