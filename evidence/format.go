@@ -100,7 +100,7 @@ type Run struct {
 	Steps         []Step    `json:"steps"`
 	Scenarios     []Summary `json:"scenarios"`
 	// Problems are reasons, apart from any scenario, why the run cannot pass.
-	Problems  []string `json:"problems,omitempty"`
+	Problems []string `json:"problems,omitempty"`
 	// NotRun names the scenarios that the attempt set out to run and that left no evidence.
 	NotRun    []string `json:"notRun,omitempty"`
 	NotTested []string `json:"notTested"`

@@ -1,0 +1,175 @@
+package evidence
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// ErrNotRun says that a path is not a run's folder at all, as opposed to a damaged one.
+var ErrNotRun = errors.New("not a run's folder")
+
+// Damage is one thing wrong with a run's folder. Its text may quote that folder's content.
+type Damage struct {
+	// Path is the file at fault, relative to the folder.
+	Path    string `json:"path"`
+	Problem string `json:"problem"`
+}
+
+func (d Damage) String() string { return d.Path + ": " + d.Problem }
+
+// Verification is what Verify found. Run and Scenarios can be relied on only if it is Intact.
+type Verification struct {
+	// Dir is the run's folder, with links resolved.
+	Dir       string
+	Run       Run
+	Scenarios []Scenario
+	Damage    []Damage
+}
+
+// Intact reports whether the evidence is whole and consistent, whatever its verdict.
+func (v Verification) Intact() bool { return len(v.Damage) == 0 }
+
+// Verify checks a run's folder, or a link to one, against its own hashes, and judges it again.
+// It lists all the damage that it finds. The error is for a folder that could not be examined.
+//
+// Hashes show damage, not forgery: whoever rewrites all of a run consistently passes Verify.
+func Verify(path string) (Verification, error) {
+	dir, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return Verification{}, fmt.Errorf("%s is %w: %w", path, ErrNotRun, err)
+	}
+	if err := recognize(dir); err != nil {
+		return Verification{}, fmt.Errorf("%s is %w", path, err)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return Verification{}, err
+	}
+	defer root.Close()
+	v := verifier{Verification: Verification{Dir: dir}, folder: root.FS(), entries: map[string]fs.FileMode{}}
+	v.verify()
+	return v.Verification, nil
+}
+
+// recognize accepts a folder with any trace of a run, so that a gutted one counts as damaged.
+func recognize(dir string) error {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return fmt.Errorf("%w: it is a file; give the folder that holds %s", ErrNotRun, runFile)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return fmt.Errorf("unreadable: %w", err)
+	}
+	hint := "it has no " + runFile
+	for _, entry := range entries {
+		name := entry.Name()
+		if _, ok := scenarioOf(name); ok || name == runFile || name == unfinishedDir {
+			return nil
+		}
+		if name == attemptsFile {
+			hint = fmt.Sprintf("it is an output folder; give one of the runs in it, or its link %q", latestLink)
+		}
+	}
+	if _, err := os.Lstat(filepath.Join(dir, chainCopy)); err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %s", ErrNotRun, hint)
+}
+
+type verifier struct {
+	Verification
+	folder fs.FS
+	// entries holds the type of all that is in the folder, apart from other folders.
+	entries map[string]fs.FileMode
+}
+
+func (v *verifier) damaged(path, format string, args ...any) {
+	v.Damage = append(v.Damage, Damage{Path: path, Problem: fmt.Sprintf(format, args...)})
+}
+
+func (v *verifier) verify() {
+	unfinished := v.walk()
+	if _, sealed := v.entries[runFile]; unfinished && !sealed {
+		return
+	}
+	var err error
+	v.Run, err = readDocument(v, runFile, runSchema)
+	if errors.As(err, &newerFormatError{}) {
+		// By this version's rules anything else might look wrong, and be right.
+		v.Damage = []Damage{{Path: runFile, Problem: err.Error()}}
+		return
+	}
+	v.checkFiles(err == nil)
+	if err == nil {
+		v.checkVerdicts()
+		v.checkAttempt()
+	}
+}
+
+// walk lists the folder without following links, and reports whether it is marked as unfinished.
+func (v *verifier) walk() (unfinished bool) {
+	_ = fs.WalkDir(v.folder, ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			v.damaged(path, "cannot be read: %v", err)
+		case path == unfinishedDir && entry.IsDir():
+			unfinished = true
+			v.damaged(path, "the run never finished: it was killed, could not be sealed, or is still going")
+			return fs.SkipDir
+		case entry.IsDir():
+		default:
+			v.entries[path] = entry.Type()
+			if entry.Type()&fs.ModeSymlink != 0 {
+				v.damaged(path, "is a link, and evidence holds only regular files")
+			} else if !entry.Type().IsRegular() {
+				v.damaged(path, "is not a regular file")
+			}
+		}
+		return nil
+	})
+	return unfinished
+}
+
+// readable reports whether path is a regular file. If it is missing, that is noted once.
+func (v *verifier) readable(path string) bool {
+	mode, found := v.entries[path]
+	if missing := (Damage{Path: path, Problem: "is missing"}); !found && !slices.Contains(v.Damage, missing) {
+		v.Damage = append(v.Damage, missing)
+	}
+	return found && mode.IsRegular()
+}
+
+// read returns a file's content. Any failure has been noted as damage.
+func (v *verifier) read(path string, limit int64) ([]byte, error) {
+	if !v.readable(path) {
+		return nil, fs.ErrNotExist
+	}
+	file, err := v.folder.Open(path)
+	if err != nil {
+		v.damaged(path, "cannot be read: %v", err)
+		return nil, err
+	}
+	defer file.Close()
+	data, err := readLimited(file, limit)
+	if err != nil {
+		v.damaged(path, "%v", err)
+	}
+	return data, err
+}
+
+// readDocument is read for JSON.
+func readDocument[T any](v *verifier, path string, s schema[T]) (T, error) {
+	var value T
+	data, err := v.read(path, maxDocumentSize)
+	if err != nil {
+		return value, err
+	}
+	if value, err = s.decode(data); err != nil {
+		v.damaged(path, "%v", err)
+	}
+	return value, err
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/report"
+)
+
+var reportFiles = map[string]string{
+	"html":     evidence.ReportHTML,
+	"markdown": evidence.ReportMarkdown,
+	"junit":    evidence.ReportJUnit,
+}
+
+func newReportCommand(s Streams) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report RUN",
+		Short: "Render a run's report again from its evidence",
+		Long: `Verify a run's evidence and print a report of it.
+
+Exits 0 whatever the run's verdict, and 1 without a report when the evidence is rejected.`,
+		Example: "  assay report out/latest --format html > report.html",
+		Args:    cobra.ExactArgs(1),
+	}
+	format := cmd.Flags().String("format", "markdown", "html, markdown or junit")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		name, known := reportFiles[*format]
+		if !known {
+			return exit(exitUsage, fmt.Errorf("unknown --format %q: use html, markdown or junit", *format))
+		}
+		v, err := evidence.Verify(args[0])
+		if err != nil {
+			return exit(exitUsage, err)
+		}
+		if !v.Intact() {
+			return exit(exitRejected, errors.New(strings.TrimSpace(newVerifyResult(v).text())))
+		}
+		reports, err := report.Render(v.Run, v.Scenarios)
+		if err != nil {
+			return err
+		}
+		_, err = s.Out.Write(reports[name])
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/evidence"
+)
+
+// page is what the reports say, apart from how each of them shows it.
+type page struct {
+	Run       evidence.Run
+	Headline  string
+	Tally     string
+	Operator  *evidence.Image
+	Scenarios []section
+	Timeline  timeline
+	// Findings are the failed checks, and then the inconclusive ones.
+	Findings       []finding
+	Doubts         []string
+	NotEstablished []string
+	// Documents are the inputs and the scenarios' verdicts; Recordings are logs, traces and the like.
+	Documents, Recordings []evidence.File
+}
+
+type section struct {
+	evidence.Scenario
+	Name     string
+	Tally    string
+	Timeline timeline
+}
+
+type finding struct {
+	Scenario string
+	evidence.Check
+}
+
+var headlines = map[evidence.Verdict]string{
+	evidence.Pass:         "Passed",
+	evidence.Fail:         "Failed",
+	evidence.Inconclusive: "Inconclusive",
+}
+
+func newPage(run evidence.Run, scenarios []evidence.Scenario) page {
+	p := page{
+		Run:      run,
+		Headline: headlines[run.Verdict],
+		Timeline: runTimeline(run, scenarios),
+		Findings: append(checksWith(evidence.Fail, scenarios), checksWith(evidence.Inconclusive, scenarios)...),
+		Doubts:   run.Doubts(),
+	}
+	if i := slices.IndexFunc(run.Images, func(i evidence.Image) bool { return i.Role == evidence.RoleOperator }); i >= 0 {
+		p.Operator = &run.Images[i]
+	}
+	var allChecks []evidence.Check
+	for _, s := range scenarios {
+		p.Scenarios = append(p.Scenarios, section{Scenario: s, Name: s.Scenario, Tally: tallyChecks(s.Checks), Timeline: scenarioTimeline(s)})
+		allChecks = append(allChecks, s.Checks...)
+		for _, doubt := range s.Doubts() {
+			p.Doubts = append(p.Doubts, s.Scenario+": "+doubt)
+		}
+	}
+	p.Tally = fmt.Sprintf("Scenarios: %s. Checks: %s.",
+		tally(scenarios, func(s evidence.Scenario) evidence.Verdict { return s.Verdict }), tallyChecks(allChecks))
+	p.NotEstablished = notEstablished(run, scenarios)
+	p.Documents, p.Recordings = splitFiles(run.Files)
+	return p
+}
+
+func checksWith(verdict evidence.Verdict, scenarios []evidence.Scenario) []finding {
+	var findings []finding
+	for _, s := range scenarios {
+		for _, check := range s.Checks {
+			if check.Verdict == verdict {
+				findings = append(findings, finding{s.Scenario, check})
+			}
+		}
+	}
+	return findings
+}
+
+func tallyChecks(checks []evidence.Check) string {
+	return tally(checks, func(c evidence.Check) evidence.Verdict { return c.Verdict })
+}
+
+func tally[T any](items []T, verdictOf func(T) evidence.Verdict) string {
+	counts := map[evidence.Verdict]int{}
+	for _, item := range items {
+		counts[verdictOf(item)]++
+	}
+	var parts []string
+	add := func(verdict evidence.Verdict, word string) {
+		if counts[verdict] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[verdict], word))
+		}
+	}
+	add(evidence.Fail, "failed")
+	add(evidence.Inconclusive, "inconclusive")
+	add(evidence.Pass, "passed")
+	add(evidence.Skipped, "skipped")
+	if len(parts) == 0 {
+		return "none"
+	}
+	return strings.Join(parts, ", ")
+}
+
+func notEstablished(run evidence.Run, scenarios []evidence.Scenario) []string {
+	var open []string
+	for _, name := range run.NotRun {
+		open = append(open, fmt.Sprintf("Scenario %s was planned and left no evidence.", name))
+	}
+	for _, f := range checksWith(evidence.Inconclusive, scenarios) {
+		open = append(open, fmt.Sprintf("%s in %s was inconclusive.", f.ID, f.Scenario))
+	}
+	for _, f := range checksWith(evidence.Skipped, scenarios) {
+		open = append(open, fmt.Sprintf("%s in %s was skipped: %s", f.ID, f.Scenario, f.Observed))
+	}
+	open = append(open, run.NotTested...)
+	return append(open, "Who made this evidence: its hashes show damage, not forgery.")
+}
+
+// splitFiles leaves out the reports, whose hashes a report cannot hold.
+func splitFiles(files []evidence.File) (documents, recordings []evidence.File) {
+	for _, file := range files {
+		switch folder, _, nested := strings.Cut(file.Path, "/"); {
+		case file.Path == evidence.ReportMarkdown, file.Path == evidence.ReportHTML, file.Path == evidence.ReportJUnit:
+		case nested && folder != "inputs":
+			recordings = append(recordings, file)
+		default:
+			documents = append(documents, file)
+		}
+	}
+	return documents, recordings
+}

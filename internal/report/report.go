@@ -1,0 +1,83 @@
+// Package report renders a run's evidence for people and for CI systems. A report depends on the
+// evidence alone, so rendering it again gives the same bytes.
+package report
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	htmltemplate "html/template"
+	"net/url"
+	"strconv"
+	"text/template"
+	"time"
+
+	"github.com/assay/assay/evidence"
+)
+
+var (
+	//go:embed report.md.tmpl
+	markdownSource string
+	//go:embed report.html.tmpl
+	htmlSource string
+	//go:embed report.css
+	style string
+)
+
+var functions = template.FuncMap{
+	"line":    Terminal,
+	"lines":   block,
+	"inline":  inline,
+	"fenced":  fenced,
+	"seconds": func(s float64) string { return fmt.Sprintf("%.1f s", s) },
+	"utc":     func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
+	"link":    func(path string) string { return "./" + (&url.URL{Path: path}).EscapedPath() },
+	"style":   func() htmltemplate.CSS { return htmltemplate.CSS(style) },
+	"figure":  figure,
+}
+
+// Render returns the three reports by their file names. It is made to be passed to Writer.Seal.
+func Render(run evidence.Run, scenarios []evidence.Scenario) (map[string][]byte, error) {
+	p := newPage(run, scenarios)
+	reports := map[string][]byte{}
+	for name, render := range map[string]func(page) ([]byte, error){
+		evidence.ReportMarkdown: renderMarkdown,
+		evidence.ReportHTML:     renderHTML,
+		evidence.ReportJUnit:    renderJUnit,
+	} {
+		data, err := render(p)
+		if err != nil {
+			return nil, fmt.Errorf("render %s: %w", name, err)
+		}
+		reports[name] = data
+	}
+	return reports, nil
+}
+
+func renderMarkdown(p page) ([]byte, error) {
+	t, err := template.New("report").Funcs(functions).Parse(markdownSource)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = t.Execute(&out, p)
+	return out.Bytes(), err
+}
+
+func renderHTML(p page) ([]byte, error) {
+	t, err := htmltemplate.New("report").Funcs(functions).Parse(htmlSource)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = t.Execute(&out, p)
+	return out.Bytes(), err
+}
+
+// figure shows a count in full, and a fraction to four digits.
+func figure(value float64) string {
+	if value >= 1000 || value <= -1000 {
+		return strconv.FormatFloat(value, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(value, 'g', 4, 64)
+}

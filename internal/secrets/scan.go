@@ -1,0 +1,134 @@
+package secrets
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+)
+
+const (
+	marker = "[REDACTED]"
+	// maxFindings bounds the findings kept for one secret. Redaction goes on past it.
+	maxFindings = 100
+	blockSize   = 512 << 10
+	// maxExpansion is how many bytes of a log one byte of a secret may take once escaped.
+	maxExpansion = 12
+)
+
+// Scan reads a log to its end and returns the leaks in it, in order, at most 100 for each secret.
+// Its memory does not grow with the log or with its lines.
+func (s *Set) Scan(log io.Reader) ([]Finding, error) { return s.Redact(io.Discard, log) }
+
+// Redact is Scan that also copies the log to dst, with a marker in the place of each leak. It keeps
+// every line break, so that the findings' line numbers hold for the copy.
+func (s *Set) Redact(dst io.Writer, log io.Reader) ([]Finding, error) {
+	return s.redact(dst, log, blockSize)
+}
+
+// RedactString returns text with a marker in the place of each leak.
+func (s *Set) RedactString(text string) string {
+	var redacted strings.Builder
+	_, _ = s.Redact(&redacted, strings.NewReader(text)) // neither side can fail
+	return redacted.String()
+}
+
+func (s *Set) redact(dst io.Writer, log io.Reader, block int) ([]Finding, error) {
+	p := pass{out: bufio.NewWriter(dst), line: 1, reported: map[string]int{}, counts: map[string]int{}, seen: map[Finding]bool{}}
+	var window bytes.Buffer
+	for {
+		// The window reaches so far past the block that a leak which starts in the block is whole.
+		_, err := io.CopyN(&window, log, int64(block+s.reach()-window.Len()))
+		text := window.Bytes()
+		size := len(text)
+		if err == nil {
+			size = cutPoint(text[:block])
+		}
+		p.consume(text, size, s.find(text))
+		window.Next(size)
+		if errors.Is(err, io.EOF) {
+			return p.findings, p.out.Flush()
+		}
+		if err != nil {
+			return p.findings, errors.Join(err, p.out.Flush())
+		}
+	}
+}
+
+func (s *Set) reach() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return 2*maxKeyText + maxExpansion*s.index.longest
+}
+
+// cutPoint ends a block where no escape or base64 text is split, if its second half has such a place.
+func cutPoint(block []byte) int {
+	half := len(block) / 2
+	for _, separators := range []string{"\n", " ,:"} {
+		if i := bytes.LastIndexAny(block[half:], separators); i >= 0 {
+			return half + i + 1
+		}
+	}
+	return len(block)
+}
+
+// pass is the state of one scan. Its offsets count from the start of the current block.
+type pass struct {
+	out      *bufio.Writer // keeps its first error for Flush
+	line     int
+	written  int            // all before this offset has been copied or redacted
+	reported map[string]int // for each secret, where its last finding ends
+	counts   map[string]int
+	seen     map[Finding]bool
+	findings []Finding
+}
+
+var newline = []byte{'\n'}
+
+// consume handles the first size bytes of text, and the hits that start in them.
+func (p *pass) consume(text []byte, size int, hits []hit) {
+	counted := 0
+	for _, h := range hits {
+		if h.start >= size {
+			break
+		}
+		p.line += bytes.Count(text[counted:h.start], newline)
+		counted = h.start
+		p.report(h)
+		p.blank(text, h)
+	}
+	p.line += bytes.Count(text[counted:size], newline)
+	if p.written < size {
+		_, _ = p.out.Write(text[p.written:size])
+	}
+	p.written = max(p.written-size, 0)
+	for secret, end := range p.reported {
+		p.reported[secret] = max(end-size, 0)
+	}
+}
+
+func (p *pass) report(h hit) {
+	// One leak is hit many times: whole and line by line, and again in each view.
+	again := h.start < p.reported[h.secret]
+	p.reported[h.secret] = max(p.reported[h.secret], h.end)
+	finding := Finding{Secret: h.secret, Encoding: h.encoding, Line: p.line}
+	if again || p.seen[finding] || p.counts[h.secret] == maxFindings {
+		return
+	}
+	p.seen[finding] = true
+	p.counts[h.secret]++
+	p.findings = append(p.findings, finding)
+}
+
+func (p *pass) blank(text []byte, h hit) {
+	if h.start >= p.written {
+		_, _ = p.out.Write(text[p.written:h.start])
+		_, _ = p.out.WriteString(marker)
+		p.written = h.start
+	}
+	if h.end > p.written {
+		_, _ = p.out.Write(bytes.Repeat(newline, bytes.Count(text[p.written:h.end], newline)))
+		p.written = h.end
+	}
+}
