@@ -12,10 +12,12 @@ import (
 	"syscall"
 
 	"github.com/assay/assay/internal/apiproxy"
+	"github.com/assay/assay/internal/fault/node"
 	"github.com/assay/assay/internal/tunnel"
 )
 
 var commands = map[string]func(ctx context.Context, args []string) error{
+	"node":   node.Main,
 	"pause":  pause,
 	"proxy":  apiproxy.Main,
 	"tunnel": tunnel.Main,

@@ -71,6 +71,8 @@ func Start(ctx context.Context, config Config) (*Workload, error) {
 			w.connections.Add(1)
 		}
 	}})
+	// Polling would add the driver's delay in noticing a new primary to every outage.
+	own.SetServerMonitoringMode(options.ServerMonitoringModeStream)
 	if config.Reconnect {
 		own.SetMaxConnIdleTime(time.Nanosecond)
 	}

@@ -1,0 +1,154 @@
+package fault
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/remotecommand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/internal/fault/node"
+)
+
+const (
+	agentPrefix  = "assay-fault-"
+	agentProgram = "/assay-agent"
+)
+
+// agent is the privileged pod through which one fault reaches its node. It opens no port: each
+// action is an exec.
+type agent struct {
+	config   Config
+	nodeName string
+	request  node.Request
+	pod      *corev1.Pod
+}
+
+func newAgent(config Config, t Target) *agent {
+	return &agent{config: config, request: node.Request{
+		ID: strings.ToLower(rand.Text()[:10]), PodUID: string(t.PodUID), ContainerID: bareID(t.ContainerID), Deadline: config.Deadline,
+	}}
+}
+
+func (a *agent) manifest() *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: agentPrefix, Namespace: a.config.Namespace, Labels: a.config.Labels},
+		Spec: corev1.PodSpec{
+			NodeName:                      a.nodeName,
+			HostPID:                       true,
+			RestartPolicy:                 corev1.RestartPolicyNever,
+			AutomountServiceAccountToken:  new(false),
+			EnableServiceLinks:            new(false),
+			TerminationGracePeriodSeconds: new(int64(1)),
+			// If the harness dies, the privileged container still ends.
+			ActiveDeadlineSeconds: new(int64((a.config.Deadline + actionLimit).Seconds())),
+			Tolerations:           []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+			Containers: []corev1.Container{{
+				Name:            "agent",
+				Image:           a.config.Image,
+				Command:         []string{agentProgram, "pause"},
+				SecurityContext: &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))},
+			}},
+		},
+	}
+}
+
+// ensure starts the pod, or another if someone has deleted it.
+func (a *agent) ensure(ctx context.Context) error {
+	if a.pod != nil && a.running(ctx) == nil {
+		return nil
+	}
+	if err := a.remove(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, actionLimit)
+	defer cancel()
+	pod := a.manifest()
+	if err := a.config.Client.Create(ctx, pod); err != nil {
+		return fmt.Errorf("create the agent's pod: %w", err)
+	}
+	a.pod = pod
+	return poll(ctx, "the agent on node "+a.nodeName, func() error { return a.running(ctx) })
+}
+
+func (a *agent) running(ctx context.Context) error {
+	pod := &corev1.Pod{}
+	if err := a.config.Client.Get(ctx, client.ObjectKeyFromObject(a.pod), pod); err != nil {
+		return err
+	}
+	switch {
+	case pod.UID != a.pod.UID || pod.DeletionTimestamp != nil:
+		return hopeless{fmt.Errorf("the agent's pod %s was deleted", pod.Name)}
+	case pod.Status.Phase == corev1.PodRunning:
+		return nil
+	case pod.Status.Phase != corev1.PodPending:
+		return hopeless{fmt.Errorf("the agent's %s", describe(pod))}
+	}
+	return fmt.Errorf("its %s", describe(pod))
+}
+
+// describe says why a pod is not running.
+func describe(pod *corev1.Pod) string {
+	words := []string{"pod", pod.Name, "is", string(pod.Status.Phase), pod.Status.Message}
+	for _, status := range pod.Status.ContainerStatuses {
+		if waiting := status.State.Waiting; waiting != nil {
+			words = append(words, waiting.Reason, waiting.Message)
+		}
+		if ended := status.State.Terminated; ended != nil {
+			words = append(words, ended.Reason, ended.Message)
+		}
+	}
+	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+}
+
+func (a *agent) remove(ctx context.Context) error {
+	if a.pod == nil {
+		return nil
+	}
+	err := a.config.Client.Delete(ctx, a.pod, client.Preconditions{UID: &a.pod.UID})
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		return fmt.Errorf("delete the agent's pod: %w", err)
+	}
+	a.pod = nil
+	return nil
+}
+
+// do performs one action on the node.
+func (a *agent) do(ctx context.Context, action string) (node.Report, error) {
+	var report node.Report
+	if err := a.ensure(ctx); err != nil {
+		return report, err
+	}
+	core, err := corev1client.NewForConfig(a.config.REST)
+	if err != nil {
+		return report, err
+	}
+	url := core.RESTClient().Post().Namespace(a.pod.Namespace).Resource("pods").Name(a.pod.Name).SubResource("exec").
+		VersionedParams(&corev1.PodExecOptions{
+			Command: append([]string{agentProgram}, a.request.Args(action)...), Stdout: true, Stderr: true,
+		}, scheme.ParameterCodec).URL()
+	executor, err := remotecommand.NewWebSocketExecutor(a.config.REST, "GET", url.String())
+	if err != nil {
+		return report, err
+	}
+	var stdout, stderr bytes.Buffer
+	if err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: &stdout, Stderr: &stderr}); err != nil {
+		if ctx.Err() == nil { // Otherwise the buffers may still be written to.
+			err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(stderr.Bytes()))
+		}
+		return report, fmt.Errorf("%s on node %s: %w", action, a.nodeName, err)
+	}
+	if err := json.Unmarshal(stdout.Bytes(), &report); err != nil {
+		return report, fmt.Errorf("read the answer to %s on node %s: %w", action, a.nodeName, err)
+	}
+	return report, nil
+}

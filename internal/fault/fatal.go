@@ -1,0 +1,156 @@
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/internal/fault/node"
+)
+
+// KillContainer sends SIGKILL to every process of a container.
+func (in *Injector) KillContainer(ctx context.Context, t Target) (*Fault, error) {
+	return in.inject(ctx, KindKillContainer, t, &killing{victim: victim{t, in.config}, agent: newAgent(in.config, t)})
+}
+
+// KillOperator kills the operator's container as soon as cue returns. The agent is running by the
+// time that cue is called, so that the kill can hit a brief state.
+func (in *Injector) KillOperator(ctx context.Context, t Target, cue func(context.Context) error) (*Fault, error) {
+	return in.inject(ctx, KindKillOperator, t, &killing{victim: victim{t, in.config}, agent: newAgent(in.config, t), cue: cue})
+}
+
+// DeletePod deletes a pod with its usual grace period.
+func (in *Injector) DeletePod(ctx context.Context, t Target) (*Fault, error) {
+	return in.inject(ctx, KindDeletePod, t, deletion{victim{t, in.config}})
+}
+
+// NotReplacedError says that no container took the place of one that a fault ended.
+type NotReplacedError struct {
+	Pod, Last string
+	Since     time.Time
+}
+
+func (e *NotReplacedError) Error() string {
+	return fmt.Sprintf("no new container runs in pod %s; last saw: %s", e.Pod, e.Last)
+}
+
+// victim is a container that a fault ends. There is nothing to lift: the cluster starts another.
+type victim struct {
+	Target
+	config Config
+}
+
+func (v victim) pod(ctx context.Context) (*corev1.Pod, error) {
+	pod := &corev1.Pod{}
+	return pod, v.config.Client.Get(ctx, client.ObjectKey{Namespace: v.Namespace, Name: v.Pod}, pod)
+}
+
+func (v victim) outlast(ctx context.Context) (seen string, err error) {
+	stalled := &NotReplacedError{Pod: v.Pod, Since: time.Now()}
+	bounded, cancel := context.WithTimeout(ctx, v.config.Deadline)
+	defer cancel()
+	err = poll(bounded, "a replacement", func() error {
+		pod, err := v.pod(bounded)
+		if status := v.status(pod); err == nil && status.State.Running != nil && !v.is(status.ContainerID) {
+			seen = fmt.Sprintf("container %.12s runs in pod %s (%s)", bareID(status.ContainerID), v.Pod, pod.UID)
+			return nil
+		}
+		if err == nil {
+			err = errors.New(describe(pod))
+		}
+		if bounded.Err() == nil {
+			stalled.Last = err.Error()
+		}
+		return err
+	})
+	if err != nil && ctx.Err() == nil {
+		return "", stalled
+	}
+	return seen, err
+}
+
+type killing struct {
+	victim
+	agent *agent
+	cue   func(context.Context) error
+}
+
+func (k *killing) prepare(ctx context.Context) (string, error) {
+	pod, _, err := k.verify(ctx, k.config.Client)
+	if err != nil {
+		return "", err
+	}
+	k.agent.nodeName = pod.Spec.NodeName
+	if err := k.agent.ensure(ctx); err != nil {
+		return "", err
+	}
+	if k.cue != nil {
+		if err := k.cue(ctx); err != nil {
+			return "", err
+		}
+	}
+	_, chain, err := k.verify(ctx, k.config.Client)
+	return chain, err
+}
+
+func (k *killing) strike(ctx context.Context) (string, error) {
+	if k.config.BeforeKill != nil {
+		k.config.BeforeKill(k.Target)
+	}
+	report, err := k.agent.do(ctx, node.Kill)
+	_ = k.agent.remove(ctx) // release tries again, and reports.
+	return report.Detail, err
+}
+
+func (k *killing) confirm(ctx context.Context) (seen string, err error) {
+	err = poll(ctx, "the kubelet to report the container's end", func() error {
+		pod, err := k.pod(ctx)
+		if err != nil {
+			return err
+		}
+		status := k.status(pod)
+		for _, ended := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
+			if ended != nil && k.is(ended.ContainerID) {
+				seen = fmt.Sprintf("container %.12s ended with exit code %d", bareID(ended.ContainerID), ended.ExitCode)
+				return nil
+			}
+		}
+		return errors.New(describe(pod))
+	})
+	return seen, err
+}
+
+func (k *killing) release(ctx context.Context) (string, error) { return "", k.agent.remove(ctx) }
+
+type deletion struct{ victim }
+
+func (d deletion) prepare(ctx context.Context) (string, error) {
+	_, chain, err := d.verify(ctx, d.config.Client)
+	return chain, err
+}
+
+func (d deletion) strike(ctx context.Context) (string, error) {
+	pod := &corev1.Pod{}
+	pod.Namespace, pod.Name = d.Namespace, d.Pod
+	return "the apiserver accepted the deletion, with the pod's UID as a precondition",
+		d.config.Client.Delete(ctx, pod, client.Preconditions{UID: &d.PodUID})
+}
+
+func (d deletion) confirm(ctx context.Context) (string, error) {
+	switch pod, err := d.pod(ctx); {
+	case apierrors.IsNotFound(err) || err == nil && pod.UID != d.PodUID:
+		return fmt.Sprintf("pod %s is gone", d.PodUID), nil
+	case err != nil:
+		return "", err
+	case pod.DeletionTimestamp == nil:
+		return "", fmt.Errorf("pod %s is not being deleted", d.PodUID)
+	}
+	return fmt.Sprintf("pod %s is terminating", d.PodUID), nil
+}
+
+func (deletion) release(context.Context) (string, error) { return "", nil }

@@ -1,0 +1,136 @@
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/assay/assay/evidence"
+)
+
+// mechanism is how one kind of fault is made. Its methods return what they observed.
+type mechanism interface {
+	// prepare does whatever takes time and changes nothing, and ends by checking the target.
+	prepare(ctx context.Context) (string, error)
+	strike(ctx context.Context) (string, error)
+	// confirm shows that the fault took effect and has not lapsed.
+	confirm(ctx context.Context) (string, error)
+	// outlast waits for the end of a fault that the cluster mends by itself.
+	outlast(ctx context.Context) (string, error)
+	// release lifts the fault and frees what prepare took. It may follow any step, failed or not.
+	release(ctx context.Context) (string, error)
+}
+
+// actionLimit bounds one action on a node, the start of an agent pod included.
+const actionLimit = 90 * time.Second
+
+// Fault is an injected fault.
+type Fault struct {
+	mechanism mechanism
+	save      func(evidence.Fault)
+
+	mu     sync.Mutex
+	record evidence.Fault
+	ended  bool
+	endErr error
+}
+
+func (f *Fault) start(ctx context.Context) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := f.observe(ctx, "target", f.mechanism.prepare); err != nil {
+		return err
+	}
+	// A strike that was cut short could still land after the attempt to lift it.
+	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), actionLimit)
+	defer cancel()
+	if err := f.observe(whole, "start", f.mechanism.strike); err != nil {
+		return err
+	}
+	f.record.Start = time.Now().UTC()
+	return nil
+}
+
+// observe runs one step of the mechanism and adds its outcome to the proofs. The caller holds mu.
+func (f *Fault) observe(ctx context.Context, step string, run func(context.Context) (string, error)) error {
+	if f.ended {
+		return fmt.Errorf("%s of %s has ended", f.record.Kind, f.record.Target)
+	}
+	seen, err := run(ctx)
+	if err != nil {
+		f.record.Proofs = append(f.record.Proofs, fmt.Sprintf("%s, not proven: %v", step, err))
+		return fmt.Errorf("%s of %s: %w", f.record.Kind, f.record.Target, err)
+	}
+	if seen != "" {
+		f.record.Proofs = append(f.record.Proofs, step+": "+seen)
+	}
+	return nil
+}
+
+// Confirm proves that the fault has taken effect and has not lapsed. Whatever was seen between two
+// calls that succeed was seen under the fault.
+func (f *Fault) Confirm(ctx context.Context) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, actionLimit)
+	defer cancel()
+	return f.observe(ctx, "held", f.mechanism.confirm)
+}
+
+// Heal ends the fault and records it. It lifts a pause or a partition even if ctx has ended. After a
+// kill or a deletion it waits for the replacement to run, or returns a *NotReplacedError.
+func (f *Fault) Heal(ctx context.Context) error {
+	f.mu.Lock()
+	var err error
+	if !f.ended {
+		err = f.observe(ctx, "end", f.mechanism.outlast)
+	}
+	f.mu.Unlock()
+	return errors.Join(err, f.end())
+}
+
+func (f *Fault) end() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.ended {
+		return f.endErr
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), actionLimit)
+	defer cancel()
+	f.record.End = time.Now().UTC()
+	f.endErr = f.observe(ctx, "end", f.mechanism.release)
+	f.ended = true
+	if !f.record.Start.IsZero() {
+		f.save(f.record)
+	}
+	return f.endErr
+}
+
+// poll tries until try returns nil. Its error, when ctx ends, has the last thing that try saw.
+func poll(ctx context.Context, what string, try func() error) error {
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	var last error
+	for {
+		err := try()
+		var stop hopeless
+		if err == nil || errors.As(err, &stop) {
+			return err
+		}
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for %s: %w; last saw: %w", what, context.Cause(ctx), last)
+		}
+	}
+}
+
+// hopeless marks an error that more polling cannot change.
+type hopeless struct{ error }
+
+func (h hopeless) Unwrap() error { return h.error }

@@ -1,0 +1,120 @@
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/assay/assay/internal/fault/node"
+)
+
+// Pause freezes every process of a container.
+func (in *Injector) Pause(ctx context.Context, t Target) (*Fault, error) {
+	return in.inject(ctx, KindPause, t, &held{target: t, agent: newAgent(in.config, t)})
+}
+
+// Partition drops all packets between a pod and its peers. Every other pod still reaches it.
+func (in *Injector) Partition(ctx context.Context, t Target, peers []Target) (*Fault, error) {
+	if len(peers) == 0 {
+		return nil, fmt.Errorf("%s has no peers to be cut off from", t.Pod)
+	}
+	return in.inject(ctx, KindPartition, t, &held{target: t, peers: peers, agent: newAgent(in.config, t)})
+}
+
+// held is a fault that lasts until it is lifted: a partition if it has peers, and otherwise a pause.
+type held struct {
+	target Target
+	peers  []Target
+	agent  *agent
+	struck bool
+}
+
+func (h *held) prepare(ctx context.Context) (string, error) {
+	pod, _, err := h.target.verify(ctx, h.agent.config.Client)
+	if err != nil {
+		return "", err
+	}
+	h.agent.nodeName = pod.Spec.NodeName
+	if err := h.agent.ensure(ctx); err != nil {
+		return "", err
+	}
+	if h.agent.request.Peers, err = h.peerAddresses(ctx); err != nil {
+		return "", err
+	}
+	_, chain, err := h.target.verify(ctx, h.agent.config.Client)
+	return chain, err
+}
+
+func (h *held) peerAddresses(ctx context.Context) ([][]netip.Addr, error) {
+	var peers [][]netip.Addr
+	for _, peer := range h.peers {
+		pod, _, err := peer.verify(ctx, h.agent.config.Client)
+		if err != nil {
+			return nil, err
+		}
+		if len(pod.Status.PodIPs) == 0 || pod.Spec.HostNetwork {
+			return nil, fmt.Errorf("pod %s has no address of its own", peer.Pod)
+		}
+		addresses := make([]netip.Addr, len(pod.Status.PodIPs))
+		for i, ip := range pod.Status.PodIPs {
+			if addresses[i], err = netip.ParseAddr(ip.IP); err != nil {
+				return nil, fmt.Errorf("the address of pod %s: %w", peer.Pod, err)
+			}
+		}
+		peers = append(peers, addresses)
+	}
+	return peers, nil
+}
+
+func (h *held) strike(ctx context.Context) (string, error) {
+	h.struck = true
+	report, err := h.agent.do(ctx, node.Hold)
+	return fmt.Sprintf("process %d on node %s, outside the agent's cgroup, armed a deadline of %s and then applied it: %s",
+		report.Guard, h.agent.nodeName, h.agent.request.Deadline, report.Detail), err
+}
+
+// confirm needs the guard to be alive, since a guard applies its fault once and ends when it lifts it.
+func (h *held) confirm(ctx context.Context) (string, error) {
+	if _, _, err := h.target.verify(ctx, h.agent.config.Client); err != nil {
+		return "", err
+	}
+	if now, err := h.peerAddresses(ctx); err != nil {
+		return "", err
+	} else if !slices.EqualFunc(now, h.agent.request.Peers, slices.Equal) {
+		return "", fmt.Errorf("the peers moved from %v to %v", h.agent.request.Peers, now)
+	}
+	var report node.Report
+	err := poll(ctx, "the fault to take effect", func() (err error) {
+		report, err = h.agent.do(ctx, node.Inspect)
+		switch {
+		case err != nil:
+			return hopeless{err}
+		case !report.Holds:
+			return hopeless{fmt.Errorf("it no longer holds: %s", report.Detail)}
+		case report.Guard == 0:
+			return hopeless{errors.New("its guard has ended")}
+		case !report.Biting:
+			return errors.New(report.Detail)
+		}
+		return nil
+	})
+	return report.Detail, err
+}
+
+func (h *held) outlast(context.Context) (string, error) { return "", nil }
+
+func (h *held) release(ctx context.Context) (string, error) {
+	if !h.struck {
+		return "", h.agent.remove(ctx)
+	}
+	report, err := h.agent.do(ctx, node.Lift)
+	if err == nil && report.Holds {
+		err = errors.New(report.Detail)
+	}
+	if err != nil {
+		err = fmt.Errorf("not lifted, so it lasts until its deadline of %s: %w", h.agent.request.Deadline, err)
+	}
+	return report.Detail, errors.Join(err, h.agent.remove(ctx))
+}

@@ -1,0 +1,99 @@
+// Package fault injects faults through the Kubernetes API alone. Each fault is aimed by UID, proven,
+// recorded, and bound to a deadline on its node, so that it heals even if the harness dies.
+package fault
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/evidence"
+)
+
+// The kinds of fault, as the evidence names them.
+const (
+	KindPause         = "pause"
+	KindPartition     = "partition"
+	KindKillContainer = "kill-container"
+	KindDeletePod     = "delete-pod"
+	KindKillOperator  = "kill-operator"
+)
+
+// Config is what an Injector works with.
+type Config struct {
+	REST *rest.Config
+	// Client must read past any cache.
+	Client client.Client
+	// Namespace is where agent pods run. It must admit privileged pods.
+	Namespace string
+	// Image is the agent's image, and Labels are put on its pods.
+	Image  string
+	Labels map[string]string
+	// Deadline is when the node lifts a fault that nobody healed; 3 minutes by default.
+	Deadline time.Duration
+	// Record is given each fault once, when it has ended.
+	Record func(evidence.Fault)
+	// BeforeKill, if set, hears of a container just before it is killed.
+	BeforeKill func(Target)
+}
+
+// Injector starts faults, and ends any that are left when its context ends or it is closed.
+type Injector struct {
+	config Config
+	detach func() bool
+
+	mu     sync.Mutex
+	faults []*Fault
+	closed bool
+}
+
+// NewInjector returns an Injector that lives no longer than ctx.
+func NewInjector(ctx context.Context, config Config) *Injector {
+	config.Deadline = cmp.Or(config.Deadline, 3*time.Minute)
+	in := &Injector{config: config}
+	in.detach = context.AfterFunc(ctx, func() { _ = in.endAll() }) // Close reports the same errors.
+	return in
+}
+
+// Close lifts every fault that still holds, and returns the errors of all that could not be lifted.
+func (in *Injector) Close() error {
+	in.detach()
+	return in.endAll()
+}
+
+func (in *Injector) endAll() error {
+	in.mu.Lock()
+	in.closed = true
+	faults := slices.Clone(in.faults)
+	in.mu.Unlock()
+	errs := make([]error, len(faults))
+	var ending sync.WaitGroup
+	for i, f := range faults {
+		ending.Go(func() { errs[i] = f.end() })
+	}
+	ending.Wait()
+	return errors.Join(errs...)
+}
+
+// inject registers a fault before it starts, so that Close cannot miss it, and ends it again if it
+// does not start cleanly.
+func (in *Injector) inject(ctx context.Context, kind string, target Target, m mechanism) (*Fault, error) {
+	f := &Fault{mechanism: m, save: in.config.Record, record: evidence.Fault{Kind: kind, Target: target.Pod}}
+	in.mu.Lock()
+	if in.closed {
+		in.mu.Unlock()
+		return nil, errors.New("no fault may start after the injector was closed")
+	}
+	in.faults = append(in.faults, f)
+	in.mu.Unlock()
+	if err := f.start(ctx); err != nil {
+		return nil, errors.Join(err, f.end())
+	}
+	return f, nil
+}
