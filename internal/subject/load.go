@@ -1,0 +1,114 @@
+package subject
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/assay/assay/fixtures"
+	"github.com/assay/assay/internal/strictyaml"
+	"github.com/assay/assay/operator/deploy"
+)
+
+// BuiltinPrefix starts the name of an image or of manifests that come with Assay.
+const BuiltinPrefix = "builtin:"
+
+// The roles that every profile gives an image.
+const (
+	RoleOperator = "operator"
+	RoleDatabase = "database"
+)
+
+const (
+	maxProfile  = 1 << 20
+	maxManifest = 64 << 20
+)
+
+// Subject is a valid profile with its install manifests.
+type Subject struct {
+	Profile
+	// Files are the profile and then its manifests, as they were read.
+	Files []File
+	// Manifests are the objects that install the operator. Copy one before changing it.
+	Manifests []*unstructured.Unstructured
+
+	dir string
+}
+
+// File is one input of a subject.
+type File struct {
+	// Name is its place in the evidence's inputs folder.
+	Name string
+	Data []byte
+	// path is empty for what is embedded in the harness.
+	path string
+}
+
+// Current reads the file again.
+func (f File) Current() ([]byte, error) {
+	if f.path == "" {
+		return f.Data, nil
+	}
+	return strictyaml.ReadFile(f.path, maxManifest)
+}
+
+// Load reads the profile at path, or the built-in one when path is empty.
+func Load(path string) (*Subject, error) {
+	file := File{Name: "profile.yaml", Data: fixtures.BuiltinProfile, path: path}
+	label := "the built-in profile"
+	if path != "" {
+		var err error
+		if file.Data, err = strictyaml.ReadFile(path, maxProfile); err != nil {
+			return nil, fmt.Errorf("reading the profile: %w", err)
+		}
+		label = path
+	}
+	s := &Subject{Files: []File{file}, dir: filepath.Dir(path)}
+	if err := s.load(); err != nil {
+		return nil, fmt.Errorf("%s: %s", label, strings.ReplaceAll(err.Error(), "\n", "\n  "))
+	}
+	return s, nil
+}
+
+func (s *Subject) load() error {
+	if err := strictyaml.Decode(s.Files[0].Data, &s.Profile); err != nil {
+		return err
+	}
+	if s.APIVersion != APIVersion || s.Kind != Kind {
+		return fmt.Errorf("apiVersion is %q and kind is %q; this release reads %s and %s", s.APIVersion, s.Kind, APIVersion, Kind)
+	}
+	for i, name := range s.Install.Manifests {
+		if err := s.addManifests(i, name); err != nil {
+			return fmt.Errorf("install.manifests: %s: %w", name, err)
+		}
+	}
+	return s.validate()
+}
+
+func (s *Subject) addManifests(i int, name string) error {
+	file := File{Name: fmt.Sprintf("manifests/%02d.yaml", i+1)}
+	if name == BuiltinPrefix+"operator" {
+		file.Data = slices.Concat(deploy.CRDs(), []byte("\n---\n"), deploy.Install())
+	} else {
+		file.path = s.Path(name)
+	}
+	var err error
+	if file.Data, err = file.Current(); err != nil {
+		return err
+	}
+	objects, err := ParseManifests(file.Data)
+	s.Files = append(s.Files, file)
+	s.Manifests = append(s.Manifests, objects...)
+	return err
+}
+
+// Path resolves a path that the profile gives against the profile's folder.
+func (s *Subject) Path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(s.dir, name)
+}

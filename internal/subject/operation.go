@@ -1,0 +1,66 @@
+package subject
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+const defaultTimeout = 2 * time.Minute
+
+// Condition is an operation's compiled done expression.
+type Condition struct{ program cel.Program }
+
+// Condition compiles the operation's done expression.
+func (o Operation) Condition() (*Condition, error) {
+	env, err := cel.NewEnv(cel.Variable("self", cel.DynType), cel.OptionalTypes())
+	if err != nil {
+		return nil, err
+	}
+	ast, issues := env.Compile(o.Done)
+	if issues.Err() != nil {
+		return nil, issues.Err()
+	}
+	if kind := ast.OutputType().Kind(); kind != types.BoolKind && kind != types.DynKind {
+		return nil, fmt.Errorf("the expression gives %s, not true or false", ast.OutputType())
+	}
+	program, err := env.Program(ast, cel.CostLimit(1_000_000))
+	if err != nil {
+		return nil, err
+	}
+	return &Condition{program}, nil
+}
+
+// Holds judges an object, which is nil when it is gone. An error, such as a status field that is not
+// there yet, means that the condition does not hold.
+func (c *Condition) Holds(object *unstructured.Unstructured) (bool, error) {
+	var self any = types.NullValue
+	if object != nil {
+		self = object.Object
+	}
+	result, _, err := c.program.Eval(map[string]any{"self": self})
+	if err != nil {
+		return false, err
+	}
+	holds, ok := result.Value().(bool)
+	if !ok {
+		return false, fmt.Errorf("the expression gave %s, not true or false", result.Type().TypeName())
+	}
+	return holds, nil
+}
+
+// Patience is how long the operation may go without progress.
+func (o Operation) Patience() (time.Duration, error) {
+	if o.Timeout == "" {
+		return defaultTimeout, nil
+	}
+	d, err := time.ParseDuration(o.Timeout)
+	if err != nil || d <= 0 {
+		return 0, errors.New("write a positive duration with its unit, such as 90s")
+	}
+	return d, nil
+}

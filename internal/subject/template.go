@@ -1,0 +1,59 @@
+package subject
+
+import (
+	"strings"
+	"text/template"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Template is a Go text template over Values.
+type Template string
+
+// Values are what a template can use.
+type Values struct {
+	// Namespace holds the databases, and Companion the operator.
+	Namespace, Companion string
+	// Images are pullable references by role, each pinned by digest.
+	Images map[string]string
+	// Name is the database that the template is about.
+	Name    string
+	Members int
+	Ordinal int
+	// Serial is greater with each operation of a scenario, for requests that must differ from the last.
+	Serial int
+	// DeleteVolumes asks for the policy under which volumes go with their database or member.
+	DeleteVolumes bool
+	// Params are what only one operation needs.
+	Params map[string]string
+}
+
+// Render fills in a template of this profile.
+func (s *Subject) Render(t Template, v Values) (string, error) {
+	parsed, err := s.parse(t)
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	if err := parsed.Execute(&text, v); err != nil {
+		return "", err
+	}
+	return text.String(), nil
+}
+
+// Objects renders a template of manifests.
+func (s *Subject) Objects(t Template, v Values) ([]*unstructured.Unstructured, error) {
+	text, err := s.Render(t, v)
+	if err != nil {
+		return nil, err
+	}
+	return ParseManifests([]byte(text))
+}
+
+func (s *Subject) parse(t Template) (*template.Template, error) {
+	root := template.New("profile").Option("missingkey=error")
+	if _, err := root.New("resource").Parse(string(s.Database.Resource)); err != nil {
+		return nil, err
+	}
+	return root.Parse(string(t))
+}

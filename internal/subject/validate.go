@@ -1,0 +1,157 @@
+package subject
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/assay/assay/internal/strictyaml"
+)
+
+// operations are the names that scenarios ask for, each with the Params that it is given. A misspelt
+// name would otherwise skip checks silently.
+var operations = map[string][]string{
+	"create":    nil,
+	"delete":    nil,
+	"scale":     nil,
+	"renew":     nil,
+	"rotate-ca": nil,
+}
+
+// validator collects every fault of a profile, and tries each template on sample values so that none
+// fails in the middle of a run.
+type validator struct {
+	*Subject
+	sample Values
+	errs   []error
+}
+
+func (s *Subject) validate() error {
+	v := &validator{Subject: s, sample: Values{
+		Namespace: "namespace", Companion: "companion", Images: s.Images, Name: "name", Members: 3, Serial: 1,
+	}}
+	v.require("name", s.Name)
+	v.require("images."+RoleOperator, s.Images[RoleOperator])
+	v.require("images."+RoleDatabase, s.Images[RoleDatabase])
+	v.install()
+	v.database()
+	for _, name := range slices.Sorted(maps.Keys(s.Operations)) {
+		v.operation(name, s.Operations[name])
+	}
+	return errors.Join(v.errs...)
+}
+
+func (v *validator) note(place string, err error) {
+	if err != nil {
+		v.errs = append(v.errs, fmt.Errorf("%s: %w", place, err))
+	}
+}
+
+func (v *validator) require(place, value string) {
+	if strings.TrimSpace(value) == "" {
+		v.note(place, errors.New("is required"))
+	}
+}
+
+func (v *validator) template(place string, t Template) {
+	v.require(place, string(t))
+	_, err := v.Render(t, v.sample)
+	v.note(place, err)
+}
+
+func (v *validator) install() {
+	in := v.Install
+	if _, err := v.OperatorDeployment(); err != nil {
+		v.note("install", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(in.Env)) {
+		_, err := v.Render(in.Env[name], v.sample)
+		v.note("install.env."+name, err)
+	}
+	if !slices.Contains([]string{"", "privileged", "baseline", "restricted"}, in.PodSecurity) {
+		v.note("install.podSecurity", fmt.Errorf("%q is not privileged, baseline or restricted", in.PodSecurity))
+	}
+}
+
+// OperatorDeployment returns a copy of the Deployment that the profile names.
+func (s *Subject) OperatorDeployment() (*appsv1.Deployment, error) {
+	for _, o := range s.Manifests {
+		if o.GetKind() != "Deployment" || o.GetName() != s.Install.Deployment {
+			continue
+		}
+		d := &appsv1.Deployment{}
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.DeepCopy().Object, d); err != nil {
+			return nil, fmt.Errorf("the Deployment %q: %w", o.GetName(), err)
+		}
+		if !slices.ContainsFunc(d.Spec.Template.Spec.Containers, func(c corev1.Container) bool { return c.Name == s.Install.Container }) {
+			return nil, fmt.Errorf("the Deployment %q has no container %q", d.Name, s.Install.Container)
+		}
+		return d, nil
+	}
+	return nil, fmt.Errorf("the manifests have no Deployment %q", s.Install.Deployment)
+}
+
+func (v *validator) database() {
+	db := v.Database
+	if objects, err := v.Objects(db.Resource, v.sample); err != nil {
+		v.note("database.resource", err)
+	} else if len(objects) != 1 {
+		v.note("database.resource", fmt.Errorf("holds %d objects; give exactly one", len(objects)))
+	}
+	v.template("database.pod", db.Pod)
+	v.require("database.container", db.Container)
+	v.template("database.host", db.Host)
+	v.template("database.replicaSet", db.ReplicaSet)
+	v.template("database.name", db.Name)
+	v.template("database.ca.secret", db.CA.Secret)
+	v.require("database.ca.key", db.CA.Key)
+	v.account("database.application", db.Application)
+	v.account("database.admin", db.Admin)
+	if db.Metrics != nil {
+		v.template("database.metrics.url", db.Metrics.URL)
+		v.require("database.metrics.inserts", strings.Join(db.Metrics.Inserts, ""))
+	}
+}
+
+func (v *validator) account(place string, a Account) {
+	v.template(place+".secret", a.Secret)
+	v.require(place+".usernameKey", a.UsernameKey)
+	v.require(place+".passwordKey", a.PasswordKey)
+	v.template(place+".authSource", a.AuthSource)
+}
+
+func (v *validator) operation(name string, o Operation) {
+	place := "operations." + name
+	params, known := operations[name]
+	if !known {
+		v.note(place, fmt.Errorf("unknown operation; did you mean %q?", strictyaml.Nearest(name, slices.Sorted(maps.Keys(operations)))))
+		return
+	}
+	sample := v.sample
+	sample.Params = map[string]string{}
+	for _, p := range params {
+		sample.Params[p] = "1"
+	}
+	empty := true
+	for i, t := range []Template{o.Apply, o.Patch, o.Delete} {
+		objects, err := v.Objects(t, sample)
+		v.note(place+[]string{".apply", ".patch", ".delete"}[i], err)
+		empty = empty && err == nil && len(objects) == 0
+	}
+	if empty {
+		v.note(place, errors.New("give manifests to apply, patch or delete"))
+	}
+	v.require(place+".done", o.Done)
+	if o.Done != "" {
+		_, err := o.Condition()
+		v.note(place+".done", err)
+	}
+	_, err := o.Patience()
+	v.note(place+".timeout", err)
+}
