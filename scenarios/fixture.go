@@ -1,0 +1,96 @@
+package scenarios
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Fixture is one scenario's share of a cluster: two fresh namespaces and a running operator. Assay
+// implements it and may add methods, so embed it rather than implementing it.
+type Fixture interface {
+	// Namespace is where the databases go.
+	Namespace() string
+	// Companion is the namespace of the operator and of the servers that it uses. It is deleted last.
+	Companion() string
+	// Client is an administrator's client that reads past any cache.
+	Client() client.WithWatch
+	// Image returns the pinned reference of a role's image, or nothing when the run has no such role.
+	Image(role string) string
+	// DialContext connects from the address of a pod in Namespace, and resolves names as it does.
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
+
+	// Sibling opens another fixture for this scenario, with an operator of its own, which the checks
+	// that every scenario gets cover too. The error wraps errors.ErrUnsupported when the operator
+	// cannot be confined to one namespace.
+	Sibling(ctx context.Context) (Fixture, error)
+
+	// StartOperator asks for the operator's pod, and StopOperator waits until it is gone.
+	StartOperator(ctx context.Context) error
+	StopOperator(ctx context.Context) error
+
+	// Supports says whether the profile has an operation.
+	Supports(operation string) bool
+	// Start asks the operator for one of the profile's operations. The error wraps
+	// errors.ErrUnsupported when the profile lacks it.
+	Start(ctx context.Context, operation string, args Args) (Operation, error)
+	// Database reads the present members and credentials of the database args.Name, which is
+	// expected to have args.Members members.
+	Database(ctx context.Context, args Args) (*Database, error)
+
+	// Save adds a recording to the scenario's folder of the evidence, with secrets redacted.
+	Save(name string, data []byte) error
+}
+
+// Args are what a scenario tells an operation.
+type Args struct {
+	// Name is the database that the operation is about.
+	Name    string
+	Members int
+	// DeleteVolumes asks for the policy under which volumes go with their database or member.
+	DeleteVolumes bool
+	// Params are what only one operation needs.
+	Params map[string]string
+}
+
+// Operation is a request that the operator is working on.
+type Operation interface {
+	// Wait returns once the profile says that the operation is done, or a *Stall.
+	Wait(ctx context.Context) error
+}
+
+// The operations that the built-in scenarios ask for.
+const (
+	OpCreate   = "create"
+	OpDelete   = "delete"
+	OpScale    = "scale"
+	OpRenew    = "renew"
+	OpRotateCA = "rotate-ca"
+)
+
+// Do starts an operation and waits until it is done.
+func (t *T) Do(ctx context.Context, operation string, args Args) error {
+	op, err := t.Start(ctx, operation, args)
+	if err != nil {
+		return err
+	}
+	return op.Wait(ctx)
+}
+
+// Provide does an operation that leaves a running database, such as create or scale, and returns it.
+func (t *T) Provide(ctx context.Context, operation string, args Args) (*Database, error) {
+	if err := t.Do(ctx, operation, args); err != nil {
+		return nil, err
+	}
+	return t.Database(ctx, args)
+}
+
+// Environment tells a recorder whether to blame the subject for what went wrong.
+type Environment interface {
+	// Disturbed returns why nothing seen from now on can be held against the subject, or nil.
+	Disturbed(ctx context.Context) error
+	// Healthy returns nil when independent probes show that cluster and host worked from since until now.
+	Healthy(ctx context.Context, since time.Time) error
+}

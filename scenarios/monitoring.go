@@ -1,0 +1,115 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+)
+
+const (
+	monitoredWrites = 25
+	maxMetricsSize  = 16 << 20
+)
+
+func checkMonitoring(ctx context.Context, t *T, db *Database) {
+	expected := fmt.Sprintf("every member's insert counter grows by at least the %d documents written", monitoredWrites)
+	t.Check(ctx, "monitoring.live", expected, func() (string, error) {
+		if db.Metrics == nil {
+			return "", fmt.Errorf("the profile has no database.metrics: %w", errors.ErrUnsupported)
+		}
+		before, err := awaitInserts(ctx, db, make([]float64, len(db.Members)), 0)
+		if err != nil {
+			return "", err
+		}
+		if err := withClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
+			// One by one, since a secondary counts a replicated batch as one operation.
+			for range monitoredWrites {
+				if _, err := c.Database(db.Name).Collection("monitored").InsertOne(ctx, bson.D{}); err != nil {
+					return err
+				}
+			}
+			return nil
+		}); err != nil {
+			return "", fmt.Errorf("writing: %w", err)
+		}
+		after, err := awaitInserts(ctx, db, before, monitoredWrites)
+		return fmt.Sprintf("the members' counters went from %v to %v", before, after), err
+	})
+}
+
+// awaitInserts returns each member's counter once it has grown by so much.
+func awaitInserts(ctx context.Context, db *Database, from []float64, by float64) ([]float64, error) {
+	client := &http.Client{Transport: &http.Transport{DialContext: db.Dialer.DialContext, TLSClientConfig: trusting(db.CA)}}
+	defer client.CloseIdleConnections()
+	counts := make([]float64, len(db.Members))
+	return counts, db.eachMember(func(i int, m Member) error {
+		return Await(ctx, "its metrics", patience, func(ctx context.Context) (err error) {
+			if counts[i], err = db.Metrics.scrape(ctx, client, m.MetricsURL); err != nil {
+				return err
+			}
+			return grewBy(from[i], counts[i], by)
+		})
+	})
+}
+
+func grewBy(from, to, by float64) error {
+	if to >= from+by { // false for NaN
+		return nil
+	}
+	return fmt.Errorf("the counter went from %v to %v after %v inserts", from, to, by)
+}
+
+func (m *Metrics) scrape(ctx context.Context, client *http.Client, url string) (float64, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return 0, err
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return 0, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return 0, fmt.Errorf("%s answered %s", url, resp.Status)
+	}
+	return m.sum(io.LimitReader(resp.Body, maxMetricsSize))
+}
+
+func (m *Metrics) sum(page io.Reader) (float64, error) {
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(page)
+	if err != nil {
+		return 0, err
+	}
+	total, found := 0.0, false
+	for _, name := range m.Inserts {
+		for _, series := range families[name].GetMetric() {
+			if m.selects(series) {
+				total += series.GetCounter().GetValue() + series.GetUntyped().GetValue() + series.GetGauge().GetValue()
+				found = true
+			}
+		}
+	}
+	if !found {
+		return 0, fmt.Errorf("no series of %v among %d metrics", m.Inserts, len(families))
+	}
+	return total, nil
+}
+
+func (m *Metrics) selects(series *dto.Metric) bool {
+	for name, value := range m.Labels {
+		if !slices.ContainsFunc(series.GetLabel(), func(l *dto.LabelPair) bool { return l.GetName() == name && l.GetValue() == value }) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,60 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+type violation struct{ error }
+
+func (v violation) Unwrap() error { return v.error }
+
+// Violation returns an error that fails a check: the subject was seen to do what it must not.
+func Violation(format string, args ...any) error { return violation{fmt.Errorf(format, args...)} }
+
+func isViolation(err error) bool { return errors.As(err, new(violation)) }
+
+// Stall is a wait that ran out. It fails a check if the cluster and the host stayed healthy since
+// the wait began, and is inconclusive otherwise.
+type Stall struct {
+	// For is what was being waited for, and Last what was seen instead.
+	For, Last string
+	Since     time.Time
+	Waited    time.Duration
+}
+
+func (s *Stall) Error() string {
+	return fmt.Sprintf("waited %s for %s; last saw: %s", s.Waited.Round(time.Second), s.For, s.Last)
+}
+
+const pollInterval = 100 * time.Millisecond
+
+// Await tries until try returns nil, for states that send no event, such as those inside MongoDB.
+// A Violation ends it at once. When time runs out it returns a *Stall with the last error.
+func Await(ctx context.Context, what string, within time.Duration, try func(context.Context) error) error {
+	since := time.Now()
+	bounded, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	var last error
+	for pause := pollInterval; ; pause = min(pause*5/4, time.Second) {
+		err := try(bounded)
+		if err == nil || isViolation(err) {
+			return err
+		}
+		// An attempt that the deadline cut short says less than the one before it.
+		if last == nil || bounded.Err() == nil {
+			last = err
+		}
+		select {
+		case <-time.After(pause):
+			continue
+		case <-bounded.Done():
+		}
+		if ctx.Err() != nil {
+			return fmt.Errorf("waiting for %s: %w; last saw: %w", what, context.Cause(ctx), last)
+		}
+		return &Stall{For: what, Last: last.Error(), Since: since, Waited: time.Since(since)}
+	}
+}
