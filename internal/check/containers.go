@@ -1,0 +1,167 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/evidence"
+)
+
+// ContainersFile is the name of the list of containers inside a scenario's folder.
+const ContainersFile = "containers.json"
+
+// Containers is the record of all that ran in a scenario's namespaces.
+type Containers struct {
+	Ran []Container `json:"ran"`
+	// Unseen says why containers may have run that are not listed.
+	Unseen []string `json:"unseen,omitempty"`
+	// Secrets is the number of secret values that the logs were searched for, and SecretsGap why
+	// some may be missing.
+	Secrets    int    `json:"secrets"`
+	SecretsGap string `json:"secretsGap,omitempty"`
+}
+
+// Container is one run of one container. A restart makes another.
+type Container struct {
+	Namespace string `json:"namespace"`
+	Pod       string `json:"pod"`
+	PodUID    string `json:"podUID"`
+	Name      string `json:"name"`
+	ID        string `json:"id"`
+	// Role is the role of the image that it must run, or empty when any pinned image will do.
+	Role string `json:"role,omitempty"`
+	// ImageID is what the kubelet reported in the pod's status.
+	ImageID string `json:"imageID"`
+	// Ended says how it ended, if it did, and Expected that the harness caused that.
+	Ended    string `json:"ended,omitempty"`
+	Expected bool   `json:"expected,omitempty"`
+	// Operator marks the operator's own container.
+	Operator bool `json:"operator,omitempty"`
+
+	// Log is its log inside the scenario's folder, and Gap why that may be incomplete.
+	Log string `json:"log,omitempty"`
+	Gap string `json:"gap,omitempty"`
+	// Leaks name the secrets in its log, and Panic is the first line of a panic there.
+	Leaks []string `json:"leaks,omitempty"`
+	Panic string   `json:"panic,omitempty"`
+}
+
+func (c Container) String() string { return c.Pod + "/" + c.Name }
+
+// findings sorts what a checker saw into a verdict: any violation fails, and any doubt forbids a pass.
+type findings struct{ violations, doubts []string }
+
+func (f findings) check(id, expected, passed string) evidence.Check {
+	c := evidence.Check{ID: id, Verdict: evidence.Pass, Expected: expected, Observed: passed}
+	switch {
+	case len(f.violations) > 0:
+		c.Verdict, c.Observed = evidence.Fail, firstLines(f.violations)
+	case len(f.doubts) > 0:
+		c.Verdict, c.Observed = evidence.Inconclusive, firstLines(f.doubts)
+	}
+	return c
+}
+
+func firstLines(lines []string) string {
+	const most = 8
+	if len(lines) > most {
+		lines = append(lines[:most:most], fmt.Sprintf("and %d more", len(lines)-most))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// RunningDigest judges whether each container ran its pinned image.
+func RunningDigest(r Containers, pins []evidence.Image) evidence.Check {
+	f := findings{doubts: slices.Clone(r.Unseen)}
+	for _, c := range r.Ran {
+		// Runtimes put a repository or a scheme before the digest.
+		_, hex, found := strings.Cut(c.ImageID, "sha256:")
+		digest := "sha256:" + hex
+		pinned := slices.ContainsFunc(pins, func(p evidence.Image) bool {
+			return (c.Role == "" || c.Role == p.Role) && slices.Contains([]string{p.Index, p.Manifest, p.Config}, digest)
+		})
+		switch {
+		case !found:
+			f.doubts = append(f.doubts, fmt.Sprintf("the status of %s gave no digest, but %q", c, c.ImageID))
+		case !pinned && c.Role != "":
+			f.violations = append(f.violations, fmt.Sprintf("%s ran %s, not the pinned %s image", c, c.ImageID, c.Role))
+		case !pinned:
+			f.violations = append(f.violations, fmt.Sprintf("%s ran %s, which is not pinned", c, c.ImageID))
+		}
+	}
+	f.doubts = append(f.doubts, r.noOperator()...)
+	return f.check("image.running-digest", "each container that ran had its pinned digest in its pod's status",
+		fmt.Sprintf("all %d containers did", len(r.Ran)))
+}
+
+func (r Containers) noOperator() []string {
+	if slices.ContainsFunc(r.Ran, func(c Container) bool { return c.Operator }) {
+		return nil
+	}
+	return []string{"the operator's container was never seen running"}
+}
+
+// NoSecrets judges whether any log holds a secret.
+func NoSecrets(r Containers) evidence.Check {
+	f := findings{doubts: slices.Concat(r.Unseen, r.noOperator())}
+	for _, c := range r.Ran {
+		for _, leak := range c.Leaks {
+			f.violations = append(f.violations, fmt.Sprintf("the log of %s holds %s", c, leak))
+		}
+		if c.Gap != "" {
+			f.doubts = append(f.doubts, fmt.Sprintf("the log of %s has a gap: %s", c, c.Gap))
+		}
+	}
+	if r.SecretsGap != "" {
+		f.doubts = append(f.doubts, r.SecretsGap)
+	}
+	if r.Secrets == 0 {
+		f.doubts = append(f.doubts, "no secret was seen that could be searched for")
+	}
+	return f.check("logs.no-secrets", "no password, keyfile or private key in any log, whether raw, base64 or URL-encoded",
+		fmt.Sprintf("none of %d secret values is in the whole logs of %d containers", r.Secrets, len(r.Ran)))
+}
+
+// NoCrash judges whether the operator panicked or ended unasked. An operator may rightly give up when
+// the cluster fails it, so sick, the reason to think that it did, turns such an end into a doubt.
+func NoCrash(r Containers, sick error) evidence.Check {
+	f := findings{doubts: slices.Concat(r.Unseen, r.noOperator())}
+	runs := 0
+	for _, c := range r.Ran {
+		if !c.Operator {
+			continue
+		}
+		runs++
+		switch unasked := c.Ended != "" && !c.Expected; {
+		case c.Panic != "":
+			f.violations = append(f.violations, fmt.Sprintf("%s panicked: %s", c, c.Panic))
+		case unasked && sick == nil:
+			f.violations = append(f.violations, fmt.Sprintf("%s ended unasked: %s", c, c.Ended))
+		case unasked:
+			f.doubts = append(f.doubts, fmt.Sprintf("%s ended unasked (%s), but %v", c, c.Ended, sick))
+		case c.Gap != "":
+			f.doubts = append(f.doubts, fmt.Sprintf("the log of %s has a gap: %s", c, c.Gap))
+		}
+	}
+	return f.check("operator.no-crash", "no panic, and no restart that the scenario did not cause",
+		fmt.Sprintf("runs of the operator: %d; none panicked or ended unasked", runs))
+}
+
+// InputsUnchanged judges whether the inventory is the same before and after a scenario.
+func InputsUnchanged(in evidence.Inputs) evidence.Check {
+	var f findings
+	if len(in.Before) == 0 {
+		f.doubts = append(f.doubts, "no inventory was taken")
+	}
+	for _, before := range in.Before {
+		if !slices.Contains(in.After, before) {
+			f.violations = append(f.violations, before.Name+" changed or is gone")
+		}
+	}
+	if len(in.After) > len(in.Before) {
+		f.violations = append(f.violations, "the inventory grew")
+	}
+	return f.check("inputs.unchanged", "the harness, profile, manifests and image pins are the same before and after",
+		fmt.Sprintf("all %d have the same SHA-256", len(in.Before)))
+}

@@ -1,0 +1,126 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Change is one version of an object. Deleted marks its last.
+type Change[T client.Object] struct {
+	Object  T
+	Deleted bool
+}
+
+// Feed is a list and every change after it. Unlike an informer it never skips a version: when it
+// cannot resume, it ends with an error.
+type Feed[T client.Object] struct {
+	Initial []T
+	// Changes is closed when the feed ends, and Err then says why.
+	Changes <-chan Change[T]
+	err     error
+}
+
+// Err may be called once Changes is closed.
+func (f *Feed[T]) Err() error { return f.err }
+
+// Follow lists the objects of list's kind and follows them until ctx ends.
+func Follow[T client.Object](ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) (*Feed[T], error) {
+	if err := c.List(ctx, list, opts...); err != nil {
+		return nil, err
+	}
+	changes := make(chan Change[T])
+	feed := &Feed[T]{Changes: changes}
+	if err := meta.EachListItem(list, func(o runtime.Object) error {
+		typed, ok := o.(T)
+		if !ok {
+			return errors.New("the list holds another type of object")
+		}
+		feed.Initial = append(feed.Initial, typed)
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
+			return c.Watch(ctx, list, append(slices.Clone(opts), &client.ListOptions{Raw: &raw})...)
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		defer close(changes)
+		defer watcher.Stop()
+		feed.err = relay(ctx, watcher, changes)
+	}()
+	return feed, nil
+}
+
+func relay[T client.Object](ctx context.Context, from watch.Interface, to chan<- Change[T]) error {
+	for event := range from.ResultChan() {
+		object, ok := event.Object.(T)
+		if !ok || event.Type == watch.Error {
+			return apierrors.FromObject(event.Object)
+		}
+		select {
+		case to <- Change[T]{Object: object, Deleted: event.Type == watch.Deleted}:
+		case <-ctx.Done():
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return errors.New("the watch could not be resumed")
+}
+
+// Each gives visit the initial objects and then every change, and returns why the feed ended.
+func (f *Feed[T]) Each(visit func(Change[T])) error {
+	for _, o := range f.Initial {
+		visit(Change[T]{Object: o})
+	}
+	for change := range f.Changes {
+		visit(change)
+	}
+	return f.err
+}
+
+// Named selects one object.
+func Named(namespace, name string) []client.ListOption {
+	return []client.ListOption{client.InNamespace(namespace), client.MatchingFields{"metadata.name": name}}
+}
+
+// Until follows objects until done accepts those that exist, by name.
+func Until[T client.Object](ctx context.Context, c client.WithWatch, list client.ObjectList, done func(map[string]T) bool, opts ...client.ListOption) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	feed, err := Follow[T](ctx, c, list, opts...)
+	if err != nil {
+		return err
+	}
+	present := map[string]T{}
+	for _, o := range feed.Initial {
+		present[o.GetName()] = o
+	}
+	for !done(present) {
+		change, ok := <-feed.Changes
+		switch {
+		case !ok:
+			return feed.Err()
+		case change.Deleted:
+			delete(present, change.Object.GetName())
+		default:
+			present[change.Object.GetName()] = change.Object
+		}
+	}
+	return nil
+}

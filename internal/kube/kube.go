@@ -1,0 +1,60 @@
+// Package kube is the harness's connection to an apiserver.
+package kube
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/remotecommand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Conn reads past any cache. It is not rate limited, since a throttled harness would see things late.
+type Conn struct {
+	client.WithWatch
+	Config    *rest.Config
+	Clientset kubernetes.Interface
+}
+
+// Connect prepares the clients. It sends no request.
+func Connect(config *rest.Config) (*Conn, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	config.UserAgent = "assay"
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	c, err := client.NewWithWatch(config, client.Options{FieldOwner: "assay"})
+	if err != nil {
+		return nil, err
+	}
+	clientset, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Conn{WithWatch: c, Config: config, Clientset: clientset}, nil
+}
+
+// Exec runs a command in a pod's first container until it ends. in may be nil.
+func (c *Conn) Exec(ctx context.Context, namespace, pod string, command []string, in io.Reader, out io.Writer) error {
+	request := c.Clientset.CoreV1().RESTClient().Post().Namespace(namespace).Resource("pods").Name(pod).SubResource("exec").
+		VersionedParams(&corev1.PodExecOptions{Command: command, Stdin: in != nil, Stdout: true, Stderr: true}, scheme.ParameterCodec)
+	executor, err := remotecommand.NewSPDYExecutor(c.Config, http.MethodPost, request.URL())
+	if err != nil {
+		return err
+	}
+	var stderr bytes.Buffer
+	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: in, Stdout: out, Stderr: &stderr})
+	if ctx.Err() != nil { // the stream may still be writing to stderr
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%v in %s/%s: %w: %s", command, namespace, pod, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+// Package preflight refuses a run that the host or the cluster could not carry to a verdict.
+package preflight
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/assay/assay/evidence"
+)
+
+// DefaultMinScratch is the free space that a run needs, unless the user says otherwise.
+const DefaultMinScratch = 16 << 30
+
+const minMemory = 4 << 30
+
+// Host is what preflight needs to know about a machine. A reading that failed has its error.
+type Host struct {
+	Platform   string
+	Scratch    string
+	Free       int64
+	FreeErr    error
+	Memory     int64
+	MemoryErr  error
+	Privileges error
+}
+
+// ReadHost reads this machine.
+func ReadHost(scratch string) Host {
+	h := Host{Platform: runtime.GOOS + "/" + runtime.GOARCH, Scratch: scratch}
+	h.Free, h.FreeErr = FreeSpace(scratch)
+	h.Memory, h.MemoryErr = availableMemory(os.DirFS("/"))
+	h.Privileges = privileges(os.DirFS("/"), os.Geteuid())
+	return h
+}
+
+// Judge returns every reading of a host that is to run the lab.
+func (h Host) Judge(minScratch int64) []evidence.Reading {
+	return []evidence.Reading{
+		{Name: "platform", Required: "linux/amd64", Observed: h.Platform, OK: h.Platform == "linux/amd64"},
+		atLeast("scratch", minScratch, h.Free, h.FreeErr, "free in "+h.Scratch),
+		atLeast("memory", minMemory, h.Memory, h.MemoryErr, "available"),
+		reading("privileges", "root with the capabilities to make namespaces, mounts and networks", "present", h.Privileges),
+	}
+}
+
+func atLeast(name string, least, found int64, err error, what string) evidence.Reading {
+	exact := func(n int64) string { return fmt.Sprintf("%s (%d bytes)", Size(n), n) }
+	r := reading(name, "at least "+exact(least), exact(found)+" "+what, err)
+	r.OK = r.OK && found >= least
+	return r
+}
+
+func reading(name, required, observed string, err error) evidence.Reading {
+	if err != nil {
+		observed = err.Error()
+	}
+	return evidence.Reading{Name: name, Required: required, Observed: observed, OK: err == nil}
+}
+
+var mends = map[string]string{
+	"scratch":    "free some space, give another folder with --scratch, or lower --min-scratch",
+	"privileges": "run it with sudo, or in a privileged container",
+}
+
+// Refusal returns an error with every reading that is not OK, or nil.
+func Refusal(readings []evidence.Reading) error {
+	var causes []string
+	for _, r := range readings {
+		if r.OK {
+			continue
+		}
+		cause := fmt.Sprintf("%s: needs %s; found: %s", r.Name, r.Required, r.Observed)
+		if mend := mends[r.Name]; mend != "" {
+			cause += "; " + mend
+		}
+		causes = append(causes, cause)
+	}
+	if len(causes) == 0 {
+		return nil
+	}
+	return errors.New("preflight refused:\n  " + strings.Join(causes, "\n  "))
+}

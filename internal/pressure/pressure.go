@@ -1,0 +1,176 @@
+// Package pressure watches the host and the cluster during a run, so that their troubles are never
+// taken for the subject's, nor a pass earned in spite of them.
+package pressure
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/preflight"
+)
+
+const (
+	interval = 500 * time.Millisecond
+	// slowProbe is the time in which a healthy host wakes the watcher and a healthy apiserver answers it.
+	slowProbe = 5 * time.Second
+	// lostAfter is how long the apiserver may fail every probe before the run is given up.
+	lostAfter = 45 * time.Second
+)
+
+// Options say what to watch.
+type Options struct {
+	Conn *kube.Conn
+	// Scratch must keep Floor bytes free.
+	Scratch string
+	Floor   int64
+	// Stop is called once, with the first trouble.
+	Stop func(error)
+}
+
+// Watcher remembers the first trouble, and the last moment at which a probe was slow or failed.
+type Watcher struct {
+	Options
+
+	mu      sync.Mutex
+	trouble error
+	sickAt  time.Time
+	sick    error
+}
+
+// Watch starts a watcher that lasts as long as ctx.
+func Watch(ctx context.Context, o Options) (*Watcher, error) {
+	w := &Watcher{Options: o}
+	nodes, err := kube.Follow[*corev1.Node](ctx, o.Conn, &corev1.NodeList{})
+	if err != nil {
+		return nil, err
+	}
+	events, err := kube.Follow[*corev1.Event](ctx, o.Conn, &corev1.EventList{}, client.MatchingFields{"reason": "Evicted"})
+	if err != nil {
+		return nil, err
+	}
+	events.Initial = nil // evictions before the run
+	lost := func(what string, err error) {
+		if ctx.Err() == nil {
+			w.Report(fmt.Errorf("the watch on %s ended: %w", what, err))
+		}
+	}
+	go func() {
+		lost("nodes", nodes.Each(func(c kube.Change[*corev1.Node]) {
+			if c.Deleted {
+				w.Report(fmt.Errorf("node %s was removed", c.Object.Name))
+			}
+			w.Report(preflight.NodeTrouble(c.Object))
+		}))
+	}()
+	go func() {
+		lost("evictions", events.Each(func(c kube.Change[*corev1.Event]) {
+			if pod := c.Object.InvolvedObject; !c.Deleted {
+				w.Report(fmt.Errorf("pod %s/%s was evicted: %s", pod.Namespace, pod.Name, c.Object.Message))
+			}
+		}))
+	}()
+	go w.watchDisk(ctx)
+	go w.probe(ctx)
+	return w, nil
+}
+
+// Report stops the run for a trouble, unless that is nil.
+func (w *Watcher) Report(trouble error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if trouble != nil && w.trouble == nil {
+		w.trouble = trouble
+		w.Stop(trouble)
+	}
+}
+
+func (w *Watcher) watchDisk(ctx context.Context) {
+	for tick := time.Tick(interval / 2); ; {
+		select {
+		case <-tick:
+			w.Report(w.lowDisk())
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (w *Watcher) lowDisk() error {
+	free, err := preflight.FreeSpace(w.Scratch)
+	if err == nil && free < w.Floor {
+		err = fmt.Errorf("low disk: %s has %s free, under the floor of %s", w.Scratch, preflight.Size(free), preflight.Size(w.Floor))
+	}
+	return err
+}
+
+// probe times each round from the end of the last, so that a starved or suspended host shows too.
+func (w *Watcher) probe(ctx context.Context) {
+	answered := time.Now()
+	for last := answered; ; last = time.Now() {
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return
+		}
+		err := w.ask(ctx)
+		switch took := time.Since(last) - interval; {
+		case ctx.Err() != nil:
+			return
+		case err == nil && took > slowProbe:
+			answered = time.Now()
+			w.markSick(fmt.Errorf("a probe of the host and the apiserver took %s", took.Round(time.Second)))
+		case err == nil:
+			answered = time.Now()
+		case time.Since(answered) > lostAfter:
+			w.Report(err)
+		default:
+			w.markSick(err)
+		}
+	}
+}
+
+func (w *Watcher) ask(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*slowProbe)
+	defer cancel()
+	if err := w.Conn.Clientset.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(); err != nil {
+		return fmt.Errorf("the apiserver was not ready: %w", err)
+	}
+	return nil
+}
+
+func (w *Watcher) markSick(why error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.sickAt, w.sick = time.Now(), why
+}
+
+// Disturbed returns the first trouble. It reads the disk afresh, since a full one breaks a database
+// sooner than the next round would notice.
+func (w *Watcher) Disturbed(context.Context) error {
+	w.Report(w.lowDisk())
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.trouble
+}
+
+// Healthy returns nil when there was no trouble, and every probe from since until now was quick.
+func (w *Watcher) Healthy(ctx context.Context, since time.Time) error {
+	if err := w.Disturbed(ctx); err != nil {
+		return err
+	}
+	if err := w.ask(ctx); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.sickAt.After(since) {
+		return fmt.Errorf("at %s %w", w.sickAt.UTC().Format(time.TimeOnly), w.sick)
+	}
+	return nil
+}
