@@ -1,0 +1,31 @@
+package database
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/assay/assay/operator/api/v1alpha1"
+)
+
+// finalize cleans up after a deleted database. Here p.db may be an old copy from
+// the cache, so every step must go through the guard. No step may create anything
+// or need a Secret, as neither is possible in a namespace that is being deleted.
+func (p *pass) finalize(ctx context.Context) error {
+	if !controllerutil.ContainsFinalizer(p.db, v1alpha1.Finalizer) {
+		return nil
+	}
+	cleanupErr := run(ctx,
+		p.deleteStatefulSet,
+		p.awaitMembersGone,
+		p.deleteClaims,
+	)
+	if err := p.guard.Unchanged(ctx, p.db); err != nil {
+		return err
+	}
+	if cleanupErr != nil {
+		return p.report(ctx, cleanupErr)
+	}
+	return client.IgnoreNotFound(p.editFinalizers(ctx, controllerutil.RemoveFinalizer))
+}

@@ -1,0 +1,143 @@
+package database
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/objects"
+	"github.com/assay/assay/operator/internal/outcome"
+	"github.com/assay/assay/operator/internal/pki"
+)
+
+// resync bounds how late an election or a due certificate is noticed.
+const resync = 15 * time.Second
+
+// pass is one reconcile of one database. Each step leaves here what later ones need.
+type pass struct {
+	*reconciler
+	db      *v1alpha1.MongoDB
+	before  *v1alpha1.MongoDBStatus
+	secrets map[objects.SecretRole]*corev1.Secret
+
+	material     pki.Material
+	leaf         *x509.Certificate
+	overlapUntil time.Time
+	newMaterial  bool
+
+	set     *appsv1.StatefulSet // nil until there is one
+	members [v1alpha1.MaxMembers]observed
+
+	// complaint is a stall that is reported, but does not keep the members from being looked after.
+	complaint error
+}
+
+type step func(context.Context) error
+
+func (r *reconciler) newPass(db *v1alpha1.MongoDB) *pass {
+	return &pass{reconciler: r, db: db, before: db.Status.DeepCopy(), secrets: map[objects.SecretRole]*corev1.Secret{}}
+}
+
+// Reconcile implements reconcile.Reconciler.
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	db := &v1alpha1.MongoDB{}
+	err := r.client.Get(ctx, req.NamespacedName, db)
+	if err == nil && db.DeletionTimestamp.IsZero() {
+		// The cache only says that there may be work. What is wanted is read consistently.
+		err = r.live.Get(ctx, req.NamespacedName, db)
+	}
+	switch {
+	case apierrors.IsNotFound(err):
+		r.pool.Forget(req.NamespacedName)
+		return r.pacer.Result(req.NamespacedName, nil, 0)
+	case err != nil:
+		return reconcile.Result{}, err
+	case !db.DeletionTimestamp.IsZero():
+		r.pool.Forget(req.NamespacedName)
+		return r.pacer.Result(req.NamespacedName, r.newPass(db).finalize(ctx), 0)
+	}
+	return r.pacer.Result(req.NamespacedName, r.newPass(db).converge(ctx), resync)
+}
+
+// converge is safe to interrupt after any write: each step finds out from what
+// exists whether it has work to do.
+func (p *pass) converge(ctx context.Context) error {
+	err := run(ctx,
+		p.holdFinalizer,
+		p.ensureAccountSecrets,
+		p.ensureKeyfile,
+		p.ensureTLS,
+		p.ensureService,
+		p.ensureBudget,
+		p.ensureTemplate,
+		p.survey,
+		p.deliverCertificate,
+		p.applyAccounts,
+		p.advance,
+		p.awaitCertificate,
+	)
+	if pending, ok := errors.AsType[*outcome.Pending](err); p.complaint != nil && (err == nil || ok && !pending.Stalled) {
+		err = p.complaint
+	}
+	return p.report(ctx, err)
+}
+
+func run(ctx context.Context, steps ...step) error {
+	for _, s := range steps {
+		if err := s(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// holdFinalizer comes before any side effect, and says nothing about progress.
+func (p *pass) holdFinalizer(ctx context.Context) error {
+	return p.editFinalizers(ctx, controllerutil.AddFinalizer)
+}
+
+// editFinalizers locks on the version, so other controllers' finalizers are never lost.
+func (p *pass) editFinalizers(ctx context.Context, edit func(client.Object, string) bool) error {
+	patch := client.MergeFromWithOptions(p.db.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	if !edit(p.db, v1alpha1.Finalizer) {
+		return nil
+	}
+	return p.client.Patch(ctx, p.db, patch)
+}
+
+// report records how the pass ended, and returns what should decide the requeue.
+func (p *pass) report(ctx context.Context, err error) error {
+	if outcome.Stale(err) {
+		return err
+	}
+	p.db.Status.ObservedGeneration = p.db.Generation
+	if outcome.SetConditions(&p.db.Status.Conditions, p.db.Generation, err) {
+		p.events.Eventf(p.db, nil, corev1.EventTypeWarning, v1alpha1.ConditionStalled, "Reconcile", "%.1000s", err)
+	}
+	if equality.Semantic.DeepEqual(p.before, &p.db.Status) {
+		return err
+	}
+	if updateErr := p.client.Status().Update(ctx, p.db); client.IgnoreNotFound(updateErr) != nil {
+		return fmt.Errorf("writing the status: %w", updateErr)
+	}
+	return err
+}
+
+// announce tells of something that was done, in the log and as an event.
+func (p *pass) announce(ctx context.Context, reason, message string) {
+	log.FromContext(ctx).Info(message, "reason", reason)
+	// Events that differ only in their note are merged, so the action carries it too.
+	p.events.Eventf(p.db, nil, corev1.EventTypeNormal, reason, fmt.Sprintf("%.120s", message), "%s", message)
+}
