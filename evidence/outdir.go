@@ -10,21 +10,20 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/assay/assay/internal/sudo"
 )
 
 // lockWait bounds the wait for another run, which holds the lock only to append one line.
 const lockWait = time.Minute
 
 // outDir is the folder that runs share, with its attempt chain and its latest link.
-type outDir struct {
-	path  string
-	owner owner
-}
+type outDir struct{ path string }
 
 // withChain calls use with the checked chain and its file, while no other run can append.
 func (o outDir) withChain(use func(*chain, *os.File) error) error {
 	path := filepath.Join(o.path, attemptsFile)
-	file, err := o.openChain(path)
+	file, err := openChain(path)
 	if err != nil {
 		return err
 	}
@@ -49,8 +48,8 @@ func (o outDir) withChain(use func(*chain, *os.File) error) error {
 	return use(c, file)
 }
 
-func (o outDir) openChain(path string) (*os.File, error) {
-	file, err := o.owner.create(path)
+func openChain(path string) (*os.File, error) {
+	file, err := createNew(path)
 	if err == nil {
 		err = file.Close()
 	}
@@ -92,11 +91,24 @@ func (o outDir) pointLatest(id string) error {
 	if err := os.Symlink(id, temp); err != nil {
 		return err
 	}
-	if err := errors.Join(o.owner.give(temp), os.Rename(temp, link)); err != nil {
+	if err := errors.Join(sudo.Give(temp), os.Rename(temp, link)); err != nil {
 		_ = os.Remove(temp)
 		return err
 	}
 	return syncDir(o.path)
+}
+
+// createNew makes a file that must not exist yet, for the invoking user.
+func createNew(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	if err := sudo.Give(path); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
 }
 
 func syncDir(path string) error {

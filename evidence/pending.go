@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/assay/assay/internal/sudo"
 )
 
 // pendingFile is a file that is being written under a temporary name.
@@ -29,7 +31,7 @@ func (w *Writer) open(rel string) (*pendingFile, error) {
 		return nil, fmt.Errorf("write %s: %w", rel, fs.ErrExist)
 	}
 	w.temps++
-	temp, err := w.out.owner.create(w.path(fmt.Sprintf("%s/%d.part", unfinishedDir, w.temps)))
+	temp, err := createNew(w.path(fmt.Sprintf("%s/%d.part", unfinishedDir, w.temps)))
 	if err != nil {
 		w.lost[rel] = err
 		return nil, fmt.Errorf("write %s: %w", rel, err)
@@ -73,7 +75,7 @@ func (p *pendingFile) commit() error {
 	path := p.w.path(p.rel)
 	err := errors.Join(p.temp.Sync(), p.temp.Close())
 	if err == nil {
-		err = p.w.out.owner.mkdirAll(filepath.Dir(path))
+		err = sudo.MkdirAll(filepath.Dir(path))
 	}
 	if err == nil {
 		err = os.Rename(p.temp.Name(), path)
@@ -143,9 +145,9 @@ type reserve struct {
 }
 
 // take sets aside as much as it can: a disk too small for it is for preflight to refuse.
-func (r *reserve) take(path string, o owner) {
+func (r *reserve) take(path string) {
 	r.path = path
-	if file, err := o.create(path); err == nil {
+	if file, err := createNew(path); err == nil {
 		_, _ = file.Write(make([]byte, reserveSize))
 		_ = file.Close()
 	}

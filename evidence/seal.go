@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"github.com/assay/assay/internal/sudo"
 )
 
 // Seal finishes the run and returns it as written. In order, it copies the attempt chain into
@@ -115,7 +117,7 @@ func (w *Writer) copyChain(run *Run) error {
 		return nil
 	})
 	if err != nil {
-		run.Problems = append(run.Problems, "the attempt chain was damaged during the run: "+err.Error())
+		run.Problems = append(run.Problems, "the attempt chain became unusable during the run: "+err.Error())
 	}
 	run.Earlier = saved.earlier(w.ID())
 	return w.put(chainCopy, saved.data)
@@ -132,13 +134,13 @@ func (w *Writer) listFiles() ([]File, error) {
 		case path == unfinishedDir:
 			return fs.SkipDir
 		case entry.IsDir():
-			return w.out.owner.give(w.path(path))
+			return sudo.Give(w.path(path))
 		case !entry.Type().IsRegular():
 			return fmt.Errorf("%s is not a regular file", path)
 		}
 		file, err := hashFile(folder, path)
 		files = append(files, file)
-		return errors.Join(err, checkPath(path), w.out.owner.give(w.path(path)))
+		return errors.Join(err, checkPath(path), sudo.Give(w.path(path)))
 	})
 	return sortedFiles(files), err
 }

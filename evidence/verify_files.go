@@ -44,7 +44,7 @@ func (v *verifier) checkFiles(haveRun bool) {
 			v.damaged(path, "is an extra file, which was not sealed with the run")
 		}
 	}
-	v.checkContents(present, listed)
+	v.checkContents(present, listed, inRun)
 }
 
 func (v *verifier) list(manifest string, files []File) listing {
@@ -98,7 +98,7 @@ func (v *verifier) compareListings(path string, inRun, inSums listing) {
 }
 
 // checkContents hashes the files side by side, as streams.
-func (v *verifier) checkContents(paths []string, listed listing) {
+func (v *verifier) checkContents(paths []string, listed, inRun listing) {
 	found, errs := make([]File, len(paths)), make([]error, len(paths))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -110,18 +110,14 @@ func (v *verifier) checkContents(paths []string, listed listing) {
 	}
 	_ = group.Wait()
 
-	sizes := map[string]int64{}
-	for _, file := range v.Run.Files {
-		sizes[file.Path] = file.Size
-	}
 	for i, path := range paths {
-		switch size, sized := sizes[path]; {
+		switch sealed, sized := inRun[path]; {
 		case errs[i] != nil:
 			v.damaged(path, "cannot be read: %v", errs[i])
 		case found[i].SHA256 != listed[path].SHA256:
 			v.damaged(path, "has changed: its SHA-256 is %s, and was sealed as %s", found[i].SHA256, listed[path].SHA256)
-		case sized && found[i].Size != size:
-			v.damaged(path, "has %d bytes, but %s says %d", found[i].Size, runFile, size)
+		case sized && found[i].Size != sealed.Size:
+			v.damaged(path, "has %d bytes, but %s says %d", found[i].Size, runFile, sealed.Size)
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/assay/assay/internal/sudo"
 )
 
 // Attempt is what a run sets out to do. It is recorded before anything can go wrong.
@@ -62,7 +64,7 @@ func Begin(out string, attempt Attempt) (*Writer, error) {
 	}
 	now := time.Now().UTC()
 	w := &Writer{
-		out:       outDir{path: out, owner: invokingUser()},
+		out:       outDir{path: out},
 		start:     record{Event: eventStart, ID: newID(now), Time: now, Image: attempt.Image, Scenarios: slices.Clone(attempt.Scenarios)},
 		pending:   map[string]*pendingFile{},
 		lost:      map[string]error{},
@@ -75,20 +77,20 @@ func Begin(out string, attempt Attempt) (*Writer, error) {
 }
 
 func (w *Writer) begin() error {
-	if err := w.out.owner.mkdirAll(w.out.path); err != nil {
+	if err := sudo.MkdirAll(w.out.path); err != nil {
 		return err
 	}
-	if err := w.out.owner.mkdir(w.Dir()); err != nil {
+	if err := os.Mkdir(w.Dir(), 0o755); err != nil {
 		return err
 	}
-	err := w.out.owner.mkdir(w.path(unfinishedDir))
+	err := errors.Join(sudo.Give(w.Dir()), sudo.MkdirAll(w.path(unfinishedDir)))
 	if err == nil {
 		w.atStart, err = w.out.append(w.start)
 	}
 	if err != nil {
 		return errors.Join(err, os.RemoveAll(w.Dir()))
 	}
-	w.reserve.take(w.path(unfinishedDir+"/reserve"), w.out.owner)
+	w.reserve.take(w.path(unfinishedDir + "/reserve"))
 	return nil
 }
 
