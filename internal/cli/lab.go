@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/cluster/lab"
+	"github.com/assay/assay/internal/image"
+)
+
+func newLabCommand(s Streams) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "lab",
+		Short: "Keep a lab running, to look around in or to share among runs",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return exit(exitUsage, errors.New("say `assay lab up` or `assay lab down`"))
+		},
+	}
+	name := cmd.PersistentFlags().String("name", "default", "the lab's name")
+	cmd.AddCommand(newLabUpCommand(s, name), newLabDownCommand(s, name))
+	return cmd
+}
+
+func newLabUpCommand(s Streams, name *string) *cobra.Command {
+	options := lab.Options{Detach: true}
+	cmd := &cobra.Command{
+		Use:     "up",
+		Short:   "Start a lab that keeps running, and print its kubeconfig",
+		Example: "  sudo assay lab up > kubeconfig\n  kubectl --kubeconfig kubeconfig get nodes",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := lab.CheckName(*name); err != nil {
+				return exit(exitUsage, err)
+			}
+			options.Name = *name
+			return labUp(cmd.Context(), s, options)
+		},
+	}
+	cmd.Flags().StringVar(&options.Scratch, "scratch", lab.DefaultScratch, "folder for the lab's images, volumes and logs")
+	return cmd
+}
+
+func labUp(ctx context.Context, s Streams, options lab.Options) (err error) {
+	if options.Tools, options.Store, err = openCache(ctx, s.Err); err != nil {
+		return err
+	}
+	mongod, err := options.Store.Builtin(ctx, image.Mongod, image.Sources{Tools: options.Tools})
+	if err != nil {
+		return err
+	}
+	options.Prepull = []string{mongod.Reference}
+	l, err := lab.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	if _, err := s.Out.Write(l.Kubeconfig()); err != nil {
+		return errors.Join(fmt.Errorf("print the kubeconfig: %w", err), lab.Down(ctx, l.Name()))
+	}
+	_, _ = fmt.Fprintf(s.Err, "lab %s is ready\n  logs:    %s\n  kubectl: %s\n  end it:  assay lab down --name %s\n",
+		l.Name(), l.LogDir(), options.Tools.Path("kubectl"), l.Name())
+	return nil
+}
+
+func newLabDownCommand(s Streams, name *string) *cobra.Command {
+	return &cobra.Command{
+		Use:   "down",
+		Short: "End a lab and remove all that it made",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := lab.CheckName(*name); err != nil {
+				return exit(exitUsage, err)
+			}
+			err := lab.Down(cmd.Context(), *name)
+			if errors.Is(err, lab.ErrNotRunning) {
+				_, _ = fmt.Fprintf(s.Err, "no lab named %s is running\n", *name)
+				return nil
+			}
+			return err
+		},
+	}
+}

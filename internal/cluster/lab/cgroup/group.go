@@ -1,0 +1,151 @@
+package cgroup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const cpuPeriod = 100_000 // microseconds, the kernel's default
+
+// Create makes the group, whose parent must exist.
+func (g Group) Create() error {
+	for _, dir := range g.Dirs {
+		parent := filepath.Dir(dir.Path)
+		if g.V2 {
+			if err := delegate(parent); err != nil {
+				return err
+			}
+		}
+		if err := os.Mkdir(dir.Path, 0o755); err != nil {
+			return err
+		}
+		if dir.has("cpuset") {
+			// A new v1 cpuset is empty, and takes no process until it is filled.
+			if err := errors.Join(inherit(dir.Path, "cpuset.cpus"), inherit(dir.Path, "cpuset.mems")); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func inherit(dir, file string) error {
+	value, err := os.ReadFile(filepath.Join(filepath.Dir(dir), file))
+	if err != nil {
+		return err
+	}
+	return write(dir, file, string(value))
+}
+
+// delegate gives a v2 group's children the controllers that a kubelet uses.
+func delegate(dir string) error {
+	offered, err := readWords(dir, "cgroup.controllers")
+	if err != nil {
+		return err
+	}
+	var enable []string
+	for _, controller := range offered {
+		if slices.Contains(needed, controller) || controller == "cpuset" || controller == "io" {
+			enable = append(enable, "+"+controller)
+		}
+	}
+	return write(dir, "cgroup.subtree_control", strings.Join(enable, " "))
+}
+
+// Limit bounds the group's memory and CPU. It also weighs the group as four busy processes, since it
+// stands for a whole cluster and would otherwise get no more time than one compiler beside it.
+func (g Group) Limit(memoryBytes int64, cpus float64) error {
+	memory, quota := strconv.FormatInt(memoryBytes, 10), strconv.Itoa(int(cpus*cpuPeriod))
+	if g.V2 {
+		dir := g.Dirs[0].Path
+		return errors.Join(write(dir, "memory.max", memory), write(dir, "cpu.max", quota), write(dir, "cpu.weight", "400"))
+	}
+	err := write(g.dir("cpu"), "cpu.cfs_quota_us", quota)
+	if errors.Is(err, unix.EINVAL) {
+		err = nil // v1 refuses a quota above an ancestor's, which then is the bound.
+	}
+	return errors.Join(err, write(g.dir("memory"), "memory.limit_in_bytes", memory), write(g.dir("cpu"), "cpu.shares", "4096"))
+}
+
+// Join moves this process into the group.
+func (g Group) Join() error {
+	for _, dir := range g.Dirs {
+		if err := write(dir.Path, "cgroup.procs", "0"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Thaw resumes every frozen group below g. On v1 a frozen process does not even die of SIGKILL.
+func (g Group) Thaw() {
+	file, thawed := "freezer.state", "THAWED"
+	if g.V2 {
+		file, thawed = "cgroup.freeze", "0"
+	}
+	for _, dir := range subtree(g.dir("freezer")) {
+		_ = write(dir, file, thawed) // The group may have gone meanwhile.
+	}
+}
+
+// Remove kills what still runs in the group, and removes it with all below it.
+func (g Group) Remove(ctx context.Context) error {
+	for {
+		err := g.removeEmpty()
+		if err == nil {
+			return nil
+		}
+		g.kill()
+		g.Thaw()
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w; last: %w", ctx.Err(), err)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+func (g Group) removeEmpty() error {
+	for _, top := range g.Dirs {
+		for _, dir := range slices.Backward(subtree(top.Path)) {
+			if err := unix.Rmdir(dir); err != nil && !errors.Is(err, unix.ENOENT) {
+				return fmt.Errorf("remove the cgroup %s: %w", dir, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (g Group) kill() {
+	for _, dir := range subtree(g.dir("freezer")) {
+		pids, _ := readWords(dir, "cgroup.procs")
+		for _, word := range pids {
+			// A process of another PID namespace is listed as 0, which to kill means the caller's group.
+			if pid, err := strconv.Atoi(word); err == nil && pid > 0 {
+				_ = unix.Kill(pid, unix.SIGKILL)
+			}
+		}
+	}
+}
+
+// subtree lists a folder and those below it, parents first, passing over any that vanish.
+func subtree(top string) []string {
+	var dirs []string
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			dirs = append(dirs, path)
+		}
+		return nil
+	})
+	return dirs
+}

@@ -1,0 +1,162 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/assay/assay/internal/cluster/lab/netpol"
+	"github.com/assay/assay/internal/cluster/lab/volume"
+)
+
+// apiserverArgs configures an apiserver that listens on controlIP. Any number can share the lab's etcd.
+func apiserverArgs(port, etcd string) []string {
+	return []string{
+		"--etcd-servers=http://" + etcd,
+		"--bind-address=" + controlIP, "--advertise-address=" + controlIP, "--secure-port=" + port,
+		"--tls-cert-file=" + configFile("apiserver.crt"), "--tls-private-key-file=" + configFile("apiserver.key"),
+		"--client-ca-file=" + configFile("ca.crt"),
+		"--kubelet-certificate-authority=" + configFile("ca.crt"),
+		"--kubelet-client-certificate=" + configFile("admin.crt"), "--kubelet-client-key=" + configFile("admin.key"),
+		"--kubelet-preferred-address-types=InternalIP",
+		"--service-account-issuer=https://kubernetes.default.svc." + clusterDomain,
+		"--service-account-key-file=" + configFile("tokens.key"), "--service-account-signing-key-file=" + configFile("tokens.key"),
+		"--service-cluster-ip-range=" + serviceRange,
+		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--allow-privileged",
+		// No kube-proxy runs beside the apiserver, so it must reach a webhook by its pods' addresses.
+		"--enable-aggregator-routing",
+		"--enable-priority-and-fairness=false", "--profiling=false",
+	}
+}
+
+func (h *host) startAPIServer(ctx context.Context) error {
+	err := h.runProgram("etcd", "--data-dir="+insideDir+"/etcd", "--unsafe-no-fsync", "--log-level=warn",
+		"--listen-client-urls=http://"+etcdAddress, "--advertise-client-urls=http://"+etcdAddress,
+		"--listen-peer-urls=http://127.0.0.1:2380", "--enable-grpc-gateway=false", "--watch-progress-notify-interval=5s")
+	if err != nil {
+		return err
+	}
+	// An apiserver that finds the port closed backs off for a second.
+	if err := awaitListener(ctx, "etcd", "tcp", etcdAddress); err != nil {
+		return err
+	}
+	return h.runProgram("kube-apiserver", apiserverArgs(apiPort, etcdAddress)...)
+}
+
+func (h *host) awaitAPIServer(ctx context.Context) error {
+	config, err := clientcmd.BuildConfigFromFlags("", configFile("admin.kubeconfig"))
+	if err != nil {
+		return err
+	}
+	config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
+	if h.client, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	err = poll(ctx, "/readyz", func() error { return h.client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() })
+	if err != nil {
+		return err
+	}
+	go func() { h.fail(fmt.Errorf("the apiserver's port on the host: %w", forward(h.api, apiAddress))) }()
+	close(h.apiUp)
+	return nil
+}
+
+func (h *host) startServices(ctx context.Context) error {
+	if err := errors.Join(h.startPolicy(), h.advanceNodes(), h.runProgram("coredns", "-conf", configFile("Corefile"))); err != nil {
+		return err
+	}
+	err := h.runProgram("kube-scheduler", "--kubeconfig="+configFile("admin.kubeconfig"), "--leader-elect=false",
+		"--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000")
+	if err != nil {
+		return err
+	}
+	return volume.Start(context.WithoutCancel(ctx), h.client, nodesDir)
+}
+
+// startPolicy lets policies select the DNS server as the kube-dns pod that it is on other clusters.
+func (h *host) startPolicy() error {
+	dns := netpol.Endpoint{
+		IP: netip.MustParseAddr(dnsIP), Namespace: metav1.NamespaceSystem, Labels: map[string]string{"k8s-app": "kube-dns"},
+		Ports: []corev1.ContainerPort{{Name: "dns", ContainerPort: 53, Protocol: corev1.ProtocolUDP}, {Name: "dns-tcp", ContainerPort: 53}},
+	}
+	enforcer := netpol.NewEnforcer(h.client, []netpol.Endpoint{dns}, func(script string) error {
+		err := loadRules(h.nodes, script)
+		if err != nil {
+			h.fail(fmt.Errorf("NetworkPolicy is no longer enforced: %w", err))
+		}
+		return err
+	})
+	listener, err := net.Listen("unix", policySocket)
+	if err != nil {
+		return err
+	}
+	go h.serve("the network policy socket", listener, enforcer)
+	go enforcer.Run(context.Background())
+	return nil
+}
+
+func (h *host) startControllers(ctx context.Context) error {
+	select {
+	case <-h.prepared:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	return h.runProgram("kube-controller-manager", "--kubeconfig="+configFile("admin.kubeconfig"), "--leader-elect=false",
+		"--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000",
+		"--root-ca-file="+configFile("ca.crt"), "--service-account-private-key-file="+configFile("tokens.key"),
+		// The default is a folder of the host, which the controller manager would create.
+		"--flex-volume-plugin-dir="+insideDir+"/flex-volumes")
+}
+
+// awaitCluster waits for all that a first pod needs.
+func (h *host) awaitCluster(ctx context.Context) error {
+	for _, n := range nodes {
+		if err := poll(ctx, n.name(), func() error { return h.checkNode(ctx, n) }); err != nil {
+			return err
+		}
+	}
+	err := poll(ctx, "the default service account", func() error {
+		_, accountErr := h.client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+		_, caErr := h.client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{})
+		return errors.Join(accountErr, caErr)
+	})
+	if err != nil {
+		return err
+	}
+	return awaitListener(ctx, "CoreDNS", "tcp", dnsIP+":53")
+}
+
+func (h *host) checkNode(ctx context.Context, n node) error {
+	got, err := h.client.CoreV1().Nodes().Get(ctx, n.name(), metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	ready := slices.ContainsFunc(got.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+	// A taint for pressure does not hold up the start: judging that is the caller's business.
+	tainted := slices.ContainsFunc(got.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
+	if !ready || tainted {
+		return fmt.Errorf("conditions %v, taints %v", got.Status.Conditions, got.Spec.Taints)
+	}
+	response, err := (&http.Client{Timeout: time.Second}).Get(fmt.Sprintf("http://%s:10256/livez", n.ip()))
+	if err != nil {
+		return fmt.Errorf("kube-proxy: %w", err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("kube-proxy: %s", response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+)
+
+// maxLogBytes bounds a component's log. One full predecessor is kept beside it.
+const maxLogBytes = 16 << 20
+
+// componentCommand prepares a program of the lab to write to its own log.
+func componentCommand(logName, program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	// Collecting garbage less often trades some memory for CPU, which is what a lab is short of.
+	cmd.Env = []string{"PATH=" + searchPath, "GOGC=200"}
+	log := newLog(logsDir, logName)
+	cmd.Stdout, cmd.Stderr = log, log
+	return cmd
+}
+
+// boundedLog drops what it cannot write: a full disk must not block or kill the component.
+type boundedLog struct {
+	path  string
+	limit int
+
+	mu   sync.Mutex
+	file *os.File
+	size int
+}
+
+func newLog(dir, name string) *boundedLog {
+	return &boundedLog{path: filepath.Join(dir, name+".log"), limit: maxLogBytes}
+}
+
+func (l *boundedLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.file != nil && l.size+len(p) > l.limit {
+		_, _ = l.file.Close(), os.Rename(l.path, l.path+".1")
+		l.file, l.size = nil, 0
+	}
+	if l.file == nil {
+		l.file, _ = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+	}
+	if l.file != nil {
+		n, _ := l.file.Write(p)
+		l.size += n
+	}
+	return len(p), nil
+}
+
+// logTail returns the last lines of a log, ready to be appended to a message.
+func logTail(path string) string {
+	content, _ := os.ReadFile(path)
+	text := strings.TrimSpace(string(content))
+	if text == "" {
+		return ""
+	}
+	lines := strings.Split(text, "\n")
+	var tail strings.Builder
+	for _, line := range lines[max(0, len(lines)-8):] {
+		_, _ = fmt.Fprintf(&tail, "\n  %.400s", line)
+	}
+	return "; the end of " + filepath.Base(path) + ":" + tail.String()
+}
+
+// poll calls check until it succeeds. If ctx ends first, the error says what was last seen.
+func poll(ctx context.Context, what string, check func() error) error {
+	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 100*time.Millisecond) {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for %s: %w; last seen: %w", what, context.Cause(ctx), err)
+		case <-time.After(pause):
+		}
+	}
+}
+
+func awaitListener(ctx context.Context, what, network, address string) error {
+	return poll(ctx, what, func() error {
+		conn, err := net.DialTimeout(network, address, time.Second)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+}
