@@ -22,6 +22,8 @@ type Streams struct {
 func commands(s Streams) []*cobra.Command {
 	return []*cobra.Command{
 		newSetupCommand(s),
+		newLabCommand(s),
+		newCleanCommand(s),
 		newVerifyCommand(s),
 		newReportCommand(s),
 		newVersionCommand(s),
