@@ -54,7 +54,9 @@ func (h *host) startAPIServer(ctx context.Context) error {
 	return h.runProgram("kube-apiserver", apiserverArgs(apiPort, etcdAddress)...)
 }
 
-func (h *host) awaitAPIServer(ctx context.Context) error {
+// awaitServing returns about a second before the apiserver calls itself ready, for which it also
+// waits on its RBAC roles. No component of the lab needs those to start.
+func (h *host) awaitServing(ctx context.Context) error {
 	config, err := clientcmd.BuildConfigFromFlags("", configFile("admin.kubeconfig"))
 	if err != nil {
 		return err
@@ -63,7 +65,14 @@ func (h *host) awaitAPIServer(ctx context.Context) error {
 	if h.client, err = kubernetes.NewForConfig(config); err != nil {
 		return err
 	}
-	err = poll(ctx, "/readyz", func() error { return h.client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() })
+	return poll(ctx, "the nodes' namespace", func() error {
+		_, err := h.client.CoreV1().Namespaces().Get(ctx, corev1.NamespaceNodeLease, metav1.GetOptions{})
+		return err
+	})
+}
+
+func (h *host) awaitAPIServer(ctx context.Context) error {
+	err := poll(ctx, "/readyz", func() error { return h.client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() })
 	if err != nil {
 		return err
 	}
@@ -115,6 +124,8 @@ func (h *host) startControllers(ctx context.Context) error {
 	return h.runProgram("kube-controller-manager", "--kubeconfig="+configFile("admin.kubeconfig"), "--leader-elect=false",
 		"--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000",
 		"--root-ca-file="+configFile("ca.crt"), "--service-account-private-key-file="+configFile("tokens.key"),
+		// A node that was seen before it was Ready stays tainted until the next look.
+		"--node-monitor-period=250ms",
 		// The default is a folder of the host, which the controller manager would create.
 		"--flex-volume-plugin-dir="+insideDir+"/flex-volumes")
 }
@@ -126,10 +137,11 @@ func (h *host) awaitCluster(ctx context.Context) error {
 			return err
 		}
 	}
-	err := poll(ctx, "the default service account", func() error {
+	err := poll(ctx, "the default namespace's objects", func() error {
 		_, accountErr := h.client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		_, caErr := h.client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{})
-		return errors.Join(accountErr, caErr)
+		_, serviceErr := h.client.CoreV1().Services(metav1.NamespaceDefault).Get(ctx, "kubernetes", metav1.GetOptions{})
+		return errors.Join(accountErr, caErr, serviceErr)
 	})
 	if err != nil {
 		return err

@@ -94,8 +94,9 @@ func (h *host) boot() {
 		{"start the apiserver", h.startAPIServer},
 		{"start the registry", h.startRegistry},
 		{"start the nodes", h.startNodes},
-		{"wait for the apiserver", h.awaitAPIServer},
+		{"wait for the apiserver to answer", h.awaitServing},
 		{"start the cluster's services", h.startServices},
+		{"wait for the apiserver to be ready", h.awaitAPIServer},
 		{"start the controllers", h.startControllers},
 		{"wait for the nodes", h.awaitCluster},
 	} {

@@ -45,7 +45,7 @@ func runNode(s spec) error {
 		awaitLeave, // The uplink is there.
 		n.connect,
 		n.startRuntime,
-		awaitLeave, // The apiserver is ready.
+		awaitLeave, // The apiserver answers.
 		n.startKubernetes,
 	} {
 		if err := step(); err != nil {
