@@ -1,9 +1,7 @@
 package image
 
 import (
-	"debug/elf"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -77,29 +75,4 @@ func findLibrary(name, private string) (source, target string, ok bool) {
 		}
 	}
 	return "", "", false
-}
-
-// readLinkage returns the loader and the libraries that an ELF file names; a static one has neither.
-func readLinkage(path string) (loader string, needed []string, err error) {
-	file, err := elf.Open(path)
-	if err != nil {
-		return "", nil, fmt.Errorf("%s is not a Linux program: %w", path, err)
-	}
-	defer file.Close()
-	if file.Machine != elf.EM_X86_64 {
-		return "", nil, fmt.Errorf("%s is built for %s, not amd64", path, file.Machine)
-	}
-	for _, segment := range file.Progs {
-		if segment.Type == elf.PT_INTERP {
-			name, err := io.ReadAll(segment.Open())
-			if err != nil {
-				return "", nil, fmt.Errorf("%s: %w", path, err)
-			}
-			loader = strings.TrimRight(string(name), "\x00")
-		}
-	}
-	if needed, err = file.ImportedLibraries(); err != nil {
-		return "", nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return loader, needed, nil
 }
