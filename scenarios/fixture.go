@@ -40,6 +40,11 @@ type Fixture interface {
 	// expected to have args.Members members.
 	Database(ctx context.Context, args Args) (*Database, error)
 
+	// CanDeleteVolumes says whether the profile makes use of Args.DeleteVolumes.
+	CanDeleteVolumes() bool
+	// Faults returns the means to inject faults. Those that still hold are healed when ctx ends.
+	Faults(ctx context.Context) Faults
+
 	// Save adds a recording to the scenario's folder of the evidence, with secrets redacted.
 	Save(name string, data []byte) error
 }

@@ -37,5 +37,7 @@ func Builtin() []Scenario {
 	return []Scenario{
 		standalone(),
 		cluster(),
+		scaling(),
+		chaos(),
 	}
 }

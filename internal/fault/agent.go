@@ -11,9 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes/scheme"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/remotecommand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/fault/node"
@@ -73,7 +70,7 @@ func (a *agent) ensure(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, actionLimit)
 	defer cancel()
 	pod := a.manifest()
-	if err := a.config.Client.Create(ctx, pod); err != nil {
+	if err := a.config.Conn.Create(ctx, pod); err != nil {
 		return fmt.Errorf("create the agent's pod: %w", err)
 	}
 	a.pod = pod
@@ -82,7 +79,7 @@ func (a *agent) ensure(ctx context.Context) error {
 
 func (a *agent) running(ctx context.Context) error {
 	pod := &corev1.Pod{}
-	if err := a.config.Client.Get(ctx, client.ObjectKeyFromObject(a.pod), pod); err != nil {
+	if err := a.config.Conn.Get(ctx, client.ObjectKeyFromObject(a.pod), pod); err != nil {
 		return err
 	}
 	switch {
@@ -114,7 +111,7 @@ func (a *agent) remove(ctx context.Context) error {
 	if a.pod == nil {
 		return nil
 	}
-	err := a.config.Client.Delete(ctx, a.pod, client.Preconditions{UID: &a.pod.UID})
+	err := a.config.Conn.Delete(ctx, a.pod, client.Preconditions{UID: &a.pod.UID})
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		return fmt.Errorf("delete the agent's pod: %w", err)
 	}
@@ -128,24 +125,9 @@ func (a *agent) do(ctx context.Context, action string) (node.Report, error) {
 	if err := a.ensure(ctx); err != nil {
 		return report, err
 	}
-	core, err := corev1client.NewForConfig(a.config.REST)
-	if err != nil {
-		return report, err
-	}
-	url := core.RESTClient().Post().Namespace(a.pod.Namespace).Resource("pods").Name(a.pod.Name).SubResource("exec").
-		VersionedParams(&corev1.PodExecOptions{
-			Command: append([]string{agentProgram}, a.request.Args(action)...), Stdout: true, Stderr: true,
-		}, scheme.ParameterCodec).URL()
-	executor, err := remotecommand.NewWebSocketExecutor(a.config.REST, "GET", url.String())
-	if err != nil {
-		return report, err
-	}
-	var stdout, stderr bytes.Buffer
-	if err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: &stdout, Stderr: &stderr}); err != nil {
-		if ctx.Err() == nil { // Otherwise the buffers may still be written to.
-			err = fmt.Errorf("%w: %s", err, bytes.TrimSpace(stderr.Bytes()))
-		}
-		return report, fmt.Errorf("%s on node %s: %w", action, a.nodeName, err)
+	var stdout bytes.Buffer
+	if err := a.config.Conn.Exec(ctx, a.pod.Namespace, a.pod.Name, append([]string{agentProgram}, a.request.Args(action)...), nil, &stdout); err != nil {
+		return report, fmt.Errorf("on node %s: %w", a.nodeName, err)
 	}
 	if err := json.Unmarshal(stdout.Bytes(), &report); err != nil {
 		return report, fmt.Errorf("read the answer to %s on node %s: %w", action, a.nodeName, err)

@@ -47,7 +47,7 @@ type victim struct {
 
 func (v victim) pod(ctx context.Context) (*corev1.Pod, error) {
 	pod := &corev1.Pod{}
-	return pod, v.config.Client.Get(ctx, client.ObjectKey{Namespace: v.Namespace, Name: v.Pod}, pod)
+	return pod, v.config.Conn.Get(ctx, client.ObjectKey{Namespace: v.Namespace, Name: v.Pod}, pod)
 }
 
 func (v victim) outlast(ctx context.Context) (seen string, err error) {
@@ -81,7 +81,7 @@ type killing struct {
 }
 
 func (k *killing) prepare(ctx context.Context) (string, error) {
-	pod, _, err := k.verify(ctx, k.config.Client)
+	pod, _, err := k.verify(ctx, k.config.Conn)
 	if err != nil {
 		return "", err
 	}
@@ -94,7 +94,7 @@ func (k *killing) prepare(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	_, chain, err := k.verify(ctx, k.config.Client)
+	_, chain, err := k.verify(ctx, k.config.Conn)
 	return chain, err
 }
 
@@ -103,7 +103,6 @@ func (k *killing) strike(ctx context.Context) (string, error) {
 		k.config.BeforeKill(k.Target)
 	}
 	report, err := k.agent.do(ctx, node.Kill)
-	_ = k.agent.remove(ctx) // release tries again, and reports.
 	return report.Detail, err
 }
 
@@ -130,7 +129,7 @@ func (k *killing) release(ctx context.Context) (string, error) { return "", k.ag
 type deletion struct{ victim }
 
 func (d deletion) prepare(ctx context.Context) (string, error) {
-	_, chain, err := d.verify(ctx, d.config.Client)
+	_, chain, err := d.verify(ctx, d.config.Conn)
 	return chain, err
 }
 
@@ -138,7 +137,7 @@ func (d deletion) strike(ctx context.Context) (string, error) {
 	pod := &corev1.Pod{}
 	pod.Namespace, pod.Name = d.Namespace, d.Pod
 	return "the apiserver accepted the deletion, with the pod's UID as a precondition",
-		d.config.Client.Delete(ctx, pod, client.Preconditions{UID: &d.PodUID})
+		d.config.Conn.Delete(ctx, pod, client.Preconditions{UID: &d.PodUID})
 }
 
 func (d deletion) confirm(ctx context.Context) (string, error) {

@@ -11,10 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/kube"
 )
 
 func owned(name string, uid types.UID, ownerKind, ownerName string, ownerUID types.UID) metav1.ObjectMeta {
@@ -42,8 +42,8 @@ func newChain() *chain {
 	return c
 }
 
-func (c *chain) client() client.Client {
-	return fake.NewClientBuilder().WithObjects(&c.root, &c.set, &c.pod).Build()
+func (c *chain) client() *kube.Conn {
+	return &kube.Conn{WithWatch: fake.NewClientBuilder().WithObjects(&c.root, &c.set, &c.pod).Build()}
 }
 
 func TestABrokenChainOfUIDsIsRefusedByEveryFault(t *testing.T) {
@@ -63,7 +63,7 @@ func TestABrokenChainOfUIDsIsRefusedByEveryFault(t *testing.T) {
 			c := newChain()
 			change(c)
 			api := c.client()
-			in := NewInjector(t.Context(), Config{Client: api, Record: func(evidence.Fault) { t.Error("a refused fault was recorded") }})
+			in := NewInjector(t.Context(), Config{Conn: api, Record: func(evidence.Fault) { t.Error("a refused fault was recorded") }})
 			partition := func(ctx context.Context, t Target) (*Fault, error) { return in.Partition(ctx, t, []Target{t}) }
 			for _, inject := range []func(context.Context, Target) (*Fault, error){in.Pause, partition, in.KillContainer, in.DeletePod} {
 				_, err := inject(t.Context(), c.target)
@@ -80,7 +80,7 @@ func TestABrokenChainOfUIDsIsRefusedByEveryFault(t *testing.T) {
 func TestADeletedPodThatNeverReturnsIsReportedAndRecorded(t *testing.T) {
 	c := newChain()
 	var records []evidence.Fault
-	in := NewInjector(t.Context(), Config{Client: c.client(), Deadline: 300 * time.Millisecond, Record: func(f evidence.Fault) { records = append(records, f) }})
+	in := NewInjector(t.Context(), Config{Conn: c.client(), Deadline: 300 * time.Millisecond, Record: func(f evidence.Fault) { records = append(records, f) }})
 	f, err := in.DeletePod(t.Context(), c.target)
 	require.NoError(t, err)
 	require.NoError(t, f.Confirm(t.Context()))

@@ -32,7 +32,7 @@ type held struct {
 }
 
 func (h *held) prepare(ctx context.Context) (string, error) {
-	pod, _, err := h.target.verify(ctx, h.agent.config.Client)
+	pod, _, err := h.target.verify(ctx, h.agent.config.Conn)
 	if err != nil {
 		return "", err
 	}
@@ -43,14 +43,14 @@ func (h *held) prepare(ctx context.Context) (string, error) {
 	if h.agent.request.Peers, err = h.peerAddresses(ctx); err != nil {
 		return "", err
 	}
-	_, chain, err := h.target.verify(ctx, h.agent.config.Client)
+	_, chain, err := h.target.verify(ctx, h.agent.config.Conn)
 	return chain, err
 }
 
 func (h *held) peerAddresses(ctx context.Context) ([][]netip.Addr, error) {
 	var peers [][]netip.Addr
 	for _, peer := range h.peers {
-		pod, _, err := peer.verify(ctx, h.agent.config.Client)
+		pod, _, err := peer.verify(ctx, h.agent.config.Conn)
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +77,7 @@ func (h *held) strike(ctx context.Context) (string, error) {
 
 // confirm needs the guard to be alive, since a guard applies its fault once and ends when it lifts it.
 func (h *held) confirm(ctx context.Context) (string, error) {
-	if _, _, err := h.target.verify(ctx, h.agent.config.Client); err != nil {
+	if _, _, err := h.target.verify(ctx, h.agent.config.Conn); err != nil {
 		return "", err
 	}
 	if now, err := h.peerAddresses(ctx); err != nil {

@@ -10,10 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/kube"
 )
 
 // The kinds of fault, as the evidence names them.
@@ -27,9 +25,7 @@ const (
 
 // Config is what an Injector works with.
 type Config struct {
-	REST *rest.Config
-	// Client must read past any cache.
-	Client client.Client
+	Conn *kube.Conn
 	// Namespace is where agent pods run. It must admit privileged pods.
 	Namespace string
 	// Image is the agent's image, and Labels are put on its pods.

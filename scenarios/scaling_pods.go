@@ -1,0 +1,70 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// podWatch is every change to the pods of a namespace from the moment that it was opened, so that
+// no state is too brief to be seen.
+type podWatch struct{ watch.Interface }
+
+func watchPods(ctx context.Context, f Fixture) (podWatch, error) {
+	var now corev1.PodList
+	if err := f.Client().List(ctx, &now, client.InNamespace(f.Namespace())); err != nil {
+		return podWatch{}, err
+	}
+	w, err := f.Client().Watch(ctx, &corev1.PodList{}, client.InNamespace(f.Namespace()),
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: now.ResourceVersion}})
+	return podWatch{w}, err
+}
+
+// until shows each change to done until it returns true.
+func (w podWatch) until(ctx context.Context, done func(pod *corev1.Pod, gone bool) bool) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case event := <-w.ResultChan():
+			pod, ok := event.Object.(*corev1.Pod)
+			if !ok {
+				return errors.Join(errors.New("the watch of the pods broke"), ctx.Err())
+			}
+			if done(pod, event.Type == watch.Deleted) {
+				return nil
+			}
+		}
+	}
+}
+
+// untilGone waits until the members' pods are gone, and shows each change to see meanwhile.
+func (w podWatch) untilGone(ctx context.Context, members []Member, see func(pod *corev1.Pod, gone bool)) error {
+	left := slices.Clone(members)
+	if len(left) == 0 {
+		return nil
+	}
+	err := w.until(ctx, func(pod *corev1.Pod, gone bool) bool {
+		see(pod, gone)
+		left = slices.DeleteFunc(left, func(m Member) bool { return gone && m.PodUID == pod.UID })
+		return len(left) == 0
+	})
+	if err != nil {
+		return fmt.Errorf("pods %v are still there: %w", podNames(left), err)
+	}
+	return nil
+}
+
+func podNames(members []Member) []string {
+	names := make([]string, len(members))
+	for i, m := range members {
+		names[i] = m.Pod
+	}
+	return names
+}

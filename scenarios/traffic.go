@@ -1,0 +1,180 @@
+package scenarios
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/workload"
+)
+
+// electionPatience is several times what an election takes with MongoDB's default timeouts.
+const electionPatience = 60 * time.Second
+
+var historyChecks = []string{check.NoLostWritesID, check.LinearizableID, check.EnoughTrafficID}
+
+// trial is a database under traffic, with the means to hurt it.
+type trial struct {
+	*T
+	args    Args
+	db      *Database
+	primary Member
+	clients *workload.Workload
+	faults  Faults
+}
+
+// underTraffic creates a database of three members, keeps clients at work on it while story runs, and
+// then judges their history, however the story ended.
+func underTraffic(ctx context.Context, t *T, story func(context.Context, *trial)) error {
+	t.Step("create the database")
+	tr := &trial{T: t, args: Args{Name: "db", Members: 3, DeleteVolumes: true}}
+	var healthy bool
+	if tr.db, healthy = createHealthy(ctx, t, tr.args); !healthy {
+		return nil
+	}
+	var err error
+	if tr.clients, err = workload.Start(ctx, workload.Config{Options: tr.db.Options(tr.db.Application), Database: tr.db.Name}); err != nil {
+		return err
+	}
+	defer tr.clients.Close()
+	tr.faults = t.Faults(ctx)
+	defer tr.faults.Close() // For a panic; the usual way out reports the error.
+
+	const served = "clients are served"
+	if t.Check(ctx, "members.healthy", served, func() (string, error) { return served, tr.settle(ctx) }) {
+		story(ctx, tr)
+	}
+
+	t.Step("judge the history")
+	return errors.Join(tr.faults.Close(), tr.judgeHistory(ctx))
+}
+
+func (tr *trial) judgeHistory(ctx context.Context) error {
+	reading, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	// After a shrink that went wrong, only the members that were to stay can be expected to answer.
+	final := tr.db.Hosts()[:min(len(tr.db.Members), tr.args.Members)]
+	history := tr.clients.Finish(reading, final, tr.recordedFaults()...)
+	for _, c := range check.JudgeHistory(history) {
+		tr.Record(ctx, c)
+	}
+	for _, m := range check.HistoryFigures(history) {
+		tr.Measure(m.Name, m.Value, m.Unit)
+	}
+	var file bytes.Buffer
+	if err := check.WriteHistory(&file, history); err != nil {
+		return err
+	}
+	return tr.Save(check.HistoryFile, file.Bytes())
+}
+
+func (r *Recorder) recordedFaults() []evidence.Fault {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.result.Faults)
+}
+
+// settle waits until the database has exactly the members asked for, all healthy, and clients are
+// served. It refreshes db and primary.
+func (tr *trial) settle(ctx context.Context) error {
+	db, err := tr.Database(ctx, tr.args)
+	if err != nil {
+		return err
+	}
+	if _, err = db.AwaitHealthy(ctx); err != nil {
+		return err
+	}
+	if err := stallAfter(ctx, "clients to be served", electionPatience, tr.clients.AwaitConfirmed); err != nil {
+		return err
+	}
+	// A member can answer before its pod's status names the container that a fault would need.
+	return Await(ctx, "every member's container to be reported", patience, func(ctx context.Context) (err error) {
+		if db, err = tr.Database(ctx, tr.args); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(db.Members, func(m Member) bool { return m.ContainerID == "" }); i >= 0 {
+			return fmt.Errorf("pod %s has none", db.Members[i].Pod)
+		}
+		primary, err := db.AwaitHealthy(ctx)
+		if err == nil {
+			tr.db, tr.primary = db, primary
+		}
+		return err
+	})
+}
+
+// verify settles, and then requires every member to vote and to hold all confirmed data.
+func (tr *trial) verify(ctx context.Context) (observed string, err error) {
+	if err := tr.settle(ctx); err != nil {
+		return "", err
+	}
+	if err := tr.db.allVote(ctx, tr.primary); err != nil {
+		return "", err
+	}
+	writes, err := tr.holdAllConfirmed(ctx, tr.db.Hosts()...)
+	return fmt.Sprintf("%d voting members, with %s as primary, each hold all %d confirmed writes", len(tr.db.Members), tr.primary.Pod, writes), err
+}
+
+func (tr *trial) secondaries() []Member {
+	return slices.DeleteFunc(slices.Clone(tr.db.Members), func(m Member) bool { return m == tr.primary })
+}
+
+// awaitNewPrimary returns the host of another member than the primary once it has confirmed a write.
+func (tr *trial) awaitNewPrimary(ctx context.Context) (host string, err error) {
+	err = stallAfter(ctx, "another member than "+tr.primary.Pod+" to take majority writes", electionPatience, func(ctx context.Context) error {
+		host, err = tr.clients.AwaitWriteElsewhere(ctx, tr.primary.Host)
+		return err
+	})
+	return host, err
+}
+
+// holdAllConfirmed returns how many writes are confirmed so far, and a Violation if a host lacks any.
+func (tr *trial) holdAllConfirmed(ctx context.Context, hosts ...string) (int, error) {
+	confirmed := tr.clients.History().Confirmed(check.OpWrite)
+	since := time.Now()
+	reading, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	states := tr.clients.ReadMembers(reading, hosts)
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
+	}
+	return len(confirmed), judgeData(confirmed, states, since)
+}
+
+func judgeData(confirmed []check.Operation, states []check.MemberState, since time.Time) error {
+	var lost, unread []string
+	for _, state := range states {
+		if state.Error != "" {
+			unread = append(unread, state.Member+": "+state.Error)
+		} else if missing := check.LostWrites(confirmed, state); missing != "" {
+			lost = append(lost, missing)
+		}
+	}
+	switch {
+	case len(lost) > 0:
+		return Violation("%s", strings.Join(lost, "; "))
+	case len(unread) > 0:
+		return &Stall{For: "the members to catch up", Last: strings.Join(unread, "; "), Since: since, Waited: time.Since(since)}
+	case len(confirmed) == 0:
+		return errors.New("no write was confirmed, so there is no data to look for")
+	}
+	return nil
+}
+
+// stallAfter bounds a wait for an event, and turns its running out into a *Stall.
+func stallAfter(ctx context.Context, what string, within time.Duration, wait func(context.Context) error) error {
+	since := time.Now()
+	bounded, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	err := wait(bounded)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		return &Stall{For: what, Last: err.Error(), Since: since, Waited: time.Since(since)}
+	}
+	return err
+}
