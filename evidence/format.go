@@ -104,6 +104,8 @@ type Run struct {
 	// NotRun names the scenarios that the attempt set out to run and that left no evidence.
 	NotRun    []string `json:"notRun,omitempty"`
 	NotTested []string `json:"notTested"`
+	// Measurements say what the run cost.
+	Measurements []Measurement `json:"measurements,omitempty"`
 	// Earlier lists the attempts on the same operator image that began before this one and had
 	// not passed when it was sealed.
 	Earlier []Outcome `json:"earlier,omitempty"`

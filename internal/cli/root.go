@@ -21,6 +21,9 @@ type Streams struct {
 
 func commands(s Streams) []*cobra.Command {
 	return []*cobra.Command{
+		newRunCommand(s),
+		newPreflightCommand(s),
+		newListCommand(s),
 		newSetupCommand(s),
 		newLabCommand(s),
 		newCleanCommand(s),

@@ -1,0 +1,70 @@
+# One set of build flags everywhere keeps one build cache warm, and makes the images reproducible.
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath -buildvcs=false
+export GOWORK := off
+LDFLAGS := -s -w
+
+ROOT := scripts/as-root.sh
+DEVTOOL := bin/tools/devtool
+DEFECTS := $(patsubst fixtures/defects/%.patch,%,$(wildcard fixtures/defects/*.patch))
+E2E = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)))
+
+.PHONY: qualify test unit e2e build setup lint generate defects reproduce bench devtool always
+# The targets share two cores and one output folder.
+.NOTPARALLEL:
+
+## qualify: run every scenario against the built-in operator; ARGS go to 'assay run'
+qualify: setup
+	$(ROOT) bin/assay run $(ARGS)
+
+## test: all tests, a real run of every scenario among them
+test: unit e2e
+
+## unit: the tests that need neither root nor a cluster
+unit:
+	go test ./...
+
+## e2e: the tests that do; each package gets a lab
+e2e: setup devtool
+	scripts/test-tools.sh
+	go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 40m \
+		-exec '"$(CURDIR)/$(ROOT)" "$(CURDIR)/$(DEVTOOL)" with-lab' $(E2E)
+
+## build: the three programs, into bin/
+build:
+	@command -v go >/dev/null || { echo "go is missing: install Go $$(sed -n 's/^go //p' go.mod) or later and put it on PATH" >&2; exit 3; }
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+
+## setup: install the pinned programs into the user's cache
+setup: build
+	@scripts/need.sh nft nftables
+	bin/assay setup >/dev/null
+
+## lint: the compiler, go vet and golangci-lint, on tests too
+lint:
+	go build ./...
+	go vet -tags e2e ./...
+	scripts/lint.sh
+
+## generate: CRDs, deep copies and JSON Schemas
+generate:
+	scripts/generate.sh
+	go generate ./...
+
+## defects: the matrix of every defect against the check that must catch it
+defects: setup devtool $(DEFECTS:%=bin/defects/%.tar)
+	$(ROOT) $(DEVTOOL) with-lab $(DEVTOOL) defects
+
+## reproduce: show the failure of one defect, given as DEFECT=NAME; ARGS go to 'assay run'
+reproduce: setup devtool $(patsubst %,bin/defects/%.tar,$(filter $(DEFECT),$(DEFECTS)))
+	$(ROOT) $(DEVTOOL) reproduce '$(DEFECT)' $(ARGS)
+
+bin/defects/%.tar: fixtures/defects/%.patch devtool always
+	$(DEVTOOL) defect-image '$*' '$(LDFLAGS)'
+
+## bench: time the lab and the scenarios; ARGS name the cases to run
+bench: setup devtool bin/defects/stale-delete.tar
+	$(ROOT) $(DEVTOOL) bench $(ARGS)
+
+devtool:
+	go build -ldflags '$(LDFLAGS)' -o $(DEVTOOL) ./scripts/devtool

@@ -1,0 +1,142 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cluster/lab"
+	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/preflight"
+	"github.com/assay/assay/internal/pressure"
+	"github.com/assay/assay/internal/subject"
+)
+
+// The free space at which a run stops is a share of what it had to start with, within these bounds.
+const (
+	leastFloor = 128 << 20
+	mostFloor  = 2 << 30
+)
+
+// qualify gets a cluster, plays the scenarios on it under watch, and lets it go.
+func (r *runner) qualify(ctx context.Context) (err error) {
+	r.step("start the lab")
+	l, err := r.lab(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		r.measure(ctx, l)
+		r.step("stop the lab")
+		err = errors.Join(err, l.Close())
+	}()
+	conn, err := kube.Connect(l.RESTConfig())
+	if err != nil {
+		return err
+	}
+	if err := r.inspect(ctx, conn, l.Kind()); err != nil {
+		return err
+	}
+	return r.playWatched(ctx, l, conn)
+}
+
+// playWatched plays the scenarios until they end, or the host or the cluster gets into trouble.
+func (r *runner) playWatched(ctx context.Context, l *lab.Lab, conn *kube.Conn) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	// The watcher outlives an interruption, which the clean-up does too.
+	watching, endWatch := context.WithCancel(context.WithoutCancel(ctx))
+	defer endWatch()
+	watcher, err := pressure.Watch(watching, pressure.Options{
+		Conn: conn, Scratch: l.Dir(), Floor: min(max(r.MinScratch/8, leastFloor), mostFloor), Stop: stop,
+	})
+	if err != nil {
+		return err
+	}
+	go func() {
+		select {
+		case <-l.Failed():
+			watcher.Report(l.Err())
+		case <-watching.Done():
+		}
+	}()
+
+	r.step("run the scenarios")
+	err = r.play(ctx, &fixture.Run{
+		Subject: r.Subject, Images: r.images(), Cluster: l, Conn: conn, Evidence: r.writer, Pressure: watcher,
+		Scratch: l.Dir(), Keep: r.Keep, Disposable: r.Lab == "" && !r.Keep,
+	})
+	if ctx.Err() != nil {
+		err = errors.Join(err, fmt.Errorf("stopped: %w", context.Cause(ctx)))
+	}
+	return err
+}
+
+func (r *runner) lab(ctx context.Context) (*lab.Lab, error) {
+	install := func(ctx context.Context, config *rest.Config) error {
+		return fixture.InstallCRDs(ctx, config, r.Subject)
+	}
+	if r.Lab != "" {
+		l, err := lab.Open(r.Lab)
+		if err != nil {
+			return nil, err
+		}
+		if err := install(ctx, l.RESTConfig()); err != nil {
+			return nil, errors.Join(err, l.Close())
+		}
+		return l, nil
+	}
+	o := lab.Options{
+		Tools: r.tools, Store: r.store, BinDir: r.BinDir, Scratch: r.Scratch, Detach: r.Keep, Prepare: install,
+		Prepull: []string{r.pins[subject.RoleOperator].Reference, r.pins[subject.RoleDatabase].Reference},
+	}
+	if r.Keep {
+		o.Name = "kept-" + r.writer.ID()[len(r.writer.ID())-6:]
+		_, _ = fmt.Fprintf(r.Progress, "the lab will stay: 'assay lab up --name %[1]s' prints its kubeconfig, and 'assay lab down --name %[1]s' ends it\n", o.Name)
+	}
+	return lab.Start(ctx, o)
+}
+
+// inspect records the cluster's identity, and finishes the preflight with its nodes.
+func (r *runner) inspect(ctx context.Context, conn *kube.Conn, kind string) error {
+	var system corev1.Namespace
+	var nodes corev1.NodeList
+	version, err := conn.Clientset.Discovery().ServerVersion()
+	if err = errors.Join(err, conn.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system), conn.List(ctx, &nodes)); err != nil {
+		return fmt.Errorf("reading the cluster: %w", err)
+	}
+	r.record.Cluster = evidence.Cluster{Kind: kind, UID: string(system.UID), Version: version.GitVersion}
+	for _, n := range nodes.Items {
+		info := n.Status.NodeInfo
+		r.record.Cluster.Nodes = append(r.record.Cluster.Nodes, evidence.Node{
+			Name: n.Name, Architecture: info.Architecture, Kubelet: info.KubeletVersion, Runtime: info.ContainerRuntimeVersion, Kernel: info.KernelVersion,
+		})
+	}
+	r.record.Preflight = append(r.record.Preflight, preflight.Nodes(nodes.Items))
+	return preflight.Refusal(r.record.Preflight)
+}
+
+// measure records what the run cost. A lab that others use too says nothing about this run.
+func (r *runner) measure(ctx context.Context, l *lab.Lab) {
+	add := func(name string, value float64, unit string) {
+		r.record.Measurements = append(r.record.Measurements, evidence.Measurement{Name: name, Value: value, Unit: unit})
+	}
+	if usage, err := l.Usage(ctx); err == nil && r.Lab == "" {
+		add("lab.cpu", usage.CPUSeconds, "s")
+		add("lab.peak-memory", float64(usage.PeakMemoryBytes>>20), "MiB")
+	}
+	var own syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &own) == nil {
+		add("harness.cpu", time.Duration(own.Utime.Nano()+own.Stime.Nano()).Seconds(), "s")
+		add("harness.peak-memory", float64(own.Maxrss>>10), "MiB")
+	}
+}

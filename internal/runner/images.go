@@ -1,0 +1,77 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/subject"
+	"github.com/assay/assay/internal/toolchain"
+)
+
+// toolbox is the installed programs and the run's images, by role.
+type toolbox struct {
+	tools *toolchain.Tools
+	store *image.Store
+	pins  map[string]image.Pin
+}
+
+// prepare installs what is missing, and resolves each image to its digests once.
+func (r *runner) prepare(ctx context.Context) (err error) {
+	sources := map[string]string{}
+	for role, source := range r.Subject.Images {
+		// A profile names files relative to itself.
+		if _, err := os.Stat(r.Subject.Path(source)); err == nil {
+			source = r.Subject.Path(source)
+		}
+		sources[role] = source
+	}
+	sources[fixture.RoleAgent] = subject.BuiltinPrefix + string(image.Agent)
+	if r.OperatorImage != "" {
+		sources[subject.RoleOperator] = r.OperatorImage
+	}
+
+	if r.tools, err = toolchain.Ensure(ctx, r.Progress); err != nil {
+		return err
+	}
+	if r.store, err = image.Open(r.tools.Cache); err != nil {
+		return err
+	}
+	r.pins = map[string]image.Pin{}
+	for _, role := range slices.Sorted(maps.Keys(sources)) {
+		if r.pins[role], err = r.pin(ctx, sources[role]); err != nil {
+			return fmt.Errorf("the %s image: %w", role, err)
+		}
+	}
+	return nil
+}
+
+func (r *runner) pin(ctx context.Context, source string) (image.Pin, error) {
+	name, builtin := strings.CutPrefix(source, subject.BuiltinPrefix)
+	if !builtin {
+		pin, err := r.store.Import(ctx, source)
+		if err != nil {
+			return pin, InputError{err}
+		}
+		return pin, nil
+	}
+	if !slices.Contains(image.Roles(), image.Role(name)) {
+		return image.Pin{}, InputError{fmt.Errorf("there is no %s; the built-in images are %v", source, image.Roles())}
+	}
+	return r.store.Builtin(ctx, image.Role(name), image.Sources{Tools: r.tools, BinDir: r.BinDir})
+}
+
+func (t toolbox) images() []evidence.Image {
+	var images []evidence.Image
+	for _, role := range slices.Sorted(maps.Keys(t.pins)) {
+		pin := t.pins[role]
+		images = append(images, evidence.Image{Role: role, Reference: pin.Reference, Index: pin.Index, Manifest: pin.Manifest, Config: pin.Config})
+	}
+	return images
+}

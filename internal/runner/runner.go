@@ -1,0 +1,188 @@
+// Package runner takes a run from preflight to sealed evidence.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/preflight"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/subject"
+	"github.com/assay/assay/internal/version"
+	"github.com/assay/assay/scenarios"
+)
+
+// Options are the choices of one run.
+type Options struct {
+	Subject   *subject.Subject
+	Scenarios []scenarios.Scenario
+	// Requested says that the scenarios were asked for by name.
+	Requested bool
+	// OperatorImage replaces the profile's.
+	OperatorImage string
+	// BinDir holds assay-operator and assay-agent; by default, the running program's folder.
+	BinDir string
+	// Lab names a running lab to use. Without it the run starts its own.
+	Lab        string
+	Out        string
+	Scratch    string
+	MinScratch int64
+	Parallel   int
+	Seed       uint64
+	Timeout    time.Duration
+	Keep       bool
+
+	Progress Progress
+}
+
+// Progress hears how a run goes, from several goroutines at once. What is written to it is a note.
+type Progress interface {
+	io.Writer
+	Step(scenario, step string)
+	Done(evidence.Scenario)
+}
+
+// Result is a sealed run.
+type Result struct {
+	Dir       string              `json:"dir"`
+	Run       evidence.Run        `json:"run"`
+	Scenarios []evidence.Scenario `json:"scenarios"`
+}
+
+// InputError is a fault in what the user gave.
+type InputError struct{ error }
+
+func (e InputError) Unwrap() error { return e.error }
+
+type runner struct {
+	Options
+	toolbox
+	inventory inventory
+	writer    *evidence.Writer
+	record    evidence.Run
+	results   []evidence.Scenario
+}
+
+// Run qualifies the subject. Once the attempt has begun, whatever stops it is part of the evidence.
+// The result is nil when nothing was sealed, and comes with an error when the end of the attempt could
+// not be recorded.
+func Run(ctx context.Context, o Options) (*Result, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the run used up its --timeout of %s", o.Timeout))
+	defer cancel()
+	r := &runner{Options: o, record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed}}
+
+	r.step("preflight")
+	r.record.Preflight = preflight.ReadHost(o.Scratch).Judge(o.MinScratch)
+	if err := preflight.Refusal(r.record.Preflight); err != nil {
+		return nil, err
+	}
+	r.step("prepare tools and images")
+	if err := r.prepare(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.begin(); err != nil {
+		return nil, err
+	}
+	if err := r.qualify(ctx); err != nil {
+		r.record.Problems = append(r.record.Problems, err.Error())
+	}
+	r.endStep()
+	r.record.NotTested = r.notTested()
+	sealed, err := r.writer.Seal(r.record, report.Render)
+	if err != nil {
+		err = errors.Join(fmt.Errorf("sealing the evidence in %s: %w", r.writer.Dir(), err), r.writer.Abort(err.Error()))
+	}
+	if sealed.ID == "" {
+		return nil, err
+	}
+	return &Result{Dir: r.writer.Dir(), Run: sealed, Scenarios: r.results}, err
+}
+
+func (r *runner) step(name string) {
+	r.endStep()
+	r.record.Steps = append(r.record.Steps, evidence.Step{Name: name, Started: time.Now().UTC()})
+	r.Progress.Step("", name)
+}
+
+func (r *runner) endStep() {
+	if n := len(r.record.Steps); n > 0 {
+		r.record.Steps[n-1].Seconds = time.Since(r.record.Steps[n-1].Started).Seconds()
+	}
+}
+
+// begin records the attempt and its inputs.
+func (r *runner) begin() (err error) {
+	if r.inventory, err = takeInventory(r.Subject, r.store, r.pins); err != nil {
+		return err
+	}
+	r.record.Harness = evidence.Harness{Version: version.Number, SHA256: r.inventory.harness}
+	r.record.Profile = evidence.Profile{Name: r.Subject.Name, SHA256: hash(r.Subject.Files[0].Data)}
+	r.record.Images = r.images()
+	attempt := evidence.Attempt{Image: r.pins[subject.RoleOperator].Manifest}
+	for _, s := range r.Scenarios {
+		attempt.Scenarios = append(attempt.Scenarios, s.Name)
+		r.record.Scenarios = append(r.record.Scenarios, evidence.Summary{Scenario: s.Name, Requested: r.Requested})
+	}
+	if r.writer, err = evidence.Begin(r.Out, attempt); err != nil {
+		return fmt.Errorf("starting the evidence in %s: %w", r.Out, err)
+	}
+	for _, file := range r.Subject.Files {
+		if err := r.writer.WriteFile("inputs/"+file.Name, file.Data); err != nil {
+			return errors.Join(err, r.writer.Abort(err.Error()))
+		}
+	}
+	return nil
+}
+
+// play runs the scenarios side by side, as far as the profile and --parallel allow.
+func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
+	parallel := r.Parallel
+	if !r.Subject.Install.Namespaced {
+		parallel = 1
+	}
+	slots := semaphore.NewWeighted(int64(parallel))
+	results, errs := make([]evidence.Scenario, len(r.Scenarios)), make([]error, len(r.Scenarios))
+	var wg sync.WaitGroup
+	for i, s := range r.Scenarios {
+		if slots.Acquire(ctx, 1) != nil {
+			break // sealing lists the scenarios that never ran
+		}
+		wg.Go(func() {
+			defer slots.Release(1)
+			result := shared.Play(ctx, s, r.Seed, func(step string) { r.Progress.Step(s.Name, step) })
+			result.Inputs = evidence.Inputs{Before: r.inventory.before, After: r.inventory.again()}
+			result.Checks = append(result.Checks, check.InputsUnchanged(result.Inputs))
+			result.Verdict = result.Judge()
+			results[i], errs[i] = result, r.writer.WriteScenario(result)
+			r.Progress.Done(result)
+		})
+	}
+	wg.Wait()
+	r.results = slices.DeleteFunc(results, func(s evidence.Scenario) bool { return s.Scenario == "" })
+	return errors.Join(errs...)
+}
+
+// notTested lists what a reader might take the run to have shown, and it did not.
+func (r *runner) notTested() []string {
+	list := []string{
+		"separate hosts: the nodes share one machine and one kernel",
+		"any platform but linux/amd64",
+		"sharding, high load, an upgrade of the database engine, or a public endpoint",
+	}
+	for _, s := range scenarios.Builtin() {
+		if !slices.ContainsFunc(r.Scenarios, func(asked scenarios.Scenario) bool { return asked.Name == s.Name }) {
+			list = append(list, "the scenario "+s.Name)
+		}
+	}
+	return list
+}
