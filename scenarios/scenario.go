@@ -39,5 +39,6 @@ func Builtin() []Scenario {
 		cluster(),
 		scaling(),
 		chaos(),
+		staleAPIServer(),
 	}
 }

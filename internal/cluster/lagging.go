@@ -1,6 +1,10 @@
 package cluster
 
-import "context"
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
 
 // Lagger is a cluster that can run a second, really lagging apiserver.
 type Lagger interface {
@@ -11,8 +15,8 @@ type Lagger interface {
 
 // LagOptions describe a stale view.
 type LagOptions struct {
-	// Resource is the one that lags, as in "statefulsets.apps".
-	Resource string `json:"resource"`
+	// Resource is the one that lags.
+	Resource schema.GroupVersionResource `json:"resource"`
 	// RefuseStreaming turns streaming lists off, as they are in older versions of Kubernetes.
 	RefuseStreaming bool `json:"refuseStreaming"`
 }
@@ -23,7 +27,7 @@ type Lagging interface {
 	Address() string
 	// Pause stops the cache where it is.
 	Pause(ctx context.Context) error
-	// StopAt lets the cache run up to a version and no further.
+	// StopAt lets the cache run up to a version and no further, and returns once it is there.
 	StopAt(ctx context.Context, version uint64) error
 	// Resume lets the cache catch up.
 	Resume(ctx context.Context) error

@@ -36,6 +36,7 @@ type Gate struct {
 	mu      sync.Mutex
 	limit   int64 // the last revision that may pass
 	passed  int64 // the last revision that did
+	waiting int64 // the last revision that was made to wait
 	moved   chan struct{}
 	watched chan struct{}
 	once    sync.Once
@@ -83,6 +84,13 @@ func (g *Gate) StopAt(revision int64) error {
 	return nil
 }
 
+// Position returns the last revision that passed, and whether all that may pass has.
+func (g *Gate) Position() (passed int64, stopped bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.passed, g.passed == g.limit || g.waiting > g.limit
+}
+
 // Resume lets everything through, beginning with what was held.
 func (g *Gate) Resume() { _ = g.StopAt(open) }
 
@@ -101,6 +109,8 @@ func (g *Gate) admit(ctx context.Context, revisions []int64) (int, error) {
 		}
 		if count > 0 {
 			g.passed = max(g.passed, revisions[count-1])
+		} else {
+			g.waiting = revisions[0]
 		}
 		moved := g.moved
 		g.mu.Unlock()

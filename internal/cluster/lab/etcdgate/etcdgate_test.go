@@ -90,6 +90,9 @@ func TestTheGateStopsInsideABatch(t *testing.T) {
 
 	require.NoError(t, gate.StopAt(6))
 	assert.Equal(t, []int64{5, 6}, held())
+	passed, stopped := gate.Position()
+	assert.EqualValues(t, 6, passed)
+	assert.True(t, stopped)
 	assert.ErrorContains(t, gate.StopAt(5), "too late")
 	require.NoError(t, gate.StopAt(8))
 	assert.Equal(t, []int64{7}, held())

@@ -1,0 +1,20 @@
+package staleview
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/assay/assay/internal/apiproxy"
+	"github.com/assay/assay/internal/cluster"
+)
+
+// Host is a fixture in which a stale view can be staged.
+type Host interface {
+	// StartAPIProxy runs a proxy until the fixture ends, and points the stopped operator at it.
+	StartAPIProxy(ctx context.Context) (*apiproxy.Client, error)
+	// OpenStale starts a source in the way that the run asks for, and says which that is.
+	OpenStale(ctx context.Context, options cluster.LagOptions) (Source, Way, error)
+	// DatabaseKind is the kind of the profile's custom resource.
+	DatabaseKind() (schema.GroupVersionKind, error)
+}

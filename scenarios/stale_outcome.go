@@ -1,0 +1,150 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
+)
+
+const (
+	staleCollection = "stale"
+	staleDocuments  = 100
+	// afterHarm is how long a database that is known to be damaged may take to come back.
+	afterHarm = 10 * time.Second
+)
+
+// staleDocument names the database that it was written to, so that no other's data can pass for it.
+type staleDocument struct {
+	ID       int    `bson:"_id"`
+	Database string `bson:"database"`
+}
+
+func (c *staleCase) documents() []staleDocument {
+	documents := make([]staleDocument, staleDocuments)
+	for i := range documents {
+		documents[i] = staleDocument{ID: i, Database: c.record.NewUID}
+	}
+	return documents
+}
+
+func (c *staleCase) withData(ctx context.Context, use func(*mongo.Collection) error) error {
+	db, err := c.t.Database(ctx, c.args)
+	if err != nil {
+		return err
+	}
+	return withClient(ctx, db.Options(db.Application), func(client *mongo.Client) error {
+		return use(client.Database(db.Name).Collection(staleCollection))
+	})
+}
+
+func (c *staleCase) writeData(ctx context.Context) error {
+	return c.withData(ctx, func(collection *mongo.Collection) error {
+		_, err := collection.InsertMany(ctx, c.documents())
+		return err
+	})
+}
+
+// catchUp judges what is left once the view is fresh again.
+func (c *staleCase) catchUp(ctx context.Context) error {
+	within := ctx
+	if c.recording().NoWrongfulDelete().Verdict == evidence.Fail {
+		// The verdict is settled, and these two checks only add to its story.
+		var cancel context.CancelFunc
+		within, cancel = context.WithTimeoutCause(ctx, afterHarm, fmt.Errorf("waited only %s, after a wrongful delete", afterHarm))
+		defer cancel()
+	}
+	c.check(ctx, staleConverges, "once the view is fresh, the operator sees the new database and has it running", func() (string, error) {
+		return c.converged(within)
+	})
+	c.check(ctx, staleDataIntact, "the data written before the restart is all there, on claims that are not being deleted", func() (string, error) {
+		return c.dataIntact(within)
+	})
+	return nil
+}
+
+// check records one case's part of a check.
+func (c *staleCase) check(ctx context.Context, id, expected string, judge func() (string, error)) {
+	c.t.Check(ctx, id, expected, func() (string, error) {
+		observed, err := judge()
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", c.record.Name, err)
+		}
+		return c.record.Name + ": " + observed, nil
+	})
+}
+
+func (c *staleCase) converged(ctx context.Context) (string, error) {
+	if err := Await(ctx, "the operator to read the new database", stalePatience, func(ctx context.Context) error {
+		if err := c.fetchTrace(ctx); err != nil || c.record.CaughtUp() {
+			return err
+		}
+		return errors.New("no such read in the trace")
+	}); err != nil {
+		return "", err
+	}
+	// The status may date from before the restart, so the members are asked too.
+	if c.noData == nil {
+		if err := Await(ctx, "the database to answer", stalePatience, c.healthy); err != nil {
+			return "", err
+		}
+	}
+	if err := c.creation.Wait(ctx); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("the operator was served the new UID %s, and the database is running", c.record.NewUID), nil
+}
+
+func (c *staleCase) healthy(ctx context.Context) error {
+	db, err := c.t.Database(ctx, c.args)
+	if err == nil {
+		_, err = db.AwaitHealthy(ctx)
+	}
+	return err
+}
+
+func (c *staleCase) dataIntact(ctx context.Context) (string, error) {
+	if c.noData != nil {
+		return "", c.noData
+	}
+	// A member can still read a claim that is being deleted, but only until its pod ends.
+	if err := claimsKept(c.witness.Changes()); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("all %d documents were read back", staleDocuments), Await(ctx, "the data to be readable", patience, func(ctx context.Context) error {
+		return c.withData(ctx, func(collection *mongo.Collection) error {
+			cursor, err := collection.Find(ctx, struct{}{})
+			if err != nil {
+				return err
+			}
+			var found []staleDocument
+			if err := cursor.All(ctx, &found); err != nil {
+				return err
+			}
+			return allDocuments(c.documents(), found)
+		})
+	})
+}
+
+func claimsKept(changes []check.ObjectChange) error {
+	for _, change := range changes {
+		if change.Resource == "persistentvolumeclaims" && (change.Gone || change.Deleting) {
+			return Violation("the data was on %s, which was deleted", change.ObjectState)
+		}
+	}
+	return nil
+}
+
+func allDocuments(written, found []staleDocument) error {
+	lost := slices.DeleteFunc(slices.Clone(written), func(d staleDocument) bool { return slices.Contains(found, d) })
+	if len(lost) > 0 {
+		return Violation("%d of the %d documents are lost or changed", len(lost), len(written))
+	}
+	return nil
+}
