@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/staleview"
 	"github.com/assay/assay/internal/strictyaml"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
@@ -44,6 +45,7 @@ func newRunCommand(s Streams) *cobra.Command {
 	flags.Uint64Var(&f.Seed, "seed", 0, "the seed of all random choices (default: a new one)")
 	flags.DurationVar(&f.Timeout, "timeout", time.Hour, "stop the run, without a verdict, after this long")
 	flags.BoolVar(&f.Keep, "keep", false, "leave the lab and the scenarios' namespaces for inspection")
+	flags.StringVar((*string)(&f.StaleBy), "stale-by", "", "what serves a stale view: apiserver or proxy (default: apiserver in the lab)")
 	out := addOutputFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
@@ -83,6 +85,9 @@ func (f *runFlags) resolve(names []string) (err error) {
 		return fmt.Errorf("--parallel %d: give 1 or more", f.Parallel)
 	case f.Timeout <= 0:
 		return fmt.Errorf("--timeout %s: give a positive duration", f.Timeout)
+	}
+	if f.StaleBy, err = staleview.Choose(f.StaleBy, f.cluster == "lab"); err != nil {
+		return fmt.Errorf("--stale-by: %w", err)
 	}
 	f.Scratch, f.MinScratch, f.Requested = f.scratch.dir, int64(f.scratch.least), len(names) > 0
 	if f.Scenarios, err = selectScenarios(names); err != nil {

@@ -73,7 +73,7 @@ func (r *runner) playWatched(ctx context.Context, l *lab.Lab, conn *kube.Conn) e
 	r.step("run the scenarios")
 	err = r.play(ctx, &fixture.Run{
 		Subject: r.Subject, Images: r.images(), Cluster: l, Conn: conn, Evidence: r.writer, Pressure: watcher,
-		Scratch: l.Dir(), Keep: r.Keep, Disposable: r.Lab == "" && !r.Keep,
+		Scratch: l.Dir(), StaleBy: r.StaleBy, Keep: r.Keep, Disposable: r.Lab == "" && !r.Keep,
 	})
 	if ctx.Err() != nil {
 		err = errors.Join(err, fmt.Errorf("stopped: %w", context.Cause(ctx)))

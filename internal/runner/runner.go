@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/preflight"
 	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/staleview"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/internal/version"
 	"github.com/assay/assay/scenarios"
@@ -41,6 +42,7 @@ type Options struct {
 	Seed       uint64
 	Timeout    time.Duration
 	Keep       bool
+	StaleBy    staleview.Way
 
 	Progress Progress
 }

@@ -22,6 +22,7 @@ func (h *host) routes() http.Handler {
 	mux.HandleFunc("GET /ready", func(w http.ResponseWriter, r *http.Request) { h.await(w, r, h.ready) })
 	mux.HandleFunc("GET /failure", func(w http.ResponseWriter, r *http.Request) { h.await(w, r, nil) })
 	mux.HandleFunc("GET /usage", h.serveUsage)
+	mux.HandleFunc("POST /lagging", h.serveLagging)
 	return mux
 }
 
