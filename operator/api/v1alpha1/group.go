@@ -25,6 +25,9 @@ var GroupVersion = schema.GroupVersion{Group: "db.assay.internal", Version: "v1a
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
 		&MongoDB{}, &MongoDBList{},
+		&MongoDBBackup{}, &MongoDBBackupList{},
+		&MongoDBBackupPlan{}, &MongoDBBackupPlanList{},
+		&MongoDBRestore{}, &MongoDBRestoreList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

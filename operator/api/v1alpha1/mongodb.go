@@ -42,6 +42,7 @@ const (
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')",message="the name must start with a letter and have at most 40 lower-case letters, digits and hyphens"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.backup) || (has(self.spec.backup) && self.spec.backup.store == oldSelf.status.backup.store)",message="spec.backup cannot be removed, nor its store changed, once the database has a prefix there"
 type MongoDB struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -99,6 +100,10 @@ type MongoDBSpec struct {
 	// +optional
 	// +kubebuilder:default={}
 	TLS TLSSpec `json:"tls,omitzero"`
+
+	// Backup is needed to back the database up, and to restore into it.
+	// +optional
+	Backup *BackupSpec `json:"backup,omitempty"`
 }
 
 // StorageSpec describes the members' volume claims.
@@ -213,6 +218,14 @@ type MongoDBStatus struct {
 	// TLS describes the latest certificate that every member was seen to serve.
 	// +optional
 	TLS *TLSStatus `json:"tls,omitempty"`
+
+	// Backup is where the database's backups are.
+	// +optional
+	Backup *BackupPrefix `json:"backup,omitempty"`
+
+	// Fence is set while a restore keeps applications out.
+	// +optional
+	Fence *Fence `json:"fence,omitempty"`
 }
 
 // TLSStatus describes a certificate that every member serves.

@@ -62,6 +62,93 @@ spec:
           spec:
             description: MongoDBSpec is the replica set that is wanted.
             properties:
+              backup:
+                description: Backup is needed to back the database up, and to restore
+                  into it.
+                properties:
+                  deletionPolicy:
+                    default: Retain
+                    description: |-
+                      DeletionPolicy says what becomes of the archives when their MongoDBBackup, the
+                      database or its namespace is deleted.
+                    enum:
+                    - Retain
+                    - Delete
+                    type: string
+                  image:
+                    description: Image has mongodump and mongorestore on its PATH.
+                    maxLength: 512
+                    pattern: ^\S+$
+                    type: string
+                  resources:
+                    description: Resources are those of each backup and restore job.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                  store:
+                    description: Store names a Secret in the operator's namespace
+                      that describes an S3 bucket.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - image
+                - store
+                type: object
               database:
                 default: app
                 description: Database is the one database that the application account
@@ -290,6 +377,32 @@ spec:
                 description: AccountsVersion identifies the versions of the account
                   Secrets that are in effect.
                 type: string
+              backup:
+                description: Backup is where the database's backups are.
+                properties:
+                  bucket:
+                    description: Bucket is the bucket that the store named when the
+                      folder was made.
+                    type: string
+                  deletionPolicy:
+                    description: DeletionPolicy is the policy that the owner marker
+                      is known to hold.
+                    enum:
+                    - Retain
+                    - Delete
+                    type: string
+                  path:
+                    description: Path is the folder's whole key prefix, and ends in
+                      a slash.
+                    type: string
+                  store:
+                    description: Store names a Secret in the operator's namespace.
+                    type: string
+                required:
+                - bucket
+                - path
+                - store
+                type: object
               conditions:
                 description: Conditions are Ready, Available and Stalled.
                 items:
@@ -350,6 +463,27 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              fence:
+                description: Fence is set while a restore keeps applications out.
+                properties:
+                  closed:
+                    description: Closed says that the application account is gone.
+                    type: boolean
+                  loading:
+                    description: |-
+                      Loading says that the database was seen empty behind the closed fence, so all
+                      that it holds now comes from a restore.
+                    type: boolean
+                  restore:
+                    description: Restore names the MongoDBRestore that holds the fence.
+                    type: string
+                  restoreUID:
+                    description: RestoreUID is its UID.
+                    type: string
+                required:
+                - restore
+                - restoreUID
+                type: object
               initialized:
                 description: |-
                   Initialized records that the replica set has had a primary. From then on the
@@ -412,6 +546,10 @@ spec:
         - message: the name must start with a letter and have at most 40 lower-case
             letters, digits and hyphens
           rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')
+        - message: spec.backup cannot be removed, nor its store changed, once the
+            database has a prefix there
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.backup) || (has(self.spec.backup)
+            && self.spec.backup.store == oldSelf.status.backup.store)'
     served: true
     storage: true
     subresources:
