@@ -69,14 +69,15 @@ func (db *Database) Options(account options.Credential) *options.ClientOptions {
 	return db.options().SetAuth(account).SetHosts(db.Hosts()).SetReplicaSet(db.ReplicaSet)
 }
 
-// Direct returns the options of a client of one member.
+// Direct returns the options of a client of one member. It does not retry writes, or it would never
+// show a secondary's refusal.
 func (db *Database) Direct(m Member, account options.Credential) *options.ClientOptions {
-	return db.options().SetAuth(account).SetHosts([]string{m.Host}).SetDirect(true)
+	return db.options().SetAuth(account).SetHosts([]string{m.Host}).SetDirect(true).SetRetryWrites(false)
 }
 
 func (db *Database) options() *options.ClientOptions {
 	return options.Client().SetDialer(db.Dialer).SetTLSConfig(trusting(db.CA)).
-		SetWriteConcern(writeconcern.Majority()).SetServerSelectionTimeout(patience).
+		SetWriteConcern(writeconcern.Majority()).SetServerSelectionTimeout(patience).SetTimeout(patience).
 		// Streaming would cost each short-lived client a second connection to each member.
 		SetServerMonitoringMode(options.ServerMonitoringModePoll)
 }

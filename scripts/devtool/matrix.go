@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"text/tabwriter"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/fixtures/defects"
+)
+
+func runDefect(ctx context.Context, d defects.Defect, progress io.Writer, args ...string) (outcome, error) {
+	return assayRun(ctx, progress, append([]string{d.Scenario, "--operator-image", imageOf(d.Name), "--out", inRepo("out", "defects")}, args...)...)
+}
+
+// missed returns nil only when the defect's own check failed. Any other failure is no reproduction.
+func missed(d defects.Defect, scenarios []evidence.Scenario, exitCode int) error {
+	for _, s := range scenarios {
+		for _, c := range s.Checks {
+			switch {
+			case s.Scenario != d.Scenario || c.ID != d.Check:
+			case c.Verdict != evidence.Fail:
+				return fmt.Errorf("its check is %s, and the scenario %s", c.Verdict, s.Verdict)
+			case exitCode != 1:
+				return fmt.Errorf("its check failed, but assay exited %d", exitCode)
+			default:
+				return nil
+			}
+		}
+	}
+	return errors.New("its check was never made")
+}
+
+// reproduce runs one defect's scenario, and succeeds if that shows the defect.
+func reproduce(ctx context.Context, args []string) error {
+	if err := need(args, 1, "DEFECT=NAME"); err != nil {
+		return err
+	}
+	d, err := defects.Find(args[0])
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s: %s\n", d.Name, d.Summary)
+	o, err := runDefect(ctx, d, os.Stderr, args[1:]...)
+	if err != nil {
+		return err
+	}
+	fmt.Print(o.summary())
+	if err := missed(d, o.Scenarios, o.state.ExitCode()); err != nil {
+		return fmt.Errorf("%s was not reproduced: %w", d.Name, err)
+	}
+	fmt.Printf("%s was reproduced: %s caught it\n", d.Name, d.Check)
+	return nil
+}
+
+// matrix runs every defect on the lab of with-lab, side by side, and fails unless each is caught.
+func matrix(ctx context.Context, _ []string) error {
+	all, err := defects.All()
+	if err != nil {
+		return err
+	}
+	outcomes, errs := make([]outcome, len(all)), make([]error, len(all))
+	var group errgroup.Group
+	group.SetLimit(min(runtime.NumCPU()+1, 6))
+	for i, d := range all {
+		group.Go(func() error {
+			if outcomes[i], errs[i] = runDefect(ctx, d, io.Discard, "--lab", os.Getenv(labVariable)); errs[i] == nil {
+				errs[i] = missed(d, outcomes[i].Scenarios, outcomes[i].state.ExitCode())
+			}
+			fmt.Fprintf(os.Stderr, "%s ended after %.0f s\n", d.Name, outcomes[i].wall.Seconds())
+			return nil
+		})
+	}
+	_ = group.Wait()
+
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "DEFECT\tSCENARIO\tCHECK\tSECONDS\tRESULT")
+	misses := 0
+	for i, d := range all {
+		result := "caught"
+		if errs[i] != nil {
+			misses++
+			result = "MISSED: " + errs[i].Error()
+			fmt.Printf("%s:\n%s\n", d.Name, outcomes[i].summary())
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%.0f\t%s\n", d.Name, d.Scenario, d.Check, outcomes[i].wall.Seconds(), result)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	if misses > 0 || len(all) == 0 {
+		return fmt.Errorf("%d of %d defects were missed", misses, len(all))
+	}
+	fmt.Printf("all %d defects were caught\n", len(all))
+	return nil
+}
