@@ -132,7 +132,7 @@ func openArchive(file string) (origin, error) {
 func openDockerArchive(file string) (origin, error) {
 	img, err := tarball.Image(func() (io.ReadCloser, error) { return openTar(file) }, nil)
 	if err != nil {
-		return origin{}, fmt.Errorf("neither an OCI archive nor one image saved by Docker: %w", err)
+		return origin{}, fmt.Errorf("neither a whole OCI archive nor one image saved by Docker: %w", err)
 	}
 	if err := checkDiffIDs(img); err != nil {
 		return origin{}, err

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
@@ -41,7 +42,18 @@ func Open(cache string) (*Store, error) {
 			return nil, fmt.Errorf("open the image store: %w", err)
 		}
 	}
+	s.dropAbandoned()
 	return s, nil
+}
+
+// dropAbandoned removes the half-written blobs of processes that were killed.
+func (s *Store) dropAbandoned() {
+	entries, _ := os.ReadDir(filepath.Join(s.dir, "partial"))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
+			_ = os.Remove(filepath.Join(s.dir, "partial", entry.Name()))
+		}
+	}
 }
 
 // Dir returns the store's folder.
@@ -133,7 +145,7 @@ func (s *Store) put(ctx context.Context, want *v1.Descriptor, write func(io.Writ
 		return v1.Descriptor{}, fmt.Errorf("blob %s (%d bytes) is damaged: its content has the digest %s (%d bytes)",
 			want.Digest, want.Size, got.Digest, got.Size)
 	}
-	if err := errors.Join(file.Chmod(0o644), sudo.Give(file.Name()), file.Close()); err != nil {
+	if err := errors.Join(file.Chmod(0o644), sudo.Give(file.Name()), file.Sync(), file.Close()); err != nil {
 		return v1.Descriptor{}, err
 	}
 	return got, os.Rename(file.Name(), s.path(got.Digest))
