@@ -143,6 +143,13 @@ func splitTable(table []byte) ([][]byte, error) {
 	}
 	var tables [][]byte
 	for _, row := range doc.Rows {
+		var content struct {
+			Object jsonHead `json:"object"`
+		}
+		if err := unmarshal(row, &content); err != nil {
+			return nil, err
+		}
+		fields["metadata"] = fmt.Appendf(nil, `{"resourceVersion":%s}`, quote(content.Object.Metadata.ResourceVersion))
 		fields["rows"] = fmt.Appendf(nil, "[%s]", row)
 		encoded, err := json.Marshal(fields)
 		if err != nil {

@@ -3,6 +3,7 @@ package apiproxy
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"io"
 	"math"
 	"net/http"
@@ -39,13 +40,18 @@ func (p past) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil && req.ResourceVersion != "" {
 		return p.next.RoundTrip(r)
 	}
+	if req.Continued {
+		version = pageVersion(r.URL.Query().Get("continue"))
+	}
 	switch {
 	case req.Verb == trace.Watch:
 		return p.watch(r, req, view, version)
-	case view.Resource != req.Resource || !cacheable(req, r.URL.Query()):
+	case view.Resource != req.Resource || !req.Verb.Reads() || req.Subresource != "":
 		return p.next.RoundTrip(r)
 	case view.hides(req.Resource, version):
 		return p.ahead(r, view, version)
+	case !cacheable(req, r.URL.Query()):
+		return p.next.RoundTrip(r)
 	case req.Verb == trace.Get:
 		return p.get(r, req, view)
 	}
@@ -54,19 +60,26 @@ func (p past) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // cacheable reports whether a get or a list accepts an answer that is older than the present.
 func cacheable(req trace.Request, query url.Values) bool {
-	if req.ResourceVersion == "" || req.Subresource != "" {
+	if req.ResourceVersion == "" || req.Continued {
 		return false
 	}
-	if req.Verb != trace.List {
-		return req.Verb == trace.Get
-	}
-	if req.Continued {
-		return false
+	if req.Verb == trace.Get {
+		return true
 	}
 	// With a limit and no resourceVersionMatch, a version other than 0 means exactly that version.
 	limit, _ := strconv.Atoi(query.Get("limit"))
 	return req.ResourceVersionMatch == "NotOlderThan" ||
 		req.ResourceVersionMatch == "" && (req.ResourceVersion == "0" || limit <= 0)
+}
+
+// pageVersion is the version of the list that a continue token belongs to, or 0 if it does not say.
+func pageVersion(token string) uint64 {
+	var page struct {
+		Version uint64 `json:"rv"`
+	}
+	decoded, _ := base64.RawURLEncoding.DecodeString(token)
+	_ = unmarshal(decoded, &page)
+	return page.Version
 }
 
 // ahead answers a get or a list that needs a later version than the one held.

@@ -1,6 +1,7 @@
 package apiproxy
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"testing"
@@ -40,6 +41,8 @@ func recreated(w http.ResponseWriter, r *http.Request) {
 		<-r.Context().Done()
 	case exact && req.ResourceVersion == "10":
 		reply(w, r, 200, listOf("10", *secret("old", "10")))
+	case req.ResourceVersion == "5":
+		reply(w, r, 200, listOf("5", *secret("earliest", "5")))
 	case exact && req.ResourceVersion == "15":
 		reply(w, r, 200, listOf("15"))
 	case exact && req.ResourceVersion == "1":
@@ -92,8 +95,8 @@ func TestOnlyCacheableReadsGetThePast(t *testing.T) {
 			{metav1.ListOptions{}, "new"},
 			{metav1.ListOptions{Limit: 1}, "new"},
 			{metav1.ListOptions{ResourceVersion: "0", Continue: "token"}, "new"},
-			{metav1.ListOptions{ResourceVersion: "20", Limit: 1}, "new"},
-			{metav1.ListOptions{ResourceVersion: "20", ResourceVersionMatch: "Exact"}, "new"},
+			{metav1.ListOptions{ResourceVersion: "5", Limit: 1}, "earliest"},
+			{metav1.ListOptions{ResourceVersion: "5", ResourceVersionMatch: "Exact"}, "earliest"},
 		} {
 			list, err := client.List(t.Context(), row.options)
 			require.NoError(t, err)
@@ -106,10 +109,12 @@ func TestOnlyCacheableReadsGetThePast(t *testing.T) {
 			assert.EqualValues(t, want, got.UID)
 			assert.Equal(t, secretValue, string(got.Data["password"]))
 		}
-		code, body := r.send("GET", "/api/v1/namespaces/ns/secrets?resourceVersion=11", "")
-		assert.Equal(t, http.StatusGatewayTimeout, code)
-		assert.Contains(t, body, "ResourceVersionTooLarge")
-		_, body = r.send("GET", "/api/v1/namespaces/ns/configmaps?resourceVersion=0", "")
+		for _, query := range []string{"resourceVersion=11", "resourceVersion=11&resourceVersionMatch=Exact", "continue=" + base64.RawURLEncoding.EncodeToString([]byte(`{"rv":11}`))} {
+			code, body := r.send("GET", "/api/v1/namespaces/ns/secrets?"+query, "")
+			assert.Equal(t, http.StatusGatewayTimeout, code)
+			assert.Contains(t, body, "ResourceVersionTooLarge")
+		}
+		_, body := r.send("GET", "/api/v1/namespaces/ns/configmaps?resourceVersion=0", "")
 		assert.Contains(t, body, `"new"`, "other resources are not held")
 
 		r.show(View{Resource: "secrets", Version: 15})
