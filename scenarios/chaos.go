@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 func chaos() Scenario {
@@ -27,13 +25,14 @@ func runChaos(ctx context.Context, tr *trial) {
 		tr.Step(b.String())
 		var err error
 		tr.Check(ctx, "chaos.recovers", expected, func() (observed string, _ error) {
-			if err = tr.deal(ctx, b); err == nil {
+			var note string
+			if note, err = tr.deal(ctx, b); err == nil {
 				observed, err = tr.verify(ctx)
 			}
 			if err != nil {
 				return "", fmt.Errorf("%s: %w", b, err)
 			}
-			return fmt.Sprintf("%s: %s", b, observed), nil
+			return fmt.Sprintf("%s: %s%s", b, note, observed), nil
 		})
 		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 			return
@@ -41,14 +40,23 @@ func runChaos(ctx context.Context, tr *trial) {
 	}
 }
 
-// deal injects one fault, keeps it until clients have met it, and heals it.
-func (tr *trial) deal(ctx context.Context, b blow) error {
+// deal takes one step of the schedule. The note, if there is one, begins what the check observed.
+func (tr *trial) deal(ctx context.Context, b blow) (note string, err error) {
+	switch {
+	case b.kind != blowKillOperator && b.kind != blowRegrow:
+		return "", tr.hurtMember(ctx, b)
+	case !tr.Supports(OpScale):
+		return "", errCannotScale
+	case b.kind == blowKillOperator:
+		return "", tr.killOperatorInMidScale(ctx)
+	}
+	return tr.shrinkAndRegrow(ctx)
+}
+
+// hurtMember injects one fault, keeps it until clients have met it, and heals it.
+func (tr *trial) hurtMember(ctx context.Context, b blow) error {
 	inject, meanwhile := tr.faults.Pause, tr.awaitServiceWithout
 	switch b.kind {
-	case blowKillOperator:
-		return tr.killOperatorInMidScale(ctx)
-	case blowRegrow:
-		return tr.shrinkAndRegrow(ctx)
 	case blowPartition:
 		inject, meanwhile = tr.faults.Partition, tr.awaitServiceBeside
 	case blowKill:
@@ -64,6 +72,12 @@ func (tr *trial) deal(ctx context.Context, b blow) error {
 	fault, err := inject(ctx, tr.db, victim)
 	if err != nil {
 		return err
+	}
+	// After a kill or a deletion, a successor may have been elected already.
+	if b.primary && (b.kind == blowPause || b.kind == blowPartition) {
+		if err := tr.stillPrimary(); err != nil {
+			return errors.Join(err, fault.Heal(ctx))
+		}
 	}
 	return Under(ctx, func() error { return meanwhile(ctx, victim) }, fault)
 }
@@ -93,69 +107,4 @@ func (tr *trial) awaitServiceBeside(ctx context.Context, victim Member) error {
 
 func (tr *trial) awaitAttempts(ctx context.Context, _ Member) error {
 	return tr.clients.AwaitAttempts(ctx)
-}
-
-// killOperatorInMidScale strikes when the fourth pod appears, and shows that the work was unfinished.
-func (tr *trial) killOperatorInMidScale(ctx context.Context) error {
-	if !tr.Supports(OpScale) {
-		return fmt.Errorf("the profile has no operation %s: %w", OpScale, errors.ErrUnsupported)
-	}
-	var growth Operation
-	fault, err := tr.faults.KillOperator(ctx, func(ctx context.Context) (err error) {
-		growth, err = tr.growUntilFirstPod(ctx, 5)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	config, err := tr.db.config(ctx, tr.primary)
-	if err == nil && len(config.voters()) >= tr.args.Members {
-		err = errors.New("the kill came too late: every member already had a vote")
-	}
-	if err := errors.Join(err, Under(ctx, func() error { return tr.clients.AwaitAttempts(ctx) }, fault)); err != nil {
-		return err
-	}
-	return growth.Wait(ctx)
-}
-
-func (tr *trial) growUntilFirstPod(ctx context.Context, members int) (Operation, error) {
-	pods, err := watchPods(ctx, tr.Fixture)
-	if err != nil {
-		return nil, err
-	}
-	defer pods.Stop()
-	tr.args.Members = members
-	after, err := tr.Database(ctx, tr.args)
-	if err != nil {
-		return nil, err
-	}
-	added := podNames(after.Members[len(tr.db.Members):])
-	growth, err := tr.Start(ctx, OpScale, tr.args)
-	if err != nil {
-		return nil, err
-	}
-	return growth, stallAfter(ctx, fmt.Sprintf("one of the pods %v to be created", added), electionPatience, func(ctx context.Context) error {
-		return pods.until(ctx, func(pod *corev1.Pod, _ bool) bool { return slices.Contains(added, pod.Name) })
-	})
-}
-
-// shrinkAndRegrow asks for the members back the moment that their pods are gone, while the operator
-// and the cluster are still releasing their claims.
-func (tr *trial) shrinkAndRegrow(ctx context.Context) error {
-	pods, err := watchPods(ctx, tr.Fixture)
-	if err != nil {
-		return err
-	}
-	defer pods.Stop()
-	smaller := tr.args
-	smaller.Members = 3
-	if _, err := tr.Start(ctx, OpScale, smaller); err != nil {
-		return err
-	}
-	if err := stallAfter(ctx, "the removed members' pods to go", 2*electionPatience, func(ctx context.Context) error {
-		return pods.untilGone(ctx, tr.db.Members[smaller.Members:], func(*corev1.Pod, bool) {})
-	}); err != nil {
-		return err
-	}
-	return tr.Do(ctx, OpScale, tr.args)
 }

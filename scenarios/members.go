@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -36,6 +37,10 @@ func createHealthy(ctx context.Context, t *T, args Args) (db *Database, healthy 
 // AwaitHealthy waits until every member lists exactly the expected members, all of them up, and the
 // same primary, which it returns. Members hear of each other only by heartbeats, hence the wait.
 func (db *Database) AwaitHealthy(ctx context.Context) (primary Member, err error) {
+	return db.awaitHealthy(ctx, patience)
+}
+
+func (db *Database) awaitHealthy(ctx context.Context, within time.Duration) (primary Member, err error) {
 	clients := make([]*mongo.Client, len(db.Members))
 	for i, m := range db.Members {
 		if clients[i], err = mongo.Connect(db.Direct(m, db.Admin)); err != nil {
@@ -43,7 +48,7 @@ func (db *Database) AwaitHealthy(ctx context.Context) (primary Member, err error
 		}
 		defer disconnect(ctx, clients[i])
 	}
-	err = Await(ctx, "the members to agree", patience, func(ctx context.Context) error {
+	err = Await(ctx, "the members to agree", within, func(ctx context.Context) error {
 		views := make([]memberView, len(db.Members))
 		err := db.eachMember(func(i int, _ Member) error {
 			return clients[i].Database("admin").RunCommand(ctx, command("replSetGetStatus")).Decode(&views[i])

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
 )
 
 func scaling() Scenario {
@@ -47,13 +49,33 @@ func checkScale(ctx context.Context, tr *trial, from, to int) bool {
 	tr.Step(fmt.Sprintf("scale from %d to %d", from, to))
 	expected := fmt.Sprintf("exactly %d voting members that hold all confirmed data, and no terminating pod is ever a voter", to)
 	return tr.Check(ctx, fmt.Sprintf("scale.%d-%d", from, to), expected, func() (string, error) {
-		departures, err := tr.scaleWatchingVotes(ctx, to)
-		if err != nil {
-			return "", err
+		if !tr.Supports(OpScale) {
+			return "", errCannotScale
 		}
-		observed, err := tr.verify(ctx)
-		return observed + "; " + departures, err
+		var before string
+		if to < from {
+			before = tr.electLastMember(ctx) + "; "
+		}
+		observed, err := tr.scaleWatchingVotes(ctx, to)
+		return before + observed, err
 	}) || !tr.Supports(OpScale)
+}
+
+var errCannotScale = fmt.Errorf("the profile has no operation %s: %w", OpScale, errors.ErrUnsupported)
+
+// electLastMember makes a shrink remove the primary, and says whether it will. An operator is free to
+// make that member unelectable.
+func (tr *trial) electLastMember(ctx context.Context) string {
+	last := tr.db.Members[len(tr.db.Members)-1]
+	if err := withClient(ctx, tr.db.Direct(last, tr.db.Admin), func(c *mongo.Client) error {
+		// A candidate that is one write behind loses.
+		return Await(ctx, "its election", patience/2, func(ctx context.Context) error {
+			return c.Database("admin").RunCommand(ctx, command("replSetStepUp")).Err()
+		})
+	}); err != nil {
+		return fmt.Sprintf("%s could not be made the primary beforehand (%v)", last.Pod, err)
+	}
+	return last.Pod + " was made the primary beforehand"
 }
 
 func checkFailover(ctx context.Context, tr *trial) bool {
@@ -62,6 +84,9 @@ func checkFailover(ctx context.Context, tr *trial) bool {
 		pause, err := tr.faults.Pause(ctx, tr.db, tr.primary)
 		if err != nil {
 			return "", err
+		}
+		if err := tr.stillPrimary(); err != nil {
+			return "", errors.Join(err, pause.Heal(ctx))
 		}
 		if err := Under(ctx, func() error {
 			elected, err := tr.awaitNewPrimary(ctx)
@@ -96,6 +121,9 @@ func checkQuorum(ctx context.Context, tr *trial) {
 			return "", err
 		}
 		if err := Under(ctx, func() error {
+			if err := tr.stillPrimary(); err != nil {
+				return err
+			}
 			bounded, cancel := context.WithTimeout(ctx, patience)
 			defer cancel()
 			write, answer := primary.WriteMajority(bounded, time.Second)

@@ -61,6 +61,18 @@ func (w podWatch) untilGone(ctx context.Context, members []Member, see func(pod 
 	return nil
 }
 
+// noPodsOf goes by name, since a StatefulSet that was not scaled down replaces a deleted pod.
+func noPodsOf(ctx context.Context, c client.Reader, namespace string, members []Member) error {
+	for _, m := range members {
+		if err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: m.Pod}, &corev1.Pod{}); err == nil {
+			return fmt.Errorf("there is a pod %s again", m.Pod)
+		} else if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func podNames(members []Member) []string {
 	names := make([]string, len(members))
 	for i, m := range members {

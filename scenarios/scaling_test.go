@@ -66,9 +66,27 @@ func TestATerminatingPodMustHaveNoVote(t *testing.T) {
 
 func TestEveryMemberAndNoOtherMustVote(t *testing.T) {
 	hosts := []string{"a", "b"}
-	require.NoError(t, judgeVoters(hosts, voting(1, 1, "b", "a")))
-	require.Equal(t, evidence.Fail, verdictOf(t, judgeVoters(hosts, withVoteless(voting(1, 1, "a"), "b"))))
-	require.Equal(t, evidence.Fail, verdictOf(t, judgeVoters(hosts, voting(1, 1, "a", "b", "c"))))
+	require.NoError(t, judgeVoters(hosts, voting(1, 1, "b", "a"), 2))
+	require.Equal(t, evidence.Fail, verdictOf(t, judgeVoters(hosts, withVoteless(voting(1, 1, "a"), "b"), 1)))
+	require.Equal(t, evidence.Fail, verdictOf(t, judgeVoters(hosts, voting(1, 1, "a", "b", "c"), 3)))
+	require.ErrorContains(t, judgeVoters(hosts, voting(1, 1, "a", "b"), 1), "counts 1 votes")
+}
+
+func TestAFaultThatMissedThePrimaryProvesNothing(t *testing.T) {
+	h := check.History{Operations: []check.Operation{
+		{Kind: check.OpWrite, Outcome: check.Confirmed, Member: "a", End: 1},
+		{Kind: check.OpWrite, Outcome: check.Confirmed, Member: "b", End: 2},
+		{Kind: check.OpWrite, Outcome: check.Ambiguous, Member: "a", End: 3},
+	}}
+	require.NoError(t, judgeLastPrimary(h, Member{Host: "b"}))
+	require.Equal(t, evidence.Inconclusive, verdictOf(t, judgeLastPrimary(h, Member{Host: "a"})))
+	require.Equal(t, evidence.Inconclusive, verdictOf(t, judgeLastPrimary(check.History{}, Member{Host: "a"})))
+}
+
+func TestARemovedMembersPodMustNotComeBack(t *testing.T) {
+	c := fake.NewClientBuilder().WithObjects(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "b", UID: "new"}}).Build()
+	require.NoError(t, noPodsOf(t.Context(), c, "ns", []Member{{Pod: "a"}}))
+	require.ErrorContains(t, noPodsOf(t.Context(), c, "ns", []Member{{Pod: "a"}, {Pod: "b", PodUID: "old"}}), "pod b again")
 }
 
 func TestMembersMustHoldAllConfirmedData(t *testing.T) {

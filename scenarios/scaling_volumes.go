@@ -48,7 +48,7 @@ func checkVolumesReleased(ctx context.Context, tr *trial, before []memberVolume,
 	tr.Check(ctx, "scale.volumes-released", expected, func() (observed string, err error) {
 		switch {
 		case !tr.Supports(OpScale):
-			return "", fmt.Errorf("the profile has no operation %s: %w", OpScale, errors.ErrUnsupported)
+			return "", errCannotScale
 		case !tr.CanDeleteVolumes():
 			return "", fmt.Errorf("the profile's resource has no policy that deletes volumes: %w", errors.ErrUnsupported)
 		case listErr != nil:

@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,86 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// setConfig is a replica set's configuration, as one member holds it.
-type setConfig struct {
-	Term    int64       `bson:"term"`
-	Version int64       `bson:"version"`
-	Members []setMember `bson:"members"`
-}
-
-type setMember struct {
-	Host  string `bson:"host"`
-	Votes int    `bson:"votes"`
-}
-
-func readConfig(ctx context.Context, c *mongo.Client) (setConfig, error) {
-	var answer struct {
-		Config setConfig `bson:"config"`
-	}
-	err := c.Database("admin").RunCommand(ctx, command("replSetGetConfig")).Decode(&answer)
-	return answer.Config, err
-}
-
-func (db *Database) config(ctx context.Context, m Member) (config setConfig, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	err = withClient(ctx, db.Direct(m, db.Admin), func(c *mongo.Client) error {
-		config, err = readConfig(ctx, c)
-		return err
-	})
-	return config, err
-}
-
-func (c setConfig) voters() []string {
-	var hosts []string
-	for _, m := range c.Members {
-		if m.Votes > 0 {
-			hosts = append(hosts, m.Host)
-		}
-	}
-	return hosts
-}
-
-func (db *Database) allVote(ctx context.Context, primary Member) error {
-	config, err := db.config(ctx, primary)
-	if err != nil {
-		return err
-	}
-	return judgeVoters(db.Hosts(), config)
-}
-
-func judgeVoters(hosts []string, config setConfig) error {
-	if voters := config.voters(); !slices.Equal(slices.Sorted(slices.Values(voters)), slices.Sorted(slices.Values(hosts))) {
-		return Violation("the voters are %v, not %v", voters, hosts)
-	}
-	return nil
-}
-
-// judgeDeparture is given the configurations that the staying members held after a pod was seen
-// terminating. A removal that a majority has committed has reached at least one of them, so a member
-// that merely lags brings no blame.
-func judgeDeparture(m Member, configs []setConfig) error {
-	if len(configs) == 0 {
-		return fmt.Errorf("no member was asked about %s", m.Pod)
-	}
-	newest := slices.MaxFunc(configs, func(a, b setConfig) int {
-		// A forced reconfiguration has no term, and then the version alone decides.
-		if a.Term > 0 && b.Term > 0 && a.Term != b.Term {
-			return cmp.Compare(a.Term, b.Term)
-		}
-		return cmp.Compare(a.Version, b.Version)
-	})
-	if voters := newest.voters(); slices.Contains(voters, m.Host) {
-		return Violation("pod %s was terminating while still one of %d voters in version %d of the configuration, the newest on the %d members that stay",
-			m.Pod, len(voters), newest.Version, len(configs))
-	}
-	return nil
-}
-
-// scaleWatchingVotes scales the database, and says which pods terminated meanwhile without a vote.
-// It ends early with a Violation when one had a vote.
-func (tr *trial) scaleWatchingVotes(ctx context.Context, members int) (string, error) {
-	args := tr.args
+// scaleWatchingVotes scales and verifies the database, and says which pods terminated meanwhile
+// without a vote. It ends early with a Violation when one had a vote.
+func (tr *trial) scaleWatchingVotes(ctx context.Context, members int) (observed string, err error) {
+	args, leaving := tr.args, tr.db.Members[min(members, len(tr.db.Members)):]
 	args.Members = members
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -112,6 +35,14 @@ func (tr *trial) scaleWatchingVotes(ctx context.Context, members int) (string, e
 	if err == nil {
 		err = stallAfter(ctx, "the removed members' pods to go", electionPatience, votes.awaitRemoved)
 	}
+	if err == nil {
+		observed, err = tr.verify(ctx)
+	}
+	if err == nil {
+		err = Await(ctx, "the removed members' pods to stay away", patience, func(ctx context.Context) error {
+			return noPodsOf(ctx, tr.Client(), tr.Namespace(), leaving)
+		})
+	}
 	departed, judged := votes.finish()
 	switch {
 	case isViolation(judged):
@@ -119,9 +50,10 @@ func (tr *trial) scaleWatchingVotes(ctx context.Context, members int) (string, e
 	case err != nil:
 		return "", err
 	case len(departed) == 0:
-		return "no pod terminated", judged
+		return observed + "; no pod terminated", judged
 	}
-	return strings.Join(departed, ", ") + " had no vote when seen terminating", judged
+	slices.Sort(departed)
+	return observed + "; " + strings.Join(departed, ", ") + " had no vote when seen terminating", judged
 }
 
 // voteWatch asks the staying members for their configuration the moment that a member's pod is seen

@@ -87,7 +87,8 @@ func (tr *trial) settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err = db.AwaitHealthy(ctx); err != nil {
+	primary, err := db.awaitHealthy(ctx, electionPatience)
+	if err != nil {
 		return err
 	}
 	if err := stallAfter(ctx, "clients to be served", electionPatience, tr.clients.AwaitConfirmed); err != nil {
@@ -101,11 +102,8 @@ func (tr *trial) settle(ctx context.Context) error {
 		if i := slices.IndexFunc(db.Members, func(m Member) bool { return m.ContainerID == "" }); i >= 0 {
 			return fmt.Errorf("pod %s has none", db.Members[i].Pod)
 		}
-		primary, err := db.AwaitHealthy(ctx)
-		if err == nil {
-			tr.db, tr.primary = db, primary
-		}
-		return err
+		tr.db, tr.primary = db, db.Members[slices.Index(db.Hosts(), primary.Host)]
+		return nil
 	})
 }
 
@@ -123,6 +121,19 @@ func (tr *trial) verify(ctx context.Context) (observed string, err error) {
 
 func (tr *trial) secondaries() []Member {
 	return slices.DeleteFunc(slices.Clone(tr.db.Members), func(m Member) bool { return m == tr.primary })
+}
+
+// stillPrimary is for the moment after a fault has struck. Had there been an election while the fault
+// was being prepared, another primary or a not-primary error would say nothing about the fault.
+func (tr *trial) stillPrimary() error {
+	return judgeLastPrimary(tr.clients.History(), tr.primary)
+}
+
+func judgeLastPrimary(h check.History, primary Member) error {
+	if reigns := check.Primaries(h); len(reigns) == 0 || reigns[len(reigns)-1].Member != primary.Host {
+		return fmt.Errorf("%s was no longer the primary when the fault struck: it did not confirm the last write", primary.Pod)
+	}
+	return nil
 }
 
 // awaitNewPrimary returns the host of another member than the primary once it has confirmed a write.

@@ -14,13 +14,13 @@ import (
 type listEntry struct{ key, value int64 }
 
 // NoLostWrites judges whether each confirmed write is on every final member, and nothing is there
-// that no client sent. An ambiguous write may be present or absent.
+// that no client sent. An ambiguous write may be present or absent, unless a read has confirmed it.
 func NoLostWrites(h History) evidence.Check {
 	result := evidence.Check{
 		ID:       NoLostWritesID,
 		Expected: "each confirmed write is on every final member, and nothing that no client sent",
 	}
-	confirmed := h.Confirmed(OpWrite)
+	confirmed, reads := h.Confirmed(OpWrite), h.Confirmed(OpRead)
 	var violations, unread []string
 	for _, state := range h.Final {
 		if state.Error != "" {
@@ -29,6 +29,8 @@ func NoLostWrites(h History) evidence.Check {
 		}
 		if lost := LostWrites(confirmed, state); lost != "" {
 			violations = append(violations, lost)
+		} else if undone := undoneReads(reads, state); len(undone) > 0 {
+			violations = append(violations, state.Member+" no longer holds what was read: "+firstFew(undone, ", "))
 		}
 		if unsent := unsentEntries(h.Operations, state); len(unsent) > 0 {
 			violations = append(violations, state.Member+" holds what no client sent: "+firstFew(unsent, ", "))
@@ -69,6 +71,20 @@ func LostWrites(writes []Operation, state MemberState) string {
 		return ""
 	}
 	return fmt.Sprintf("%s lacks %d of %d confirmed writes: %s", state.Member, len(lost), len(writes), firstFew(lost, ", "))
+}
+
+// undoneReads names the lists that do not begin with what a read returned, since a list only grows.
+func undoneReads(reads []Operation, state MemberState) []string {
+	var undone []string
+	named := map[int64]bool{}
+	for _, read := range reads {
+		list := state.Lists[read.Key]
+		if !named[read.Key] && !slices.Equal(read.Seen, list[:min(len(list), len(read.Seen))]) {
+			named[read.Key] = true
+			undone = append(undone, fmt.Sprintf("list %d is %v, and was %v at %s", read.Key, list, read.Seen, read.End.Round(time.Millisecond)))
+		}
+	}
+	return undone
 }
 
 // unsentEntries names what a member holds beyond one copy of each write that may have happened.

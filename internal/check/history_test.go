@@ -50,6 +50,16 @@ func TestNoLostWrites(t *testing.T) {
 	}
 }
 
+func TestAReadConfirmsAnAmbiguousWrite(t *testing.T) {
+	ops := []Operation{wrote(1, 0, 1, Confirmed), wrote(2, 0, 1, Ambiguous), wrote(3, 4, 5, Ambiguous), saw(2, 3, 1, 2)}
+	require.Equal(t, evidence.Pass, NoLostWrites(History{Operations: ops, Final: []MemberState{holding("a", 1, 2, 3)}}).Verdict)
+	for _, final := range []MemberState{holding("a", 1), holding("a", 1, 3), holding("a", 2, 1)} {
+		got := NoLostWrites(History{Operations: ops, Final: []MemberState{final}})
+		require.Equal(t, evidence.Fail, got.Verdict)
+		require.Contains(t, got.Observed, "and was [1 2] at 3s")
+	}
+}
+
 func TestAnEmptyHistoryPassesNothing(t *testing.T) {
 	for _, got := range JudgeHistory(History{Final: []MemberState{holding("a")}}) {
 		require.Equal(t, evidence.Inconclusive, got.Verdict, got.ID)
