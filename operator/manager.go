@@ -23,6 +23,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/binding"
 	"github.com/assay/assay/operator/internal/database"
 	"github.com/assay/assay/operator/internal/objects"
 )
@@ -45,7 +46,8 @@ func runManager(ctx context.Context, s settings) error {
 	if err := errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
-		database.Setup(mgr, database.Options{HelperImage: s.image, ClusterDomain: s.clusterDomain}),
+		database.Setup(mgr, database.Options{HelperImage: s.image, ClusterDomain: s.clusterDomain, OwnNamespace: s.ownNamespace}),
+		binding.Setup(mgr, s.clusterDomain),
 	); err != nil {
 		return err
 	}
@@ -87,8 +89,9 @@ func cacheOptions(namespace string) cache.Options {
 		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{objects.ManagedByLabel: objects.Manager}),
 		DefaultTransform:     cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
-			&v1alpha1.MongoDB{}: {Label: labels.Everything()},
-			&corev1.Secret{}:    {Label: labels.Everything(), Transform: stripForeignSecret},
+			&v1alpha1.MongoDB{}:        {Label: labels.Everything()},
+			&v1alpha1.MongoDBBinding{}: {Label: labels.Everything()},
+			&corev1.Secret{}:           {Label: labels.Everything(), Transform: stripForeignSecret},
 		},
 	}
 	if namespace != "" {

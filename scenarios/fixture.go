@@ -45,6 +45,11 @@ type Fixture interface {
 	// Faults returns the means to inject faults. Those that still hold are healed when ctx ends.
 	Faults(ctx context.Context) Faults
 
+	// StartAgent returns a pod of the agent's image once it runs. The clean-up removes it.
+	StartAgent(ctx context.Context, agent Agent) (*AgentPod, error)
+	// BindingSecret names the Secret that the operation bind makes when given args.
+	BindingSecret(args Args) (string, error)
+
 	// Save adds a recording to the scenario's folder of the evidence, with secrets redacted.
 	Save(name string, data []byte) error
 }
@@ -73,6 +78,8 @@ const (
 	OpScale    = "scale"
 	OpRenew    = "renew"
 	OpRotateCA = "rotate-ca"
+	OpBind     = "bind"
+	OpUnbind   = "unbind"
 )
 
 // Do starts an operation and waits until it is done.

@@ -12,15 +12,17 @@ import (
 	"syscall"
 
 	"github.com/assay/assay/internal/apiproxy"
+	"github.com/assay/assay/internal/application"
 	"github.com/assay/assay/internal/fault/node"
 	"github.com/assay/assay/internal/tunnel"
 )
 
 var commands = map[string]func(ctx context.Context, args []string) error{
-	"node":   node.Main,
-	"pause":  pause,
-	"proxy":  apiproxy.Main,
-	"tunnel": tunnel.Main,
+	"application": application.Main,
+	"node":        node.Main,
+	"pause":       pause,
+	"proxy":       apiproxy.Main,
+	"tunnel":      tunnel.Main,
 }
 
 func main() {

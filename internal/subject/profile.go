@@ -40,6 +40,8 @@ type Database struct {
 	Application Account  `yaml:"application" json:"application" jsonschema:"The account that applications get."`
 	Admin       Account  `yaml:"admin" json:"admin" jsonschema:"An account that may read the replica set's status and configuration."`
 	Metrics     *Metrics `yaml:"metrics" json:"metrics,omitempty"`
+
+	BindingSecret Template `yaml:"bindingSecret" json:"bindingSecret,omitempty" jsonschema:"The Secret that the operation bind makes for .Params.binding, with the entries type, uri, and certificates or ca.crt."`
 }
 
 // Key is one value of a Secret in the database's namespace.

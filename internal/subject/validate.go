@@ -22,6 +22,8 @@ var operations = map[string][]string{
 	"scale":     nil,
 	"renew":     nil,
 	"rotate-ca": nil,
+	"bind":      {"binding"},
+	"unbind":    {"binding"},
 }
 
 // validator collects every fault of a profile, and tries each template on sample values so that none
@@ -113,6 +115,13 @@ func (v *validator) database() {
 	v.require("database.ca.key", db.CA.Key)
 	v.account("database.application", db.Application)
 	v.account("database.admin", db.Admin)
+	if _, binds := v.Operations["bind"]; binds {
+		sample := v.sample
+		sample.Params = map[string]string{"binding": "binding"}
+		_, err := v.Render(db.BindingSecret, sample)
+		v.require("database.bindingSecret", string(db.BindingSecret))
+		v.note("database.bindingSecret", err)
+	}
 	if db.Metrics != nil {
 		v.template("database.metrics.url", db.Metrics.URL)
 		v.require("database.metrics.inserts", strings.Join(db.Metrics.Inserts, ""))

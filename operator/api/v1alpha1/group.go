@@ -28,6 +28,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&MongoDBBackup{}, &MongoDBBackupList{},
 		&MongoDBBackupPlan{}, &MongoDBBackupPlanList{},
 		&MongoDBRestore{}, &MongoDBRestoreList{},
+		&MongoDBBinding{}, &MongoDBBindingList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

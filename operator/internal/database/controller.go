@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
@@ -33,6 +34,8 @@ type Options struct {
 	// HelperImage is the operator's own image.
 	HelperImage   string
 	ClusterDomain string
+	// OwnNamespace is where the operator runs, and so from where members admit it.
+	OwnNamespace string
 }
 
 type reconciler struct {
@@ -63,6 +66,7 @@ func Setup(mgr manager.Manager, opts Options) error {
 		Watches(&corev1.Pod{}, byName).
 		Watches(&corev1.PersistentVolumeClaim{}, byName).
 		Watches(&corev1.Service{}, byName).
+		Watches(&networkingv1.NetworkPolicy{}, byName).
 		Watches(&policyv1.PodDisruptionBudget{}, byName, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.secretUsers)).
 		WithOptions(controller.Options{

@@ -80,6 +80,7 @@ func (p *pass) converge(ctx context.Context) error {
 		p.ensureKeyfile,
 		p.ensureTLS,
 		p.ensureService,
+		p.ensureNetworkPolicy,
 		p.ensureBudget,
 		p.ensureTemplate,
 		p.survey,
