@@ -40,5 +40,6 @@ func Builtin() []Scenario {
 		scaling(),
 		chaos(),
 		staleAPIServer(),
+		binding(),
 	}
 }
