@@ -199,7 +199,7 @@ func (c *staleCase) restart(ctx context.Context) (err error) {
 			return err
 		}
 		// The trace is in the proxy's time, which need not be this host's.
-		return c.record.HadChance(c.markTime(trace.MarkHold).Add(time.Since(began)))
+		return c.recording().HadChance(c.markTime(trace.MarkHold).Add(time.Since(began)))
 	})
 	return errors.Join(err, c.release(ctx))
 }

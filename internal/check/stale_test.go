@@ -168,6 +168,8 @@ func TestTheChanceToAct(t *testing.T) {
 	assert.NoError(t, since(exposedCase(freshGet), 3*time.Second))
 	assert.NoError(t, since(exposedCase(freshGet, leaseTaken), 2900*time.Millisecond), "renewing a lease is not acting")
 
+	assert.NoError(t, since(exposedCase(answered(trace.Delete, sets, newSet)), 0), "harm done needs no more waiting")
+
 	slow := exposedCase(freshGet).with(func(c *StaleCase) { c.DeletionSeconds = 20 })
 	assert.Error(t, since(slow, 19*time.Second), "a slow finalizer gets its time")
 	assert.NoError(t, since(slow, 20*time.Second))

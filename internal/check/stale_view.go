@@ -188,7 +188,9 @@ func (c StaleCase) settled(start trace.Entry, now time.Time) error {
 	}
 	// A finalizer may pause between its steps, so it gets as long as the real deletion took.
 	spare := now.Sub(acted) - time.Duration(c.DeletionSeconds*float64(time.Second))
-	if spare < 0 || now.Sub(last) < quietAfterActing && spare < longestActing {
+	// After a wrongful delete, more waiting cannot change the verdict.
+	_, harmed := c.held().First(func(e trace.Entry) bool { return removes(e) && len(c.targets(e)) > 0 })
+	if spare < 0 || !harmed && now.Sub(last) < quietAfterActing && spare < longestActing {
 		return errors.New("the operator has not had time to finish acting")
 	}
 	return nil
