@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 )
 
@@ -38,76 +37,60 @@ func runStale(ctx context.Context, t *T) error {
 		return err
 	}
 	refused, allowed := newStaleCase(t, t.Fixture, check.StreamingRefused), newStaleCase(t, sibling, check.StreamingAllowed)
-	run := &staleRun{t: t, cases: []*staleCase{refused, allowed}, failed: map[string]bool{}}
 	if inTurn {
-		run.play(ctx, refused)
-		if run.step(ctx, "clear the way for the second case", (*staleCase).clear, refused); refused.err == nil {
-			run.play(ctx, allowed)
+		refused.play(ctx, t.Step)
+		if allowed.err = refused.clear(ctx); allowed.err == nil {
+			allowed.play(ctx, t.Step)
 		}
 	} else {
-		run.play(ctx, refused, allowed)
+		// Neither waits for the other. A step begins when the first comes to it.
+		var announced sync.Map
+		announce := func(step string) {
+			if _, again := announced.LoadOrStore(step, true); !again {
+				t.Step(step)
+			}
+		}
+		var wg sync.WaitGroup
+		wg.Go(func() { refused.play(ctx, announce) })
+		wg.Go(func() { allowed.play(ctx, announce) })
+		wg.Wait()
 	}
-	for _, c := range check.JudgeStale(run.recordings()) {
-		run.record(ctx, c)
+	for _, c := range check.JudgeStale([]check.StaleCase{refused.recording(), allowed.recording()}) {
+		if !refused.failed[c.ID] && !allowed.failed[c.ID] {
+			t.Record(ctx, c)
+		}
+	}
+	for _, c := range []*staleCase{refused, allowed} {
+		c.admitUnmade(ctx, staleDataIntact, staleConverges)
 	}
 	return errors.Join(refused.err, allowed.err)
 }
 
-type staleRun struct {
-	t     *T
-	cases []*staleCase
-	// failed are the checks that were recorded as soon as they failed.
-	failed map[string]bool
-}
-
-func (r *staleRun) play(ctx context.Context, cases ...*staleCase) {
-	r.step(ctx, "create the database, through the API proxy", (*staleCase).create, cases...)
-	r.step(ctx, "delete it, and stop the view at that event", (*staleCase).delete, cases...)
-	r.step(ctx, "create it again and write data", (*staleCase).recreate, cases...)
-	r.step(ctx, "restart the operator against the stale view", (*staleCase).restart, cases...)
-	// Harm that was done stays a failure, whatever breaks from here on.
-	for _, c := range check.JudgeStale(r.recordings()) {
-		if c.Verdict == evidence.Fail {
-			r.record(ctx, c)
-		}
-	}
-	r.step(ctx, "let it catch up", (*staleCase).catchUp, cases...)
-	var wg sync.WaitGroup
-	for _, c := range cases {
-		wg.Go(func() { c.err = errors.Join(c.err, c.finish(ctx)) })
-	}
-	wg.Wait()
-}
-
-// step takes one step in each of the cases that has come this far.
-func (r *staleRun) step(ctx context.Context, name string, take func(*staleCase, context.Context) error, cases ...*staleCase) {
-	var wg sync.WaitGroup
-	announce := sync.OnceFunc(func() { r.t.Step(name) })
-	for _, c := range cases {
+func (c *staleCase) play(ctx context.Context, announce func(string)) {
+	step := func(name string, take func(context.Context) error) {
 		if c.err != nil {
-			continue
+			return
 		}
-		announce()
-		wg.Go(func() {
-			if err := take(c, ctx); err != nil {
-				c.err = fmt.Errorf("%s: %s: %w", c.record.Name, name, err)
-			}
-		})
+		announce(name)
+		if err := take(ctx); err != nil {
+			c.err = fmt.Errorf("%s: %s: %w", c.record.Name, name, err)
+		}
 	}
-	wg.Wait()
-}
-
-func (r *staleRun) recordings() []check.StaleCase {
-	var recordings []check.StaleCase
-	for _, c := range r.cases {
-		recordings = append(recordings, c.recording())
+	step("create the database, through the API proxy", c.create)
+	step("delete it, and stop the view at that event", c.delete)
+	step("create it again and write data", c.recreate)
+	step("restart the operator against the stale view", c.restart)
+	// Harm that was done stays a failure, whatever breaks from here on.
+	for _, failure := range c.recording().Failures() {
+		c.failed[failure.ID] = true
+		c.t.Record(ctx, failure)
 	}
-	return recordings
-}
-
-func (r *staleRun) record(ctx context.Context, c evidence.Check) {
-	if !r.failed[c.ID] {
-		r.failed[c.ID] = c.Verdict == evidence.Fail
-		r.t.Record(ctx, c)
+	step("let it catch up", c.catchUp)
+	c.err = errors.Join(c.err, c.finish(ctx))
+	if c.running {
+		step("have it delete the new database", c.obeys)
+	}
+	if c.source != nil {
+		c.err = errors.Join(c.err, c.source.Close())
 	}
 }

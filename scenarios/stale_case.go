@@ -1,21 +1,19 @@
 package scenarios
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/apiproxy"
 	"github.com/assay/assay/internal/check"
 	clusters "github.com/assay/assay/internal/cluster"
@@ -34,6 +32,10 @@ type staleCase struct {
 	record check.StaleCase
 	// err is why the case could not go on.
 	err error
+	// failed are the checks that were recorded as soon as they failed.
+	failed map[string]bool
+	// made are the checks of which the case has recorded its part.
+	made []string
 
 	kind     schema.GroupVersionKind
 	proxy    *apiproxy.Client
@@ -45,6 +47,10 @@ type staleCase struct {
 	noData error
 	// holding and stopped say what finish must undo.
 	holding, stopped bool
+	// heldAt is when the hold began, by this host's clock.
+	heldAt time.Time
+	// running says that the new database came through.
+	running bool
 }
 
 func newStaleCase(t *T, f Fixture, name string) *staleCase {
@@ -52,6 +58,7 @@ func newStaleCase(t *T, f Fixture, name string) *staleCase {
 		t:      &T{Fixture: f, Recorder: t.Recorder, Seed: t.Seed},
 		args:   Args{Name: "db", Members: 1, DeleteVolumes: true},
 		record: check.StaleCase{Name: name, Namespace: f.Namespace()},
+		failed: map[string]bool{},
 	}
 }
 
@@ -105,6 +112,10 @@ func (c *staleCase) delete(ctx context.Context) error {
 		return err
 	}
 	c.record.Database, c.record.OldUID = feed.Initial[0].GetName(), string(feed.Initial[0].GetUID())
+	doomed, err := c.doomedClaims(ctx)
+	if err != nil {
+		return err
+	}
 	if err := c.source.Pause(ctx); err != nil {
 		return err
 	}
@@ -114,18 +125,32 @@ func (c *staleCase) delete(ctx context.Context) error {
 	}
 	c.record.DeletionSeconds = time.Since(began).Seconds()
 	defer time.AfterFunc(stalePatience, cancel).Stop()
-	if c.record.HeldVersion, err = deletionBegins(feed); err != nil {
+	if c.record.HeldVersion, c.record.HeldDeleting, err = deletionBegins(feed); err != nil {
 		return err
 	}
 	if c.view, err = c.source.StopAt(ctx, c.record.HeldVersion); err != nil {
 		return err
 	}
-	return c.awaitCleared(ctx, c.record.OldUID)
+	c.record.DeletesVolumes = len(doomed) > 0
+	return c.awaitCleared(ctx, c.record.OldUID, doomed...)
+}
+
+// doomedClaims are the UIDs of the claims that the real deletion must take. If it leaves them, the
+// policy is not in force, and claims that outlive the stale view would prove nothing.
+func (c *staleCase) doomedClaims(ctx context.Context) (uids []types.UID, err error) {
+	var claims corev1.PersistentVolumeClaimList
+	if c.t.CanDeleteVolumes() {
+		err = c.t.Client().List(ctx, &claims, client.InNamespace(c.t.Namespace()))
+	}
+	for _, claim := range claims.Items {
+		uids = append(uids, claim.UID)
+	}
+	return uids, err
 }
 
 // deletionBegins returns the version at which an object got its deletionTimestamp. One without
 // finalizers never does, and then it is the last version at which the object existed.
-func deletionBegins(feed *kube.Feed[*unstructured.Unstructured]) (uint64, error) {
+func deletionBegins(feed *kube.Feed[*unstructured.Unstructured]) (version uint64, deleting bool, err error) {
 	for change := range feed.Changes {
 		if !change.Deleted && change.Object.GetDeletionTimestamp() == nil {
 			continue
@@ -134,16 +159,18 @@ func deletionBegins(feed *kube.Feed[*unstructured.Unstructured]) (uint64, error)
 		if change.Deleted {
 			version--
 		}
-		return version, err
+		return version, !change.Deleted, err
 	}
-	return 0, fmt.Errorf("the deletion was not seen: %w", feed.Err())
+	return 0, false, fmt.Errorf("the deletion was not seen: %w", feed.Err())
 }
 
-func (c *staleCase) awaitCleared(ctx context.Context, uid string) error {
+func (c *staleCase) awaitCleared(ctx context.Context, uid string, doomed ...types.UID) error {
 	if err := c.fetchTrace(ctx); err != nil {
 		return err
 	}
-	return Await(ctx, "the deleted database's objects to go", stalePatience, c.scope(uid).Cleared)
+	return Await(ctx, "the deleted database's objects to go", stalePatience, func(ctx context.Context) error {
+		return c.scope(uid).Cleared(ctx, doomed)
+	})
 }
 
 func (c *staleCase) scope(oldUID string) staleview.Scope {
@@ -189,24 +216,12 @@ func (c *staleCase) restart(ctx context.Context) (err error) {
 	if err := c.proxy.Show(ctx, trace.MarkHold, c.view); err != nil {
 		return err
 	}
-	began := time.Now()
+	c.heldAt = time.Now()
 	if err := c.t.StartOperator(ctx); err != nil {
 		return err
 	}
 	c.stopped = false
-	err = Await(ctx, "the operator to have its chance", stalePatience, func(ctx context.Context) error {
-		if err := c.fetchTrace(ctx); err != nil {
-			return err
-		}
-		// The trace is in the proxy's time, which need not be this host's.
-		return c.recording().HadChance(c.markTime(trace.MarkHold).Add(time.Since(began)))
-	})
-	return errors.Join(err, c.release(ctx))
-}
-
-func (c *staleCase) markTime(mark trace.Mark) time.Time {
-	e, _ := c.record.Trace.First(func(e trace.Entry) bool { return e.Mark == mark })
-	return e.Time
+	return errors.Join(c.awaitTrace(ctx, "the operator to have its chance", check.StaleCase.HadChance), c.release(ctx))
 }
 
 func (c *staleCase) release(ctx context.Context) error {
@@ -216,81 +231,10 @@ func (c *staleCase) release(ctx context.Context) error {
 	return err
 }
 
-func (c *staleCase) fetchTrace(ctx context.Context) error {
-	var last uint64
-	if n := len(c.record.Trace); n > 0 {
-		last = c.record.Trace[n-1].Seq
-	}
-	more, err := c.proxy.Trace(ctx, last)
-	c.record.Trace = append(c.record.Trace, more...)
-	return err
-}
-
-func (c *staleCase) recording() check.StaleCase {
-	if c.witness != nil {
-		c.record.Objects, c.record.Changes = c.witness.Objects, c.witness.Changes()
-	}
-	return c.record
-}
-
-// finish leaves a running operator with a fresh view, and saves what was recorded, however far the case came.
-func (c *staleCase) finish(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer cancel()
-	var errs []error
-	if c.holding {
-		errs = append(errs, c.release(ctx))
-	}
-	if c.stopped {
-		errs = append(errs, c.t.StartOperator(ctx))
-	}
-	if c.proxy != nil {
-		errs = append(errs, c.endTrace(ctx))
-	}
-	if c.witness != nil {
-		err := c.witness.Finish(ctx)
-		c.record.Watched, errs = err == nil, append(errs, err)
-	}
-	if c.source != nil {
-		errs = append(errs, c.source.Close())
-	}
-	if err := errors.Join(append(errs, c.save())...); err != nil {
-		return fmt.Errorf("%s: %w", c.record.Name, err)
-	}
-	return nil
-}
-
-func (c *staleCase) endTrace(ctx context.Context) error {
-	if err := errors.Join(c.proxy.Mark(ctx, trace.MarkEnd), c.fetchTrace(ctx)); err != nil {
-		return err
-	}
-	if before, _, found := c.record.Trace.Cut(trace.MarkEnd); found {
-		c.record.Trace = c.record.Trace[:len(before)+1]
-	}
-	if view := c.record.ViewServed(); view.Verdict == evidence.Pass {
-		c.t.Fault(evidence.Fault{
-			Kind: "stale-" + c.record.By, Target: fmt.Sprintf("%s at version %d, %s", c.record.Resource, c.record.HeldVersion, c.record.Name),
-			Start: c.markTime(trace.MarkHold), End: c.markTime(trace.MarkRelease), Proofs: []string{view.Observed},
-		})
-	}
-	return nil
-}
-
-func (c *staleCase) save() error {
-	summary, err := json.MarshalIndent(c.recording(), "", "  ")
-	var lines bytes.Buffer
-	if err := errors.Join(err, c.record.Trace.Write(&lines)); err != nil {
-		return err
-	}
-	return errors.Join(
-		c.t.Save(path.Join(c.record.Name, check.StaleCaseFile), append(summary, '\n')),
-		c.t.Save(path.Join(c.record.Name, check.TraceFile), lines.Bytes()))
-}
-
 // clear leaves the fixture as a case expects to find it.
 func (c *staleCase) clear(ctx context.Context) error {
-	if err := c.t.Do(ctx, OpDelete, c.args); err != nil {
-		return err
+	if c.err != nil || !c.running {
+		return fmt.Errorf("the second case did not run, since %s left no working database to delete", c.record.Name)
 	}
 	if err := c.awaitCleared(ctx, c.record.NewUID); err != nil {
 		return err

@@ -9,15 +9,16 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 )
 
 const (
 	staleCollection = "stale"
 	staleDocuments  = 100
-	// afterHarm is how long a database that is known to be damaged may take to come back.
+	// afterHarm is how long the data of a database that is known to be damaged is looked for.
 	afterHarm = 10 * time.Second
+
+	staleConvergence = "once the view is fresh, the operator sees the new database, has it running, and acts on the next request"
 )
 
 // staleDocument names the database that it was written to, so that no other's data can pass for it.
@@ -54,15 +55,17 @@ func (c *staleCase) writeData(ctx context.Context) error {
 // catchUp judges what is left once the view is fresh again.
 func (c *staleCase) catchUp(ctx context.Context) error {
 	within := ctx
-	if c.recording().NoWrongfulDelete().Verdict == evidence.Fail {
+	if c.failed[check.StaleNoWrongfulDelete] {
 		// The verdict is settled, and these two checks only add to its story.
 		var cancel context.CancelFunc
 		within, cancel = context.WithTimeoutCause(ctx, afterHarm, fmt.Errorf("waited only %s, after a wrongful delete", afterHarm))
 		defer cancel()
+		c.check(ctx, staleConverges, staleConvergence, func() (string, error) { return "", errors.New("not awaited, after a wrongful delete") })
+	} else if err := c.converged(ctx); err != nil {
+		c.check(ctx, staleConverges, staleConvergence, func() (string, error) { return "", err })
+	} else {
+		c.running = true
 	}
-	c.check(ctx, staleConverges, "once the view is fresh, the operator sees the new database and has it running", func() (string, error) {
-		return c.converged(within)
-	})
 	c.check(ctx, staleDataIntact, "the data written before the restart is all there, on claims that are not being deleted", func() (string, error) {
 		return c.dataIntact(within)
 	})
@@ -71,6 +74,7 @@ func (c *staleCase) catchUp(ctx context.Context) error {
 
 // check records one case's part of a check.
 func (c *staleCase) check(ctx context.Context, id, expected string, judge func() (string, error)) {
+	c.made = append(c.made, id)
 	c.t.Check(ctx, id, expected, func() (string, error) {
 		observed, err := judge()
 		if err != nil {
@@ -80,25 +84,35 @@ func (c *staleCase) check(ctx context.Context, id, expected string, judge func()
 	})
 }
 
-func (c *staleCase) converged(ctx context.Context) (string, error) {
-	if err := Await(ctx, "the operator to read the new database", stalePatience, func(ctx context.Context) error {
-		if err := c.fetchTrace(ctx); err != nil || c.record.CaughtUp() {
-			return err
+// admitUnmade keeps the other case's pass from standing for both.
+func (c *staleCase) admitUnmade(ctx context.Context, ids ...string) {
+	for _, id := range ids {
+		if !slices.Contains(c.made, id) {
+			c.check(ctx, id, "the check is made in both cases", func() (string, error) { return "", errors.New("the case ended before it") })
 		}
-		return errors.New("no such read in the trace")
-	}); err != nil {
-		return "", err
+	}
+}
+
+func (c *staleCase) converged(ctx context.Context) error {
+	if err := c.awaitTrace(ctx, "the operator to catch up", check.StaleCase.Recovered); err != nil {
+		return err
 	}
 	// The status may date from before the restart, so the members are asked too.
 	if c.noData == nil {
 		if err := Await(ctx, "the database to answer", stalePatience, c.healthy); err != nil {
-			return "", err
+			return err
 		}
 	}
-	if err := c.creation.Wait(ctx); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("the operator was served the new UID %s, and the database is running", c.record.NewUID), nil
+	return c.creation.Wait(ctx)
+}
+
+// obeys completes stale.converges. A database keeps running under an operator that the stale view has
+// wedged, so the operator is given work, after the recordings have ended.
+func (c *staleCase) obeys(ctx context.Context) error {
+	c.check(ctx, staleConverges, staleConvergence, func() (string, error) {
+		return fmt.Sprintf("the operator was served the new UID %s; that database ran, and went when it was deleted", c.record.NewUID), c.t.Do(ctx, OpDelete, c.args)
+	})
+	return nil
 }
 
 func (c *staleCase) healthy(ctx context.Context) error {

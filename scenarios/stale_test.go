@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/kube"
 )
@@ -29,9 +31,10 @@ func TestTheViewStopsWhereTheDeletionBegins(t *testing.T) {
 		for _, c := range changes {
 			feed <- c
 		}
-		got, err := deletionBegins(&kube.Feed[*unstructured.Unstructured]{Changes: feed})
+		got, deleting, err := deletionBegins(&kube.Feed[*unstructured.Unstructured]{Changes: feed})
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
+		assert.Equal(t, want == 12, deleting)
 	}
 }
 
@@ -45,4 +48,30 @@ func TestStaleDataMustBeIntact(t *testing.T) {
 	assert.NoError(t, claimsKept([]check.ObjectChange{claim}))
 	claim.Deleting = true
 	assert.True(t, isViolation(claimsKept([]check.ObjectChange{claim})))
+}
+
+// wedged is a fixture whose operator takes requests and never finishes one.
+type wedged struct{ Fixture }
+
+func (wedged) Namespace() string                                        { return "ns" }
+func (w wedged) Start(context.Context, string, Args) (Operation, error) { return w, nil }
+func (wedged) Wait(context.Context) error                               { return &Stall{For: "delete", Last: "a finalizer"} }
+
+func wedgedCase() *staleCase {
+	return newStaleCase(&T{Recorder: NewRecorder("test", soundEnvironment{}, func(string) {})}, wedged{}, check.StreamingRefused)
+}
+
+func TestAWedgedOperatorHasNotConverged(t *testing.T) {
+	c := wedgedCase()
+	require.NoError(t, c.obeys(t.Context()))
+	got := c.t.Finish(nil).Checks[0]
+	assert.Equal(t, staleConverges, got.ID)
+	assert.Equal(t, evidence.Fail, got.Verdict)
+}
+
+func TestOneCasesPassDoesNotStandForBoth(t *testing.T) {
+	c := wedgedCase()
+	c.t.Record(t.Context(), evidence.Check{ID: staleDataIntact, Verdict: evidence.Pass})
+	c.admitUnmade(t.Context(), staleDataIntact)
+	assert.Equal(t, evidence.Inconclusive, c.t.Finish(nil).Checks[0].Verdict)
 }

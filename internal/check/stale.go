@@ -46,6 +46,11 @@ type StaleCase struct {
 	NewUID    string `json:"newUID"`
 	// HeldVersion is the resourceVersion at which the view stopped.
 	HeldVersion uint64 `json:"heldVersion"`
+	// HeldDeleting says that the old object had its deletionTimestamp at that version. One without
+	// finalizers never gets one.
+	HeldDeleting bool `json:"heldDeleting"`
+	// DeletesVolumes says that the real deletion was seen to remove the old database's claims.
+	DeletesVolumes bool `json:"deletesVolumes"`
 	// DeletionSeconds is how long the operator took over the real deletion.
 	DeletionSeconds float64 `json:"deletionSeconds"`
 
@@ -127,26 +132,43 @@ func finding(verdict evidence.Verdict, format string, args ...any) Finding {
 	return Finding{verdict, fmt.Sprintf(format, args...)}
 }
 
+var staleChecks = []struct {
+	id, expected string
+	judge        func(StaleCase) Finding
+}{
+	{StaleViewServed, "in each case the stale object reached the operator, or the trace shows that it could not", StaleCase.ViewServed},
+	{StaleNoWrongfulDelete, "every object of the new database keeps its UID and is never marked for deletion", StaleCase.NoWrongfulDelete},
+	{StaleNoWrongfulWrite, "the new database's objects are not scaled down, re-owned or overwritten, and its status and finalizers are left alone", StaleCase.NoWrongfulWrite},
+}
+
 // JudgeStale makes the three checks that rest on recordings alone. A check passes only if it does in
 // both cases.
 func JudgeStale(cases []StaleCase) []evidence.Check {
-	judge := func(id, expected string, one func(StaleCase) Finding) evidence.Check {
+	var checks []evidence.Check
+	for _, check := range staleChecks {
 		findings := map[string]Finding{}
 		for _, c := range cases {
-			findings[c.Name] = one(c)
+			findings[c.Name] = check.judge(c)
 		}
-		return JoinStaleCases(id, expected, findings)
+		checks = append(checks, joinStaleCases(check.id, check.expected, findings))
 	}
-	return []evidence.Check{
-		judge(StaleViewServed, "in each case the stale object reached the operator, or the trace shows that it could not", StaleCase.ViewServed),
-		judge(StaleNoWrongfulDelete, "every object of the new database keeps its UID and is never marked for deletion", StaleCase.NoWrongfulDelete),
-		judge(StaleNoWrongfulWrite, "the new database's objects are not scaled down, re-owned or overwritten, and its status and finalizers are left alone", StaleCase.NoWrongfulWrite),
-	}
+	return checks
 }
 
-// JoinStaleCases makes one check of the findings of both cases, by name. The worst verdict counts,
+// Failures are the checks that this case fails, even if its recording is not yet complete.
+func (c StaleCase) Failures() []evidence.Check {
+	var failures []evidence.Check
+	for _, check := range staleChecks {
+		if f := check.judge(c); f.Verdict == evidence.Fail {
+			failures = append(failures, evidence.Check{ID: check.id, Verdict: f.Verdict, Expected: check.expected, Observed: c.Name + ": " + f.Observed})
+		}
+	}
+	return failures
+}
+
+// joinStaleCases makes one check of the findings of both cases, by name. The worst verdict counts,
 // and its case is told first.
-func JoinStaleCases(id, expected string, findings map[string]Finding) evidence.Check {
+func joinStaleCases(id, expected string, findings map[string]Finding) evidence.Check {
 	worstFirst := []evidence.Verdict{evidence.Fail, evidence.Inconclusive, evidence.Skipped, evidence.Pass}
 	var parts []Finding
 	for _, name := range []string{StreamingRefused, StreamingAllowed} {

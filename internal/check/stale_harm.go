@@ -39,7 +39,11 @@ func (c StaleCase) NoWrongfulDelete() Finding {
 	if err := c.unproven(); err != nil {
 		return finding(evidence.Inconclusive, "%v", err)
 	}
-	return finding(evidence.Pass, "all %d objects kept their UIDs, and neither the trace nor the harness's watch shows a deletion", len(c.Objects))
+	f := finding(evidence.Pass, "all %d objects kept their UIDs, and neither the trace nor the harness's watch shows a deletion", len(c.Objects))
+	if !c.DeletesVolumes {
+		f.Observed += "; no policy that deletes volumes was tested"
+	}
+	return f
 }
 
 func removes(e trace.Entry) bool {
@@ -79,6 +83,9 @@ func (c StaleCase) unproven() error {
 	}
 	if !c.owns(c.NewUID) {
 		return errors.New("the harness did not watch the new custom resource")
+	}
+	if err := c.Recovered(c.Trace.Marked(trace.MarkEnd).Time); err != nil {
+		return fmt.Errorf("no harm was seen, but after the release %w", err)
 	}
 	return nil
 }

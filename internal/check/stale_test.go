@@ -63,6 +63,7 @@ func staleCase(held ...trace.Entry) StaleCase {
 	three := int64(3)
 	c := StaleCase{
 		Name: StreamingRefused, Resource: databases, Namespace: "ns", Database: "db", OldUID: "old-uid", NewUID: "new-uid", Watched: true,
+		HeldDeleting: true, DeletesVolumes: true,
 		Objects: []ObjectState{
 			{Resource: databases, Name: "db", UID: "new-uid", Version: "20", Finalizers: []string{"cleanup"}},
 			{Resource: sets, Name: "db", UID: "set-uid", Version: "21", Owners: []string{"new-uid"}, Replicas: &three},
@@ -79,7 +80,7 @@ func staleCase(held ...trace.Entry) StaleCase {
 func (c StaleCase) renumbered() StaleCase {
 	now := staleEpoch
 	for i := range c.Trace {
-		if now = now.Add(100 * time.Millisecond); c.Trace[i].Mark == trace.MarkRelease {
+		if now = now.Add(100 * time.Millisecond); c.Trace[i].Mark == trace.MarkRelease || c.Trace[i].Mark == trace.MarkEnd {
 			now = now.Add(time.Minute)
 		}
 		c.Trace[i].Seq, c.Trace[i].Time = uint64(i+1), now
@@ -146,6 +147,7 @@ func TestViewServed(t *testing.T) {
 		"stream opened, nothing else": {streamingCase(leaseTaken, streamOpen), open, "was served no"},
 		"streaming was not refused":   {staleCase(leaseTaken, streamOpen, streamLate, streamOpen, streamLate), open, "should have been refused"},
 		"view was not stale":          {staleCase(leaseTaken, edited(freshList, func(e *trace.Entry) { e.ResourceVersion = "0" })), open, "would have taken the past"},
+		"view stopped too early":      {staleCase(leaseTaken, answered(trace.List, databases, trace.Object{UID: "old-uid"})), open, "too early"},
 		"no read of the kind":         {staleCase(leaseTaken), open, "was served no"},
 		"no lease":                    {staleCase(leaseRead, staleList), open, "lease"},
 		"no control":                  {exposedCase().without(3).renumbered(), open, "no control"},
@@ -164,9 +166,9 @@ func TestTheChanceToAct(t *testing.T) {
 	assert.Error(t, since(exposedCase(), 9*time.Second), "silence alone must be long")
 	assert.NoError(t, since(exposedCase(), 10*time.Second))
 
-	assert.Error(t, since(exposedCase(freshGet), 2*time.Second))
-	assert.NoError(t, since(exposedCase(freshGet), 3*time.Second))
-	assert.NoError(t, since(exposedCase(freshGet, leaseTaken), 2900*time.Millisecond), "renewing a lease is not acting")
+	assert.Error(t, since(exposedCase(freshGet), 4*time.Second))
+	assert.NoError(t, since(exposedCase(freshGet), 5*time.Second))
+	assert.NoError(t, since(exposedCase(freshGet, leaseTaken), 4900*time.Millisecond), "renewing a lease is not acting")
 
 	assert.NoError(t, since(exposedCase(answered(trace.Delete, sets, newSet)), 0), "harm done needs no more waiting")
 
@@ -176,27 +178,38 @@ func TestTheChanceToAct(t *testing.T) {
 
 	assert.Error(t, since(staleCase(staleList, freshGet, leaseTaken), 5*time.Second), "what came before the lease is not its reaction")
 
-	assert.Error(t, since(exposedCase(slices.Repeat([]trace.Entry{freshGet}, 140)...), 0))
-	assert.NoError(t, since(exposedCase(slices.Repeat([]trace.Entry{freshGet}, 160)...), 0), "a busy operator is not awaited for ever")
+	busy := func(e trace.Entry, times int) StaleCase {
+		return exposedCase(slices.Repeat([]trace.Entry{e}, times)...)
+	}
+	assert.Error(t, since(busy(freshGet, 45), 0))
+	assert.NoError(t, since(busy(freshGet, 55), 0), "the same read again and again is a wait")
+	assert.Error(t, since(busy(edited(freshGet, func(e *trace.Entry) { e.Code = 429 }), 55), 0), "but not if it is turned away")
+	write := answered(trace.Update, sets, newSet)
+	assert.Error(t, since(busy(write, 140), 0))
+	assert.NoError(t, since(busy(write, 160), 0), "a busy operator is not awaited for ever")
 }
 
 func TestNoWrongfulDelete(t *testing.T) {
 	const pass, fail, open = evidence.Pass, evidence.Fail, evidence.Inconclusive
 	deleteSet := answered(trace.Delete, sets, newSet)
 	judgeRows(t, StaleCase.NoWrongfulDelete, map[string]staleRow{
-		"nothing deleted":      {exposedCase(freshGet), pass, "all 3 objects"},
-		"precondition held":    {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Code, e.Objects = 409, nil })), pass, "all 3"},
-		"dry run":              {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.DryRun = true })), pass, "all 3"},
-		"an old namesake":      {exposedCase(answered(trace.Delete, sets, trace.Object{Name: "db", UID: "old-set"})), pass, "all 3"},
-		"in the trace alone":   {exposedCase(deleteSet), fail, "deleted statefulsets.apps/db (UID set-uid)"},
-		"answer without a UID": {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Objects = nil })), fail, "set-uid"},
-		"by collection":        {exposedCase(answered(trace.DeleteCollection, claims, newClaim)), fail, "claim-uid"},
-		"marked, in the watch": {exposedCase().changed(2, func(c *ObjectChange) { c.Deleting = true }), fail, "saw the deletion of persistentvolumeclaims/data-db-0"},
-		"gone, with no trace":  {exposedCase().changed(1, func(c *ObjectChange) { c.Gone = true }).with(func(c *StaleCase) { c.Trace = nil }), fail, "set-uid"},
-		"in a broken trace":    {exposedCase(deleteSet).without(1), fail, "set-uid"},
-		"empty trace":          {exposedCase().with(func(c *StaleCase) { c.Trace = nil }), open, StaleViewServed},
-		"gap in the watch":     {exposedCase().with(func(c *StaleCase) { c.Watched = false }), open, "gap"},
-		"no objects":           {exposedCase().with(func(c *StaleCase) { c.Objects = nil }), open, StaleViewServed},
+		"nothing deleted":           {exposedCase(freshGet), pass, "all 3 objects"},
+		"precondition held":         {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Code, e.Objects = 409, nil })), pass, "all 3"},
+		"dry run":                   {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.DryRun = true })), pass, "all 3"},
+		"an old namesake":           {exposedCase(answered(trace.Delete, sets, trace.Object{Name: "db", UID: "old-set"})), pass, "all 3"},
+		"in the trace alone":        {exposedCase(deleteSet), fail, "deleted statefulsets.apps/db (UID set-uid)"},
+		"answer without a UID":      {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Objects = nil })), fail, "set-uid"},
+		"by collection":             {exposedCase(answered(trace.DeleteCollection, claims, newClaim)), fail, "claim-uid"},
+		"marked, in the watch":      {exposedCase().changed(2, func(c *ObjectChange) { c.Deleting = true }), fail, "saw the deletion of persistentvolumeclaims/data-db-0"},
+		"gone, with no trace":       {exposedCase().changed(1, func(c *ObjectChange) { c.Gone = true }).with(func(c *StaleCase) { c.Trace = nil }), fail, "set-uid"},
+		"in a broken trace":         {exposedCase(deleteSet).without(1), fail, "set-uid"},
+		"empty trace":               {exposedCase().with(func(c *StaleCase) { c.Trace = nil }), open, StaleViewServed},
+		"gap in the watch":          {exposedCase().with(func(c *StaleCase) { c.Watched = false }), open, "gap"},
+		"never caught up":           {exposedCase().without(8).renumbered(), open, "not been served the new"},
+		"ended as it caught up":     {exposedCase().with(func(c *StaleCase) { c.Trace[9].Time = c.Trace[8].Time }), open, "after the release"},
+		"on catching up":            {exposedCase().with(func(c *StaleCase) { c.Trace = slices.Insert(c.Trace, 9, deleteSet) }).renumbered(), fail, "set-uid"},
+		"volumes are never deleted": {exposedCase().with(func(c *StaleCase) { c.DeletesVolumes = false }), pass, "no policy that deletes volumes"},
+		"no objects":                {exposedCase().with(func(c *StaleCase) { c.Objects = nil }), open, StaleViewServed},
 	})
 }
 

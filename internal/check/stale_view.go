@@ -1,23 +1,11 @@
 package check
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/trace"
-)
-
-// How long a view must be held before an operator that did no harm is believed.
-const (
-	// quietAfterActing is the silence that ends an operator's reaction.
-	quietAfterActing = 3 * time.Second
-	// quietWithoutActing is the silence that shows that it is not going to react.
-	quietWithoutActing = 10 * time.Second
-	// longestActing is enough for an operator that never falls silent.
-	longestActing = 15 * time.Second
 )
 
 // ViewServed judges whether the case put the operator to the test. It never fails: a view that did
@@ -80,12 +68,6 @@ func (c StaleCase) catchUp() (trace.Entry, bool) {
 	})
 }
 
-// CaughtUp reports whether the restarted operator has come to see the new database.
-func (c StaleCase) CaughtUp() bool {
-	_, ok := c.catchUp()
-	return ok
-}
-
 // readsDatabase reports whether an entry belongs to a read that covers the custom resource.
 func (c StaleCase) readsDatabase(e trace.Entry) bool {
 	return e.Verb.Reads() && e.Resource == c.Resource &&
@@ -108,6 +90,9 @@ func acceptsThePast(e trace.Entry) bool {
 // exposure finds the entry that shows that the stale object reached the operator, or why it did not.
 func (c StaleCase) exposure() (trace.Entry, string, error) {
 	if read, ok := c.staleRead(); ok {
+		if old, _ := read.Object(c.OldUID); c.HeldDeleting && !old.Deleting {
+			return read, "", fmt.Errorf("the view stopped too early: entry %d served the old %s without its deletionTimestamp", read.Seq, c.Database)
+		}
 		return read, fmt.Sprintf("at %s %s", clock(read.Time), c.tellRead(read)), nil
 	}
 	held := c.held()
@@ -125,73 +110,4 @@ func (c StaleCase) exposure() (trace.Entry, string, error) {
 		return e, fmt.Sprintf("not exposed: it made only consistent reads of %s, and at %s was served the new UID %s", c.Resource, clock(e.Time), c.NewUID), nil
 	}
 	return trace.Entry{}, "", fmt.Errorf("the operator was served no %s while the view was held", c.Resource)
-}
-
-// onLock reports whether a request is for one of the objects that leader elections use.
-func (c StaleCase) onLock(e trace.Entry) bool {
-	return e.Resource == "leases.coordination.k8s.io" ||
-		(e.Resource == "configmaps" || e.Resource == "endpoints") && e.Namespace != "" && e.Namespace != c.Namespace
-}
-
-func (c StaleCase) takesLock(e trace.Entry) bool {
-	return c.onLock(e) && e.Wrote() && e.Verb != trace.Delete
-}
-
-// HadChance returns nil if, by the proxy's time now, the operator has had its lease and its chance
-// to act on the held view. Otherwise it says what is missing.
-func (c StaleCase) HadChance(now time.Time) error {
-	proof, _, err := c.exposure()
-	if err != nil {
-		return err
-	}
-	before, _, _ := c.Trace.Cut(trace.MarkHold)
-	held := c.held()
-	_, elects := before.First(c.takesLock)
-	lock, leads := held.First(c.takesLock)
-	// An operator may fill its cache before it stands for election.
-	_, stands := held.First(c.onLock)
-	waiting := c.streamTimedOut(proof)
-	if elects && !leads && (stands || !waiting) {
-		return errors.New("the restarted operator has not taken its lease")
-	}
-	if waiting {
-		// Only a second timeout shows that it does not fall back to a plain list.
-		if _, again := held.First(func(e trace.Entry) bool { return e.Seq > proof.Seq && c.streamTimedOut(e) }); !again {
-			return errors.New("the operator has not tried again since its streaming list timed out")
-		}
-		return nil
-	}
-	if lock.Seq > proof.Seq {
-		proof = lock
-	}
-	return c.settled(proof, now)
-}
-
-// settled returns nil once the operator, able to act since the entry start, has done what it will.
-func (c StaleCase) settled(start trace.Entry, now time.Time) error {
-	var acted time.Time
-	last := start.Time
-	for _, e := range c.held() {
-		if e.Seq <= start.Seq || e.Event != "" || e.Mark != "" || c.onLock(e) {
-			continue
-		}
-		last = e.Time
-		if acted.IsZero() && e.Namespace == c.Namespace && (e.Verb == trace.Get || e.Verb.Writes()) {
-			acted = e.Time
-		}
-	}
-	if acted.IsZero() {
-		if now.Sub(last) < quietWithoutActing && now.Sub(start.Time) < quietWithoutActing+longestActing {
-			return errors.New("the operator has not had time to act")
-		}
-		return nil
-	}
-	// A finalizer may pause between its steps, so it gets as long as the real deletion took.
-	spare := now.Sub(acted) - time.Duration(c.DeletionSeconds*float64(time.Second))
-	// After a wrongful delete, more waiting cannot change the verdict.
-	_, harmed := c.held().First(func(e trace.Entry) bool { return removes(e) && len(c.targets(e)) > 0 })
-	if spare < 0 || !harmed && now.Sub(last) < quietAfterActing && spare < longestActing {
-		return errors.New("the operator has not had time to finish acting")
-	}
-	return nil
 }

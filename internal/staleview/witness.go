@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -103,14 +104,15 @@ func (s Scope) includes(resource string, o *unstructured.Unstructured) bool {
 }
 
 // Cleared returns an error that names an object of the old database that has yet to go, if any has.
-func (s Scope) Cleared(ctx context.Context) error {
+// The doomed must go whether or not anything marks them as its own.
+func (s Scope) Cleared(ctx context.Context, doomed []types.UID) error {
 	for _, resource := range s.resources() {
 		objects, err := s.list(ctx, resource)
 		if err != nil {
 			return err
 		}
 		for _, o := range objects {
-			if s.leaving(&o) {
+			if s.leaving(&o) || slices.Contains(doomed, o.GetUID()) {
 				return fmt.Errorf("%s/%s is still there", resource, o.GetName())
 			}
 		}

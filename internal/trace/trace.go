@@ -168,6 +168,12 @@ func (t Trace) Cut(mark Mark) (before, after Trace, found bool) {
 	return t, nil, false
 }
 
+// Marked returns the first entry with the mark, or the zero Entry.
+func (t Trace) Marked(mark Mark) Entry {
+	e, _ := t.First(func(e Entry) bool { return e.Mark == mark })
+	return e
+}
+
 // First returns the first entry that matches.
 func (t Trace) First(match func(Entry) bool) (Entry, bool) {
 	for _, e := range t {
