@@ -56,10 +56,11 @@ func (c *staleCase) writeData(ctx context.Context) error {
 func (c *staleCase) catchUp(ctx context.Context) error {
 	within := ctx
 	if c.failed[check.StaleNoWrongfulDelete] {
-		// The verdict is settled, and these two checks only add to its story.
+		// The verdict is settled, and the rest only adds to its story.
 		var cancel context.CancelFunc
 		within, cancel = context.WithTimeoutCause(ctx, afterHarm, fmt.Errorf("waited only %s, after a wrongful delete", afterHarm))
 		defer cancel()
+		_ = c.awaitTrace(within, "the operator to catch up", check.StaleCase.Recovered) // The recording shows whether it did.
 		c.check(ctx, staleConverges, staleConvergence, func() (string, error) { return "", errors.New("not awaited, after a wrongful delete") })
 	} else if err := c.converged(ctx); err != nil {
 		c.check(ctx, staleConverges, staleConvergence, func() (string, error) { return "", err })

@@ -22,7 +22,7 @@ func (c *staleCase) awaitTrace(ctx context.Context, what string, enough func(che
 		if err := c.fetchTrace(ctx); err != nil {
 			return err
 		}
-		return enough(c.record, c.record.Trace.Marked(trace.MarkHold).Time.Add(elapsed))
+		return enough(c.recording(), c.record.Trace.Marked(trace.MarkHold).Time.Add(elapsed))
 	})
 }
 
