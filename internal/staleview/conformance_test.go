@@ -84,6 +84,7 @@ const (
 )
 
 func TestBothWaysGiveTheSameAnswers(t *testing.T) {
+	t.Parallel()
 	b := newBench(t)
 	widgets, configMaps := b.defineWidgets(), schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}
 	for name, row := range map[string]struct {
