@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
 )
 
 func chaos() Scenario {
@@ -82,14 +84,38 @@ func (tr *trial) hurtMember(ctx context.Context, b blow) error {
 	return Under(ctx, func() error { return meanwhile(ctx, victim) }, fault)
 }
 
-// awaitServiceWithout waits until the other members serve clients.
-func (tr *trial) awaitServiceWithout(ctx context.Context, victim Member) error {
+// awaitServiceWithout waits until the other members have given the victim up, and serve clients.
+func (tr *trial) awaitServiceWithout(ctx context.Context, victim Member) (err error) {
 	if victim == tr.primary {
-		if _, err := tr.awaitNewPrimary(ctx); err != nil {
-			return err
-		}
+		_, err = tr.awaitNewPrimary(ctx)
+	} else {
+		err = tr.awaitMissed(ctx, victim)
+	}
+	if err != nil {
+		return err
 	}
 	return stallAfter(ctx, "clients to be served without "+victim.Pod, electionPatience, tr.clients.AwaitConfirmed)
+}
+
+// awaitMissed waits until the primary calls a secondary unreachable. A fault that ended sooner would
+// have tested neither the set nor its operator, which is also why running out is no stall.
+func (tr *trial) awaitMissed(ctx context.Context, victim Member) error {
+	err := withClient(ctx, tr.db.Direct(tr.primary, tr.db.Admin), func(c *mongo.Client) error {
+		return Await(ctx, tr.primary.Pod+" to miss "+victim.Pod, electionPatience, func(ctx context.Context) error {
+			var view memberView
+			if err := c.Database("admin").RunCommand(ctx, command("replSetGetStatus")).Decode(&view); err != nil {
+				return err
+			}
+			if slices.Contains(view.Members, memberState{Host: victim.Host, State: "SECONDARY"}) {
+				return errors.New("it is still listed as a secondary")
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return errors.New("the fault went unnoticed: " + err.Error())
+	}
+	return nil
 }
 
 // awaitServiceBeside first shows that clients still reach the victim, which is what tells a partition

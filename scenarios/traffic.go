@@ -17,6 +17,10 @@ import (
 // electionPatience is several times what an election takes with MongoDB's default timeouts.
 const electionPatience = 60 * time.Second
 
+// clientInterval is short enough to time an outage. Every operation, a linearizable read too, costs
+// each of up to seven members a write.
+const clientInterval = 400 * time.Millisecond
+
 var historyChecks = []string{check.NoLostWritesID, check.LinearizableID, check.EnoughTrafficID}
 
 // trial is a database under traffic, with the means to hurt it.
@@ -39,7 +43,9 @@ func underTraffic(ctx context.Context, t *T, story func(context.Context, *trial)
 		return nil
 	}
 	var err error
-	if tr.clients, err = workload.Start(ctx, workload.Config{Options: tr.db.Options(tr.db.Application), Database: tr.db.Name}); err != nil {
+	if tr.clients, err = workload.Start(ctx, workload.Config{
+		Options: tr.db.Options(tr.db.Application), Database: tr.db.Name, Interval: clientInterval,
+	}); err != nil {
 		return err
 	}
 	defer tr.clients.Close()

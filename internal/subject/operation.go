@@ -54,11 +54,16 @@ func (c *Condition) Holds(object *unstructured.Unstructured) (bool, error) {
 }
 
 // Patience is how long the operation may go without progress.
-func (o Operation) Patience() (time.Duration, error) {
-	if o.Timeout == "" {
-		return defaultTimeout, nil
+func (o Operation) Patience() (time.Duration, error) { return duration(o.Timeout, defaultTimeout) }
+
+// IdlePatience is how long it may go without progress while every pod is ready, or 0 for no such limit.
+func (o Operation) IdlePatience() (time.Duration, error) { return duration(o.IdleTimeout, 0) }
+
+func duration(text string, otherwise time.Duration) (time.Duration, error) {
+	if text == "" {
+		return otherwise, nil
 	}
-	d, err := time.ParseDuration(o.Timeout)
+	d, err := time.ParseDuration(text)
 	if err != nil || d <= 0 {
 		return 0, errors.New("write a positive duration with its unit, such as 90s")
 	}

@@ -73,4 +73,6 @@ type Operation struct {
 	Delete  Template `yaml:"delete" json:"delete,omitempty" jsonschema:"Manifests whose objects to delete."`
 	Done    string   `yaml:"done" json:"done" jsonschema:"A CEL expression over self, the first object (null once it is gone), that is true when the operation is done."`
 	Timeout string   `yaml:"timeout" json:"timeout,omitempty" jsonschema:"How long the operation may go without progress, such as 90s. The default is 2m."`
+
+	IdleTimeout string `yaml:"idleTimeout" json:"idleTimeout,omitempty" jsonschema:"A shorter timeout for when every pod is ready, so that only the operator can be what is waited for. The default is timeout."`
 }

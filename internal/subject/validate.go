@@ -163,4 +163,6 @@ func (v *validator) operation(name string, o Operation) {
 	}
 	_, err := o.Patience()
 	v.note(place+".timeout", err)
+	_, err = o.IdlePatience()
+	v.note(place+".idleTimeout", err)
 }
