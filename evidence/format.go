@@ -106,6 +106,8 @@ type Run struct {
 	NotTested []string `json:"notTested"`
 	// Measurements say what the run cost.
 	Measurements []Measurement `json:"measurements,omitempty"`
+	// Provenance says how the operator image was made, if the run was given the record.
+	Provenance *Provenance `json:"provenance,omitempty"`
 	// Earlier lists the attempts on the same operator image that began before this one and had
 	// not passed when it was sealed.
 	Earlier []Outcome `json:"earlier,omitempty"`

@@ -15,6 +15,7 @@ import (
 func TestSchemasAreCurrent(t *testing.T) {
 	for name, resolve := range map[string]func() (*jsonschema.Resolved, error){
 		"run": runSchema.resolved, "scenario": scenarioSchema.resolved, "attempt": recordSchema.resolved,
+		"provenance": provenanceSchema.resolved,
 	} {
 		resolved, err := resolve()
 		require.NoError(t, err)

@@ -107,6 +107,7 @@ func (v *verifier) verify() {
 	if err == nil {
 		v.checkVerdicts()
 		v.checkAttempt()
+		v.checkProvenance()
 	}
 }
 
