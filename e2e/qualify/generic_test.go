@@ -136,9 +136,12 @@ func TestTheProfileDecides(t *testing.T) {
 			strings.NewReplacer("members: {{ .Members }}\n      image", "members: 3\n      image").Replace, 1,
 			map[string]evidence.Verdict{"members.healthy": evidence.Fail, "renewal.leaf": evidence.Inconclusive},
 		},
-		"a counter that stands still and a rotation that only renews": {
-			strings.NewReplacer("[mongodb_inserts_total]", "[mongodb_up]", "caGeneration", "leafGeneration").Replace, 1,
-			map[string]evidence.Verdict{"monitoring.live": evidence.Fail, "renewal.leaf": evidence.Pass, "renewal.ca-overlap": evidence.Fail},
+		"a counter that stands still and a rotation that shuts old clients out": {
+			strings.NewReplacer("[mongodb_inserts_total]", "[mongodb_up]", "{caGeneration: {{ .Serial }}}}\n    done: *ready",
+				"{caGeneration: 1, caOverlap: 1s}}\n    done: self.status.tls.caGeneration == 1 && !has(self.status.tls.overlapUntil)").Replace, 1,
+			map[string]evidence.Verdict{
+				"monitoring.live": evidence.Fail, "renewal.leaf": evidence.Pass, "renewal.ca-overlap": evidence.Fail, "renewal.under-traffic": evidence.Fail,
+			},
 		},
 		"no renewals": {
 			func(profile string) string {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,9 +50,7 @@ func Follow[T client.Object](ctx context.Context, c client.WithWatch, list clien
 	}); err != nil {
 		return nil, err
 	}
-	// It would log each watch that ends while it is being opened.
-	quiet := logr.NewContext(ctx, logr.Discard())
-	watcher, err := watchtools.NewRetryWatcherWithContext(quiet, list.GetResourceVersion(), &cache.ListWatch{
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
 			return c.Watch(ctx, list, append(slices.Clone(opts), &client.ListOptions{Raw: &raw})...)
 		},

@@ -7,13 +7,17 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 // Conn reads past any cache. It is not rate limited, since a throttled harness would see things late.
@@ -23,8 +27,16 @@ type Conn struct {
 	Clientset kubernetes.Interface
 }
 
+// The libraries return every error that matters. Their logs, such as of a watch that ends while it is
+// being opened, would only break up the progress on stderr.
+var silence = sync.OnceFunc(func() {
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+})
+
 // Connect prepares the clients. It sends no request.
 func Connect(config *rest.Config) (*Conn, error) {
+	silence()
 	config = rest.CopyConfig(config)
 	config.QPS = -1
 	config.UserAgent = "assay"
