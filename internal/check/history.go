@@ -1,3 +1,4 @@
+// Package check judges recordings. Its checkers are pure functions, so evidence can be judged again offline.
 package check
 
 import (

@@ -35,7 +35,7 @@ func TestFreezersStopARealProcess(t *testing.T) {
 func freezeAndThaw(t *testing.T, ownCgroup string, v2 bool) {
 	dir, err := os.MkdirTemp(ownCgroup, "assay-test-")
 	require.NoError(t, err)
-	defer os.Remove(dir)
+	defer func() { _ = os.Remove(dir) }()
 	f, err := openFreezer(dir, v2)
 	require.NoError(t, err)
 	defer f.Close()
