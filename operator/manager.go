@@ -23,6 +23,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/backup"
 	"github.com/assay/assay/operator/internal/binding"
 	"github.com/assay/assay/operator/internal/database"
 	"github.com/assay/assay/operator/internal/objects"
@@ -47,6 +48,7 @@ func runManager(ctx context.Context, s settings) error {
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
 		database.Setup(mgr, database.Options{HelperImage: s.image, ClusterDomain: s.clusterDomain, OwnNamespace: s.ownNamespace}),
+		backup.Setup(mgr, backup.Options{HelperImage: s.image, ClusterDomain: s.clusterDomain, OwnNamespace: s.ownNamespace}),
 		binding.Setup(mgr, s.clusterDomain),
 	); err != nil {
 		return err
@@ -68,7 +70,7 @@ func newManager(cfg *rest.Config, s settings) (manager.Manager, error) {
 	}
 	return manager.New(cfg, manager.Options{
 		Scheme:                 scheme,
-		Cache:                  cacheOptions(s.watchNamespace),
+		Cache:                  cacheOptions(s.watchNamespace, s.ownNamespace),
 		Metrics:                metricsserver.Options{BindAddress: s.metricsAddress},
 		HealthProbeBindAddress: s.probeAddress,
 
@@ -84,18 +86,23 @@ func newManager(cfg *rest.Config, s settings) (manager.Manager, error) {
 
 // cacheOptions keep memory in proportion to the databases and not to the cluster:
 // a kind that is not listed here is cached only where the operator made it.
-func cacheOptions(namespace string) cache.Options {
+func cacheOptions(namespace, own string) cache.Options {
 	opts := cache.Options{
 		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{objects.ManagedByLabel: objects.Manager}),
 		DefaultTransform:     cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
-			&v1alpha1.MongoDB{}:        {Label: labels.Everything()},
-			&v1alpha1.MongoDBBinding{}: {Label: labels.Everything()},
-			&corev1.Secret{}:           {Label: labels.Everything(), Transform: stripForeignSecret},
+			&v1alpha1.MongoDB{}:           {Label: labels.Everything()},
+			&v1alpha1.MongoDBBinding{}:    {Label: labels.Everything()},
+			&v1alpha1.MongoDBBackup{}:     {Label: labels.Everything()},
+			&v1alpha1.MongoDBBackupPlan{}: {Label: labels.Everything()},
+			&v1alpha1.MongoDBRestore{}:    {Label: labels.Everything()},
+			&corev1.Secret{}:              {Label: labels.Everything(), Transform: stripForeignSecret},
 		},
 	}
 	if namespace != "" {
 		opts.DefaultNamespaces = map[string]cache.Config{namespace: {}}
+		// Backup and restore jobs run beside the operator.
+		opts.ByObject[&corev1.Pod{}] = cache.ByObject{Namespaces: map[string]cache.Config{namespace: {}, own: {}}}
 	}
 	return opts
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/operator/internal/job"
 	"github.com/assay/assay/operator/internal/member"
 )
 
@@ -27,6 +28,10 @@ func Run(ctx context.Context, args []string) error {
 		&cobra.Command{
 			Use: "member MONGOD-FLAG...", Short: "Run mongod in a database pod", DisableFlagParsing: true,
 			RunE: func(cmd *cobra.Command, args []string) error { return member.Run(cmd.Context(), args) },
+		},
+		&cobra.Command{
+			Use: "job SPEC", Short: "Take or load a backup in a job's pod", Args: cobra.ExactArgs(1),
+			RunE: func(cmd *cobra.Command, args []string) error { return job.Run(cmd.Context(), args[0]) },
 		},
 	)
 	root.SetArgs(args)

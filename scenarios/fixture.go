@@ -50,6 +50,9 @@ type Fixture interface {
 	// BindingSecret names the Secret that the operation bind makes when given args.
 	BindingSecret(args Args) (string, error)
 
+	// StartS3 asks for an S3 server in Companion, and does not wait for it: see T.OpenBucket.
+	StartS3(ctx context.Context) (Store, error)
+
 	// Save adds a recording to the scenario's folder of the evidence, with secrets redacted.
 	Save(name string, data []byte) error
 }
@@ -61,13 +64,18 @@ type Args struct {
 	Members int
 	// DeleteVolumes asks for the policy under which volumes go with their database or member.
 	DeleteVolumes bool
+	// Store, if it has a name, is where the database's backups go.
+	Store Store
+	// DeleteBackups asks for the policy under which backups go with their database.
+	DeleteBackups bool
 	// Params are what only one operation needs.
 	Params map[string]string
 }
 
 // Operation is a request that the operator is working on.
 type Operation interface {
-	// Wait returns once the profile says that the operation is done, or a *Stall.
+	// Wait returns once the profile says that the operation is done, a *Refusal once it says that
+	// the operator has turned it down, or a *Stall.
 	Wait(ctx context.Context) error
 }
 
@@ -80,6 +88,11 @@ const (
 	OpRotateCA = "rotate-ca"
 	OpBind     = "bind"
 	OpUnbind   = "unbind"
+
+	OpStore   = "store"
+	OpBackup  = "backup"
+	OpRestore = "restore"
+	OpInspect = "inspect"
 )
 
 // Do starts an operation and waits until it is done.

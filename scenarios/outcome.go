@@ -29,6 +29,22 @@ func (s *Stall) Error() string {
 	return fmt.Sprintf("waited %s for %s; last saw: %s", s.Waited.Round(time.Second), s.For, s.Last)
 }
 
+// Refusal is an operation that the operator has turned down. It fails a check, unless the check wants it.
+type Refusal struct {
+	// Of is the operation, Reason the profile's word for why, and Last the state of its object.
+	Of, Reason, Last string
+}
+
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("%s was refused (%s): %s", r.Of, r.Reason, r.Last)
+}
+
+// The reasons of a Refusal that a check may want.
+const (
+	RefusedNotEmpty = "not-empty"
+	RefusedDamaged  = "damaged"
+)
+
 const pollInterval = 100 * time.Millisecond
 
 // Await tries until try returns nil, for states that send no event, such as those inside MongoDB.

@@ -64,6 +64,8 @@ func (r *Recorder) blame(ctx context.Context, err error) (evidence.Verdict, stri
 			return evidence.Inconclusive, fmt.Sprintf("%v; the subject may not be to blame: %v", err, sick)
 		}
 		return evidence.Fail, err.Error() + "; the cluster and the host stayed healthy"
+	case errors.As(err, new(*Refusal)):
+		return evidence.Fail, err.Error()
 	case errors.Is(err, errors.ErrUnsupported):
 		return evidence.Skipped, err.Error()
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/internal/toolchain"
+	"github.com/assay/assay/scenarios"
 )
 
 // toolbox is the installed programs and the run's images, by role.
@@ -33,6 +34,9 @@ func (r *runner) prepare(ctx context.Context) (err error) {
 		sources[role] = source
 	}
 	sources[fixture.RoleAgent] = subject.BuiltinPrefix + string(image.Agent)
+	if _, stores := r.Subject.Operations[scenarios.OpStore]; stores && sources[fixture.RoleS3] == "" {
+		sources[fixture.RoleS3] = subject.BuiltinPrefix + string(image.S3)
+	}
 	if r.OperatorImage != "" {
 		sources[subject.RoleOperator] = r.OperatorImage
 	}

@@ -3,6 +3,7 @@ package subject
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/google/cel-go/cel"
@@ -12,16 +13,45 @@ import (
 
 const defaultTimeout = 2 * time.Minute
 
-// Condition is an operation's compiled done expression.
+// Condition is one of an operation's compiled expressions.
 type Condition struct{ program cel.Program }
 
 // Condition compiles the operation's done expression.
-func (o Operation) Condition() (*Condition, error) {
+func (o Operation) Condition() (*Condition, error) { return compile(o.Done) }
+
+// refusalReasons has the particular before the general, since the first that holds counts.
+var refusalReasons = []string{"not-empty", "damaged", "other"}
+
+// Refusal is one of an operation's compiled refused expressions.
+type Refusal struct {
+	Reason string
+	*Condition
+}
+
+// Refusals compiles the operation's refused expressions, in the order in which to try them.
+func (o Operation) Refusals() ([]Refusal, error) {
+	var refusals []Refusal
+	for _, reason := range refusalReasons {
+		if expression, ok := o.Refused[reason]; ok {
+			condition, err := compile(expression)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", reason, err)
+			}
+			refusals = append(refusals, Refusal{reason, condition})
+		}
+	}
+	if len(refusals) < len(o.Refused) {
+		return nil, fmt.Errorf("the only reasons are %s", strings.Join(refusalReasons, ", "))
+	}
+	return refusals, nil
+}
+
+func compile(expression string) (*Condition, error) {
 	env, err := cel.NewEnv(cel.Variable("self", cel.DynType), cel.OptionalTypes())
 	if err != nil {
 		return nil, err
 	}
-	ast, issues := env.Compile(o.Done)
+	ast, issues := env.Compile(expression)
 	if issues.Err() != nil {
 		return nil, issues.Err()
 	}

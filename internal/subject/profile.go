@@ -75,4 +75,6 @@ type Operation struct {
 	Timeout string   `yaml:"timeout" json:"timeout,omitempty" jsonschema:"How long the operation may go without progress, such as 90s. The default is 2m."`
 
 	IdleTimeout string `yaml:"idleTimeout" json:"idleTimeout,omitempty" jsonschema:"A shorter timeout for when every pod is ready, so that only the operator can be what is waited for. The default is timeout."`
+
+	Refused map[string]string `yaml:"refused" json:"refused,omitempty" jsonschema:"CEL expressions over self that are true once the operator has given up, by reason: not-empty, damaged or other."`
 }

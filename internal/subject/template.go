@@ -24,8 +24,19 @@ type Values struct {
 	Serial int
 	// DeleteVolumes asks for the policy under which volumes go with their database or member.
 	DeleteVolumes bool
+	// Store, if it has a name, is where the database's backups go.
+	Store Store
+	// DeleteBackups asks for the policy under which backups go with their database.
+	DeleteBackups bool
 	// Params are what only one operation needs.
 	Params map[string]string
+}
+
+// Store is a bucket on a scenario's S3 server.
+type Store struct {
+	Name                         string
+	Endpoint, Bucket, Region     string
+	AccessKeyID, SecretAccessKey string
 }
 
 // Render fills in a template of this profile.

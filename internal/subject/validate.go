@@ -24,6 +24,10 @@ var operations = map[string][]string{
 	"rotate-ca": nil,
 	"bind":      {"binding"},
 	"unbind":    {"binding"},
+	"store":     nil,
+	"backup":    {"backup"},
+	"restore":   {"restore", "backup"},
+	"inspect":   {"restore"},
 }
 
 // validator collects every fault of a profile, and tries each template on sample values so that none
@@ -37,6 +41,7 @@ type validator struct {
 func (s *Subject) validate() error {
 	v := &validator{Subject: s, sample: Values{
 		Namespace: "namespace", Companion: "companion", Images: s.Images, Name: "name", Members: 3, Serial: 1,
+		Store: Store{Name: "store", Endpoint: "http://s3", Bucket: "bucket", Region: "region", AccessKeyID: "id", SecretAccessKey: "key"},
 	}}
 	v.require("name", s.Name)
 	v.require("images."+RoleOperator, s.Images[RoleOperator])
@@ -161,7 +166,9 @@ func (v *validator) operation(name string, o Operation) {
 		_, err := o.Condition()
 		v.note(place+".done", err)
 	}
-	_, err := o.Patience()
+	_, err := o.Refusals()
+	v.note(place+".refused", err)
+	_, err = o.Patience()
 	v.note(place+".timeout", err)
 	_, err = o.IdlePatience()
 	v.note(place+".idleTimeout", err)

@@ -25,10 +25,11 @@ type BackupSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	Store string `json:"store"`
 
-	// Image has mongodump and mongorestore on its PATH.
-	// +kubebuilder:validation:MaxLength=512
-	// +kubebuilder:validation:Pattern=`^\S+$`
-	Image string `json:"image"`
+	// Timeout is how long one job may take.
+	// +optional
+	// +kubebuilder:default="24h"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="timeout must be at least 1s"
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
 	// Resources are those of each backup and restore job.
 	// +optional
@@ -98,6 +99,10 @@ type Progress struct {
 	// Attempt counts the jobs, from 1.
 	// +optional
 	Attempt int32 `json:"attempt,omitempty"`
+
+	// Failures counts the jobs that failed and were followed by another.
+	// +optional
+	Failures int32 `json:"failures,omitempty"`
 
 	// Location is the folder of the archive and its manifest.
 	// +optional

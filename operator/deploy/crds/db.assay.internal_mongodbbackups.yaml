@@ -153,6 +153,11 @@ spec:
                 description: DatabaseUID is the database that the work is for. A namesake
                   never takes its place.
                 type: string
+              failures:
+                description: Failures counts the jobs that failed and were followed
+                  by another.
+                format: int32
+                type: integer
               location:
                 description: Location is the folder of the archive and its manifest.
                 properties:

@@ -75,11 +75,6 @@ spec:
                     - Retain
                     - Delete
                     type: string
-                  image:
-                    description: Image has mongodump and mongorestore on its PATH.
-                    maxLength: 512
-                    pattern: ^\S+$
-                    type: string
                   resources:
                     description: Resources are those of each backup and restore job.
                     properties:
@@ -145,8 +140,14 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
+                  timeout:
+                    default: 24h
+                    description: Timeout is how long one job may take.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: timeout must be at least 1s
+                      rule: duration(self) >= duration('1s')
                 required:
-                - image
                 - store
                 type: object
               database:

@@ -62,6 +62,9 @@ func (p *pass) applyAccounts(ctx context.Context) error {
 	}
 	var accounts []replset.Account
 	for _, account := range accountSecrets {
+		if account == objects.AppSecret && p.db.Fenced() {
+			continue
+		}
 		// An old copy of a Secret would bring an old password back.
 		if err := p.guard.Unchanged(ctx, p.secrets[account]); err != nil {
 			return err
@@ -80,7 +83,7 @@ func (p *pass) applyAccounts(ctx context.Context) error {
 
 // accountsVersion is published in the status, so nothing secret goes into it.
 func (p *pass) accountsVersion() string {
-	var inputs []byte
+	inputs := []byte(fenceHolder(p.db))
 	for _, account := range accountSecrets {
 		inputs = fmt.Appendln(inputs, p.secrets[account].UID, p.secrets[account].ResourceVersion, roles(p.db, account))
 	}

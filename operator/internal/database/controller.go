@@ -27,6 +27,7 @@ import (
 	"github.com/assay/assay/operator/internal/objects"
 	"github.com/assay/assay/operator/internal/outcome"
 	"github.com/assay/assay/operator/internal/replset"
+	"github.com/assay/assay/operator/internal/storage"
 )
 
 // Options are what the controller needs to know of its installation.
@@ -43,6 +44,7 @@ type reconciler struct {
 	client client.Client // reads from the cache
 	live   client.Reader // reads consistently
 	guard  guard.Guard
+	stores storage.Directory
 	events events.EventRecorder
 	pool   replset.Pool
 	pacer  outcome.Pacer
@@ -53,6 +55,7 @@ func Setup(mgr manager.Manager, opts Options) error {
 	r := &reconciler{
 		Options: opts, client: mgr.GetClient(), live: mgr.GetAPIReader(),
 		guard:  guard.Guard{Client: mgr.GetClient(), Live: mgr.GetAPIReader()},
+		stores: storage.Directory{Live: mgr.GetAPIReader(), Namespace: opts.OwnNamespace},
 		events: mgr.GetEventRecorder(objects.Manager),
 	}
 	if err := metrics.Registry.Register(collector{r.client}); err != nil {
@@ -77,10 +80,11 @@ func Setup(mgr manager.Manager, opts Options) error {
 		Complete(r)
 }
 
-// intentChanged passes over status updates. After a broken watch, a delete and a
-// create can arrive as one update that differs only in its UID.
+// intentChanged passes over status updates, but for a restore's fence. After a broken watch,
+// a delete and a create can arrive as one update that differs only in its UID.
 func intentChanged(e event.UpdateEvent) bool {
-	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID()
+	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID() ||
+		fenceHolder(e.ObjectOld.(*v1alpha1.MongoDB)) != fenceHolder(e.ObjectNew.(*v1alpha1.MongoDB))
 }
 
 func namedDatabase(_ context.Context, obj client.Object) []reconcile.Request {

@@ -42,6 +42,8 @@ type pass struct {
 
 	// complaint is a stall that is reported, but does not keep the members from being looked after.
 	complaint error
+	// storeErr is why the backup prefix is not marked.
+	storeErr error
 }
 
 type step func(context.Context) error
@@ -76,6 +78,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 func (p *pass) converge(ctx context.Context) error {
 	err := run(ctx,
 		p.holdFinalizer,
+		p.markPrefix,
 		p.ensureAccountSecrets,
 		p.ensureKeyfile,
 		p.ensureTLS,
@@ -86,8 +89,10 @@ func (p *pass) converge(ctx context.Context) error {
 		p.survey,
 		p.deliverCertificate,
 		p.applyAccounts,
+		p.closeFence,
 		p.advance,
 		p.awaitCertificate,
+		p.awaitPrefix,
 	)
 	if pending, ok := errors.AsType[*outcome.Pending](err); p.complaint != nil && (err == nil || ok && !pending.Stalled) {
 		err = p.complaint

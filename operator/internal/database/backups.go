@@ -1,0 +1,56 @@
+package database
+
+import (
+	"context"
+
+	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/storage"
+)
+
+// markPrefix leaves its error for the end of the pass: a store that is down must not
+// keep the members from being looked after.
+func (p *pass) markPrefix(ctx context.Context) error {
+	spec, status := p.db.Spec.Backup, p.db.Status.Backup
+	if spec != nil && (status == nil || status.DeletionPolicy != spec.DeletionPolicy) {
+		p.storeErr = run(ctx, p.recordPrefix, p.writeMarker)
+	}
+	return nil
+}
+
+func (p *pass) awaitPrefix(context.Context) error { return p.storeErr }
+
+// recordPrefix comes before the first write to the store, so that a clean-up always knows
+// where to look. It asks the store first, as a database with a prefix there cannot leave it.
+func (p *pass) recordPrefix(ctx context.Context) error {
+	if p.db.Status.Backup != nil {
+		return nil
+	}
+	name := p.db.Spec.Backup.Store
+	return p.stores.Use(ctx, name, func(s *storage.Store) error {
+		if err := s.Check(ctx); err != nil {
+			return err
+		}
+		recorded := p.db.DeepCopy()
+		recorded.Status.Backup = &v1alpha1.BackupPrefix{Location: v1alpha1.Location{Store: name, Bucket: s.Bucket, Path: s.PrefixOf(p.db)}}
+		if err := p.client.Status().Update(ctx, recorded); err != nil {
+			return err
+		}
+		p.db = recorded
+		return nil
+	})
+}
+
+func (p *pass) writeMarker(ctx context.Context) error {
+	owner, err := p.stores.OwnerOf(ctx, p.db)
+	if err != nil {
+		return err
+	}
+	prefix, policy := p.db.Status.Backup, p.db.Spec.Backup.DeletionPolicy
+	return p.stores.At(ctx, prefix.Location, func(s *storage.Store) error {
+		if err := s.Mark(ctx, prefix.Path, storage.Marker{Owner: owner, Policy: policy}); err != nil {
+			return err
+		}
+		prefix.DeletionPolicy = policy
+		return nil
+	})
+}

@@ -1,0 +1,39 @@
+package database
+
+import (
+	"context"
+
+	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/connect"
+	"github.com/assay/assay/operator/internal/objects"
+	"github.com/assay/assay/operator/internal/plan"
+)
+
+// fenceHolder is the UID of the restore that shuts applications out of db, or nothing.
+func fenceHolder(db *v1alpha1.MongoDB) string {
+	if !db.Fenced() {
+		return ""
+	}
+	return db.Status.Fence.RestoreUID
+}
+
+// closeFence drops the application account for a restore. It is done here, by the account's
+// one writer, so that no pass that began before the fence can bring it back.
+func (p *pass) closeFence(ctx context.Context) error {
+	primary := p.primary()
+	if !p.db.Fenced() || p.db.Status.Fence.Closed || primary == plan.NoPrimary {
+		return nil
+	}
+	set := &connect.Set{Primary: p.members[primary].conn}
+	for _, m := range p.members {
+		if m.answers() && (m.probe.Primary || m.probe.Secondary) {
+			set.Members = append(set.Members, m.conn)
+		}
+	}
+	if err := set.Revoke(ctx, string(objects.AppSecret)); err != nil {
+		return err
+	}
+	p.db.Status.Fence.Closed = true
+	p.announce(ctx, "Fenced", "dropped the application account for the restore "+p.db.Status.Fence.Restore)
+	return nil
+}

@@ -1,0 +1,125 @@
+// Package storage keeps backups in an S3 bucket. Each database has a prefix of its own,
+// with a marker that says whose it is:
+//
+//	PREFIX/NAMESPACE/NAME-UID/owner.json
+//	PREFIX/NAMESPACE/NAME-UID/BACKUP-UID-ATTEMPT/archive.gz
+//	PREFIX/NAMESPACE/NAME-UID/BACKUP-UID-ATTEMPT/manifest.json
+package storage
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+// What a request can fail with.
+var (
+	ErrRefused  = errors.New("the store refused the request")
+	ErrNoBucket = errors.New("the bucket does not exist")
+	ErrMissing  = errors.New("it is missing")
+	ErrDamaged  = errors.New("it is damaged")
+	ErrNoAnswer = errors.New("the store does not answer")
+)
+
+const (
+	// requestTimeout is what a store that does not answer costs a reconcile.
+	requestTimeout = 5 * time.Second
+	maxDocument    = 1 << 20
+)
+
+// Store is one bucket.
+type Store struct {
+	Config
+	s3        *minio.Client
+	transport *http.Transport
+}
+
+// Open makes no request. A request is made up to tries times.
+func Open(c Config, tries int) (*Store, error) {
+	secure := c.Endpoint.Scheme == "https"
+	transport, err := minio.DefaultTransport(secure)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.CA) > 0 {
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(c.CA)
+	}
+	s3, err := minio.New(c.Endpoint.Host, &minio.Options{
+		Creds:  credentials.NewStaticV4(c.AccessKeyID, c.SecretAccessKey, ""),
+		Secure: secure, Region: c.Region, Transport: transport, MaxRetries: tries,
+	})
+	return &Store{Config: c, s3: s3, transport: transport}, err
+}
+
+// Close hangs up.
+func (s *Store) Close() { s.transport.CloseIdleConnections() }
+
+// explain names the object, and tells what must be mended from what may pass.
+func (s *Store) explain(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	switch answer, _ := errors.AsType[minio.ErrorResponse](err); {
+	case answer.Code == minio.NoSuchKey:
+		err = ErrMissing
+	case answer.Code == minio.NoSuchBucket:
+		err = ErrNoBucket
+	case slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden}, answer.StatusCode):
+		err = fmt.Errorf("%w (%s)", ErrRefused, answer.Code)
+	case errors.As(err, new(*url.Error)):
+		err = fmt.Errorf("%w: %w", ErrNoAnswer, err)
+	}
+	return fmt.Errorf("s3://%s/%s: %w", s.Bucket, key, err)
+}
+
+func (s *Store) putJSON(ctx context.Context, key string, document any) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	body, err := json.MarshalIndent(document, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = s.s3.PutObject(ctx, s.Bucket, key, bytes.NewReader(body), int64(len(body)), minio.PutObjectOptions{ContentType: "application/json"})
+	return s.explain(key, err)
+}
+
+func (s *Store) getJSON(ctx context.Context, key string, document any) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	object, err := s.s3.GetObject(ctx, s.Bucket, key, minio.GetObjectOptions{})
+	if err != nil {
+		return s.explain(key, err)
+	}
+	defer object.Close()
+	body, err := io.ReadAll(io.LimitReader(object, maxDocument))
+	if err != nil {
+		return s.explain(key, err)
+	}
+	if err := json.Unmarshal(body, document); err != nil {
+		return s.explain(key, fmt.Errorf("%w: %w", ErrDamaged, err))
+	}
+	return nil
+}
+
+// Check returns nil if the bucket exists and the key may list it.
+func (s *Store) Check(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	for object := range s.s3.ListObjectsIter(ctx, s.Bucket, minio.ListObjectsOptions{Prefix: s.Prefix, MaxKeys: 1}) {
+		return s.explain(s.Prefix, object.Err)
+	}
+	return s.explain(s.Prefix, ctx.Err())
+}

@@ -1,0 +1,105 @@
+package scenarios
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+// Store is what an operator needs to know to use a bucket.
+type Store struct {
+	// Name is what the profile is to call it.
+	Name string
+	// Endpoint is the server's URL inside the cluster.
+	Endpoint, Bucket, Region     string
+	AccessKeyID, SecretAccessKey string
+}
+
+// Bucket asks a scenario's real S3 server. It works for as long as the companion lasts, even
+// when the databases' namespace is gone.
+type Bucket struct {
+	Store
+	// S3 is a client with the server's own key.
+	S3 *minio.Client
+}
+
+const s3Patience = 2 * time.Minute
+
+// OpenBucket waits for the server that StartS3 has asked for, and makes its bucket. It does not
+// tell the operator: that is the operation store.
+func (t *T) OpenBucket(ctx context.Context, store Store) (*Bucket, error) {
+	endpoint, err := url.Parse(store.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	probe, err := t.StartAgent(ctx, Agent{Name: "assay-s3-probe", Role: "probe", Args: []string{"pause"}, InCompanion: true})
+	if err != nil {
+		return nil, err
+	}
+	b := &Bucket{Store: store}
+	if b.S3, err = minio.New(endpoint.Host, &minio.Options{
+		Creds: credentials.NewStaticV4(store.AccessKeyID, store.SecretAccessKey, ""), Region: store.Region, MaxRetries: 1,
+		Transport: &http.Transport{DialContext: probe.Dialer.DialContext, DisableCompression: true, DisableKeepAlives: true},
+	}); err != nil {
+		return nil, err
+	}
+	return b, notTheSubjects(Await(ctx, "the S3 server to store an object", s3Patience, b.prepare))
+}
+
+// prepare stores an object too, since the gateway listens before the rest of the server is ready.
+func (b *Bucket) prepare(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	exists, err := b.S3.BucketExists(ctx, b.Bucket)
+	if err == nil && !exists {
+		err = b.S3.MakeBucket(ctx, b.Bucket, minio.MakeBucketOptions{})
+	}
+	if err != nil {
+		return err
+	}
+	const key = "ready"
+	if err := b.Write(ctx, key, make([]byte, 4096)); err != nil {
+		return err
+	}
+	return b.Remove(ctx, key)
+}
+
+// List returns every object whose key begins with prefix.
+func (b *Bucket) List(ctx context.Context, prefix string) ([]minio.ObjectInfo, error) {
+	var objects []minio.ObjectInfo
+	for object := range b.S3.ListObjectsIter(ctx, b.Bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
+		if object.Err != nil {
+			return nil, fmt.Errorf("listing the bucket: %w", object.Err)
+		}
+		objects = append(objects, object)
+	}
+	return objects, ctx.Err()
+}
+
+// Read returns a whole object.
+func (b *Bucket) Read(ctx context.Context, key string) ([]byte, error) {
+	object, err := b.S3.GetObject(ctx, b.Bucket, key, minio.GetObjectOptions{})
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	return io.ReadAll(object)
+}
+
+// Write makes or replaces an object.
+func (b *Bucket) Write(ctx context.Context, key string, content []byte) error {
+	_, err := b.S3.PutObject(ctx, b.Bucket, key, bytes.NewReader(content), int64(len(content)), minio.PutObjectOptions{})
+	return err
+}
+
+// Remove deletes an object.
+func (b *Bucket) Remove(ctx context.Context, key string) error {
+	return b.S3.RemoveObject(ctx, b.Bucket, key, minio.RemoveObjectOptions{})
+}
