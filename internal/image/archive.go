@@ -56,7 +56,12 @@ func (s *Store) WriteArchive(pin Pin, w io.Writer) error {
 	if err := addText(archive, layoutIndex, string(index)); err != nil {
 		return err
 	}
+	written := map[v1.Hash]bool{}
 	for _, blob := range append([]v1.Descriptor{top, manifest.Config}, manifest.Layers...) {
+		if written[blob.Digest] { // an image may repeat a layer
+			continue
+		}
+		written[blob.Digest] = true
 		if err := addHostFile(archive, layoutPath(blob.Digest), 0o644, s.path(blob.Digest)); err != nil {
 			return err
 		}

@@ -55,7 +55,7 @@ func (r *recipe) addFile(source, target string) error {
 // assemble stores an image of one layer. The layer is not compressed: it never leaves the machine,
 // and each node would spend seconds inflating it.
 func (s *Store) assemble(ctx context.Context, r recipe) (Pin, error) {
-	layer, err := s.put(ctx, nil, r.writeLayer)
+	layer, err := s.put(ctx, r.writeLayer)
 	if err != nil {
 		return Pin{}, err
 	}

@@ -125,7 +125,7 @@ func (from Sources) toolRecipe(role Role, programs ...string) (recipe, error) {
 }
 
 // assembleOnce remembers each pin under the recipe and the state of its files, which spares a warm
-// run from reading them.
+// run from writing the image. It is still verified, and assembled anew if the store has damaged it.
 func (s *Store) assembleOnce(ctx context.Context, r recipe) (Pin, error) {
 	key, err := json.Marshal(r)
 	if err != nil {
@@ -133,7 +133,7 @@ func (s *Store) assembleOnce(ctx context.Context, r recipe) (Pin, error) {
 	}
 	memo := filepath.Join(s.dir, "built", fmt.Sprintf("%s-%d-%x.json", r.Role, assemblyVersion, sha256.Sum256(key)))
 	var pin Pin
-	if saved, err := os.ReadFile(memo); err == nil && json.Unmarshal(saved, &pin) == nil && s.Check(pin) == nil {
+	if saved, err := os.ReadFile(memo); err == nil && json.Unmarshal(saved, &pin) == nil && s.verify(ctx, pin) == nil {
 		return pin, nil
 	}
 	if pin, err = s.assemble(ctx, r); err != nil {

@@ -3,7 +3,6 @@ package image
 import (
 	"archive/tar"
 	"bytes"
-	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -80,14 +79,21 @@ func TestBuiltinHoldsTheProgramAndItsLibraries(t *testing.T) {
 func TestWarmBuiltinWritesNothing(t *testing.T) {
 	s, from := newStore(t), operatorIn(t, "", 0o755)
 	pin := builtin(t, s, from)
-	ended, cancel := context.WithCancel(t.Context())
-	cancel()
+	file := s.path(must(s.manifest(pin.Manifest)).Layers[0].Digest)
+	before := must(os.Stat(file))
 
-	again, err := s.Builtin(ended, Operator, from)
-	require.NoError(t, err)
-	assert.Equal(t, pin, again)
-	_, err = newStore(t).Builtin(ended, Operator, from)
-	assert.ErrorIs(t, err, context.Canceled, "a cold store has to write")
+	assert.Equal(t, pin, builtin(t, s, from))
+	assert.True(t, os.SameFile(before, must(os.Stat(file))))
+}
+
+func TestBuiltinIsVerifiedBeforeItIsUsed(t *testing.T) {
+	s, from := newStore(t), operatorIn(t, "", 0o755)
+	pin := builtin(t, s, from)
+	flipByte(t, s.path(must(s.manifest(pin.Manifest)).Layers[0].Digest))
+
+	require.Equal(t, pin, builtin(t, s, from))
+	require.NoError(t, validate.Image(pull(t, s, pin), validate.Fast))
+	require.NoError(t, s.verify(t.Context(), pin))
 }
 
 func TestBuiltinSeesAReplacedProgram(t *testing.T) {

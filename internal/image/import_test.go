@@ -3,7 +3,6 @@ package image
 import (
 	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"log"
@@ -96,16 +95,12 @@ func TestImportFromFiles(t *testing.T) {
 	img := imageFor("amd64")
 	index := indexOf(imageFor("arm64"), img)
 	nested := layoutOf(t, mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: index}))
-	var zipped bytes.Buffer
-	zipper := gzip.NewWriter(&zipped)
-	must(zipper.Write(tarOf(t, nested)))
-	require.NoError(t, zipper.Close())
 
 	for title, c := range map[string]struct{ source, index string }{
 		"layout of an index":  {nested, must(index.Digest()).String()},
 		"layout of platforms": {layoutOf(t, index), ""},
 		"OCI archive":         {saved(t, tarOf(t, nested)), must(index.Digest()).String()},
-		"compressed archive":  {saved(t, zipped.Bytes()), must(index.Digest()).String()},
+		"compressed archive":  {saved(t, zipped(tarOf(t, nested))), must(index.Digest()).String()},
 		"docker save":         {saved(t, dockerSaved(t, img)), ""},
 	} {
 		t.Run(title, func(t *testing.T) {
@@ -166,7 +161,7 @@ func TestImportRefuses(t *testing.T) {
 	for title, c := range map[string]struct{ source, want string }{
 		"a changed layer":       {damaged, layer.String() + " ("},
 		"a missing layer":       {saved(t, tarOf(t, incomplete)), layer.String()},
-		"a cut archive":         {saved(t, whole[:2048]), "unexpected EOF"},
+		"a cut archive":         {saved(t, whole[:2000]), "unexpected EOF"},
 		"a swapped layer":       {saved(t, otherLayer), "is damaged"},
 		"another platform":      {layoutOf(t, indexOf(imageFor("arm64"))), "no image for linux/amd64, only [linux/arm64]"},
 		"another platform, too": {saved(t, dockerSaved(t, imageFor("arm64"))), "it is for linux/arm64"},

@@ -1,4 +1,5 @@
-// Package image assembles and imports container images, and keeps them in a content-addressed store.
+// Package image assembles, verifies and publishes container images, and keeps them in a
+// content-addressed store.
 package image
 
 import (
@@ -128,8 +129,8 @@ func (s *Store) manifest(digest string) (*v1.Manifest, error) {
 	return v1.ParseManifest(bytes.NewReader(content))
 }
 
-// put stores what write produces, under its digest. If want is given, it refuses anything else.
-func (s *Store) put(ctx context.Context, want *v1.Descriptor, write func(io.Writer) error) (v1.Descriptor, error) {
+// put stores what write produces, under its digest.
+func (s *Store) put(ctx context.Context, write func(io.Writer) error) (v1.Descriptor, error) {
 	file, err := os.CreateTemp(filepath.Join(s.dir, "partial"), "")
 	if err != nil {
 		return v1.Descriptor{}, err
@@ -141,10 +142,6 @@ func (s *Store) put(ctx context.Context, want *v1.Descriptor, write func(io.Writ
 		return v1.Descriptor{}, err
 	}
 	got := v1.Descriptor{Digest: v1.Hash{Algorithm: "sha256", Hex: hex.EncodeToString(hash.Sum(nil))}, Size: out.n}
-	if want != nil && (got.Digest != want.Digest || got.Size != want.Size) {
-		return v1.Descriptor{}, fmt.Errorf("blob %s (%d bytes) is damaged: its content has the digest %s (%d bytes)",
-			want.Digest, want.Size, got.Digest, got.Size)
-	}
 	if err := errors.Join(file.Chmod(0o644), sudo.Give(file.Name()), file.Sync(), file.Close()); err != nil {
 		return v1.Descriptor{}, err
 	}
@@ -152,7 +149,7 @@ func (s *Store) put(ctx context.Context, want *v1.Descriptor, write func(io.Writ
 }
 
 func (s *Store) putBytes(ctx context.Context, content []byte) (v1.Descriptor, error) {
-	return s.put(ctx, nil, func(w io.Writer) error {
+	return s.put(ctx, func(w io.Writer) error {
 		_, err := w.Write(content)
 		return err
 	})
@@ -177,7 +174,7 @@ func (c *countingWriter) Write(p []byte) (int, error) {
 func readDocument(r io.Reader) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(r, maxDocument+1))
 	if err == nil && len(content) > maxDocument {
-		return nil, fmt.Errorf("larger than the limit of %d MiB", maxDocument>>20)
+		return nil, reject("larger than the limit of %d MiB", maxDocument>>20)
 	}
 	return content, err
 }

@@ -1,0 +1,214 @@
+package image
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/partial"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+)
+
+const envelopeMedia = "application/vnd.dsse.envelope.v1+json"
+
+// Release says where an image goes, and with what.
+type Release struct {
+	Tag name.Tag
+	// Attestations are DSSE envelopes of PredicateType.
+	Attestations  [][]byte
+	PredicateType string
+	// Anonymous makes the checking download go without credentials.
+	Anonymous bool
+}
+
+// ParseTag reads a release's name. Neither the registry nor the tag has a default.
+func ParseTag(text string) (name.Tag, error) {
+	tag, err := name.NewTag(text, name.StrictValidation)
+	if err != nil {
+		return tag, badSource("%q is not of the form REGISTRY/REPOSITORY:TAG: %w", text, err)
+	}
+	return tag, nil
+}
+
+type publisher struct {
+	Release
+	img    *Image
+	pusher *remote.Pusher
+	// own reads with the user's credentials, and check as the checking download should.
+	own, check repository
+}
+
+// Publish pushes the linux/amd64 manifest and its blobs byte for byte, attaches the attestations, and
+// downloads all of it again. The tag comes last, so that it never names what was not checked.
+// Publishing the same image again changes nothing, and finishes what was interrupted.
+func (img *Image) Publish(ctx context.Context, r Release) error {
+	p := publisher{Release: r, img: img}
+	credentials := userCredentials
+	if r.Anonymous {
+		credentials = noCredentials
+	}
+	var errs [3]error
+	p.pusher, errs[0] = remote.NewPusher(userCredentials)
+	p.own, errs[1] = newRepository(r.Tag.Context(), userCredentials)
+	p.check, errs[2] = newRepository(r.Tag.Context(), credentials)
+	if err := errors.Join(errs[:]...); err != nil {
+		return err
+	}
+	// Some registries deny a repository that does not exist yet, so only the later look must succeed.
+	if _, err := p.tagged(ctx); errors.As(err, new(Rejection)) {
+		return err
+	}
+	for _, step := range []struct {
+		doing string
+		do    func(context.Context) error
+	}{
+		{"pushing the image", p.push},
+		{"attaching the attestations", p.attach},
+		{"downloading the image again, before tagging it", p.download},
+		{"tagging the image", p.tag},
+		{"downloading the tag again", p.downloadTag},
+	} {
+		if err := step.do(ctx); err != nil {
+			return fmt.Errorf("%s: %s: %w", r.Tag, step.doing, err)
+		}
+	}
+	return nil
+}
+
+// tagged reports whether the tag names the image already, and refuses one that names another.
+func (p publisher) tagged(ctx context.Context) (bool, error) {
+	found, err := p.own.get(ctx, p.Tag)
+	switch {
+	case notFound(err):
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("cannot tell whether the tag is free: %w", err)
+	case found.Digest != p.img.descriptor.Digest:
+		return false, reject("the tag %s already names %s, and is not moved to %s; choose a new tag", p.Tag, found.Digest, p.img.Manifest)
+	}
+	return true, nil
+}
+
+func (p publisher) push(ctx context.Context) error {
+	for _, blob := range append([]v1.Descriptor{p.img.manifest.Config}, p.img.manifest.Layers...) {
+		layer, err := partial.CompressedToLayer(originBlob{p.img.from, blob})
+		if err != nil {
+			return err
+		}
+		if err := p.pusher.Upload(ctx, p.own.Repository, layer); err != nil {
+			return err
+		}
+	}
+	return p.pusher.Put(ctx, p.own.Digest(p.img.Manifest), rawManifest{p.img})
+}
+
+// attach adds to the attestations that are there, in the layout that cosign reads.
+func (p publisher) attach(ctx context.Context) error {
+	tag := p.own.attachment(p.img.Manifest, "att")
+	holder := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	found, err := p.own.get(ctx, tag)
+	if err == nil {
+		holder, err = found.Image()
+	} else if notFound(err) {
+		err = nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, envelope := range p.Attestations {
+		manifest, err := holder.Manifest()
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(manifest.Layers, holds(envelope)) {
+			continue
+		}
+		holder, err = mutate.Append(holder, mutate.Addendum{
+			Layer:       static.NewLayer(envelope, envelopeMedia),
+			Annotations: map[string]string{signatureAnnotation: "", "predicateType": p.PredicateType},
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return p.pusher.Push(ctx, tag, holder)
+}
+
+func holds(envelope []byte) func(v1.Descriptor) bool {
+	return func(layer v1.Descriptor) bool { return layer.Digest == digestOf(envelope) }
+}
+
+func (p publisher) download(ctx context.Context) error {
+	from := p.check.origin(ctx, p.img.descriptor)
+	img, err := resolve(ctx, p.check.Digest(p.img.Manifest).String(), from)
+	if err != nil {
+		return err
+	}
+	if _, err := img.Verify(ctx, VerifyOptions{}); err != nil {
+		return err
+	}
+	found, err := p.check.get(ctx, p.check.attachment(p.img.Manifest, "att"))
+	if err != nil {
+		return err
+	}
+	holder, err := v1.ParseManifest(bytes.NewReader(found.Manifest))
+	if err != nil {
+		return err
+	}
+	if _, err := from.small(ctx, "attestations' configuration", holder.Config); err != nil {
+		return err
+	}
+	for _, envelope := range p.Attestations {
+		i := slices.IndexFunc(holder.Layers, holds(envelope))
+		if i < 0 {
+			return reject("the registry did not keep the attestation %s", digestOf(envelope))
+		}
+		if _, err := from.small(ctx, "attestation", holder.Layers[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p publisher) tag(ctx context.Context) error {
+	if done, err := p.tagged(ctx); done || err != nil {
+		return err
+	}
+	return p.pusher.Put(ctx, p.Tag, rawManifest{p.img})
+}
+
+func (p publisher) downloadTag(ctx context.Context) error {
+	found, err := p.check.get(ctx, p.Tag)
+	switch {
+	case notFound(err):
+		return reject("the registry did not keep the tag")
+	case err == nil && found.Digest != p.img.descriptor.Digest:
+		return reject("the registry serves %s under it, not %s", found.Digest, p.img.Manifest)
+	}
+	return err
+}
+
+// rawManifest and originBlob give go-containerregistry the bytes that were verified.
+type rawManifest struct{ img *Image }
+
+func (m rawManifest) RawManifest() ([]byte, error)        { return m.img.rawManifest, nil }
+func (m rawManifest) MediaType() (types.MediaType, error) { return m.img.descriptor.MediaType, nil }
+
+type originBlob struct {
+	from origin
+	blob v1.Descriptor
+}
+
+func (b originBlob) Digest() (v1.Hash, error)            { return b.blob.Digest, nil }
+func (b originBlob) Size() (int64, error)                { return b.blob.Size, nil }
+func (b originBlob) MediaType() (types.MediaType, error) { return b.blob.MediaType, nil }
+func (b originBlob) Compressed() (io.ReadCloser, error)  { return b.from.open(b.blob) }

@@ -1,0 +1,173 @@
+package image
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/docker/cli/cli/config"
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/assay/assay/internal/sudo"
+)
+
+var (
+	userCredentials = remote.WithAuthFromKeychain(authn.NewMultiKeychain(invokerKeychain{}, authn.DefaultKeychain))
+	noCredentials   = remote.WithAuth(authn.Anonymous)
+)
+
+// repository reads from one repository of a registry.
+type repository struct {
+	name.Repository
+	puller *remote.Puller
+}
+
+func newRepository(repo name.Repository, credentials remote.Option) (repository, error) {
+	puller, err := remote.NewPuller(credentials)
+	return repository{repo, puller}, err
+}
+
+func openRegistry(ctx context.Context, source string, credentials remote.Option) (origin, error) {
+	ref, err := name.ParseReference(source)
+	if err != nil {
+		return origin{}, badSource("it is neither a file nor an image reference: %w", err)
+	}
+	repo, err := newRepository(ref.Context(), credentials)
+	if err != nil {
+		return origin{}, err
+	}
+	top, err := repo.get(ctx, ref)
+	if notFound(err) {
+		return origin{}, badSource("the registry has no such image: %w", err)
+	} else if err != nil {
+		return origin{}, err
+	}
+	// The manifest is fetched again by its digest, as a node would, so a tag cannot show one that
+	// the digest does not.
+	from := repo.origin(ctx, top.Descriptor)
+	tagged, _, pinned := strings.Cut(source, "@")
+	if tag, err := name.NewTag(tagged, name.WithDefaultTag("")); pinned && err == nil && tag.TagStr() != "" {
+		from.confirm = func(Pin) error { return repo.checkTag(ctx, tag, top.Digest) }
+	}
+	return from, nil
+}
+
+func (r repository) origin(ctx context.Context, top v1.Descriptor) origin {
+	from := origin{repository: r.Name(), top: top, remote: true}
+	if r.RegistryStr() == name.DefaultRegistry {
+		from.repository = "docker.io/" + r.RepositoryStr()
+	}
+	from.open = func(blob v1.Descriptor) (io.ReadCloser, error) { return r.open(ctx, blob) }
+	from.signatures = func(digest string) ([]v1.Descriptor, error) { return r.signatures(ctx, digest) }
+	return from
+}
+
+func (r repository) get(ctx context.Context, ref name.Reference) (*remote.Descriptor, error) {
+	found, err := r.puller.Get(ctx, ref)
+	if wrongContent(err) {
+		return nil, reject("the registry serves a damaged manifest: %w", err)
+	}
+	return found, err
+}
+
+func (r repository) open(ctx context.Context, blob v1.Descriptor) (io.ReadCloser, error) {
+	byDigest := r.Digest(blob.Digest.String())
+	if blob.MediaType.IsImage() || blob.MediaType.IsIndex() {
+		found, err := r.get(ctx, byDigest)
+		if err != nil {
+			return nil, err
+		}
+		return io.NopCloser(bytes.NewReader(found.Manifest)), nil
+	}
+	layer, err := r.puller.Layer(ctx, byDigest)
+	if err != nil {
+		return nil, err
+	}
+	return layer.Compressed()
+}
+
+// wrongContent recognizes go-containerregistry's own checks of a digest, which have no exported type.
+func wrongContent(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "error verifying sha256 checksum") ||
+		strings.Contains(err.Error(), "does not match requested digest"))
+}
+
+// checkTag confirms that a tag names the digest, or an index whose linux/amd64 image has it.
+func (r repository) checkTag(ctx context.Context, tag name.Tag, digest v1.Hash) error {
+	found, err := r.get(ctx, tag)
+	switch {
+	case notFound(err):
+		return reject("tag and digest disagree: the registry has no tag %s", tag.TagStr())
+	case err != nil:
+		return fmt.Errorf("the tag %s: %w", tag.TagStr(), err)
+	case found.Digest == digest:
+		return nil
+	}
+	chosen, _, err := r.origin(ctx, found.Descriptor).descend(ctx)
+	if err != nil && !errors.As(err, new(Rejection)) {
+		return fmt.Errorf("the tag %s: %w", tag.TagStr(), err)
+	}
+	if err != nil || chosen.Digest != digest {
+		return reject("tag and digest disagree: the tag %s names %s, not %s", tag.TagStr(), found.Digest, digest)
+	}
+	return nil
+}
+
+// attachment is the tag under which cosign keeps a digest's signatures ("sig") or attestations ("att").
+func (r repository) attachment(digest, kind string) name.Tag {
+	return r.Tag(strings.Replace(digest, ":", "-", 1) + "." + kind)
+}
+
+// signatures looks where cosign 2 puts them, under a tag, and where cosign 3 does, among the referrers.
+func (r repository) signatures(ctx context.Context, digest string) ([]v1.Descriptor, error) {
+	var manifests []v1.Descriptor
+	if tagged, err := r.get(ctx, r.attachment(digest, "sig")); err == nil {
+		manifests = append(manifests, tagged.Descriptor)
+	} else if !notFound(err) {
+		return nil, err
+	}
+	referrers, err := remote.Referrers(r.Digest(digest), remote.WithContext(ctx), remote.Reuse(r.puller))
+	if err != nil {
+		return manifests, err
+	}
+	index, err := referrers.IndexManifest()
+	if err != nil {
+		return manifests, err
+	}
+	return append(manifests, index.Manifests...), nil
+}
+
+// invokerKeychain reads the Docker credentials of the user behind sudo, whose HOME sudo has replaced.
+type invokerKeychain struct{}
+
+func (invokerKeychain) Resolve(target authn.Resource) (authn.Authenticator, error) {
+	invoker, ok := sudo.Invoker()
+	if !ok || invoker.Home == "" || os.Getenv("DOCKER_CONFIG") != "" {
+		return authn.Anonymous, nil
+	}
+	file, err := config.Load(filepath.Join(invoker.Home, ".docker"))
+	if err != nil {
+		return nil, err
+	}
+	key := target.RegistryStr()
+	if key == name.DefaultRegistry {
+		key = authn.DefaultAuthKey
+	}
+	saved, err := file.GetAuthConfig(key)
+	if err != nil {
+		return nil, err
+	}
+	auth := authn.AuthConfig{Username: saved.Username, Password: saved.Password, IdentityToken: saved.IdentityToken, RegistryToken: saved.RegistryToken}
+	if auth == (authn.AuthConfig{}) {
+		return authn.Anonymous, nil
+	}
+	return authn.FromConfig(auth), nil
+}
