@@ -29,6 +29,7 @@ func commands(s Streams) []*cobra.Command {
 		newCleanCommand(s),
 		newVerifyCommand(s),
 		newReportCommand(s),
+		newOrphansCommand(s),
 		newVersionCommand(s),
 	}
 }

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/backupstore"
+	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/orphan"
+	"github.com/assay/assay/internal/subject"
+)
+
+const orphansRequestTimeout = time.Minute
+
+// orphanScope is the flags that say where 'assay orphans' looks.
+type orphanScope struct {
+	kubeconfig, context    string
+	inCluster              bool
+	operatorNamespace      string
+	namespaces, storeFiles []string
+}
+
+func (o *orphanScope) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE`")
+	flags.StringVar(&o.context, "context", "", "the `NAME` of a context in it; the current one is never assumed")
+	flags.BoolVar(&o.inCluster, "in-cluster", false, "use this pod's service account instead")
+	flags.StringVar(&o.operatorNamespace, "operator-namespace", "assay-system", "the `NAMESPACE` of the Secrets that describe stores and zones")
+	flags.StringArrayVarP(&o.namespaces, "namespace", "n", nil, "look only at what was made for this `NAMESPACE`, which may be gone (repeatable)")
+	flags.StringArrayVar(&o.storeFiles, "store", nil, "read the stores' Secrets from this `FILE`, and not from the cluster (repeatable)")
+}
+
+func (o *orphanScope) validate(flags *pflag.FlagSet) error {
+	switch {
+	case o.inCluster && (flags.Changed("kubeconfig") || flags.Changed("context")):
+		return errors.New("--in-cluster does not go with --kubeconfig or --context")
+	case !o.inCluster && (o.kubeconfig == "" || o.context == ""):
+		return errors.New("name the cluster with both --kubeconfig and --context, or give --in-cluster; the current context is never assumed")
+	}
+	// An empty one, as from a variable that is not set, would mean all.
+	for _, name := range append([]string{o.operatorNamespace}, o.namespaces...) {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return fmt.Errorf("%q is not the name of a namespace", name)
+		}
+	}
+	return nil
+}
+
+func (o *orphanScope) where() string {
+	if o.inCluster {
+		return "this pod's cluster"
+	}
+	return "the context " + o.context
+}
+
+func (o *orphanScope) open(ctx context.Context) (orphan.Scope, error) {
+	scope := orphan.Scope{Namespaces: o.namespaces, OperatorNamespace: o.operatorNamespace}
+	for _, file := range o.storeFiles {
+		var err error
+		if scope.Stores, err = appendStores(scope.Stores, file); err != nil {
+			return scope, exit(exitUsage, fmt.Errorf("--store %s: %w", file, err))
+		}
+	}
+	config, err := o.restConfig()
+	if err != nil {
+		return scope, exit(exitUsage, fmt.Errorf("finding %s: %w", o.where(), err))
+	}
+	config.Timeout = orphansRequestTimeout
+	if scope.Client, err = kube.Connect(config); err != nil {
+		return scope, exit(exitUsage, err)
+	}
+	if len(scope.Stores) > 0 {
+		return scope, nil
+	}
+	// A misspelt namespace has no stores, and so would seem to have no orphans in them.
+	switch err := scope.Client.Get(ctx, client.ObjectKey{Name: o.operatorNamespace}, &corev1.Namespace{}); {
+	case apierrors.IsNotFound(err):
+		return scope, exit(exitUsage, fmt.Errorf("there is no namespace %s; give the operator's with --operator-namespace, or the stores with --store", o.operatorNamespace))
+	case err != nil:
+		return scope, fmt.Errorf("looking for the operator's namespace: %w", err)
+	}
+	return scope, nil
+}
+
+// restConfig has none of client-go's fallbacks, each of which could end at another cluster.
+func (o *orphanScope) restConfig() (*rest.Config, error) {
+	if o.inCluster {
+		return rest.InClusterConfig()
+	}
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: o.kubeconfig}
+	file, err := rules.Load()
+	if err != nil {
+		return nil, err
+	}
+	if file.Contexts[o.context] == nil {
+		return nil, fmt.Errorf("%s has no such context", o.kubeconfig)
+	}
+	return clientcmd.NewNonInteractiveClientConfig(*file, o.context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+}
+
+func appendStores(stores []corev1.Secret, file string) ([]corev1.Secret, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := subject.ParseManifests(text)
+	if err != nil {
+		return nil, err
+	}
+	if len(objects) == 0 {
+		return nil, errors.New("it holds no Secret")
+	}
+	for _, o := range objects {
+		if o.GetKind() != "Secret" {
+			return nil, fmt.Errorf("%s is a %s, not a Secret", o.GetName(), o.GetKind())
+		}
+		if slices.ContainsFunc(stores, func(s corev1.Secret) bool { return s.Name == o.GetName() }) {
+			return nil, fmt.Errorf("there is already a store named %s", o.GetName())
+		}
+		var secret corev1.Secret
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &secret) != nil {
+			return nil, fmt.Errorf("the Secret %s must have strings in stringData, and base64 in data", o.GetName())
+		}
+		if secret.Data == nil {
+			secret.Data = map[string][]byte{}
+		}
+		for key, value := range secret.StringData {
+			secret.Data[key] = []byte(value)
+		}
+		if _, err := backupstore.Parse(secret.Data); err != nil {
+			return nil, fmt.Errorf("the Secret %s: %w", secret.Name, err)
+		}
+		stores = append(stores, secret)
+	}
+	return stores, nil
+}
