@@ -26,6 +26,7 @@ import (
 	"github.com/assay/assay/operator/internal/backup"
 	"github.com/assay/assay/operator/internal/binding"
 	"github.com/assay/assay/operator/internal/database"
+	"github.com/assay/assay/operator/internal/dnsrecord"
 	"github.com/assay/assay/operator/internal/objects"
 )
 
@@ -50,6 +51,7 @@ func runManager(ctx context.Context, s settings) error {
 		database.Setup(mgr, database.Options{HelperImage: s.image, ClusterDomain: s.clusterDomain, OwnNamespace: s.ownNamespace}),
 		backup.Setup(mgr, backup.Options{HelperImage: s.image, ClusterDomain: s.clusterDomain, OwnNamespace: s.ownNamespace}),
 		binding.Setup(mgr, s.clusterDomain),
+		dnsrecord.Setup(mgr, s.ownNamespace),
 	); err != nil {
 		return err
 	}
@@ -91,6 +93,7 @@ func cacheOptions(namespace, own string) cache.Options {
 		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{objects.ManagedByLabel: objects.Manager}),
 		DefaultTransform:     cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
+			&v1alpha1.DNSRecord{}:         {Label: labels.Everything()},
 			&v1alpha1.MongoDB{}:           {Label: labels.Everything()},
 			&v1alpha1.MongoDBBinding{}:    {Label: labels.Everything()},
 			&v1alpha1.MongoDBBackup{}:     {Label: labels.Everything()},

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/assay/assay/dnszone/zoneserver"
 	"github.com/assay/assay/internal/apiproxy"
 	"github.com/assay/assay/internal/application"
 	"github.com/assay/assay/internal/fault/node"
@@ -19,6 +20,7 @@ import (
 
 var commands = map[string]func(ctx context.Context, args []string) error{
 	"application": application.Main,
+	"dns":         zoneserver.Main,
 	"node":        node.Main,
 	"pause":       pause,
 	"proxy":       apiproxy.Main,

@@ -29,6 +29,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&MongoDBBackupPlan{}, &MongoDBBackupPlanList{},
 		&MongoDBRestore{}, &MongoDBRestoreList{},
 		&MongoDBBinding{}, &MongoDBBindingList{},
+		&DNSRecord{}, &DNSRecordList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
