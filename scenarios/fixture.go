@@ -30,6 +30,10 @@ type Fixture interface {
 	// StartOperator asks for the operator's pod, and StopOperator waits until it is gone.
 	StartOperator(ctx context.Context) error
 	StopOperator(ctx context.Context) error
+	// RemoveOperator deletes Companion and waits until it is gone. RestoreOperator brings it back with
+	// the operator and what the profile put there, as the clean-up otherwise does.
+	RemoveOperator(ctx context.Context) error
+	RestoreOperator(ctx context.Context) error
 
 	// Supports says whether the profile has an operation.
 	Supports(operation string) bool
@@ -93,6 +97,9 @@ const (
 	OpBackup  = "backup"
 	OpRestore = "restore"
 	OpInspect = "inspect"
+
+	OpPublish   = "publish"
+	OpUnpublish = "unpublish"
 )
 
 // Do starts an operation and waits until it is done.

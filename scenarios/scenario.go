@@ -41,5 +41,6 @@ func Builtin() []Scenario {
 		chaos(),
 		staleAPIServer(),
 		binding(),
+		dnsOrphans(),
 	}
 }

@@ -4,3 +4,5 @@ set -eu
 need=$(dirname "$0")/need.sh
 "$need" openssl openssl
 "$need" unshare util-linux
+"$need" named bind9
+"$(dirname "$0")/conda-tool.sh" prometheus=2.34.0=ha8f183a_0 >/dev/null

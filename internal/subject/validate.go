@@ -22,6 +22,8 @@ var operations = map[string][]string{
 	"scale":     nil,
 	"renew":     nil,
 	"rotate-ca": nil,
+	"publish":   dnsParams,
+	"unpublish": dnsParams,
 	"bind":      {"binding"},
 	"unbind":    {"binding"},
 	"store":     nil,
@@ -29,6 +31,8 @@ var operations = map[string][]string{
 	"restore":   {"restore", "backup"},
 	"inspect":   {"restore"},
 }
+
+var dnsParams = []string{"rootDomain", "server", "zone", "keyName", "keySecret"}
 
 // validator collects every fault of a profile, and tries each template on sample values so that none
 // fails in the middle of a run.

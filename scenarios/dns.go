@@ -1,0 +1,219 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/dnsorphan"
+)
+
+const (
+	checkOwnersListed     = "dns.owners-listed"
+	checkDeletedWithOwner = "dns.deleted-with-owner"
+	checkOrphanDetected   = "dns.orphan-detected"
+	checkOrphanReclaimed  = "dns.orphan-reclaimed"
+	checkOthersUntouched  = "dns.others-untouched"
+
+	expectListed  = "each owner's members are in the zone under its marker, and each status lists exactly the root domain's owners"
+	expectDeleted = "an owner's entries are gone by the time its DNSRecord is, and go when its database is deleted"
+)
+
+var dnsChecks = []string{checkOwnersListed, checkDeletedWithOwner, checkOrphanDetected, checkOrphanReclaimed, checkOthersUntouched}
+
+func dnsOrphans() Scenario {
+	return Scenario{
+		Name:    "dns-orphans",
+		Summary: "Three owners share a root domain; two are orphaned, found and reclaimed",
+		Checks:  dnsChecks,
+		Needs:   []string{OpCreate, OpDelete, OpPublish, OpUnpublish},
+		Timeout: 10 * time.Minute,
+		Run:     runDNSOrphans,
+	}
+}
+
+// domain is the root domain and its owners. The first two share an operator; the third has its own.
+type domain struct {
+	t                        *T
+	zone                     *servedZone
+	kept, stripped, stranded *dnsOwner
+}
+
+func (d *domain) owners() []*dnsOwner { return []*dnsOwner{d.kept, d.stripped, d.stranded} }
+
+func runDNSOrphans(ctx context.Context, t *T) error {
+	t.Step("start a DNS server, a second operator and three databases")
+	d, err := openDomain(ctx, t)
+	if errors.Is(err, errors.ErrUnsupported) {
+		for _, id := range dnsChecks {
+			t.Check(ctx, id, "the check is made", func() (string, error) { return "", err })
+		}
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer d.zone.saveJournal(t)
+
+	t.Step("publish all three at once")
+	if !d.check(ctx, checkOwnersListed, expectListed, func() (string, error) { return d.publish(ctx, d.owners()...) }, d.owners()...) {
+		return nil
+	}
+
+	t.Step("delete one record, and make it again")
+	if !d.check(ctx, checkDeletedWithOwner, expectDeleted, func() (string, error) { return d.deleteRecord(ctx, d.stripped) }, d.stripped) ||
+		!d.check(ctx, checkOwnersListed, expectListed, func() (string, error) { return d.publish(ctx, d.stripped) }, d.stripped) {
+		return nil
+	}
+
+	t.Step("strip one record's finalizers, and delete another's operator before it")
+	var stuck Operation
+	if !d.check(ctx, checkOrphanDetected, "the metrics and the search for orphans show no orphan at first, and then exactly the two", func() (_ string, err error) {
+		if err := d.awaitDetected(ctx, nil, t, d.stranded.T); err != nil {
+			return "", fmt.Errorf("with every owner alive: %w", err)
+		}
+		if stuck, err = d.makeOrphans(ctx); err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("with every owner alive none was shown; then %s, stripped of its finalizers, and %s, whose operator's namespace went first",
+			d.stripped, d.stranded), d.awaitDetected(ctx, d.owners()[1:], t)
+	}, d.stripped) {
+		return nil
+	}
+
+	t.Step("reclaim the orphans")
+	const reclaimed = "each orphan's entries go when its id is given, a live owner's do not, and status and metrics then agree with the zone"
+	for _, o := range d.owners()[1:] {
+		if !d.check(ctx, checkOrphanReclaimed, reclaimed, func() (string, error) { return d.reclaim(ctx, o) }, o) {
+			return nil
+		}
+	}
+
+	t.Step("bring the second operator back, and delete the last owner's database")
+	if err := d.stranded.RestoreOperator(ctx); err != nil {
+		return err
+	}
+	d.check(ctx, checkDeletedWithOwner, expectDeleted, func() (string, error) {
+		if err := stuck.Wait(ctx); err != nil {
+			return "", err
+		}
+		return d.deleteDatabase(ctx, d.kept)
+	}, d.kept)
+	return nil
+}
+
+func openDomain(ctx context.Context, t *T) (*domain, error) {
+	sibling, err := t.Sibling(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d := &domain{
+		t: t, kept: newDNSOwner(t, "kept"), stripped: newDNSOwner(t, "stripped"),
+		stranded: newDNSOwner(&T{Fixture: sibling, Recorder: t.Recorder, Seed: t.Seed}, "stranded"),
+	}
+	serving := inBackground(func() (*servedZone, error) { return serveZone(ctx, t) })
+	created := eachOwner(d.owners(), func(o *dnsOwner) error { return o.create(ctx) })
+	if d.zone, err = serving(); created != nil {
+		t.Check(ctx, checkOwnersListed, expectListed, func() (string, error) { return "", created })
+	}
+	return d, errors.Join(created, err)
+}
+
+// check makes a check, and then judges what the server's journal gained meanwhile: only the actors'
+// entries may have changed. The zone alone would not show an entry that its owner has since put back.
+func (d *domain) check(ctx context.Context, id, expected string, judge func() (string, error), actors ...*dnsOwner) bool {
+	passed := d.t.Check(ctx, id, expected, judge)
+	others := slices.Clone(d.zone.bystanders)
+	for _, o := range d.owners() {
+		if !slices.Contains(actors, o) {
+			others = append(others, o.host)
+		}
+	}
+	d.t.Check(ctx, checkOthersUntouched, "the server's journal shows no change to another owner's entries, or to records without a marker", func() (string, error) {
+		changes, err := d.zone.news(ctx)
+		if err != nil {
+			return "", err
+		}
+		// Owners that publish at once are all actors, but none has a reason to remove a marker.
+		return fmt.Sprintf("during %s, none of %d changes was to the %d names of others", id, len(changes), len(others)),
+			judgeUntouched(changes, others, id == checkOwnersListed)
+	})
+	return passed
+}
+
+func (d *domain) publish(ctx context.Context, owners ...*dnsOwner) (string, error) {
+	if err := eachOwner(owners, func(o *dnsOwner) error { return o.publish(ctx, d.zone.Client) }); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("the zone and each status have %v", d.owners()),
+		settle(ctx, "the owners to be listed", settling, func(ctx context.Context) error { return d.judgeListed(ctx, d.owners(), d.owners()) })
+}
+
+func (d *domain) deleteRecord(ctx context.Context, o *dnsOwner) (string, error) {
+	if err := o.Do(ctx, OpUnpublish, o.args); err != nil {
+		return "", err
+	}
+	zone, err := d.zone.Read(ctx)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("once the DNSRecord %s was gone, so were its entries", o), o.judgeGone(zone)
+}
+
+// deleteDatabase is for the last owner, after which the zone must be as it began.
+func (d *domain) deleteDatabase(ctx context.Context, o *dnsOwner) (string, error) {
+	if _, err := o.Start(ctx, OpDelete, o.args); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("once the database of %s was deleted, the zone held nothing that it had not begun with", o),
+		settle(ctx, "the database's entries to go", patience, func(ctx context.Context) error {
+			zone, err := d.zone.Read(ctx)
+			if err != nil {
+				return err
+			}
+			return judgeNothingNew(d.zone.initial, zone)
+		})
+}
+
+// makeOrphans returns the stranded owner's deletion, which has no operator to finish it.
+func (d *domain) makeOrphans(ctx context.Context) (stuck Operation, err error) {
+	if err := d.stripped.deleteUnfinalized(ctx); err != nil {
+		return nil, err
+	}
+	if err := d.stranded.RemoveOperator(ctx); err != nil {
+		return nil, err
+	}
+	if stuck, err = d.stranded.Start(ctx, OpUnpublish, d.stranded.args); err != nil {
+		return nil, err
+	}
+	zone, err := d.zone.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(d.stripped.judgePublished(zone), d.stranded.judgePublished(zone)); err != nil {
+		return nil, errors.New("the faults did not leave two orphans: " + err.Error())
+	}
+	return stuck, nil
+}
+
+// reclaim calls what 'assay orphans --reclaim' calls.
+func (d *domain) reclaim(ctx context.Context, o *dnsOwner) (string, error) {
+	_, refusal := dnsorphan.Reclaim(ctx, d.t.Client(), d.zone.Client, d.kept.id, 0)
+	if err := judgeRefusal("reclaiming a live owner", refusal, func(err error) bool { return errors.Is(err, dnsorphan.ErrAlive) }); err != nil {
+		return "", err
+	}
+	if _, err := dnsorphan.Reclaim(ctx, d.t.Client(), d.zone.Client, o.id, 0); err != nil {
+		return "", err
+	}
+	zone, err := d.zone.Read(ctx)
+	if err == nil {
+		err = o.judgeGone(zone)
+	}
+	if err != nil {
+		return "", err
+	}
+	o.reclaimed = true
+	left := slices.DeleteFunc(d.owners()[1:], func(o *dnsOwner) bool { return o.reclaimed })
+	return fmt.Sprintf("the live owner was refused; %s went from the zone, the status and the metrics", o), d.awaitDetected(ctx, left, d.t)
+}
