@@ -94,12 +94,11 @@ func runDNSOrphans(ctx context.Context, t *T) error {
 	if err := d.stranded.RestoreOperator(ctx); err != nil {
 		return err
 	}
-	d.check(ctx, checkDeletedWithOwner, expectDeleted, func() (string, error) {
-		if err := stuck.Wait(ctx); err != nil {
-			return "", err
-		}
-		return d.deleteDatabase(ctx, d.kept)
-	}, d.kept)
+	if d.check(ctx, checkDeletedWithOwner, expectDeleted, func() (string, error) {
+		return fmt.Sprintf("its returning operator let the reclaimed %s go", d.stranded), stuck.Wait(ctx)
+	}) {
+		d.check(ctx, checkDeletedWithOwner, expectDeleted, func() (string, error) { return d.deleteDatabase(ctx, d.kept) }, d.kept)
+	}
 	return nil
 }
 
