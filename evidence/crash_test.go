@@ -3,6 +3,7 @@ package evidence
 import (
 	"bufio"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,7 +26,7 @@ func writeRunsUntilKilled(t *testing.T, out string) {
 		fmt.Println("scenario")
 		require.NoError(t, w.WriteScenario(scenarioWith("a", Pass)))
 		fmt.Println("seal")
-		_, err := w.Seal(testRun(), func(Run, []Scenario) (map[string][]byte, error) {
+		_, err := w.Seal(testRun(), func(Run, []Scenario, fs.FS) (map[string][]byte, error) {
 			fmt.Println("reports")
 			return nil, nil
 		})

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"flag"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,7 +40,7 @@ func begin(t testing.TB, out string, scenarios ...string) *Writer {
 	return w
 }
 
-func verdictReport(run Run, _ []Scenario) (map[string][]byte, error) {
+func verdictReport(run Run, _ []Scenario, _ fs.FS) (map[string][]byte, error) {
 	return map[string][]byte{ReportMarkdown: []byte(run.Verdict)}, nil
 }
 

@@ -108,10 +108,24 @@ type Run struct {
 	Measurements []Measurement `json:"measurements,omitempty"`
 	// Provenance says how the operator image was made, if the run was given the record.
 	Provenance *Provenance `json:"provenance,omitempty"`
+	// MinScratch is the free space, in bytes, that preflight required.
+	MinScratch int64 `json:"minScratch,omitempty"`
+	// Signer is the ID of the key that signed the run. It is a claim until Verify has checked it.
+	Signer string `json:"signer,omitempty"`
 	// Earlier lists the attempts on the same operator image that began before this one and had
 	// not passed when it was sealed.
 	Earlier []Outcome `json:"earlier,omitempty"`
 	Files   []File    `json:"files"`
+}
+
+// Image returns the image with the given role.
+func (r Run) Image(role string) (Image, bool) {
+	for _, image := range r.Images {
+		if image.Role == role {
+			return image, true
+		}
+	}
+	return Image{}, false
 }
 
 // Outcome is what became of another attempt. Verdict is empty when it had not ended.
@@ -125,6 +139,8 @@ type Outcome struct {
 type Harness struct {
 	Version string `json:"version"`
 	SHA256  string `json:"sha256"`
+	// Checkers is the version of the code that judged the recordings, which all builds of one source share.
+	Checkers string `json:"checkers,omitempty"`
 }
 
 // Profile identifies the subject profile.

@@ -13,6 +13,9 @@ var genericChecks = []string{
 	"image.running-digest", inputsUnchanged, "logs.no-secrets", "operator.no-crash", "cleanup.complete",
 }
 
+// GenericChecks returns the ids of the checks that every scenario gets.
+func GenericChecks() []string { return slices.Clone(genericChecks) }
+
 // Judge derives the scenario's verdict from its content, ignoring the Verdict field.
 //
 // A failed check makes it Fail. Otherwise an inconclusive check or any of Doubts makes it

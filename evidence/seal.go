@@ -13,14 +13,17 @@ import (
 	"github.com/assay/assay/internal/sudo"
 )
 
+// Reporter renders the reports, by their names, from a run and the files sealed so far.
+type Reporter func(run Run, scenarios []Scenario, files fs.FS) (map[string][]byte, error)
+
 // Seal finishes the run and returns it as written. In order, it copies the attempt chain into
-// inputs/, writes the files that reports returns, run.json and SHA256SUMS, appends the end record
-// and moves the latest link. reports may be nil.
+// inputs/, writes the files that reports returns, run.json, the attestation and SHA256SUMS, appends
+// the end record and moves the latest link. reports may be nil.
 //
-// Seal sets FormatVersion, ID, Verdict, NotRun, Earlier and Files, and Started and Seconds where
-// they are zero. It rebuilds Scenarios from what WriteScenario wrote, keeping only Requested.
+// Seal sets FormatVersion, ID, Verdict, NotRun, Signer, Earlier and Files, and Started and Seconds
+// where they are zero. It rebuilds Scenarios from what WriteScenario wrote, keeping only Requested.
 // If it fails before the run is sealed, Abort still ends the attempt.
-func (w *Writer) Seal(run Run, reports func(Run, []Scenario) (map[string][]byte, error)) (Run, error) {
+func (w *Writer) Seal(run Run, reports Reporter) (Run, error) {
 	w.ending.Lock()
 	defer w.ending.Unlock()
 	if w.closed {
@@ -35,9 +38,12 @@ func (w *Writer) Seal(run Run, reports func(Run, []Scenario) (map[string][]byte,
 	return run, errors.Join(w.recordEnd(record{Verdict: run.Verdict, RunSHA256: sum}), w.out.pointLatest(w.ID()))
 }
 
-func (w *Writer) seal(run Run, reports func(Run, []Scenario) (map[string][]byte, error)) (Run, string, error) {
+func (w *Writer) seal(run Run, reports Reporter) (Run, string, error) {
 	if err := checkImage(w.start, run); err != nil {
 		return run, "", err
+	}
+	if _, named := run.Image(RoleOperator); w.signer != nil && !named {
+		return run, "", errors.New("the run names no operator image to sign for")
 	}
 	run, scenarios := w.complete(run)
 	if err := w.copyChain(&run); err != nil {
@@ -52,20 +58,23 @@ func (w *Writer) seal(run Run, reports func(Run, []Scenario) (map[string][]byte,
 		return run, "", fmt.Errorf("%s %w", runFile, err)
 	}
 	if reports != nil {
-		files, err := w.writeReports(reports(run, scenarios))
+		files, err := w.writeReports(reports(run, scenarios, sealedFS{w.Dir(), run.Files}))
 		if err != nil {
 			run.Problems = append(run.Problems, "the reports could not be written: "+err.Error())
 			run.Verdict = run.Judge()
 		}
 		run.Files = sortedFiles(slices.Concat(run.Files, files))
 	}
-	sum, err := w.writeManifests(run)
+	sum, err := w.writeManifests(run, scenarios)
 	return run, sum, err
 }
 
 // complete fills in what the Writer knows of the run, and returns its scenarios in order.
 func (w *Writer) complete(run Run) (Run, []Scenario) {
-	run.FormatVersion, run.ID = FormatVersion, w.ID()
+	run.FormatVersion, run.ID, run.Signer = FormatVersion, w.ID(), ""
+	if w.signer != nil {
+		run.Signer = w.signer.Public().ID()
+	}
 	if run.Started.IsZero() {
 		run.Started = w.start.Time
 	}
@@ -167,9 +176,9 @@ func (w *Writer) writeReports(reports map[string][]byte, err error) ([]File, err
 	return files, nil
 }
 
-// writeManifests writes run.json and SHA256SUMS, and returns the hash of the former.
-func (w *Writer) writeManifests(run Run) (string, error) {
-	data, _, err := runSchema.encode(run)
+// writeManifests writes run.json, its attestation and SHA256SUMS, and returns the hash of the first.
+func (w *Writer) writeManifests(run Run, scenarios []Scenario) (string, error) {
+	data, run, err := runSchema.encode(run)
 	if err != nil {
 		return "", fmt.Errorf("%s %w", runFile, err)
 	}
@@ -177,7 +186,18 @@ func (w *Writer) writeManifests(run Run) (string, error) {
 		return "", err
 	}
 	self := fileOf(runFile, data)
-	if err := w.put(sumsFile, formatSums(append(list(run.Files), self))); err != nil {
+	files := append(list(run.Files), self)
+	if w.signer != nil {
+		envelope, err := w.signer.attest(statementOf(run, scenarios, self.SHA256))
+		if err == nil {
+			err = w.put(AttestationFile, envelope)
+		}
+		if err != nil {
+			return "", err
+		}
+		files = append(files, fileOf(AttestationFile, envelope))
+	}
+	if err := w.put(sumsFile, formatSums(files)); err != nil {
 		return "", err
 	}
 	if err := os.RemoveAll(w.path(unfinishedDir)); err != nil {

@@ -28,6 +28,13 @@ type Verification struct {
 	Run       Run
 	Scenarios []Scenario
 	Damage    []Damage
+	// Attestation is the content of AttestationFile, if the run has one.
+	Attestation []byte
+	// SignedBy is the ID of the trusted key that the signature was checked against.
+	SignedBy string
+
+	runSHA256 string
+	chain     []byte
 }
 
 // Intact reports whether the evidence is whole and consistent, whatever its verdict.
@@ -36,8 +43,9 @@ func (v Verification) Intact() bool { return len(v.Damage) == 0 }
 // Verify checks a run's folder, or a link to one, against its own hashes, and judges it again.
 // It lists all the damage that it finds. The error is for a folder that could not be examined.
 //
-// Hashes show damage, not forgery: whoever rewrites all of a run consistently passes Verify.
-func Verify(path string) (Verification, error) {
+// With trusted keys, the run must be signed by one of them. Without any, Verify shows damage but not
+// forgery: whoever rewrites all of a run consistently passes.
+func Verify(path string, trusted ...PublicKey) (Verification, error) {
 	dir, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return Verification{}, fmt.Errorf("%s is %w: %w", path, ErrNotRun, err)
@@ -50,8 +58,8 @@ func Verify(path string) (Verification, error) {
 		return Verification{}, err
 	}
 	defer root.Close()
-	v := verifier{Verification: Verification{Dir: dir}, folder: root.FS(), entries: map[string]fs.FileMode{}}
-	v.verify()
+	v := verifier{Verification: Verification{Dir: dir}, folder: root.FS(), entries: map[string]fs.FileMode{}, parsed: map[string]string{}}
+	v.verify(trusted)
 	return v.Verification, nil
 }
 
@@ -85,13 +93,16 @@ type verifier struct {
 	folder fs.FS
 	// entries holds the type of all that is in the folder, apart from other folders.
 	entries map[string]fs.FileMode
+	// parsed and hashed are the hashes of files as they were read for their meaning, and for the manifests.
+	parsed map[string]string
+	hashed []File
 }
 
 func (v *verifier) damaged(path, format string, args ...any) {
 	v.Damage = append(v.Damage, Damage{Path: path, Problem: fmt.Sprintf(format, args...)})
 }
 
-func (v *verifier) verify() {
+func (v *verifier) verify(trusted []PublicKey) {
 	unfinished := v.walk()
 	if _, sealed := v.entries[runFile]; unfinished && !sealed {
 		return
@@ -108,6 +119,13 @@ func (v *verifier) verify() {
 		v.checkVerdicts()
 		v.checkAttempt()
 		v.checkProvenance()
+		v.checkAttestation(trusted)
+	}
+	v.runSHA256 = v.parsed[runFile]
+	for _, file := range v.hashed {
+		if sum, ok := v.parsed[file.Path]; ok && sum != file.SHA256 {
+			v.damaged(file.Path, "changed while it was being verified")
+		}
 	}
 }
 
@@ -158,8 +176,10 @@ func (v *verifier) read(path string, limit int64) ([]byte, error) {
 	data, err := readLimited(file, limit)
 	if err != nil {
 		v.damaged(path, "%v", err)
+		return nil, err
 	}
-	return data, err
+	v.parsed[path] = hashOf(data)
+	return data, nil
 }
 
 // readDocument is read for JSON.

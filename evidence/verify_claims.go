@@ -66,6 +66,7 @@ func (v *verifier) checkAttempt() {
 		v.damaged(chainCopy, "%v", err)
 		return
 	}
+	v.chain = data
 	start, started := c.starts[v.Run.ID]
 	if !started {
 		v.damaged(chainCopy, "has no start record for the run %q", v.Run.ID)

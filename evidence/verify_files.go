@@ -29,7 +29,7 @@ func (v *verifier) checkFiles(haveRun bool) {
 
 	var present []string
 	for _, path := range slices.Sorted(maps.Keys(listed)) {
-		if inRun != nil && inSums != nil && path != runFile {
+		if inRun != nil && inSums != nil && path != runFile && path != AttestationFile {
 			v.compareListings(path, inRun, inSums)
 		}
 		if v.readable(path) {
@@ -56,7 +56,7 @@ func (v *verifier) list(manifest string, files []File) listing {
 			v.damaged(manifest, "has a bad path: %v", err)
 		case repeated:
 			v.damaged(manifest, "lists %s twice", file.Path)
-		case file.Path == manifest || file.Path == sumsFile:
+		case file.Path == manifest || file.Path == sumsFile || manifest == runFile && file.Path == AttestationFile:
 			v.damaged(manifest, "lists %s, whose hash it cannot know", file.Path)
 		default:
 			listed[file.Path] = file
@@ -109,6 +109,7 @@ func (v *verifier) checkContents(paths []string, listed, inRun listing) {
 		})
 	}
 	_ = group.Wait()
+	v.hashed = found
 
 	for i, path := range paths {
 		switch sealed, sized := inRun[path]; {

@@ -21,6 +21,8 @@ type Attempt struct {
 	Image string
 	// Scenarios are those to be run. The run cannot pass unless each of them leaves evidence.
 	Scenarios []string
+	// Signer signs the run, whatever its verdict. Without one the run is only hashed.
+	Signer *Signer
 }
 
 // Writer writes one run's folder. It is safe for concurrent use.
@@ -28,6 +30,7 @@ type Writer struct {
 	out     outDir
 	start   record
 	atStart *chain
+	signer  *Signer
 	reserve reserve
 
 	// ending lets writes run side by side, and Seal and Abort run alone. It guards closed and ended.
@@ -66,6 +69,7 @@ func Begin(out string, attempt Attempt) (*Writer, error) {
 	w := &Writer{
 		out:       outDir{path: out},
 		start:     record{Event: eventStart, ID: newID(now), Time: now, Image: attempt.Image, Scenarios: slices.Clone(attempt.Scenarios)},
+		signer:    attempt.Signer,
 		pending:   map[string]*pendingFile{},
 		lost:      map[string]error{},
 		scenarios: map[string]Scenario{},

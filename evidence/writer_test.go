@@ -52,7 +52,7 @@ func TestSealDerivesWhatTheCallerClaims(t *testing.T) {
 	require.NoError(t, w.WriteScenario(scenarioWith("b", Pass)))
 	var given []Scenario
 	run, err := w.Seal(Run{Verdict: Pass, Scenarios: []Summary{{Scenario: "a", Verdict: Pass, Requested: true}}},
-		func(_ Run, scenarios []Scenario) (map[string][]byte, error) {
+		func(_ Run, scenarios []Scenario, _ fs.FS) (map[string][]byte, error) {
 			given = scenarios
 			return nil, nil
 		})
@@ -133,7 +133,7 @@ func TestFailedReportsDoNotCostTheEvidence(t *testing.T) {
 	for _, renderErr := range []error{errors.New("no template"), nil} {
 		w := begin(t, t.TempDir(), "a")
 		require.NoError(t, w.WriteScenario(scenarioWith("a", Pass)))
-		run, err := w.Seal(testRun(), func(Run, []Scenario) (map[string][]byte, error) {
+		run, err := w.Seal(testRun(), func(Run, []Scenario, fs.FS) (map[string][]byte, error) {
 			return map[string][]byte{ReportMarkdown: []byte("pass"), "summary.txt": nil}, renderErr
 		})
 		require.NoError(t, err)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"time"
 )
 
@@ -55,6 +56,16 @@ func WriteHistory(w io.Writer, h History) error {
 		}
 	}
 	return buffer.Flush()
+}
+
+// LoadHistory reads the history in a scenario's folder.
+func LoadHistory(folder fs.FS) (History, error) {
+	file, err := folder.Open(HistoryFile)
+	if err != nil {
+		return History{}, err
+	}
+	defer file.Close()
+	return ReadHistory(file)
 }
 
 // ReadHistory loads what WriteHistory saved, and refuses a history that no clients could have made.

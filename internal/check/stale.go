@@ -2,6 +2,7 @@ package check
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -91,10 +92,13 @@ type ObjectChange struct {
 	ObjectState
 }
 
-// ReadStaleCases loads both cases from the scenario's folder.
+// ReadStaleCases loads the cases that were saved in the scenario's folder.
 func ReadStaleCases(folder fs.FS) ([]StaleCase, error) {
 	var cases []StaleCase
 	for _, name := range []string{StreamingAllowed, StreamingRefused} {
+		if _, err := fs.Stat(folder, path.Join(name, StaleCaseFile)); errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
 		c, err := readStaleCase(folder, name)
 		if err != nil {
 			return nil, fmt.Errorf("case %s: %w", name, err)

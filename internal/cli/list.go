@@ -7,11 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/scenarios"
 )
-
-// genericChecks are those that every scenario gets.
-var genericChecks = []string{"image.running-digest", "inputs.unchanged", "logs.no-secrets", "operator.no-crash", "cleanup.complete"}
 
 func newListCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the scenarios and their checks", Args: cobra.NoArgs}
@@ -25,10 +23,10 @@ func newListCommand(s Streams) *cobra.Command {
 		var entries []entry
 		var text strings.Builder
 		for _, sc := range scenarios.Builtin() {
-			entries = append(entries, entry{sc.Name, sc.Summary, slices.Concat(sc.Checks, genericChecks)})
+			entries = append(entries, entry{sc.Name, sc.Summary, slices.Concat(sc.Checks, evidence.GenericChecks())})
 			fmt.Fprintf(&text, "%s: %s\n  %s\n\n", sc.Name, sc.Summary, strings.Join(sc.Checks, "\n  "))
 		}
-		fmt.Fprintf(&text, "Every scenario also gets:\n  %s\n", strings.Join(genericChecks, "\n  "))
+		fmt.Fprintf(&text, "Every scenario also gets:\n  %s\n", strings.Join(evidence.GenericChecks(), "\n  "))
 		return out.print(s.Out, entries, text.String())
 	}
 	return cmd

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/verify"
 )
 
 var reportFiles = map[string]string{
@@ -33,19 +34,21 @@ Exits 0 whatever the run's verdict, and 1 without a report when the evidence is 
 		if !known {
 			return exit(exitUsage, fmt.Errorf("unknown --format %q: use html, markdown or junit", *format))
 		}
-		v, err := evidence.Verify(args[0])
+		v, err := verify.Run(args[0])
 		if err != nil {
 			return exit(exitUsage, err)
 		}
 		if !v.Intact() {
 			return exit(exitRejected, errors.New(strings.TrimSpace(newVerifyResult(v).text())))
 		}
-		reports, err := report.Render(v.Run, v.Scenarios)
+		reports, err := report.Render(v.Run, v.Scenarios, v.Files())
 		if err != nil {
 			return err
 		}
-		_, err = s.Out.Write(reports[name])
-		return err
+		if _, err := s.Out.Write(reports[name]); err != nil || len(v.Disagreements) == 0 {
+			return err
+		}
+		return fmt.Errorf("the report shows the recorded verdicts, which 'assay verify' disputes: %s", v.Versions())
 	}
 	return cmd
 }

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/report"
 )
 
 // Streams are a command's standard streams. Results go to Out and progress to Err.
@@ -30,6 +32,7 @@ func commands(s Streams) []*cobra.Command {
 		newVerifyCommand(s),
 		newReportCommand(s),
 		newOrphansCommand(s),
+		newGateCommand(s),
 		newVersionCommand(s),
 	}
 }
@@ -70,7 +73,7 @@ func Run(args []string, s Streams) int {
 		code = exitInterrupted
 	}
 	if err != nil {
-		_, _ = fmt.Fprintln(s.Err, "assay:", err)
+		_, _ = fmt.Fprintln(s.Err, "assay:", report.Lines(err.Error()))
 	}
 	return code
 }

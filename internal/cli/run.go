@@ -23,6 +23,8 @@ import (
 type runFlags struct {
 	runner.Options
 	scratch *scratchFlags
+	signing *signFlags
+	shard   shard
 	profile string
 	cluster string
 }
@@ -34,7 +36,7 @@ func newRunCommand(s Streams) *cobra.Command {
 		Long:      "Run the named scenarios, or all of them, and write the evidence.",
 		ValidArgs: scenarioNames(),
 	}
-	f := runFlags{scratch: addScratchFlags(cmd)}
+	f := runFlags{scratch: addScratchFlags(cmd), signing: addSignFlags(cmd)}
 	flags := cmd.Flags()
 	flags.StringVar(&f.profile, "subject", "", "the operator's profile (default: the built-in operator)")
 	flags.StringVar(&f.OperatorImage, "operator-image", "", "a registry reference, OCI layout or archive to qualify in place of the profile's image")
@@ -42,6 +44,7 @@ func newRunCommand(s Streams) *cobra.Command {
 	flags.StringVar(&f.Lab, "lab", "", "use the running lab of this name instead of starting one")
 	flags.StringVar(&f.Out, "out", "out", "the folder that holds the evidence of all runs")
 	flags.IntVar(&f.Parallel, "parallel", 4, "the most scenarios to run at once")
+	flags.Var(&f.shard, "shard", "run only part I of N of the scenarios; 'assay gate' joins the parts")
 	flags.Uint64Var(&f.Seed, "seed", 0, "the seed of all random choices (default: a new one)")
 	flags.DurationVar(&f.Timeout, "timeout", time.Hour, "stop the run, without a verdict, after this long")
 	flags.BoolVar(&f.Keep, "keep", false, "leave the lab and the scenarios' namespaces for inspection")
@@ -66,6 +69,7 @@ func newRunCommand(s Streams) *cobra.Command {
 			return err
 		}
 		err = errors.Join(err, out.print(s.Out, result, report.Summary(result.Dir, result.Run, result.Scenarios)))
+		err = errors.Join(err, f.signing.upload(cmd.Context(), result.Dir, f.Signer))
 		switch result.Run.Verdict {
 		case evidence.Pass:
 			return err
@@ -91,6 +95,12 @@ func (f *runFlags) resolve(names []string) (err error) {
 	}
 	f.Scratch, f.MinScratch, f.Requested = f.scratch.dir, int64(f.scratch.least), len(names) > 0
 	if f.Scenarios, err = selectScenarios(names); err != nil {
+		return err
+	}
+	if f.Scenarios, err = f.shard.of(f.Scenarios); err != nil {
+		return err
+	}
+	if f.Signer, err = f.signing.signer(); err != nil {
 		return err
 	}
 	f.Subject, err = subject.Load(f.profile)

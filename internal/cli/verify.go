@@ -8,80 +8,118 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/verify"
 )
 
-// verifyResult leaves out what damaged evidence claims, so that no script acts on it.
+// verifyResult leaves out what damaged or disputed evidence claims, so that no script acts on it.
 type verifyResult struct {
-	Dir       string             `json:"dir"`
-	Intact    bool               `json:"intact"`
-	Signed    bool               `json:"signed"`
-	ID        string             `json:"id,omitempty"`
-	Verdict   evidence.Verdict   `json:"verdict,omitempty"`
-	Image     string             `json:"image,omitempty"`
-	Scenarios []evidence.Summary `json:"scenarios,omitempty"`
-	Damage    []evidence.Damage  `json:"damage"`
+	Dir    string `json:"dir"`
+	Intact bool   `json:"intact"`
+	// Signed says that a signature was checked against --key. Signer is the key that the run names.
+	Signed        bool                  `json:"signed"`
+	Signer        string                `json:"signer,omitempty"`
+	ID            string                `json:"id,omitempty"`
+	Verdict       evidence.Verdict      `json:"verdict,omitempty"`
+	Image         string                `json:"image,omitempty"`
+	Scenarios     []evidence.Summary    `json:"scenarios,omitempty"`
+	Rejudged      int                   `json:"rejudged"`
+	Damage        []evidence.Damage     `json:"damage"`
+	Disagreements []verify.Disagreement `json:"disagreements,omitempty"`
+
+	versions string
 }
 
 func newVerifyCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify RUN",
 		Short: "Check a run's evidence, offline",
-		Long: `Check a run's folder against its hashes, and derive its verdicts again from its checks.
+		Long: `Check a run's folder against its hashes and, with --key, its signature. Judge its recordings
+again, and derive its verdicts again from its checks.
 
 Exits 0 when the evidence is intact, whatever its verdict; 1 when it is rejected, naming
-every file at fault; and 2 when RUN is not a run's folder.`,
-		Example: "  assay verify out/latest",
+every file at fault; 2 when RUN is not a run's folder; and 3 when another version of the
+checkers judged the run, and this one disagrees.`,
+		Example: "  assay verify out/latest --key cosign.pub",
 		Args:    cobra.ExactArgs(1),
 	}
+	keyFile := cmd.Flags().String("key", "", "require a signature that this public key checks, a file or env://NAME")
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		v, err := evidence.Verify(args[0])
+		var trusted []evidence.PublicKey
+		if cmd.Flags().Changed("key") {
+			key, err := evidence.LoadPublicKey(*keyFile)
+			if err != nil {
+				return exit(exitUsage, err)
+			}
+			trusted = append(trusted, key)
+		}
+		v, err := verify.Run(args[0], trusted...)
 		if err != nil {
 			return exit(exitUsage, err)
 		}
 		result := newVerifyResult(v)
-		if err := out.print(s.Out, result, result.text()); err != nil {
+		switch err := out.print(s.Out, result, result.text()); {
+		case err != nil:
 			return err
-		}
-		if !v.Intact() {
+		case !v.Intact():
 			return exit(exitRejected, nil)
+		case len(v.Disagreements) > 0:
+			return exit(exitNoVerdict, nil)
 		}
 		return nil
 	}
 	return cmd
 }
 
-func newVerifyResult(v evidence.Verification) verifyResult {
-	result := verifyResult{Dir: v.Dir, Intact: v.Intact(), Damage: append([]evidence.Damage{}, v.Damage...)}
+func newVerifyResult(v verify.Result) verifyResult {
+	result := verifyResult{Dir: v.Dir, Intact: v.Intact(), Rejudged: v.Rejudged, Damage: append([]evidence.Damage{}, v.Damage...)}
 	if !v.Intact() {
 		return result
 	}
-	result.ID, result.Verdict, result.Scenarios = v.Run.ID, v.Run.Verdict, v.Run.Scenarios
-	for _, image := range v.Run.Images {
-		if image.Role == evidence.RoleOperator {
-			result.Image = image.Manifest
-		}
+	operator, _ := v.Run.Image(evidence.RoleOperator)
+	result.ID, result.Image, result.Signer, result.Signed = v.Run.ID, operator.Manifest, v.Run.Signer, v.SignedBy != ""
+	result.Disagreements, result.versions = v.Disagreements, v.Versions()
+	if len(v.Disagreements) == 0 {
+		result.Verdict, result.Scenarios = v.Run.Verdict, v.Run.Scenarios
 	}
 	return result
 }
 
 func (r verifyResult) text() string {
 	var text strings.Builder
+	line := func(format string, args ...any) {
+		text.WriteString(report.Terminal(fmt.Sprintf(format, args...)) + "\n")
+	}
 	if !r.Intact {
-		fmt.Fprintf(&text, "Evidence rejected: %s\n", report.Terminal(r.Dir))
+		line("Evidence rejected: %s", r.Dir)
 		for _, damage := range r.Damage {
-			fmt.Fprintf(&text, "  - %s\n", report.Terminal(damage.String()))
+			line("  - %s", damage)
 		}
 		return text.String()
 	}
-	fmt.Fprintf(&text, "Evidence intact: %s\n", report.Terminal(r.Dir))
+	line("Evidence intact: %s", r.Dir)
 	if r.Image != "" {
-		fmt.Fprintf(&text, "Operator image: %s\n", report.Terminal(r.Image))
+		line("Operator image: %s", r.Image)
 	}
-	fmt.Fprintf(&text, "Verdict: %s\n", r.Verdict)
-	for _, scenario := range r.Scenarios {
-		fmt.Fprintf(&text, "  %-12s  %s\n", scenario.Verdict, scenario.Scenario)
+	if len(r.Disagreements) > 0 {
+		line("No verdict: %s. They disagree, which is no sign of tampering:", r.versions)
+		for _, d := range r.Disagreements {
+			line("  - %s", d)
+		}
+	} else {
+		line("Verdict: %s", r.Verdict)
+		for _, scenario := range r.Scenarios {
+			line("  %-12s  %s", scenario.Verdict, scenario.Scenario)
+		}
+		line("Checks made again on the recordings: %d. None contradicts its verdict.", r.Rejudged)
 	}
-	text.WriteString("The evidence is hashed and not signed: this shows damage, but not forgery.\n")
+	switch {
+	case r.Signed:
+		line("Signed by the key given, %s.", r.Signer)
+	case r.Signer != "":
+		line("The signature was NOT checked: give --key with the public key %s. Until then this shows damage, but not forgery.", r.Signer)
+	default:
+		line("The evidence is only hashed and not signed: this shows damage, but not forgery.")
+	}
 	return text.String()
 }

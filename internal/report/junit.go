@@ -86,7 +86,7 @@ func newSuite(name string, started time.Time, seconds float64) junitSuite {
 }
 
 func (s *junitSuite) addCheck(check evidence.Check) {
-	detail := block("expected: " + check.Expected + "\nobserved: " + check.Observed)
+	detail := Lines("expected: " + check.Expected + "\nobserved: " + check.Observed)
 	var c junitCase
 	switch check.Verdict {
 	case evidence.Pass:
@@ -108,7 +108,7 @@ func (s *junitSuite) addDoubts(doubts []string) {
 	if len(doubts) > 0 {
 		s.Errors++
 		s.addCase("completed", junitCase{Error: &junitMessage{
-			Message: "inconclusive: " + Terminal(doubts[0]), Text: block(strings.Join(doubts, "\n")),
+			Message: "inconclusive: " + Terminal(doubts[0]), Text: Lines(strings.Join(doubts, "\n")),
 		}})
 	}
 }

@@ -2,7 +2,7 @@ package report
 
 import (
 	"fmt"
-	"slices"
+	"io/fs"
 	"strings"
 
 	"github.com/assay/assay/evidence"
@@ -18,6 +18,7 @@ type page struct {
 	Timeline  timeline
 	// Findings are the failed checks, and then the inconclusive ones.
 	Findings       []finding
+	Episodes       []episode
 	Doubts         []string
 	NotEstablished []string
 	// Documents are the inputs and the scenarios' verdicts; Recordings are logs, traces and the like.
@@ -29,6 +30,7 @@ type section struct {
 	Name     string
 	Tally    string
 	Timeline timeline
+	Latency  *latency
 }
 
 type finding struct {
@@ -42,7 +44,7 @@ var headlines = map[evidence.Verdict]string{
 	evidence.Inconclusive: "Inconclusive",
 }
 
-func newPage(run evidence.Run, scenarios []evidence.Scenario) page {
+func newPage(run evidence.Run, scenarios []evidence.Scenario, files fs.FS) page {
 	p := page{
 		Run:      run,
 		Headline: headlines[run.Verdict],
@@ -50,12 +52,20 @@ func newPage(run evidence.Run, scenarios []evidence.Scenario) page {
 		Findings: append(checksWith(evidence.Fail, scenarios), checksWith(evidence.Inconclusive, scenarios)...),
 		Doubts:   run.Doubts(),
 	}
-	if i := slices.IndexFunc(run.Images, func(i evidence.Image) bool { return i.Role == evidence.RoleOperator }); i >= 0 {
-		p.Operator = &run.Images[i]
+	if operator, ok := run.Image(evidence.RoleOperator); ok {
+		p.Operator = &operator
 	}
 	var allChecks []evidence.Check
 	for _, s := range scenarios {
-		p.Scenarios = append(p.Scenarios, section{Scenario: s, Name: s.Scenario, Tally: tallyChecks(s.Checks), Timeline: scenarioTimeline(s)})
+		saved := readRecordings(files, s)
+		p.Scenarios = append(p.Scenarios, section{
+			Scenario: s, Name: s.Scenario, Tally: tallyChecks(s.Checks),
+			Timeline: scenarioTimeline(s, saved.history), Latency: newLatency(saved.history, saved.history.Started.Sub(s.Started)),
+		})
+		p.Episodes = append(p.Episodes, saved.episodes...)
+		for _, err := range saved.unreadable {
+			p.Doubts = append(p.Doubts, fmt.Sprintf("%s: this report leaves out a recording that it cannot read: %v", s.Scenario, err))
+		}
 		allChecks = append(allChecks, s.Checks...)
 		for _, doubt := range s.Doubts() {
 			p.Doubts = append(p.Doubts, s.Scenario+": "+doubt)
@@ -116,8 +126,16 @@ func notEstablished(run evidence.Run, scenarios []evidence.Scenario) []string {
 	for _, f := range checksWith(evidence.Skipped, scenarios) {
 		open = append(open, fmt.Sprintf("%s in %s was skipped: %s", f.ID, f.Scenario, f.Observed))
 	}
-	open = append(open, run.NotTested...)
-	return append(open, "Who made this evidence: its hashes show damage, not forgery.")
+	for _, untested := range run.NotTested {
+		open = append(open, "Not tested: "+untested)
+	}
+	if run.Provenance == nil {
+		open = append(open, "The source from which the operator image was built: the run was given no provenance record.")
+	}
+	if run.Signer == "" {
+		open = append(open, "Who made this evidence: it is not signed, and its hashes show damage, not forgery.")
+	}
+	return open
 }
 
 // splitFiles leaves out the reports, whose hashes a report cannot hold.

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"fmt"
 	htmltemplate "html/template"
+	"io/fs"
 	"net/url"
 	"strconv"
 	"text/template"
@@ -26,19 +27,20 @@ var (
 
 var functions = template.FuncMap{
 	"line":    Terminal,
-	"lines":   block,
+	"lines":   Lines,
 	"inline":  inline,
 	"fenced":  fenced,
 	"seconds": func(s float64) string { return fmt.Sprintf("%.1f s", s) },
 	"utc":     func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
+	"clock":   func(t time.Time) string { return t.UTC().Format("15:04:05.000") },
 	"link":    func(path string) string { return "./" + (&url.URL{Path: path}).EscapedPath() },
 	"style":   func() htmltemplate.CSS { return htmltemplate.CSS(style) },
 	"figure":  figure,
 }
 
 // Render returns the three reports by their file names. It is made to be passed to Writer.Seal.
-func Render(run evidence.Run, scenarios []evidence.Scenario) (map[string][]byte, error) {
-	p := newPage(run, scenarios)
+func Render(run evidence.Run, scenarios []evidence.Scenario, files fs.FS) (map[string][]byte, error) {
+	p := newPage(run, scenarios, files)
 	reports := map[string][]byte{}
 	for name, render := range map[string]func(page) ([]byte, error){
 		evidence.ReportMarkdown: renderMarkdown,

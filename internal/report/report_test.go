@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -32,12 +33,12 @@ func scenario(name string, own ...evidence.Check) evidence.Scenario {
 		Steps: []evidence.Step{{Name: "create the database", Started: at(6), Seconds: 14}, {Name: "write", Started: at(20), Seconds: 26}},
 	}
 	for _, id := range []string{"image.running-digest", "inputs.unchanged", "logs.no-secrets", "operator.no-crash", "cleanup.complete"} {
-		s.Checks = append(s.Checks, check(id, evidence.Pass))
+		s.Checks = append(s.Checks, judged(id, evidence.Pass))
 	}
 	return s
 }
 
-func check(id string, verdict evidence.Verdict) evidence.Check {
+func judged(id string, verdict evidence.Verdict) evidence.Check {
 	return evidence.Check{ID: id, Verdict: verdict, Expected: "what " + id + " expects", Observed: "what it saw"}
 }
 
@@ -55,7 +56,7 @@ func runOf(scenarios ...evidence.Scenario) (evidence.Run, []evidence.Scenario) {
 		}},
 		Preflight: []evidence.Reading{{Name: "scratch", Required: "16 GiB", Observed: "52 GiB", OK: true}},
 		Steps:     []evidence.Step{{Name: "start the lab", Started: started, Seconds: 6}},
-		NotTested: []string{"The nodes share one host."},
+		NotTested: []string{"separate hosts"},
 		Files: []evidence.File{
 			{Path: "cluster.evidence.json", Size: 2048, SHA256: hash("6")},
 			{Path: "cluster/operator log.txt", Size: 9000, SHA256: hash("7")},
@@ -70,25 +71,35 @@ func runOf(scenarios ...evidence.Scenario) (evidence.Run, []evidence.Scenario) {
 }
 
 func failedRun() (evidence.Run, []evidence.Scenario) {
-	chaos := scenario("chaos", check("fault.took-effect", evidence.Inconclusive), evidence.Check{
+	chaos := scenario("chaos", judged("fault.took-effect", evidence.Inconclusive), evidence.Check{
 		ID: "history.no-lost-write", Verdict: evidence.Fail,
 		Expected: "all 812 acknowledged writes are present", Observed: "2 are missing:\nkey 17\nkey 18",
-	}, check("backup.restores", evidence.Skipped))
+	}, judged("backup.restores", evidence.Skipped))
 	chaos.Faults = []evidence.Fault{
 		{Kind: "pause", Target: "db-0", Start: at(16), End: at(26), Proofs: []string{"db-0 stopped answering", "db-0 answered again"}},
 		{Kind: "partition", Target: "db-1", Start: at(36)},
 	}
 	chaos.Measurements = []evidence.Measurement{{Name: "longest gap", Value: 12.34567, Unit: "s"}, {Name: "writes", Value: 1234567}}
 	chaos.Problems = []string{"interrupted"}
-	run, scenarios := runOf(scenario("cluster", check("members.healthy", evidence.Pass)), chaos)
+	run, scenarios := runOf(scenario("cluster", judged("members.healthy", evidence.Pass)), chaos)
 	run.NotRun = []string{"scaling"}
+	run.Signer = "sha256:" + hash("8")
+	run.Provenance = &evidence.Provenance{
+		Repository: "example.test/operator", Commit: hash("c")[:40], GoVersion: "go1.26.8", Package: "./cmd/manager", BuildFlags: []string{"-trimpath"},
+		Base:    evidence.Image{Reference: "registry.example/operator:0.9", Manifest: "sha256:" + hash("9")},
+		Patches: []evidence.File{{Path: "fix.patch", Size: 700, SHA256: hash("a")}},
+		Regression: evidence.Regression{Package: "./plan", Run: "TestOrder", Cases: []evidence.RegressionCase{
+			{Name: "grow", Before: evidence.Fail, After: evidence.Pass}, {Name: "shrink", Before: evidence.Pass, After: evidence.Pass},
+		}},
+		Binary: evidence.File{Path: "/manager", Size: 4000, SHA256: hash("b")}, Archive: evidence.File{Path: "operator.tar", Size: 9000, SHA256: hash("d")},
+	}
 	run.Earlier = []evidence.Outcome{{ID: "20260303-090000-00000001", Started: at(-90000)}}
 	return run, scenarios
 }
 
 func render(t *testing.T, run evidence.Run, scenarios []evidence.Scenario) map[string]string {
 	t.Helper()
-	files, err := Render(run, scenarios)
+	files, err := Render(run, scenarios, fstest.MapFS{})
 	require.NoError(t, err)
 	texts := map[string]string{}
 	for name, data := range files {
@@ -118,7 +129,7 @@ func TestHTMLLeadsWithTheVerdictAndFailures(t *testing.T) {
 	for _, want := range []string{
 		"<h1>Failed</h1>", "history.no-lost-write", "all 812 acknowledged writes", "2 are missing:\nkey 17", "fault.took-effect",
 		"chaos: interrupted", "had not ended", "pause on db-0", "min(25.00%,100% - 3px);width:25.00%", "db-0 stopped answering",
-		"no end", "12.35 s", "backup.restores in chaos was skipped", "The nodes share one host.", `href="./cluster/operator%20log.txt"`,
+		"no end", "12.35 s", "backup.restores in chaos was skipped", "Not tested: separate hosts", `href="./cluster/operator%20log.txt"`,
 	} {
 		var found bool
 		_, rest, found = strings.Cut(rest, want)
@@ -128,7 +139,7 @@ func TestHTMLLeadsWithTheVerdictAndFailures(t *testing.T) {
 }
 
 func TestJUnitIsGreenOnlyForAPass(t *testing.T) {
-	good := check("members.healthy", evidence.Pass)
+	good := judged("members.healthy", evidence.Pass)
 	for name, tc := range map[string]struct {
 		change           func(*evidence.Scenario)
 		runProblems      []string
@@ -141,7 +152,7 @@ func TestJUnitIsGreenOnlyForAPass(t *testing.T) {
 		"scenario problem":   {change: func(s *evidence.Scenario) { s.Problems = []string{"evicted"} }, errors: 1},
 		"run problem":        {change: func(*evidence.Scenario) {}, runProblems: []string{"disk full"}, errors: 1},
 		"all skipped":        {change: func(s *evidence.Scenario) { s.Checks[0].Verdict = evidence.Skipped }, errors: 1},
-		"repeated id":        {change: func(s *evidence.Scenario) { s.Checks = append(s.Checks, check(good.ID, evidence.Fail)) }, failures: 1},
+		"repeated id":        {change: func(s *evidence.Scenario) { s.Checks = append(s.Checks, judged(good.ID, evidence.Fail)) }, failures: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := scenario("cluster", good)
@@ -171,6 +182,8 @@ func fill(v reflect.Value, text string) {
 	switch {
 	case v.Type() == reflect.TypeFor[string]():
 		v.SetString(text)
+	case v.Kind() == reflect.Pointer && !v.IsNil():
+		fill(v.Elem(), text)
 	case v.Kind() == reflect.Slice:
 		for i := range v.Len() {
 			fill(v.Index(i), text)

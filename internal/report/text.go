@@ -13,8 +13,8 @@ import (
 // breaks, escape sequences, direction overrides and invalid bytes are shown as Go would escape them.
 func Terminal(text string) string { return printable(text, "") }
 
-// block is Terminal for text that may keep its lines.
-func block(text string) string { return printable(text, "\n\t") }
+// Lines is Terminal for text that may keep its lines.
+func Lines(text string) string { return printable(text, "\n\t") }
 
 func printable(text, keep string) string {
 	var out strings.Builder
@@ -56,5 +56,5 @@ func fenced(text string) string {
 			fence = run + "`"
 		}
 	}
-	return fence + "text\n" + block(text) + "\n" + fence
+	return fence + "text\n" + Lines(text) + "\n" + fence
 }

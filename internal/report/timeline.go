@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
 )
 
 // timeline is a list of spans on one axis, in the order in which they began.
 type timeline []span
 
 type span struct {
-	// Kind is "step", "fault", or a scenario's verdict.
+	// Kind is "step", "fault", "primary", or a scenario's verdict.
 	Kind, Name      string
 	Offset, Seconds float64
 	// Unended marks a fault with no recorded end, which is drawn to the end of the axis.
@@ -33,8 +34,11 @@ func runTimeline(run evidence.Run, scenarios []evidence.Scenario) timeline {
 	return spans.placed(run.Started, run.Seconds)
 }
 
-func scenarioTimeline(s evidence.Scenario) timeline {
+func scenarioTimeline(s evidence.Scenario, h check.History) timeline {
 	spans := stepSpans(s.Steps)
+	for _, reign := range check.Primaries(h) {
+		spans = append(spans, span{Kind: "primary", Name: memberName(reign.Member), start: h.Started.Add(reign.Start), Seconds: (reign.End - reign.Start).Seconds()})
+	}
 	for _, fault := range s.Faults {
 		spans = append(spans, span{
 			Kind: "fault", Name: fault.Kind + " on " + fault.Target, Proofs: fault.Proofs,

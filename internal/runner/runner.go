@@ -31,6 +31,8 @@ type Options struct {
 	Requested bool
 	// OperatorImage replaces the profile's.
 	OperatorImage string
+	// Signer signs the evidence. Without one it is only hashed.
+	Signer *evidence.Signer
 	// BinDir holds assay-operator and assay-agent; by default, the running program's folder.
 	BinDir string
 	// Lab names a running lab to use. Without it the run starts its own.
@@ -81,7 +83,7 @@ type runner struct {
 func Run(ctx context.Context, o Options) (*Result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the run used up its --timeout of %s", o.Timeout))
 	defer cancel()
-	r := &runner{Options: o, record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed}}
+	r := &runner{Options: o, record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed, MinScratch: o.MinScratch}}
 
 	r.step("preflight")
 	r.record.Preflight = preflight.ReadHost(o.Scratch).Judge(o.MinScratch)
@@ -127,10 +129,10 @@ func (r *runner) begin() (err error) {
 	if r.inventory, err = takeInventory(r.Subject, r.store, r.pins); err != nil {
 		return err
 	}
-	r.record.Harness = evidence.Harness{Version: version.Number, SHA256: r.inventory.harness}
+	r.record.Harness = evidence.Harness{Version: version.Number, SHA256: r.inventory.harness, Checkers: check.Version()}
 	r.record.Profile = evidence.Profile{Name: r.Subject.Name, SHA256: hash(r.Subject.Files[0].Data)}
 	r.record.Images = r.images()
-	attempt := evidence.Attempt{Image: r.pins[subject.RoleOperator].Manifest}
+	attempt := evidence.Attempt{Image: r.pins[subject.RoleOperator].Manifest, Signer: r.Signer}
 	for _, s := range r.Scenarios {
 		attempt.Scenarios = append(attempt.Scenarios, s.Name)
 		r.record.Scenarios = append(r.record.Scenarios, evidence.Summary{Scenario: s.Name, Requested: r.Requested})

@@ -1,0 +1,56 @@
+package evidence
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"syscall"
+)
+
+// Files opens the files that run.json lists. Reading one ends in an error, not io.EOF, if it is no
+// longer what was sealed.
+func (v Verification) Files() fs.FS { return sealedFS{v.Dir, v.Run.Files} }
+
+type sealedFS struct {
+	dir   string
+	files []File
+}
+
+func (s sealedFS) Open(path string) (fs.File, error) {
+	i := slices.IndexFunc(s.files, func(f File) bool { return f.Path == path })
+	if i < 0 {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+	}
+	root, err := os.OpenRoot(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	// Without O_NONBLOCK, a named pipe in the file's place would never open.
+	file, err := root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, fmt.Errorf("%s was sealed and cannot be opened: %v", path, err) //nolint:errorlint // It must not pass for a file that was never saved.
+	}
+	return &sealedFile{File: file, want: s.files[i], hash: sha256.New()}, nil
+}
+
+type sealedFile struct {
+	fs.File
+	want File
+	hash hash.Hash
+}
+
+func (f *sealedFile) Read(p []byte) (int, error) {
+	n, err := f.File.Read(p)
+	f.hash.Write(p[:n])
+	if errors.Is(err, io.EOF) && hex.EncodeToString(f.hash.Sum(nil)) != f.want.SHA256 {
+		err = fmt.Errorf("%s has changed since it was sealed", f.want.Path)
+	}
+	return n, err
+}
