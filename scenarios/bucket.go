@@ -50,23 +50,34 @@ func (t *T) OpenBucket(ctx context.Context, store Store) (*Bucket, error) {
 	}); err != nil {
 		return nil, err
 	}
-	return b, notTheSubjects(Await(ctx, "the S3 server to store an object", s3Patience, b.prepare))
+	if err := Await(ctx, "the S3 server to make a bucket", s3Patience, b.create); err != nil {
+		return nil, notTheSubjects(err)
+	}
+	began := time.Now()
+	return b, notTheSubjects(Await(ctx, "the S3 server to store objects", s3Patience, func(ctx context.Context) error {
+		// The server's own retries back off for longer than it needs.
+		ctx, cancel := context.WithTimeout(ctx, time.Second+time.Since(began)/8)
+		defer cancel()
+		return b.tryOut(ctx)
+	}))
 }
 
-// prepare stores an object too, since the gateway listens before the rest of the server is ready.
-func (b *Bucket) prepare(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+func (b *Bucket) create(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	exists, err := b.S3.BucketExists(ctx, b.Bucket)
-	if err == nil && !exists {
-		err = b.S3.MakeBucket(ctx, b.Bucket, minio.MakeBucketOptions{})
-	}
-	if err != nil {
+	if exists, err := b.S3.BucketExists(ctx, b.Bucket); exists || err != nil {
 		return err
 	}
+	return b.S3.MakeBucket(ctx, b.Bucket, minio.MakeBucketOptions{})
+}
+
+// tryOut writes twice: SeaweedFS 4.18 takes one object, and then no more until it is 15 seconds old.
+func (b *Bucket) tryOut(ctx context.Context) error {
 	const key = "ready"
-	if err := b.Write(ctx, key, make([]byte, 4096)); err != nil {
-		return err
+	for range 2 {
+		if err := b.Write(ctx, key, []byte(key)); err != nil {
+			return err
+		}
 	}
 	return b.Remove(ctx, key)
 }

@@ -42,5 +42,6 @@ func Builtin() []Scenario {
 		staleAPIServer(),
 		binding(),
 		dnsOrphans(),
+		recovery(),
 	}
 }

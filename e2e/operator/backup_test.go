@@ -10,13 +10,16 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -58,12 +61,26 @@ func (s backupStage) backUpOnceTheKeyIsRight() *v1alpha1.MongoDBBackup {
 	for i := range orders {
 		orders[i] = bson.D{{Key: "_id", Value: i}}
 	}
-	_, err := s.client(source, source.Application).Database(source.Name).Collection("orders").InsertMany(s.t.Context(), orders)
+	data := s.client(source, source.Application).Database(source.Name)
+	_, err := data.Collection("orders").InsertMany(s.t.Context(), orders)
 	require.NoError(s.t, err)
+	require.NoError(s.t, data.CreateCollection(s.t.Context(), "strict", options.CreateCollection().SetValidator(bson.D{{Key: "valid", Value: true}})))
 
 	s.setStore(wrong)
 	s.startBackup("first", "source")
 	assert.Zero(s.t, s.awaitBackup("first", "StoreRefused").Status.Attempt)
+
+	// Writes that bypass a validator during the dump are ones that mongorestore alone could not replay.
+	ctx, stop := context.WithCancel(s.t.Context())
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	defer stop()
+	writer.Go(func() {
+		for pace := time.Tick(20 * time.Millisecond); ctx.Err() == nil; <-pace {
+			_, err := data.Collection("strict").InsertOne(ctx, bson.D{}, options.InsertOne().SetBypassDocumentValidation(true))
+			assert.True(s.t, err == nil || ctx.Err() != nil, "%v", err)
+		}
+	})
 	s.setStore(s.store)
 	return s.awaitBackup("first", reconciled)
 }
@@ -109,7 +126,7 @@ func (s backupStage) planPrunes(manual *v1alpha1.MongoDBBackup) {
 		})
 		return completed
 	}
-	await(func([]string, int) bool { return len(folders) >= 2 })
+	await(func([]string, int) bool { return len(folders) > 2 })
 	require.NoError(t, s.merge(plan, `{"spec":{"schedule":"0 0 29 2 *"}}`))
 	kept := await(func(completed []string, all int) bool { return len(completed) == 2 && all == 2 })
 
@@ -189,6 +206,8 @@ func (s backupStage) restoreSurvivesMishaps(b *v1alpha1.MongoDBBackup) {
 	count, err := admin.Collection("orders").CountDocuments(ctx, bson.D{})
 	require.NoError(t, err)
 	assert.EqualValues(t, documents, count)
+	_, err = admin.Collection("strict").InsertOne(ctx, bson.D{})
+	require.ErrorContains(t, err, "Document failed validation")
 
 	require.NoError(t, s.merge(r, `{"spec":{"inspected":true}}`))
 	s.awaitRestore("whole", reconciled)

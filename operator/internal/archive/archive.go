@@ -1,6 +1,6 @@
-// Package archive takes the accounts out of what mongodump writes. mongodump --oplog takes
-// only full dumps and mongorestore --oplogReplay takes no filter, so as they are they would
-// copy the source's accounts, and replay a change of its passwords on the target.
+// Package archive makes what mongodump writes fit to load into another database. mongodump
+// --oplog takes only full dumps and mongorestore --oplogReplay takes no filter, so as they are
+// they would copy the source's accounts, and replay a change of its passwords on the target.
 //
 // The format is in common/archive/spec.md of github.com/mongodb/mongo-tools.
 package archive
@@ -49,13 +49,17 @@ type filter struct {
 
 	oplogSum   hash.Hash64
 	oplogEnded bool
-	last       time.Time
+	last       bson.Timestamp
+	validators validators
 }
 
 // Filter copies an archive without the internal databases and the oplog entries about them,
 // one document at a time. It returns the time of the last entry.
 func Filter(to io.Writer, from io.Reader) (time.Time, error) {
-	f := &filter{in: bufio.NewReaderSize(from, 1<<16), out: bufio.NewWriterSize(to, 1<<16), oplogSum: crc64.New(crc64.MakeTable(crc64.ECMA))}
+	f := &filter{
+		in: bufio.NewReaderSize(from, 1<<16), out: bufio.NewWriterSize(to, 1<<16), oplogSum: crc64.New(crc64.MakeTable(crc64.ECMA)),
+		validators: validators{levels: map[string]string{}, suspended: map[string]bool{}},
+	}
 	err := f.prelude()
 	for err == nil {
 		if _, end := f.in.Peek(1); errors.Is(end, io.EOF) {
@@ -69,7 +73,7 @@ func Filter(to io.Writer, from io.Reader) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, fmt.Errorf("copying mongodump's archive: %w", err)
 	}
-	return f.last, f.out.Flush()
+	return time.Unix(int64(f.last.T), 0).UTC(), f.out.Flush()
 }
 
 func (f *filter) prelude() error {
@@ -88,7 +92,7 @@ func (f *filter) prelude() error {
 		if database, _ := metadata.Lookup("db").StringValueOK(); Internal(database) {
 			return nil, nil
 		}
-		return metadata, nil
+		return metadata, f.validators.learn(metadata)
 	})
 }
 
@@ -111,8 +115,7 @@ func (f *filter) block() error {
 	if h.isOplog() {
 		edit = f.oplogEntry
 		if f.oplogEnded = h.EOF; h.EOF {
-			h.CRC = int64(f.oplogSum.Sum64())
-			if raw, err = bson.Marshal(h); err != nil {
+			if raw, err = f.endOplog(); err != nil {
 				return err
 			}
 		}

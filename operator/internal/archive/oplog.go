@@ -3,18 +3,31 @@ package archive
 import (
 	"errors"
 	"strings"
-	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 )
 
+// oplogEntry returns what takes an entry's place, which may be nothing or several.
 func (f *filter) oplogEntry(entry bson.Raw) (bson.Raw, error) {
-	if seconds, _, ok := entry.Lookup("ts").TimestampOK(); ok {
-		f.last = time.Unix(int64(seconds), 0).UTC()
-	}
+	f.last.T, f.last.I, _ = entry.Lookup("ts").TimestampOK()
 	entry, err := withoutInternal(entry)
-	_, _ = f.oplogSum.Write(entry) // documented never to fail
-	return entry, err
+	if entry == nil {
+		return nil, err
+	}
+	entries, err := encode(f.validators.before(entry), f.last)
+	entries = append(entries, entry...)
+	_, _ = f.oplogSum.Write(entries) // documented never to fail
+	return entries, err
+}
+
+// endOplog adds a block that turns validation on again, and returns the closing header for all that was written.
+func (f *filter) endOplog() (bson.Raw, error) {
+	entries, entriesErr := encode(f.validators.resumeAll(), f.last)
+	_, _ = f.oplogSum.Write(entries) // documented never to fail
+	opening, openingErr := bson.Marshal(header{Collection: "oplog"})
+	_, writeErr := f.out.Write(append(opening, entries...))
+	closing, closingErr := bson.Marshal(header{Collection: "oplog", EOF: true, CRC: int64(f.oplogSum.Sum64())})
+	return closing, errors.Join(entriesErr, openingErr, writeErr, closingErr, f.writeWord(terminator))
 }
 
 // withoutInternal returns nil for an entry about an internal database. Transactions and

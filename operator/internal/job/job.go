@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
@@ -33,8 +34,6 @@ const (
 	// ResultPath is the container's termination message.
 	ResultPath = "/dev/termination-log"
 )
-
-const storeTries = 10
 
 // Kind says which way the data goes.
 type Kind string
@@ -142,7 +141,7 @@ func openStore() (*storage.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return storage.Open(config, storeTries)
+	return storage.Open(config, storage.Patience{Tries: 10, Timeout: 5 * time.Minute})
 }
 
 func (j *job) connect() (*mongo.Client, error) {

@@ -98,7 +98,7 @@ func (s *Store) Describe(ctx context.Context, folder string) (m Manifest, err er
 	if m.Format != format || len(m.SHA256) != 2*sha256.Size {
 		return m, s.explain(folder+manifestFile, fmt.Errorf("%w, or not of format %d", ErrDamaged, format))
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	stat, err := s.s3.StatObject(ctx, s.Bucket, folder+archiveFile, minio.StatObjectOptions{})
 	if err == nil && stat.Size != m.Bytes {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -35,7 +36,7 @@ func (d Directory) Use(ctx context.Context, name string, use func(*Store) error)
 		return outcome.Stall("StoreInvalid", "Secret %s/%s: %v", d.Namespace, name, err)
 	}
 	// A reconcile is itself tried again.
-	store, err := Open(config, 1)
+	store, err := Open(config, Patience{Tries: 1, Timeout: 5 * time.Second})
 	if err != nil {
 		return outcome.Stall("StoreInvalid", "Secret %s/%s: %v", d.Namespace, name, err)
 	}

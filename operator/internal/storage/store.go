@@ -33,21 +33,24 @@ var (
 	ErrNoAnswer = errors.New("the store does not answer")
 )
 
-const (
-	// requestTimeout is what a store that does not answer costs a reconcile.
-	requestTimeout = 5 * time.Second
-	maxDocument    = 1 << 20
-)
+const maxDocument = 1 << 20
+
+// Patience is how often a request is made, and how long a small one may take in all.
+type Patience struct {
+	Tries   int
+	Timeout time.Duration
+}
 
 // Store is one bucket.
 type Store struct {
 	Config
+	timeout   time.Duration
 	s3        *minio.Client
 	transport *http.Transport
 }
 
-// Open makes no request. A request is made up to tries times.
-func Open(c Config, tries int) (*Store, error) {
+// Open makes no request.
+func Open(c Config, patience Patience) (*Store, error) {
 	secure := c.Endpoint.Scheme == "https"
 	transport, err := minio.DefaultTransport(secure)
 	if err != nil {
@@ -59,9 +62,9 @@ func Open(c Config, tries int) (*Store, error) {
 	}
 	s3, err := minio.New(c.Endpoint.Host, &minio.Options{
 		Creds:  credentials.NewStaticV4(c.AccessKeyID, c.SecretAccessKey, ""),
-		Secure: secure, Region: c.Region, Transport: transport, MaxRetries: tries,
+		Secure: secure, Region: c.Region, Transport: transport, MaxRetries: patience.Tries,
 	})
-	return &Store{Config: c, s3: s3, transport: transport}, err
+	return &Store{Config: c, timeout: patience.Timeout, s3: s3, transport: transport}, err
 }
 
 // Close hangs up.
@@ -86,7 +89,7 @@ func (s *Store) explain(key string, err error) error {
 }
 
 func (s *Store) putJSON(ctx context.Context, key string, document any) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	body, err := json.MarshalIndent(document, "", "  ")
 	if err != nil {
@@ -97,7 +100,7 @@ func (s *Store) putJSON(ctx context.Context, key string, document any) error {
 }
 
 func (s *Store) getJSON(ctx context.Context, key string, document any) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	object, err := s.s3.GetObject(ctx, s.Bucket, key, minio.GetObjectOptions{})
 	if err != nil {
@@ -116,7 +119,7 @@ func (s *Store) getJSON(ctx context.Context, key string, document any) error {
 
 // Check returns nil if the bucket exists and the key may list it.
 func (s *Store) Check(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	for object := range s.s3.ListObjectsIter(ctx, s.Bucket, minio.ListObjectsOptions{Prefix: s.Prefix, MaxKeys: 1}) {
 		return s.explain(s.Prefix, object.Err)

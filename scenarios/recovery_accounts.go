@@ -1,0 +1,161 @@
+package scenarios
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
+)
+
+const (
+	passwordPace = 100 * time.Millisecond
+	// leastChanges is how often the password must change during the backup, whose dump is only a part of it.
+	leastChanges = 5
+)
+
+// accountTrial holds the accounts that the scenario makes itself. Source and target both have one
+// named auditor, so that a replayed change of its password would find something to change.
+type accountTrial struct {
+	// auditors are the passwords that the source's has in turn.
+	auditors           [2]options.Credential
+	sourceOnly, target options.Credential
+	// listed are the target's accounts before the restore.
+	listed  []string
+	changes int
+	broken  error
+}
+
+func newAccount(name string) options.Credential {
+	return options.Credential{Username: name, Password: rand.Text(), AuthSource: "admin"}
+}
+
+// setAccount runs createUser or updateUser.
+func (s *site) setAccount(ctx context.Context, verb string, account options.Credential) error {
+	return s.data.Client().Database(account.AuthSource).RunCommand(ctx, bson.D{
+		{Key: verb, Value: account.Username},
+		{Key: "pwd", Value: account.Password},
+		{Key: "roles", Value: bson.A{bson.D{{Key: "role", Value: "read"}, {Key: "db", Value: s.Name}}}},
+		{Key: "mechanisms", Value: bson.A{"SCRAM-SHA-256"}},
+	}).Err()
+}
+
+func (s *site) listAccounts(ctx context.Context) (names []string, err error) {
+	var info struct{ Users []struct{ User, DB string } }
+	err = s.data.Client().Database("admin").RunCommand(ctx, bson.D{{Key: "usersInfo", Value: bson.D{{Key: "forAllDBs", Value: true}}}}).Decode(&info)
+	for _, u := range info.Users {
+		names = append(names, u.DB+"."+u.User)
+	}
+	return names, err
+}
+
+func (r *recoveryRun) prepareAccounts(ctx context.Context) (err error) {
+	a := &r.accounts
+	a.auditors = [2]options.Credential{newAccount("auditor"), newAccount("auditor")}
+	a.sourceOnly, a.target = newAccount("source-only"), newAccount("auditor")
+	if err := errors.Join(
+		r.source.setAccount(ctx, "createUser", a.auditors[0]),
+		r.source.setAccount(ctx, "createUser", a.sourceOnly),
+		r.target.setAccount(ctx, "createUser", a.target),
+	); err != nil {
+		return fmt.Errorf("making accounts: %w", err)
+	}
+	a.listed, err = r.target.listAccounts(ctx)
+	return err
+}
+
+// changePasswords does so again and again until done is closed, since no one can tell when the dump is made.
+func (r *recoveryRun) changePasswords(ctx context.Context, done <-chan struct{}) (changes int, err error) {
+	for pace := time.Tick(passwordPace); ; changes++ {
+		select {
+		case <-done:
+			return changes, nil
+		case <-pace:
+		}
+		if err := r.source.setAccount(ctx, "updateUser", r.accounts.auditors[(changes+1)%2]); err != nil {
+			return changes, fmt.Errorf("changing a password: %w", err)
+		}
+	}
+}
+
+// login is the answer to a read by one account.
+type login struct {
+	who    string
+	answer error
+}
+
+// accountFindings are the logins that must be refused and accepted on the target, and the controls on the source.
+type accountFindings struct {
+	foreign, own, controls []login
+	// source and target are the accounts that each lists now.
+	source, target []string
+}
+
+func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
+	try := func(s *site, account options.Credential) login {
+		return login{account.Username, attempt(ctx, s.Options(account), s.Name, readAny)}
+	}
+	// The operator may take a moment to let its application account in again.
+	err := settle(ctx, "the target to accept its application account", patience, func(context.Context) error {
+		return judgeServed(try(r.target, r.target.Application).answer)
+	})
+	var f accountFindings
+	a := &r.accounts
+	for _, account := range []options.Credential{r.source.Admin, r.source.Application, a.sourceOnly, a.auditors[a.changes%2]} {
+		f.foreign, f.controls = append(f.foreign, try(r.target, account)), append(f.controls, try(r.source, account))
+	}
+	f.foreign = append(f.foreign, try(r.target, a.auditors[(a.changes+1)%2]))
+	f.own = []login{try(r.target, r.target.Admin), try(r.target, a.target)}
+	var sourceErr, targetErr error
+	f.source, sourceErr = r.source.listAccounts(ctx)
+	f.target, targetErr = r.target.listAccounts(ctx)
+	return fmt.Sprintf("a password changed %d times during the backup; the target refused %d logins of the source's, accepted its own 3, and lists no account that it gained",
+		a.changes, len(f.foreign)), errors.Join(err, sourceErr, targetErr, a.judge(f))
+}
+
+func (a *accountTrial) judge(f accountFindings) error {
+	errs := []error{a.broken}
+	for _, l := range f.foreign {
+		errs = append(errs, judgeRefusal("the source's account "+l.who, l.answer, loginRefused))
+	}
+	for _, l := range f.own {
+		if err := judgeServed(l.answer); err != nil {
+			errs = append(errs, fmt.Errorf("the target's own account %s: %w", l.who, err))
+		}
+	}
+	for _, l := range f.controls {
+		if l.answer != nil {
+			errs = append(errs, fmt.Errorf("the control, %s on the source, failed: %w", l.who, l.answer))
+		}
+	}
+	for _, name := range f.target {
+		if slices.Contains(f.source, name) && !slices.Contains(a.listed, name) {
+			errs = append(errs, Violation("the target has gained the source's account %s", name))
+		}
+	}
+	if a.changes < leastChanges {
+		errs = append(errs, fmt.Errorf("the password changed only %d times during the backup", a.changes))
+	}
+	return errors.Join(errs...)
+}
+
+func loginRefused(err error) bool {
+	// The driver leaves a refused login in its own, lower-level type.
+	handshake, _ := errors.AsType[driver.Error](err)
+	return handshake.Code == codeAuthenticationFailed || hasCode(codeAuthenticationFailed)(err)
+}
+
+func shutOut(err error) bool { return loginRefused(err) || hasCode(codeUnauthorized)(err) }
+
+// judgeServed is for an account that must work.
+func judgeServed(answer error) error {
+	if shutOut(answer) {
+		return Violation("an account that worked before is shut out: %w", answer)
+	}
+	return answer
+}

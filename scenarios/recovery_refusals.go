@@ -1,0 +1,95 @@
+package scenarios
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/minio/minio-go/v7"
+	"go.mongodb.org/mongo-driver/v2/bson"
+)
+
+// judgeRefused is given how an operation ended. Only a refusal for the given reason counts.
+func judgeRefused(what string, ended error, reason string) error {
+	refusal, refused := errors.AsType[*Refusal](ended)
+	switch {
+	case ended == nil:
+		return Violation("%s was carried out", what)
+	case !refused:
+		return ended
+	case refusal.Reason != reason:
+		return fmt.Errorf("%s failed, but not as %s: %s", what, reason, refusal.Last)
+	}
+	return nil
+}
+
+// restoreIntoUsed gives the spare a collection that the backup has too, and one that it has not.
+func (r *recoveryRun) restoreIntoUsed(ctx context.Context) (string, error) {
+	for _, name := range []string{typesCollection, "own"} {
+		if _, err := r.spare.data.Collection(name).InsertOne(ctx, bson.D{{Key: "_id", Value: "the spare's own"}}); err != nil {
+			return "", err
+		}
+	}
+	before, err := readContents(ctx, r.spare.data)
+	if err != nil {
+		return "", err
+	}
+	refused := judgeRefused("the restore", r.Do(ctx, OpRestore, r.spare.restoreArgs("into-used")), RefusedNotEmpty)
+	after, err := readContents(ctx, r.spare.data)
+	if err != nil {
+		return "", errors.Join(refused, err)
+	}
+	if err := errors.Join(refused, judgeUnchanged(before, after)); err != nil {
+		return "", err
+	}
+	return "it was refused as not empty; both collections are as they were, and the application account reads them",
+		settle(ctx, "the spare to serve its application", patience, func(ctx context.Context) error {
+			return judgeServed(attempt(ctx, r.spare.Options(r.spare.Application), r.spare.Name, readAny))
+		})
+}
+
+// restoreDamaged comes after the same backup was restored whole, which is its control.
+func (r *recoveryRun) restoreDamaged(ctx context.Context) (string, error) {
+	if err := r.spare.data.Drop(ctx); err != nil {
+		return "", fmt.Errorf("emptying the spare: %w", err)
+	}
+	damage, err := r.bucket.damageLargest(ctx)
+	if err != nil {
+		return "", err
+	}
+	refused := judgeRefused("the restore", r.Do(ctx, OpRestore, r.spare.restoreArgs("damaged")), RefusedDamaged)
+	loaded, err := r.spare.data.ListCollectionNames(ctx, bson.D{})
+	if err != nil {
+		return "", errors.Join(refused, err)
+	}
+	access := attempt(ctx, r.spare.Options(r.spare.Application), r.spare.Name, readAny)
+	return fmt.Sprintf("with %s it was refused as damaged, and left %d collections", damage, len(loaded)), errors.Join(refused, judgeRemains(loaded, access))
+}
+
+// judgeRemains lets a failed restore leave something, but not within an application's reach.
+func judgeRemains(collections []string, access error) error {
+	if len(collections) == 0 {
+		return nil
+	}
+	return judgeRefusal(fmt.Sprintf("an application's read of a database with the half-restored %v", collections), access, shutOut)
+}
+
+// damageLargest changes one bit in the middle of the largest object, and keeps its size.
+func (b *Bucket) damageLargest(ctx context.Context) (string, error) {
+	objects, err := b.List(ctx, "")
+	if err != nil {
+		return "", err
+	}
+	if objects = slices.DeleteFunc(objects, func(o minio.ObjectInfo) bool { return o.Size == 0 }); len(objects) == 0 {
+		return "", Violation("the backup left nothing in the bucket")
+	}
+	key := slices.MaxFunc(objects, func(a, b minio.ObjectInfo) int { return cmp.Compare(a.Size, b.Size) }).Key
+	content, err := b.Read(ctx, key)
+	if err != nil {
+		return "", err
+	}
+	content[len(content)/2] ^= 1
+	return fmt.Sprintf("one bit of the %d bytes of %s changed", len(content), key), b.Write(ctx, key, content)
+}
