@@ -43,12 +43,27 @@ func Documents(data []byte) ([]*yaml.Node, error) {
 		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 			return docs, nil
 		} else if err != nil {
-			return nil, Tidy(err)
+			return nil, errors.Join(Tidy(err), pastingSlip(data))
 		}
 		if len(doc.Content) > 0 && doc.Content[0].Tag != "!!null" {
 			docs = append(docs, doc.Content[0])
 		}
 	}
+}
+
+// pastingSlip names the first of the usual causes of a syntax error that are hard to see in an editor.
+func pastingSlip(data []byte) error {
+	for i, line := range strings.Split(string(data), "\n") {
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Errorf("line %d is indented with a tab; use spaces", i+1)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("line %d is a Markdown fence; remove it", i+1)
+		case strings.ContainsRune(line, '\u00a0'):
+			return fmt.Errorf("line %d has a no-break space (U+00A0); use a plain one", i+1)
+		}
+	}
+	return nil
 }
 
 // Decode fills the struct that into points at from the one document in data. An unknown or repeated

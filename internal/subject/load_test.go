@@ -61,6 +61,9 @@ func TestBadProfilesNameTheirFault(t *testing.T) {
 		`operations.scale.timeout: write a positive duration`:      edited(t, "idleTimeout: 30s", "timeout: 75"),
 		`operations.scale.idleTimeout: write a positive duration`:  edited(t, "idleTimeout: 30s", "idleTimeout: 0s"),
 		`(?s)name: is required.*podSecurity`:                       strings.Replace(edited(t, "name: assay-operator", "name:"), ": restricted", ": strict", 1),
+		`line \d+ is indented with a tab`:                          edited(t, "  operator: builtin", "\toperator: builtin"),
+		`line \d+ has a no-break space`:                            edited(t, "kind: Subject", "kind:\u00a0Subject"),
+		`line 1 is a Markdown fence`:                               "```yaml\n" + string(fixtures.BuiltinProfile),
 		`unknown key "a0"`:                                         bomb,
 		`larger than the limit of 1 MiB`:                           strings.Repeat("#\n", 1<<20),
 	} {
