@@ -16,17 +16,18 @@ import (
 )
 
 const (
-	monitoredWrites = 25
+	// monitoredWrites is more than a counter of seconds could reach while the check waits.
+	monitoredWrites = 50
 	maxMetricsSize  = 16 << 20
 )
 
 func checkMonitoring(ctx context.Context, t *T, db *Database) {
-	expected := fmt.Sprintf("every member's insert counter grows by at least the %d documents written", monitoredWrites)
+	expected := fmt.Sprintf("every member's insert counter grows by at least the %d documents written, and not with as many reads", monitoredWrites)
 	t.Check(ctx, "monitoring.live", expected, func() (string, error) {
 		if db.Metrics == nil {
 			return "", fmt.Errorf("the profile has no database.metrics: %w", errors.ErrUnsupported)
 		}
-		before, err := awaitInserts(ctx, db, make([]float64, len(db.Members)), 0)
+		before, err := stillUnderReads(ctx, db)
 		if err != nil {
 			return "", err
 		}
@@ -44,6 +45,36 @@ func checkMonitoring(ctx context.Context, t *T, db *Database) {
 		after, err := awaitInserts(ctx, db, before, monitoredWrites)
 		return fmt.Sprintf("the members' counters went from %v to %v", before, after), err
 	})
+}
+
+// stillUnderReads is the control: a counter of commands or queries would grow with the writes too. It
+// returns the counters after the reads.
+func stillUnderReads(ctx context.Context, db *Database) ([]float64, error) {
+	before, err := awaitInserts(ctx, db, make([]float64, len(db.Members)), 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.onEachMember(ctx, db.Application, func(_ int, c *mongo.Client) (err error) {
+		for i := 0; i < monitoredWrites && err == nil; i++ {
+			err = errors.Join(ping(ctx, c.Database(db.Name)), readAny(ctx, c.Database(db.Name)))
+		}
+		return err
+	}); err != nil {
+		return nil, fmt.Errorf("reading: %w", err)
+	}
+	after, err := awaitInserts(ctx, db, before, 0)
+	if err != nil {
+		return nil, err
+	}
+	return after, db.eachMember(func(i int, _ Member) error { return stoodStill(before[i], after[i]) })
+}
+
+// stoodStill allows for an earlier write that reached a secondary late.
+func stoodStill(from, to float64) error {
+	if to-from >= monitoredWrites {
+		return Violation("the counter went from %v to %v with no insert", from, to)
+	}
+	return nil
 }
 
 // awaitInserts returns each member's counter once it has grown by so much.

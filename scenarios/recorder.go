@@ -80,6 +80,11 @@ func (r *Recorder) Record(ctx context.Context, c evidence.Check) bool {
 			c.Verdict, c.Observed = evidence.Inconclusive, fmt.Sprintf("%s; seen only after the environment broke: %v", c.Observed, why)
 		}
 	}
+	return r.RecordEarlier(c)
+}
+
+// RecordEarlier is Record for a check that rests only on what happened before the environment broke.
+func (r *Recorder) RecordEarlier(c evidence.Check) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if i := r.find(c.ID); i >= 0 {

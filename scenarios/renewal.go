@@ -1,14 +1,13 @@
 package scenarios
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 )
 
 func checkRenewals(ctx context.Context, t *T, db *Database, args Args) error {
@@ -20,7 +19,7 @@ func checkRenewals(ctx context.Context, t *T, db *Database, args Args) error {
 	defer traffic.abandon()
 
 	t.Step("renew the members' certificates")
-	t.Check(ctx, "renewal.leaf", "every member presents a new certificate that clients already trust, and the data is intact",
+	t.Check(ctx, "renewal.leaf", "every member presents a new, longer-lived certificate that clients already trust, and the data is intact",
 		func() (string, error) { return renewLeaves(ctx, t, db, args) })
 
 	t.Step("rotate the CA")
@@ -53,14 +52,21 @@ func renewLeaves(ctx context.Context, t *T, db *Database, args Args) (string, er
 	if err != nil {
 		return "", err
 	}
-	if err := t.Do(ctx, OpRenew, args); err != nil {
+	if err := trustedThroughout(ctx, db, func(ctx context.Context) error { return t.Do(ctx, OpRenew, args) }); err != nil {
 		return "", err
 	}
 	after, err := awaitNewLeaves(ctx, db, before)
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("the serials went from %v to %v", serials(before), serials(after)), roundTripIntact(ctx, db)
+	authorities, err := parseCertificates(db.CA)
+	if err != nil {
+		return "", err
+	}
+	later := db.eachMember(func(i int, _ Member) error {
+		return extended(before[i][0], after[i][0], slices.Concat(authorities, after[i][1:]))
+	})
+	return fmt.Sprintf("the serials went from %v to %v", serials(before), serials(after)), errors.Join(later, dataIntact(ctx, t, db))
 }
 
 func rotateCA(ctx context.Context, t *T, db *Database, args Args) (string, error) {
@@ -68,7 +74,10 @@ func rotateCA(ctx context.Context, t *T, db *Database, args Args) (string, error
 	if err != nil {
 		return "", err
 	}
-	rotated, err := t.Provide(ctx, OpRotateCA, args)
+	if err := trustedThroughout(ctx, db, func(ctx context.Context) error { return t.Do(ctx, OpRotateCA, args) }); err != nil {
+		return "", err
+	}
+	rotated, err := t.Database(ctx, args)
 	if err != nil {
 		return "", err
 	}
@@ -88,7 +97,40 @@ func rotateCA(ctx context.Context, t *T, db *Database, args Args) (string, error
 		return "", fmt.Errorf("with only the new CA: %w", distrusted(err))
 	}
 	return fmt.Sprintf("the new CA is %q; the serials went from %v to %v; clients with either trust read the data from each member",
-		added[0].Subject, serials(before), serials(after)), errors.Join(roundTripIntact(ctx, db), roundTripIntact(ctx, rotated))
+		added[0].Subject, serials(before), serials(after)), errors.Join(dataIntact(ctx, t, db), dataIntact(ctx, t, rotated))
+}
+
+// dataIntact does not blame a renewal for a document that was never there.
+func dataIntact(ctx context.Context, t *T, db *Database) error {
+	if !t.passed("data.bson-round-trip") {
+		return errors.New("there is no data to compare, since data.bson-round-trip did not pass")
+	}
+	return roundTripIntact(ctx, db)
+}
+
+// trustedThroughout keeps shaking hands with the old trust while renew runs. A member may be away, as
+// when it restarts, but must never present what a client cannot verify.
+func trustedThroughout(ctx context.Context, db *Database, renew func(context.Context) error) error {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	seen := make(chan error, 1)
+	go func() {
+		seen <- db.eachMember(func(_ int, m Member) error {
+			for tick := time.Tick(2 * pollInterval); ; {
+				if _, err := db.handshake(watching, m, db.CA); isViolation(distrusted(err)) {
+					return Violation("with the old trust, during the renewal: %w", err)
+				}
+				select {
+				case <-tick:
+				case <-watching.Done():
+					return nil
+				}
+			}
+		})
+	}()
+	err := renew(ctx)
+	stop()
+	return errors.Join(<-seen, err)
 }
 
 // chain is what one member presents, leaf first.
@@ -126,34 +168,6 @@ func distrusted(err error) error {
 	return err
 }
 
-// newAuthorities returns the CAs that a rotation added to a bundle. Go would accept a reused subject,
-// but OpenSSL does not.
-func newAuthorities(oldBundle, newBundle []byte) ([]*x509.Certificate, error) {
-	old, err := parseCertificates(oldBundle)
-	if err != nil {
-		return nil, err
-	}
-	now, err := parseCertificates(newBundle)
-	if err != nil {
-		return nil, Violation("the new bundle is unreadable: %w", err)
-	}
-	added := slices.DeleteFunc(now, func(c *x509.Certificate) bool { return slices.ContainsFunc(old, c.Equal) })
-	if len(added) == 0 {
-		return nil, Violation("the bundle holds no new CA")
-	}
-	for _, ca := range added {
-		for _, o := range old {
-			if bytes.Equal(ca.RawSubjectPublicKeyInfo, o.RawSubjectPublicKeyInfo) {
-				return nil, Violation("the new CA %q has the key of the old one", ca.Subject)
-			}
-			if bytes.Equal(ca.RawSubject, o.RawSubject) {
-				return nil, Violation("the new CA has the subject of the old one, %q", ca.Subject)
-			}
-		}
-	}
-	return added, nil
-}
-
 // saveOverlap lets an auditor judge the overlap again with another TLS library.
 func saveOverlap(t *T, db *Database, newCA []byte, chains []chain) error {
 	errs := []error{t.Save("overlap/old-ca.pem", db.CA), t.Save("overlap/new-ca.pem", newCA)}
@@ -161,28 +175,4 @@ func saveOverlap(t *T, db *Database, newCA []byte, chains []chain) error {
 		errs = append(errs, t.Save("overlap/"+m.Pod+".chain.pem", encodeCertificates(chains[i])))
 	}
 	return errors.Join(errs...)
-}
-
-func parseCertificates(bundle []byte) ([]*x509.Certificate, error) {
-	var der []byte
-	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
-		der = append(der, block.Bytes...)
-	}
-	return x509.ParseCertificates(der)
-}
-
-func encodeCertificates(certs []*x509.Certificate) []byte {
-	var bundle []byte
-	for _, c := range certs {
-		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Raw})...)
-	}
-	return bundle
-}
-
-func serials(chains []chain) []string {
-	var list []string
-	for _, c := range chains {
-		list = append(list, c[0].SerialNumber.Text(16))
-	}
-	return list
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -72,6 +73,32 @@ func TestAnApplicationShutOutOfItsOwnDatabaseFails(t *testing.T) {
 	require.Equal(t, evidence.Inconclusive, verdictFor(t, judgeOwn("read", io.EOF)))
 }
 
+func TestAPrivilegeElsewhereFails(t *testing.T) {
+	judge := func(resources ...bson.D) evidence.Verdict {
+		privileges := make([]privilege, len(resources))
+		for i, resource := range resources {
+			raw, err := bson.Marshal(bson.D{{Key: "resource", Value: resource}})
+			require.NoError(t, err)
+			require.NoError(t, bson.Unmarshal(raw, &privileges[i]))
+		}
+		return verdictFor(t, judgePrivileges(privileges, "app"))
+	}
+	own := bson.D{{Key: "db", Value: "app"}}
+	require.Equal(t, evidence.Pass, judge(own))
+	require.Equal(t, evidence.Inconclusive, judge())
+	for _, other := range []bson.E{{Key: "db", Value: ""}, {Key: "db", Value: "admin"}, {Key: "cluster", Value: true}, {Key: "anyResource", Value: true}} {
+		require.Equal(t, evidence.Fail, judge(own, bson.D{other}), other)
+	}
+}
+
+func TestARenewalMustBuyTime(t *testing.T) {
+	until := func(day int64) *x509.Certificate { return &x509.Certificate{NotAfter: time.Unix(day*86400, 0)} }
+	authorities := []*x509.Certificate{until(9)}
+	require.NoError(t, extended(until(1), until(2), authorities))
+	require.NoError(t, extended(until(9), until(9), authorities))
+	require.Equal(t, evidence.Fail, verdictFor(t, extended(until(1), until(1), authorities)))
+}
+
 func TestReplicaWrites(t *testing.T) {
 	members := []Member{{Pod: "a"}, {Pod: "b"}}
 	refused := mongo.CommandError{Code: codeNotWritablePrimary}
@@ -116,6 +143,8 @@ func TestMetrics(t *testing.T) {
 	_, err = m.sum(strings.NewReader("other 1\n"))
 	require.ErrorContains(t, err, "no series")
 
+	require.NoError(t, stoodStill(5, 6))
+	require.Equal(t, evidence.Fail, verdictFor(t, stoodStill(5, 5+monitoredWrites)))
 	require.NoError(t, grewBy(5, 30, 25))
 	require.Error(t, grewBy(5, 29, 25))
 	require.Error(t, grewBy(5, math.NaN(), 25))
@@ -138,7 +167,11 @@ func TestARotationNeedsANewKeyAndSubject(t *testing.T) {
 	added, err := newAuthorities(old, slices.Concat(ca("new", newKey()), old))
 	require.NoError(t, err)
 	require.Len(t, added, 1)
-	for want, bundle := range map[string][]byte{"no new CA": old, "the key of": ca("new", oldKey), "the subject of": ca("old", newKey())} {
+	roots, err := parseCertificates(old)
+	require.NoError(t, err)
+	intermediate, err := x509.CreateCertificate(rand.Reader, added[0], roots[0], added[0].PublicKey, oldKey)
+	require.NoError(t, err)
+	for want, bundle := range map[string][]byte{"no new CA": old, "its own issuer": encodeCertificates([]*x509.Certificate{{Raw: intermediate}}), "the key of": ca("new", oldKey), "the subject of": ca("old", newKey())} {
 		_, err := newAuthorities(old, bundle)
 		require.ErrorContains(t, err, want)
 		require.Equal(t, evidence.Fail, verdictFor(t, err))

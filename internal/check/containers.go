@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/assay/assay/evidence"
 )
@@ -33,6 +34,8 @@ type Container struct {
 	Role string `json:"role,omitempty"`
 	// ImageID is what the kubelet reported in the pod's status.
 	ImageID string `json:"imageID"`
+	// Seen is when its status first showed it.
+	Seen time.Time `json:"seen,omitzero"`
 	// Ended says how it ended, if it did, and Expected that the harness caused that.
 	Ended    string `json:"ended,omitempty"`
 	Expected bool   `json:"expected,omitempty"`

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -127,6 +128,7 @@ func (w *Watcher) track(pod *corev1.Pod, status corev1.ContainerStatus, id strin
 	r := &run{
 		Container: check.Container{
 			Namespace: pod.Namespace, Pod: pod.Name, PodUID: string(pod.UID), Name: status.Name, ID: id, ImageID: status.ImageID,
+			Seen: time.Now().UTC(),
 		},
 		ended: make(chan struct{}), followed: make(chan struct{}),
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"strconv"
@@ -24,6 +25,9 @@ func FreeSpace(dir string) (int64, error) {
 	}
 	return int64(stat.Bavail) * stat.Bsize, nil
 }
+
+// FreeMemory returns what the host could still give its processes.
+func FreeMemory() (int64, error) { return availableMemory(os.DirFS("/")) }
 
 // availableMemory is the least of what the kernel has available and the limits of the caller's cgroups.
 func availableMemory(root fs.FS) (int64, error) {

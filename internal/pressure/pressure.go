@@ -4,6 +4,7 @@ package pressure
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -19,9 +20,17 @@ const (
 	interval = 500 * time.Millisecond
 	// slowProbe is the time in which a healthy host wakes the watcher and a healthy apiserver answers it.
 	slowProbe = 5 * time.Second
+	// memoryFloor is near where the kernel starts to kill processes, which would look like crashes.
+	memoryFloor = 256 << 20
 	// lostAfter is how long the apiserver may fail every probe before the run is given up.
 	lostAfter = 45 * time.Second
 )
+
+// Trouble is what stopped a run, and when it was noticed.
+type Trouble struct {
+	error
+	At time.Time
+}
 
 // Options say what to watch.
 type Options struct {
@@ -75,7 +84,7 @@ func Watch(ctx context.Context, o Options) (*Watcher, error) {
 			}
 		}))
 	}()
-	go w.watchDisk(ctx)
+	go w.watchHost(ctx)
 	go w.probe(ctx)
 	return w, nil
 }
@@ -85,16 +94,16 @@ func (w *Watcher) Report(trouble error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if trouble != nil && w.trouble == nil {
-		w.trouble = trouble
+		w.trouble = Trouble{trouble, time.Now()}
 		w.Stop(trouble)
 	}
 }
 
-func (w *Watcher) watchDisk(ctx context.Context) {
+func (w *Watcher) watchHost(ctx context.Context) {
 	for tick := time.Tick(interval / 2); ; {
 		select {
 		case <-tick:
-			w.Report(w.lowDisk())
+			w.Report(errors.Join(w.lowDisk(), lowMemory()))
 		case <-ctx.Done():
 			return
 		}
@@ -105,6 +114,14 @@ func (w *Watcher) lowDisk() error {
 	free, err := preflight.FreeSpace(w.Scratch)
 	if err == nil && free < w.Floor {
 		err = fmt.Errorf("low disk: %s has %s free, under the floor of %s", w.Scratch, preflight.Size(free), preflight.Size(w.Floor))
+	}
+	return err
+}
+
+func lowMemory() error {
+	free, err := preflight.FreeMemory()
+	if err == nil && free < memoryFloor {
+		err = fmt.Errorf("low memory: the host has %s available", preflight.Size(free))
 	}
 	return err
 }
@@ -153,7 +170,7 @@ func (w *Watcher) markSick(why error) {
 // Disturbed returns the first trouble. It reads the disk afresh, since a full one breaks a database
 // sooner than the next round would notice.
 func (w *Watcher) Disturbed(context.Context) error {
-	w.Report(w.lowDisk())
+	w.Report(errors.Join(w.lowDisk(), lowMemory()))
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.trouble

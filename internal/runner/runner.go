@@ -140,7 +140,7 @@ func (r *runner) begin() (err error) {
 	if r.writer, err = evidence.Begin(r.Out, attempt); err != nil {
 		return fmt.Errorf("starting the evidence in %s: %w", r.Out, err)
 	}
-	for _, file := range r.Subject.Files {
+	for _, file := range fixture.RedactedInputs(r.Subject) {
 		if err := r.writer.WriteFile("inputs/"+file.Name, file.Data); err != nil {
 			return errors.Join(err, r.writer.Abort(err.Error()))
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/assay/assay/fixtures"
@@ -34,6 +35,8 @@ type Subject struct {
 	Files []File
 	// Manifests are the objects that install the operator. Copy one before changing it.
 	Manifests []*unstructured.Unstructured
+	// Secrets are those that the manifests and the operations write out.
+	Secrets []*corev1.Secret
 
 	dir string
 }

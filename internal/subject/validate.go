@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/assay/assay/internal/strictyaml"
@@ -51,6 +52,7 @@ func (s *Subject) validate() error {
 	v.require("images."+RoleOperator, s.Images[RoleOperator])
 	v.require("images."+RoleDatabase, s.Images[RoleDatabase])
 	v.install()
+	v.secrets("install.manifests", s.Manifests)
 	v.database()
 	for _, name := range slices.Sorted(maps.Keys(s.Operations)) {
 		v.operation(name, s.Operations[name])
@@ -87,6 +89,24 @@ func (v *validator) install() {
 	}
 	if !slices.Contains([]string{"", "privileged", "baseline", "restricted"}, in.PodSecurity) {
 		v.note("install.podSecurity", fmt.Errorf("%q is not privileged, baseline or restricted", in.PodSecurity))
+	}
+}
+
+// secrets collects the Secrets among objects, as the apiserver would store them.
+func (v *validator) secrets(place string, objects []*unstructured.Unstructured) {
+	for _, o := range objects {
+		if o.GetKind() != "Secret" {
+			continue
+		}
+		secret := &corev1.Secret{}
+		v.note(place+": the Secret "+o.GetName(), runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, secret))
+		if secret.Data == nil {
+			secret.Data = map[string][]byte{}
+		}
+		for key, value := range secret.StringData {
+			secret.Data[key] = []byte(value)
+		}
+		v.Secrets = append(v.Secrets, secret)
 	}
 }
 
@@ -160,6 +180,7 @@ func (v *validator) operation(name string, o Operation) {
 	for i, t := range []Template{o.Apply, o.Patch, o.Delete} {
 		objects, err := v.Objects(t, sample)
 		v.note(place+[]string{".apply", ".patch", ".delete"}[i], err)
+		v.secrets(place, objects)
 		empty = empty && err == nil && len(objects) == 0
 	}
 	if empty {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -55,6 +56,10 @@ func (h *host) sampleMemory() {
 	for range time.Tick(time.Second) {
 		if now, err := h.spec.Cgroup.WorkingSet(); err == nil && now > h.peakMemory.Load() {
 			h.peakMemory.Store(now)
+		}
+		// At the limit the kernel would kill some container, which would look like its own crash.
+		if held, err := h.spec.Cgroup.Unreclaimable(); err == nil && held > h.spec.MemoryBytes/10*9 {
+			h.fail(fmt.Errorf("the lab is nearly out of memory: it holds %d of its %d MiB", held>>20, h.spec.MemoryBytes>>20))
 		}
 	}
 }

@@ -166,6 +166,9 @@ func TestALabReportsAFullDiskAndADeadComponent(t *testing.T) {
 	require.NoError(t, err)
 	assert.Greater(t, usage.CPUSeconds, 0.1)
 	assert.Greater(t, usage.PeakMemoryBytes, int64(50<<20))
+	held, err := l.spec.Cgroup.Unreclaimable()
+	require.NoError(t, err)
+	assert.Greater(t, held, int64(50<<20))
 
 	require.Equal(t, "False False", u.get("nodes", `.items[*].status.conditions[?(@.type=="DiskPressure")].status`))
 	require.ErrorIs(t, os.WriteFile(filepath.Join(options.Scratch, "filler"), make([]byte, 256<<20), 0o644), syscall.ENOSPC)

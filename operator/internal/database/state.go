@@ -62,6 +62,10 @@ func (p *pass) state(view replset.View) plan.State {
 		if s.Adopting && s.Primary == plan.NoPrimary {
 			// Adopted members elect nobody until a majority of their old number run.
 			s.Configured = min(max(s.Configured, len(m.probe.Hosts)), v1alpha1.MaxMembers)
+			if m.claim != nil {
+				// This claim may hold the only copy, so it is looked into before a new set is started.
+				s.Configured = max(s.Configured, i+1)
+			}
 		}
 	}
 	return s

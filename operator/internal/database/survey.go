@@ -37,8 +37,12 @@ func (p *pass) own() []client.ListOption {
 func (p *pass) survey(ctx context.Context) error {
 	var pods corev1.PodList
 	var claims corev1.PersistentVolumeClaimList
+	var from client.Reader = p.client
+	if p.db.Spec.Storage.AdoptFrom != "" && !p.db.Status.Initialized {
+		from = p.live // the cache may not show yet that a claim was adopted
+	}
 	for _, list := range []client.ObjectList{&pods, &claims} {
-		if err := p.client.List(ctx, list, p.own()...); err != nil {
+		if err := from.List(ctx, list, p.own()...); err != nil {
 			return err
 		}
 	}

@@ -30,6 +30,17 @@ func (g Group) WorkingSet() (int64, error) {
 	return max(0, used-inactive), errors.Join(usedErr, inactiveErr)
 }
 
+// Unreclaimable returns the group's memory that is not a cache of files on disk.
+func (g Group) Unreclaimable() (int64, error) {
+	anonymousKey, sharedKey := "total_rss", "total_shmem"
+	if g.V2 {
+		anonymousKey, sharedKey = "anon", "shmem"
+	}
+	anonymous, anonymousErr := readNumber(g.dir("memory"), "memory.stat", anonymousKey)
+	shared, sharedErr := readNumber(g.dir("memory"), "memory.stat", sharedKey)
+	return anonymous + shared, errors.Join(anonymousErr, sharedErr)
+}
+
 // readNumber reads the number that follows key in a file, or the first one if key is empty.
 func readNumber(dir, file, key string) (int64, error) {
 	words, err := readWords(dir, file)

@@ -1,0 +1,72 @@
+package scenarios
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/pem"
+	"slices"
+	"time"
+)
+
+// newAuthorities returns the CAs that a rotation added to a bundle. Go would accept a reused subject,
+// but OpenSSL does not.
+func newAuthorities(oldBundle, newBundle []byte) ([]*x509.Certificate, error) {
+	old, err := parseCertificates(oldBundle)
+	if err != nil {
+		return nil, err
+	}
+	now, err := parseCertificates(newBundle)
+	if err != nil {
+		return nil, Violation("the new bundle is unreadable: %w", err)
+	}
+	added := slices.DeleteFunc(now, func(c *x509.Certificate) bool { return !isRoot(c) || slices.ContainsFunc(old, c.Equal) })
+	if len(added) == 0 {
+		return nil, Violation("the bundle holds no new CA that is its own issuer")
+	}
+	for _, ca := range added {
+		for _, o := range old {
+			if bytes.Equal(ca.RawSubjectPublicKeyInfo, o.RawSubjectPublicKeyInfo) {
+				return nil, Violation("the new CA %q has the key of the old one", ca.Subject)
+			}
+			if bytes.Equal(ca.RawSubject, o.RawSubject) {
+				return nil, Violation("the new CA has the subject of the old one, %q", ca.Subject)
+			}
+		}
+	}
+	return added, nil
+}
+
+func parseCertificates(bundle []byte) ([]*x509.Certificate, error) {
+	var der []byte
+	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
+		der = append(der, block.Bytes...)
+	}
+	return x509.ParseCertificates(der)
+}
+
+func encodeCertificates(certs []*x509.Certificate) []byte {
+	var bundle []byte
+	for _, c := range certs {
+		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Raw})...)
+	}
+	return bundle
+}
+
+func serials(chains []chain) []string {
+	var list []string
+	for _, c := range chains {
+		list = append(list, c[0].SerialNumber.Text(16))
+	}
+	return list
+}
+
+// isRoot keeps out of a client's trust what Go would take as an anchor, and OpenSSL would not.
+func isRoot(c *x509.Certificate) bool { return c.IsCA && c.CheckSignatureFrom(c) == nil }
+
+// extended requires a renewal to buy time, unless the certificate already lasts as long as a CA does.
+func extended(before, after *x509.Certificate, authorities []*x509.Certificate) error {
+	if after.NotAfter.After(before.NotAfter) || slices.ContainsFunc(authorities, func(ca *x509.Certificate) bool { return ca.NotAfter.Equal(after.NotAfter) }) {
+		return nil
+	}
+	return Violation("the new certificate expires at %s, no later than the old one", after.NotAfter.Format(time.RFC3339))
+}
