@@ -29,6 +29,10 @@ func (c *staleCase) awaitTrace(ctx context.Context, what string, enough func(che
 func (c *staleCase) fetchTrace(ctx context.Context) error {
 	var last uint64
 	if n := len(c.record.Trace); n > 0 {
+		// What follows the end mark, such as the harness's own delete of the database, is not to be judged.
+		if c.record.Trace[n-1].Mark == trace.MarkEnd {
+			return nil
+		}
 		last = c.record.Trace[n-1].Seq
 	}
 	more, err := c.proxy.Trace(ctx, last)

@@ -2,6 +2,8 @@ package scenarios
 
 import (
 	"context"
+	"errors"
+	"net"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,8 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/apiproxy"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/trace"
 )
 
 func TestTheViewStopsWhereTheDeletionBegins(t *testing.T) {
@@ -74,4 +78,13 @@ func TestOneCasesPassDoesNotStandForBoth(t *testing.T) {
 	c.t.Record(t.Context(), evidence.Check{ID: staleDataIntact, Verdict: evidence.Pass})
 	c.admitUnmade(t.Context(), staleDataIntact)
 	assert.Equal(t, evidence.Inconclusive, c.t.Finish(nil).Checks[0].Verdict)
+}
+
+func TestAnEndedTraceTakesNothingMore(t *testing.T) {
+	c := wedgedCase()
+	c.proxy = apiproxy.NewClient(func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("it asked") })
+	c.record.Trace = trace.Trace{{Seq: 1, Mark: trace.MarkStart}}
+	require.ErrorContains(t, c.fetchTrace(t.Context()), "it asked")
+	c.record.Trace = append(c.record.Trace, trace.Entry{Seq: 2, Mark: trace.MarkEnd})
+	require.NoError(t, c.fetchTrace(t.Context()))
 }
