@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +21,10 @@ func componentCommand(logName, program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	// Collecting garbage less often trades some memory for CPU, which is what a lab is short of.
 	cmd.Env = []string{"PATH=" + searchPath, "GOGC=200"}
+	// With a dozen programs on two cores, a second thread in each mostly adds wake-ups.
+	if runtime.NumCPU() <= 2 {
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+	}
 	log := newLog(logsDir, logName)
 	cmd.Stdout, cmd.Stderr = log, log
 	return cmd
