@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"reflect"
 	"regexp"
 	"slices"
@@ -71,6 +72,24 @@ func DecodeProvenance(data []byte) (Provenance, error) {
 	return p, p.check()
 }
 
+// ReadProvenance is DecodeProvenance for a file.
+func ReadProvenance(path string) (Provenance, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Provenance{}, err
+	}
+	defer file.Close()
+	var p Provenance
+	data, err := readLimited(file, maxDocumentSize)
+	if err == nil {
+		p, err = DecodeProvenance(data)
+	}
+	if err != nil {
+		return p, fmt.Errorf("the provenance record %s %w", path, err)
+	}
+	return p, nil
+}
+
 // Encode returns the record as it is stored.
 func (p Provenance) Encode() ([]byte, error) {
 	data, _, err := provenanceSchema.encode(p)
@@ -107,7 +126,7 @@ func (p Provenance) check() error {
 // Describes returns an error unless the record is of the given image.
 func (p Provenance) Describes(image Image) error {
 	if p.Manifest != image.Manifest || p.Config != image.Config {
-		return fmt.Errorf("is of the image %s (configuration %s), but the operator image is %s (configuration %s)",
+		return fmt.Errorf("is of the image %s (configuration %s), but this one is %s (configuration %s)",
 			p.Manifest, p.Config, image.Manifest, image.Config)
 	}
 	return nil

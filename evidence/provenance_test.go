@@ -47,10 +47,10 @@ func TestProvenanceIsSealedWithItsImage(t *testing.T) {
 	require.Equal(t, &record, intact(t, w.Dir()).Run.Provenance)
 
 	for want, tamper := range map[string]edit{
-		"gives another provenance":            changeRun(func(r *Run) { r.Provenance.Commit = strings.Repeat("b", 40) }),
-		"leaves out the provenance":           changeRun(func(r *Run) { r.Provenance = nil }),
-		"but the operator image is sha256:cc": changeRun(func(r *Run) { r.Images[0].Manifest = "sha256:cc" }),
-		ProvenanceFile + ": is missing":       remove(ProvenanceFile),
+		"gives another provenance":      changeRun(func(r *Run) { r.Provenance.Commit = strings.Repeat("b", 40) }),
+		"leaves out the provenance":     changeRun(func(r *Run) { r.Provenance = nil }),
+		"but this one is sha256:cc":     changeRun(func(r *Run) { r.Images[0].Manifest = "sha256:cc" }),
+		ProvenanceFile + ": is missing": remove(ProvenanceFile),
 	} {
 		dir := copyOf(t, w.Dir())
 		tamper(t, dir)

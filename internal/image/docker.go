@@ -159,7 +159,8 @@ func checkDockerView(open files, pin Pin) error {
 			return reject("%s names a configuration that cannot be read: %w", dockerManifest, err)
 		}
 		var config v1.ConfigFile
-		otherPlatform := decode(content, &config) == nil && config.OS == platform.OS && config.Architecture != "" && !forPlatform(&config)
+		// Of an index, Docker lists here the image for the machine that saved it.
+		otherPlatform := pin.Index != "" && decode(content, &config) == nil && config.Architecture != "" && !forPlatform(&config)
 		if got := digestOf(content).String(); got != pin.Config && !otherPlatform {
 			return reject("%s and %s name different images: the configurations %s and %s", layoutIndex, dockerManifest, pin.Config, got)
 		}

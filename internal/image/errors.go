@@ -14,6 +14,9 @@ type Rejection struct{ error }
 
 func (e Rejection) Unwrap() error { return e.error }
 
+// Rejected makes a Rejection of a check that another package made.
+func Rejected(err error) error { return Rejection{err} }
+
 // SourceError says that what the user named is no image at all.
 type SourceError struct{ error }
 

@@ -57,7 +57,7 @@ func (img *Image) Publish(ctx context.Context, r Release) error {
 		credentials = noCredentials
 	}
 	var errs [3]error
-	p.pusher, errs[0] = remote.NewPusher(userCredentials)
+	p.pusher, errs[0] = remote.NewPusher(userCredentials, watchedTransport())
 	p.own, errs[1] = newRepository(r.Tag.Context(), userCredentials)
 	p.check, errs[2] = newRepository(r.Tag.Context(), credentials)
 	if err := errors.Join(errs[:]...); err != nil {

@@ -31,7 +31,7 @@ type repository struct {
 }
 
 func newRepository(repo name.Repository, credentials remote.Option) (repository, error) {
-	puller, err := remote.NewPuller(credentials)
+	puller, err := remote.NewPuller(credentials, watchedTransport())
 	return repository{repo, puller}, err
 }
 
