@@ -33,6 +33,8 @@ func commands(s Streams) []*cobra.Command {
 		newReportCommand(s),
 		newOrphansCommand(s),
 		newGateCommand(s),
+		newPatchCommand(s),
+		newImageCommand(s),
 		newVersionCommand(s),
 	}
 }

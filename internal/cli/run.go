@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
@@ -27,6 +28,7 @@ type runFlags struct {
 	shard   shard
 	profile string
 	cluster string
+	record  string
 }
 
 func newRunCommand(s Streams) *cobra.Command {
@@ -40,6 +42,7 @@ func newRunCommand(s Streams) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.profile, "subject", "", "the operator's profile (default: the built-in operator)")
 	flags.StringVar(&f.OperatorImage, "operator-image", "", "a registry reference, OCI layout or archive to qualify in place of the profile's image")
+	flags.StringVar(&f.record, "provenance", "", "the record that 'assay patch' wrote for the operator image, to seal into the evidence")
 	flags.StringVar(&f.cluster, "cluster", "lab", "the kind of cluster to run on")
 	flags.StringVar(&f.Lab, "lab", "", "use the running lab of this name instead of starting one")
 	flags.StringVar(&f.Out, "out", "out", "the folder that holds the evidence of all runs")
@@ -58,6 +61,13 @@ func newRunCommand(s Streams) *cobra.Command {
 		if err := f.resolve(names); err != nil {
 			return exit(exitUsage, err)
 		}
+		if flags.Changed("provenance") {
+			record, err := evidence.ReadProvenance(f.record)
+			if err != nil {
+				return exit(exitUsage, fmt.Errorf("--provenance: %w", err))
+			}
+			f.Provenance = &record
+		}
 		display := progress.New(s.Err)
 		f.Progress = display
 		result, err := runner.Run(cmd.Context(), f.Options)
@@ -65,6 +75,8 @@ func newRunCommand(s Streams) *cobra.Command {
 		switch {
 		case errors.As(err, new(runner.InputError)):
 			return exit(exitUsage, err)
+		case errors.As(err, new(image.Rejection)):
+			return imageExit(err)
 		case result == nil:
 			return err
 		}

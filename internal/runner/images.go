@@ -2,11 +2,14 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/fixture"
@@ -23,7 +26,7 @@ type toolbox struct {
 	pins  map[string]image.Pin
 }
 
-// prepare installs what is missing, and resolves each image to its digests once.
+// prepare installs what is missing, and verifies each image and resolves it to its digests once.
 func (r *runner) prepare(ctx context.Context) (err error) {
 	sources := map[string]string{}
 	for role, source := range r.Subject.Images {
@@ -47,23 +50,35 @@ func (r *runner) prepare(ctx context.Context) (err error) {
 	if r.store, err = image.Open(r.tools.Cache); err != nil {
 		return err
 	}
-	r.pins = map[string]image.Pin{}
-	for _, role := range slices.Sorted(maps.Keys(sources)) {
-		if r.pins[role], err = r.pin(ctx, sources[role]); err != nil {
-			return fmt.Errorf("the %s image: %w", role, err)
-		}
+	roles := slices.Sorted(maps.Keys(sources))
+	pins := make([]image.Pin, len(roles))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, role := range roles {
+		group.Go(func() (err error) {
+			if pins[i], err = r.pin(ctx, sources[role]); err != nil {
+				return fmt.Errorf("the %s image: %w", role, err)
+			}
+			return nil
+		})
 	}
-	return nil
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	r.pins = map[string]image.Pin{}
+	for i, role := range roles {
+		r.pins[role] = pins[i]
+	}
+	return r.matchProvenance()
 }
 
 func (r *runner) pin(ctx context.Context, source string) (image.Pin, error) {
 	name, builtin := strings.CutPrefix(source, subject.BuiltinPrefix)
 	if !builtin {
 		pin, err := r.store.Import(ctx, source)
-		if err != nil {
-			return pin, InputError{err}
+		if errors.As(err, new(image.SourceError)) {
+			err = InputError{err}
 		}
-		return pin, nil
+		return pin, err
 	}
 	if !slices.Contains(image.Roles(), image.Role(name)) {
 		return image.Pin{}, InputError{fmt.Errorf("there is no %s; the built-in images are %v", source, image.Roles())}

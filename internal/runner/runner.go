@@ -35,6 +35,8 @@ type Options struct {
 	Signer *evidence.Signer
 	// BinDir holds assay-operator and assay-agent; by default, the running program's folder.
 	BinDir string
+	// Provenance, if set, must be of the operator image, and is sealed into the evidence.
+	Provenance *evidence.Provenance
 	// Lab names a running lab to use. Without it the run starts its own.
 	Lab        string
 	Out        string
@@ -144,6 +146,9 @@ func (r *runner) begin() (err error) {
 		if err := r.writer.WriteFile("inputs/"+file.Name, file.Data); err != nil {
 			return errors.Join(err, r.writer.Abort(err.Error()))
 		}
+	}
+	if err := r.sealProvenance(); err != nil {
+		return errors.Join(err, r.writer.Abort(err.Error()))
 	}
 	return nil
 }

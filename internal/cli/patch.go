@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/patch"
+	"github.com/assay/assay/internal/progress"
+	"github.com/assay/assay/internal/report"
+)
+
+type patchResult struct {
+	Archive    string              `json:"archive"`
+	Record     string              `json:"record"`
+	Provenance evidence.Provenance `json:"provenance"`
+}
+
+func newPatchCommand(s Streams) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "patch FILE",
+		Short: "Build a patched image of a Go operator, with its provenance",
+		Long: `Apply the patches of FILE to a copy of the source, show that the regression test fails before them
+and passes after, and put the new program into the base image.
+
+Exits 0 when the image and its record are written, 1 when the test does not show the fix, and 2 when
+FILE or the checkout is at fault.`,
+		Example: "  assay patch fix/patch.yaml\n  assay run --operator-image patched/image.tar --provenance patched/provenance.json",
+		Args:    cobra.ExactArgs(1),
+	}
+	dir := cmd.Flags().String("out", "patched", "the folder for "+patch.ArchiveFile+" and "+patch.ProvenanceFile)
+	out := addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := refuseEmpty(cmd.Flags()); err != nil {
+			return err
+		}
+		plan, err := patch.Load(args[0])
+		if err != nil {
+			return patchExit(err)
+		}
+		display := progress.New(s.Err)
+		record, err := plan.Run(cmd.Context(), *dir, func(step string) { display.Step("", step) })
+		display.Close()
+		if err != nil {
+			return patchExit(err)
+		}
+		result := patchResult{filepath.Join(*dir, patch.ArchiveFile), filepath.Join(*dir, patch.ProvenanceFile), record}
+		return out.print(s.Out, result, result.text())
+	}
+	return cmd
+}
+
+func patchExit(err error) error {
+	switch {
+	case errors.As(err, new(patch.InputError)):
+		return exit(exitUsage, err)
+	case errors.As(err, new(patch.Rejection)):
+		return exit(exitRejected, err)
+	}
+	return imageExit(err)
+}
+
+func (r patchResult) text() string {
+	var text strings.Builder
+	p := r.Provenance
+	fmt.Fprintf(&text, "Regression test: %d of %d cases failed before the patches, and none after\n", p.Regression.Fixed(), len(p.Regression.Cases))
+	for _, c := range p.Regression.Cases {
+		if c.Before == evidence.Fail {
+			fmt.Fprintf(&text, "  %s\n", report.Terminal(c.Name))
+		}
+	}
+	fmt.Fprintf(&text, "Built %s at %s with %s\n", p.Package, p.Commit, report.Terminal(p.GoVersion))
+	fmt.Fprintf(&text, "Image: %s (%s)\nProvenance: %s\n", r.Archive, p.Manifest, r.Record)
+	return text.String()
+}

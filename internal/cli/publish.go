@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/image"
+)
+
+type publishFlags struct {
+	source, to, policy string
+	request            gate.Request
+	release            image.Release
+}
+
+type publishResult struct {
+	Published bool `json:"published"`
+	// Reference has both the tag and the digest.
+	Reference string        `json:"reference,omitempty"`
+	Anonymous bool          `json:"anonymous"`
+	Gate      gate.Decision `json:"gate"`
+}
+
+func newPublishCommand(s Streams) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "publish RUN... --image ARCHIVE --to REGISTRY/REPOSITORY:TAG --policy FILE",
+		Short: "Push a qualified image as it is",
+		Long: `Push the image, unchanged, if the gate is open for its digest under a policy with a trusted key.
+Attach the runs' attestations, download everything again to check it, and set the tag.
+
+Exits 0 when the image is published, and 1 when the gate is closed, the tag names another image, or
+the registry serves something else than it was given.`,
+		Example: "  assay image publish out/latest --image patched/image.tar --policy policy.yaml \\\n" +
+			"    --attempts out/attempts.jsonl --to registry.example/operator:1.2.1",
+		Args: cobra.MinimumNArgs(1),
+	}
+	var f publishFlags
+	flags := cmd.Flags()
+	flags.StringVar(&f.source, "image", "", "the archive, layout or registry reference that the runs qualified")
+	flags.StringVar(&f.to, "to", "", "the registry, repository and tag to publish as")
+	flags.StringVar(&f.policy, "policy", "", "the gate's policy, which must name a trusted key")
+	flags.StringArrayVar(&f.request.Attempts, "attempts", nil, "the attempts.jsonl of the runs' output folder; repeat it for several folders")
+	flags.BoolVar(&f.release.Anonymous, "anonymous", false, "download without credentials, to show that the public can")
+	out := addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, runs []string) error {
+		if err := f.resolve(); err != nil {
+			return exit(exitUsage, err)
+		}
+		// The manifest that is judged is the one that is pushed: it is read once.
+		img, err := image.Resolve(cmd.Context(), f.source)
+		if err == nil {
+			_, err = img.Verify(cmd.Context(), image.VerifyOptions{})
+		}
+		if err != nil {
+			return imageExit(err)
+		}
+		f.request.Runs, f.request.Image = runs, img.Manifest
+		result := publishResult{Anonymous: f.release.Anonymous}
+		if result.Gate, err = gate.Decide(f.request); err != nil {
+			return exit(exitUsage, err)
+		}
+		if !result.Gate.Open {
+			return exit(exitRejected, out.print(s.Out, result, result.Gate.Text()+"Nothing was published.\n"))
+		}
+		for _, run := range result.Gate.Runs {
+			f.release.Attestations = append(f.release.Attestations, run.Attestation)
+		}
+		_, _ = fmt.Fprintln(s.Err, "The gate is open. Publishing", f.release.Tag)
+		if err := img.Publish(cmd.Context(), f.release); err != nil {
+			return imageExit(err)
+		}
+		result.Published, result.Reference = true, f.release.Tag.String()+"@"+img.Manifest
+		return out.print(s.Out, result, result.text(img.Pin))
+	}
+	return cmd
+}
+
+func (f *publishFlags) resolve() (err error) {
+	switch {
+	case f.source == "":
+		return errors.New("give the qualified image with --image")
+	case f.to == "":
+		return errors.New("give the name to publish as with --to")
+	case f.policy == "":
+		return errors.New("give --policy: nothing is published without an explicit policy")
+	}
+	f.release.PredicateType = evidence.PredicateType
+	if f.release.Tag, err = image.ParseTag(f.to); err != nil {
+		return fmt.Errorf("--to: %w", err)
+	}
+	if f.request.Policy, err = gate.LoadPolicy(f.policy); err != nil {
+		return err
+	}
+	if len(f.request.Policy.TrustedKeys()) == 0 {
+		return fmt.Errorf("%s names no trusted key, so it would accept forged evidence; list one under keys", f.policy)
+	}
+	return nil
+}
+
+func (r publishResult) text(pin image.Pin) string {
+	how := "with your credentials"
+	if r.Anonymous {
+		how = "anonymously"
+	}
+	text := fmt.Sprintf("%sPublished: %s\nThe tag, the manifest, every blob and the attestations were downloaded again %s, and match.\n",
+		r.Gate.Text(), r.Reference, how)
+	if pin.Index != "" {
+		text += fmt.Sprintf("The index %s was left out: only its linux/amd64 image was qualified.\n", pin.Index)
+	}
+	return text
+}
