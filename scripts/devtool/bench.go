@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/scenarios"
@@ -30,12 +32,17 @@ func benchCases() []benchCase {
 	return append(cases, benchCase{"all", nil, evidence.Pass})
 }
 
+// toolBenches are the cases that need no lab.
+var toolBenches = map[string]func(context.Context) error{
+	"image-verify": benchImageVerify,
+}
+
 // bench times the named cases, or all of them, one after another, each in a lab of its own.
 func bench(ctx context.Context, names []string) error {
-	cases := benchCases()
+	cases, tools := benchCases(), slices.Sorted(maps.Keys(toolBenches))
 	for _, name := range names {
-		if !slices.ContainsFunc(cases, func(c benchCase) bool { return c.name == name }) {
-			return fmt.Errorf("there is no case %q; give basics, stale-delete, all, or another scenario's name", name)
+		if toolBenches[name] == nil && !slices.ContainsFunc(cases, func(c benchCase) bool { return c.name == name }) {
+			return fmt.Errorf("there is no case %q; give basics, stale-delete, all, %s, or another scenario's name", name, strings.Join(tools, ", "))
 		}
 	}
 	for _, c := range cases {
@@ -51,6 +58,14 @@ func bench(ctx context.Context, names []string) error {
 			return fmt.Errorf("%s did not %s:\n%s", c.name, c.want, o.summary())
 		}
 		printTimes(os.Stdout, c.name, o)
+	}
+	for _, name := range tools {
+		if len(names) > 0 && !slices.Contains(names, name) {
+			continue
+		}
+		if err := toolBenches[name](ctx); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
 	}
 	return nil
 }
