@@ -32,9 +32,10 @@ func benchCases() []benchCase {
 	return append(cases, benchCase{"all", nil, evidence.Pass})
 }
 
-// toolBenches are the cases that need no lab.
+// toolBenches are the cases that do not time a built-in scenario.
 var toolBenches = map[string]func(context.Context) error{
-	"image-verify": benchImageVerify,
+	"image-verify":  benchImageVerify,
+	"backup-memory": benchBackupMemory,
 }
 
 // bench times the named cases, or all of them, one after another, each in a lab of its own.
