@@ -53,10 +53,7 @@ func refreshTrust(ctx context.Context, t *T, db *Database, args Args, a, other *
 
 func (a *app) awaitTrust(ctx context.Context, t *T, authorities []*x509.Certificate) error {
 	return settle(ctx, "the new CA to reach the application "+a.name, volumeRefresh, func(ctx context.Context) error {
-		// A change to a pod makes its kubelet refresh its volumes at once.
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace(), Name: a.pod()}}
-		hint := fmt.Appendf(nil, `{"metadata":{"annotations":{"assay.internal/refresh":"%d"}}}`, time.Now().Unix())
-		if err := t.Client().Patch(ctx, pod, client.RawPatch(types.MergePatchType, hint)); err != nil {
+		if err := a.refreshVolumes(ctx, t); err != nil {
 			return err
 		}
 		mounted, err := a.ask(ctx, application.Trust, application.Request{})
@@ -65,6 +62,13 @@ func (a *app) awaitTrust(ctx context.Context, t *T, authorities []*x509.Certific
 		}
 		return judgeTrust(mounted.Trust, authorities)
 	})
+}
+
+// refreshVolumes changes the pod, which makes its kubelet refresh its volumes at once.
+func (a *app) refreshVolumes(ctx context.Context, t *T) error {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace(), Name: a.pod()}}
+	hint := fmt.Appendf(nil, `{"metadata":{"annotations":{"assay.internal/refresh":"%d"}}}`, time.Now().Unix())
+	return t.Client().Patch(ctx, pod, client.RawPatch(types.MergePatchType, hint))
 }
 
 func judgeTrust(mounted []byte, authorities []*x509.Certificate) error {

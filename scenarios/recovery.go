@@ -196,7 +196,12 @@ func (r *recoveryRun) checkRestored(ctx context.Context, identical string) {
 		if err != nil {
 			return "", err
 		}
-		return r.ledger.judgePrefix(held)
+		observed, err := r.ledger.judgePrefix(held)
+		stamp, unread := readStamp(ctx, r.target.data)
+		if unread != nil {
+			return "", errors.Join(err, unread)
+		}
+		return observed, errors.Join(err, judgeStamp(held, stamp))
 	})
 }
 

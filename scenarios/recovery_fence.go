@@ -32,6 +32,8 @@ type fenceWatch struct {
 type fenceTry struct {
 	// loaded says that the target had restored data before the round, and running that the restore was not done after it.
 	loaded, running bool
+	// empty says that the target was seen to hold nothing even after the round.
+	empty bool
 	// fresh are the answers to requests over new connections. The others are tried only when loaded.
 	fresh []login
 	held  []application.Answer
@@ -113,6 +115,10 @@ func (w *fenceWatch) try(ctx context.Context, finished bool) fenceTry {
 		err = nil
 	}
 	try.fresh = []login{{"the bound application's read", err}}
+	if !try.loaded {
+		names, err := w.target.data.ListCollectionNames(ctx, bson.D{})
+		try.empty = err == nil && len(names) == 0
+	}
 	if finished {
 		try.fresh = append(try.fresh,
 			login{"the bound application's write", w.writeOne(ctx)},
@@ -139,7 +145,11 @@ func (w *fenceWatch) lift(ctx context.Context, inspect func() error) error {
 	if err := inspect(); err != nil {
 		return err
 	}
-	err := Await(ctx, "the application to read the restored data", patience, func(ctx context.Context) error {
+	err := Await(ctx, "the application to read the restored data", volumeRefresh, func(ctx context.Context) error {
+		// The operator may have given the binding a new password.
+		if err := w.app.refreshVolumes(ctx, w.t); err != nil {
+			return err
+		}
 		_, err := w.app.read(ctx, typesCollection, roundTripID)
 		return err
 	})
@@ -174,6 +184,7 @@ func fencedOut(err error) bool { return shutOut(err) || hasCause(application.Cut
 // judgeFence allows requests that come before the fence, but none once restored data is there.
 func judgeFence(tries []fenceTry) (string, error) {
 	var during, after int
+	early := false
 	for _, try := range tries {
 		for _, l := range try.fresh {
 			switch refused := fencedOut(l.answer); {
@@ -181,6 +192,7 @@ func judgeFence(tries []fenceTry) (string, error) {
 				return "", Violation("%s was accepted while the target held restored data that nobody had inspected", l.who)
 			case refused && try.running:
 				during++
+				early = early || try.empty
 			case refused && try.loaded:
 				after++
 			}
@@ -189,12 +201,15 @@ func judgeFence(tries []fenceTry) (string, error) {
 	if during == 0 || after == 0 {
 		return "", fmt.Errorf("%d requests were refused during the restore and %d after it, which shows no fence", during, after)
 	}
+	if !early {
+		return "", errors.New("no request was refused while the target was still empty, so the fence may have gone up after the load")
+	}
 	for _, l := range tries[len(tries)-1].fresh {
 		if err := judgeRefusal(l.who, l.answer, fencedOut); err != nil {
 			return "", err
 		}
 	}
-	return fmt.Sprintf("it read before; %d requests were refused during the restore and %d after it; after inspection it read the restored data and wrote", during, after), nil
+	return fmt.Sprintf("it read before; %d requests were refused during the restore, the first before any data was loaded, and %d after it; after inspection it read the restored data and wrote", during, after), nil
 }
 
 // judgeSessions is given the held connections' answers after the inspection, if there was one.

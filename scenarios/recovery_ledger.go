@@ -17,15 +17,18 @@ const (
 	ledgerPrefix = "ledger"
 	// One of the two collections is made slow to copy, so that a backup that merely
 	// copies each in its own time sees them at different moments.
-	ballastDocuments, ballastBytes = 256, 16 << 10
-	ledgerOpening                  = 4
-	ledgerPace                     = 5 * time.Millisecond
+	ballastDocuments, ballastBytes = 128, 64 << 10
+	// stampID is the first document of the slow collection, which a copy reads long before the last.
+	stampID       = -1
+	ledgerOpening = 4
+	ledgerPace    = 5 * time.Millisecond
 	// leastWrites is how many must be made during the backup for it to have been one under writes.
 	leastWrites = 20
 )
 
 // ledger is a run of numbered writes, each made once the one before it is acknowledged. The even
-// ones go to one collection and the odd ones to the other. Ballast has negative numbers.
+// ones go to one collection and the odd ones to the other. After each pair the stamp gets their count.
+// Ballast has negative numbers.
 type ledger struct {
 	// before is how many were on a majority when the backup was asked for, and total how many were made.
 	before, total int
@@ -43,6 +46,7 @@ func (l *ledger) open(ctx context.Context, db *mongo.Database) error {
 		_, _ = rand.Read(filler) // documented never to fail
 		ballast[i] = bson.D{{Key: "_id", Value: -1 - i}, {Key: "filler", Value: filler}}
 	}
+	ballast[0] = bson.D{{Key: "_id", Value: stampID}, {Key: "count", Value: ledgerOpening}}
 	if _, err := ledgerCollection(db, 1).InsertMany(ctx, ballast); err != nil {
 		return err
 	}
@@ -73,7 +77,10 @@ func (l *ledger) write(ctx context.Context, db *mongo.Database, done <-chan stru
 		if err := enter(ctx, db, l.total); err != nil {
 			return nil, err
 		}
-		return nil, enter(ctx, db, l.total+1)
+		if err := enter(ctx, db, l.total+1); err != nil {
+			return nil, err
+		}
+		return ledgerCollection(db, 1).UpdateByID(ctx, stampID, bson.D{{Key: "$set", Value: bson.D{{Key: "count", Value: l.total + 2}}}})
 	}
 	for pace := time.Tick(ledgerPace); ; l.total += 2 {
 		select {
@@ -104,6 +111,20 @@ func readLedger(ctx context.Context, db *mongo.Database) ([]int, error) {
 	}
 	slices.Sort(numbers)
 	return numbers, nil
+}
+
+func readStamp(ctx context.Context, db *mongo.Database) (int, error) {
+	var stamp struct{ Count int }
+	err := ledgerCollection(db, 1).FindOne(ctx, bson.D{{Key: "_id", Value: stampID}}).Decode(&stamp)
+	return stamp.Count, err
+}
+
+// judgeStamp catches a copy whose collections end at one moment by luck, but began at another.
+func judgeStamp(held []int, stamp int) error {
+	if n := len(held) - ballastDocuments; stamp > n || stamp < n-2 {
+		return Violation("it holds %d writes, beside the count of them as it stood at %d", n, stamp)
+	}
+	return nil
 }
 
 // prefixIn returns how many writes held has, if it has all the ballast and no write without those before it.

@@ -172,18 +172,26 @@ func TestARestoreMustBeRefusedForItsOwnReasonAndLeaveNothingOpen(t *testing.T) {
 	assert.Equal(t, evidence.Fail, verdictFor(t, judgeRemains([]string{"half"}, nil)))
 }
 
+func TestTheStampMustBeOfTheSameMomentAsTheWrites(t *testing.T) {
+	held := make([]int, ballastDocuments+40)
+	for stamp, want := range map[int]evidence.Verdict{40: evidence.Pass, 38: evidence.Pass, 36: evidence.Fail, 42: evidence.Fail} {
+		assert.Equal(t, want, verdictFor(t, judgeStamp(held, stamp)), stamp)
+	}
+}
+
 func TestTheFenceMustBeUpFromTheFirstRestoredByteToTheInspection(t *testing.T) {
 	round := func(loaded, running bool, answer error) fenceTry {
-		return fenceTry{loaded: loaded, running: running, fresh: []login{{answer: answer}}}
+		return fenceTry{loaded: loaded, empty: !loaded, running: running, fresh: []login{{answer: answer}}}
 	}
 	verdict := func(tries ...fenceTry) evidence.Verdict {
 		_, err := judgeFence(tries)
 		return verdictFor(t, err)
 	}
-	early, during, after := round(false, true, nil), round(true, true, errNoLogin), round(true, false, errNoLogin)
+	early, during, after := round(false, true, nil), round(false, true, errNoLogin), round(true, false, errNoLogin)
 	assert.Equal(t, evidence.Pass, verdict(early, during, after))
 	assert.Equal(t, evidence.Fail, verdict(round(true, true, nil), during, after), "fenced late")
 	assert.Equal(t, evidence.Fail, verdict(during, after, round(true, false, nil)), "lifted by itself")
+	assert.Equal(t, evidence.Inconclusive, verdict(early, round(true, true, errNoLogin), after), "perhaps fenced after the load")
 	assert.Equal(t, evidence.Inconclusive, verdict(early, after), "not seen during the restore")
 	assert.Equal(t, evidence.Inconclusive, verdict(during, after, round(true, false, errUnrelated)))
 	assert.Equal(t, evidence.Inconclusive, verdict())

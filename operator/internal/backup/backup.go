@@ -151,7 +151,7 @@ func (p *backupPass) cleanUp(ctx context.Context) error {
 		return err
 	}
 	for i := range list.Items {
-		if r := &list.Items[i]; r.Status.Phase == v1alpha1.Running && ptr.Equal(r.Status.Location, p.status.Location) {
+		if r := &list.Items[i]; (r.Status.Phase == v1alpha1.Pending || r.Status.Phase == v1alpha1.Running) && ptr.Equal(r.Status.Location, p.status.Location) {
 			return outcome.Wait("InUse", "waiting for the restore %s to finish with the archive", r.Name)
 		}
 	}

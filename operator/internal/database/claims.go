@@ -43,7 +43,8 @@ func (p *pass) clearClaims(ctx context.Context, from, to int) error {
 
 func adoptable(db *v1alpha1.MongoDB, claim *corev1.PersistentVolumeClaim) bool {
 	from := db.Spec.Storage.AdoptFrom
-	return from != "" && claim.Labels[v1alpha1.OwnerUIDLabel] == from && claim.DeletionTimestamp.IsZero() && !guard.Owns(db, claim)
+	return from != "" && claim.Labels[v1alpha1.OwnerUIDLabel] == from && claim.DeletionTimestamp.IsZero() && !guard.Owns(db, claim) &&
+		claim.Annotations[uninspectedAnnotation] == ""
 }
 
 // mountable says why a member of db must not start on an existing claim.
@@ -55,6 +56,8 @@ func mountable(db *v1alpha1.MongoDB, claim *corev1.PersistentVolumeClaim) error 
 		return nil
 	case owner == "":
 		return outcome.Stall("ClaimForeign", "claim %s exists and was not made by this operator; remove it or choose another name", claim.Name)
+	case claim.Annotations[uninspectedAnnotation] != "":
+		return outcome.Stall("ClaimUninspected", "claim %s is left from a restore that was never inspected; delete it, or remove its annotation %s to allow its adoption", claim.Name, uninspectedAnnotation)
 	default:
 		return outcome.Stall("ClaimRetained", "claim %s holds the data of an earlier database of this name; delete it, or set spec.storage.adoptFrom to %s to use that data", claim.Name, owner)
 	}

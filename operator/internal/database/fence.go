@@ -2,12 +2,19 @@ package database
 
 import (
 	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/connect"
 	"github.com/assay/assay/operator/internal/objects"
 	"github.com/assay/assay/operator/internal/plan"
 )
+
+// uninspectedAnnotation is on a claim that may hold a part of a restore.
+const uninspectedAnnotation = "db.assay.internal/uninspected-restore"
 
 // fenceHolder is the UID of the restore that shuts applications out of db, or nothing.
 func fenceHolder(db *v1alpha1.MongoDB) string {
@@ -20,6 +27,9 @@ func fenceHolder(db *v1alpha1.MongoDB) string {
 // closeFence drops the application account for a restore. It is done here, by the account's
 // one writer, so that no pass that began before the fence can bring it back.
 func (p *pass) closeFence(ctx context.Context) error {
+	if err := p.markUninspected(ctx); err != nil {
+		return err
+	}
 	primary := p.primary()
 	if !p.db.Fenced() || p.db.Status.Fence.Closed || primary == plan.NoPrimary {
 		return nil
@@ -35,5 +45,24 @@ func (p *pass) closeFence(ctx context.Context) error {
 	}
 	p.db.Status.Fence.Closed = true
 	p.announce(ctx, "Fenced", "dropped the application account for the restore "+p.db.Status.Fence.Restore)
+	return nil
+}
+
+// markUninspected copies the fence to the claims, which outlive the status, so that adopting them
+// cannot open a half-restored database.
+func (p *pass) markUninspected(ctx context.Context) error {
+	mark := "null"
+	if p.db.Fenced() {
+		mark = `"true"`
+	}
+	for _, m := range p.members {
+		if m.claim == nil || (m.claim.Annotations[uninspectedAnnotation] != "") == p.db.Fenced() {
+			continue
+		}
+		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:%s}}}`, m.claim.UID, uninspectedAnnotation, mark)
+		if err := p.client.Patch(ctx, m.claim, client.RawPatch(types.MergePatchType, patch)); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
 	return nil
 }
