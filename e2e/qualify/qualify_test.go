@@ -14,20 +14,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/evidencetest"
 	"github.com/assay/assay/scenarios"
 )
 
 // TestQualify is the run that 'make qualify' makes. Its evidence stays in out/test.
 func TestQualify(t *testing.T) {
 	out := filepath.Join(binDir(t), "..", "out", "test")
-	require.Zero(t, start(t, assay(t), "run", "--out", out).exitCode())
+	private, public := evidencetest.Keys(t)
+	t.Setenv("COSIGN_PASSWORD", evidencetest.Password)
+	require.Zero(t, start(t, assay(t), "run", "--out", out, "--key", private).exitCode())
 	latest := filepath.Join(out, "latest")
 
 	sums := exec.Command("sha256sum", "--strict", "--quiet", "-c", "SHA256SUMS")
 	sums.Dir = latest
 	said, err := sums.CombinedOutput()
 	require.NoError(t, err, "%s", said)
-	require.Zero(t, start(t, assay(t), "verify", latest).exitCode())
+	require.Zero(t, start(t, assay(t), "verify", latest, "--key", public).exitCode())
 
 	v := intact(t, latest)
 	require.Equal(t, evidence.Pass, v.Run.Verdict)
@@ -42,6 +45,7 @@ func TestQualify(t *testing.T) {
 		cluster := v.Scenarios[slices.IndexFunc(v.Scenarios, func(s evidence.Scenario) bool { return s.Scenario == "cluster" })]
 		require.Contains(t, cluster.Measurements, evidence.Measurement{Name: "renewal.members-restarted", Value: 0, Unit: "members"})
 	})
+	t.Run("cosign verifies it, and the gate opens", func(t *testing.T) { signedAndGated(t, latest, public) })
 	t.Run("OpenSSL accepts the overlap", func(t *testing.T) { overlapByOpenSSL(t, latest) })
 	t.Run("the evidence holds no private key", func(t *testing.T) {
 		for _, file := range v.Run.Files {
