@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -29,6 +30,8 @@ type latencyRow struct {
 	Name                string
 	Writes, Unconfirmed int
 	Median, Slowest     string
+	// Outage is the longest time without a confirmed write, which a client's timeout hides from Slowest.
+	Outage string
 }
 
 type bar struct {
@@ -47,7 +50,7 @@ func newLatency(h check.History, lead time.Duration) *latency {
 	if len(writes) == 0 || len(h.Faults) == 0 {
 		return nil
 	}
-	faults := slices.SortedStableFunc(slices.Values(h.Faults), func(a, b check.FaultWindow) int { return int(a.Start - b.Start) })
+	faults := slices.SortedStableFunc(slices.Values(h.Faults), func(a, b check.FaultWindow) int { return cmp.Compare(a.Start, b.Start) })
 	l := &latency{Rows: latencyRows(writes, faults)}
 	l.draw(writes, faults, check.Primaries(h), lead)
 	return l
@@ -65,7 +68,9 @@ func latencyRows(writes []check.Operation, faults []check.FaultWindow) []latency
 		}
 		met := func(op check.Operation) bool { return op.End >= fault.Start && op.Start <= over }
 		during := slices.DeleteFunc(slices.Clone(writes), func(op check.Operation) bool { return !met(op) })
-		rows = append(rows, rowOf(i+1, fault.Kind+" on "+fault.Target, during))
+		row := rowOf(i+1, fault.Kind+" on "+fault.Target, during)
+		row.Outage = brief(check.LongestWriteOutage(check.History{Operations: during}))
+		rows = append(rows, row)
 		calm = slices.DeleteFunc(calm, met)
 	}
 	return append(rows, rowOf(0, "No fault", calm))

@@ -37,7 +37,7 @@ func TestReportsShowTheRecordings(t *testing.T) {
 		"| 3 | stale read | list mongodbs.db.example", "served the old db (UID old-uid, being deleted)",
 		"| 4 | delete | the operator deleted persistentvolumeclaims/data-db-0 (UID claim-uid), with no UID precondition",
 		"| 0.0 s | 9.0 s | Primary: db-0 |", "**Fault:** pause on db-0", "| 14.0 s | 15.0 s | Primary: db-1 |",
-		"| pause on db-0 | 7 | 0 | 5 ms | 4.0 s |", "| No fault | 19 | 0 | 5 ms | 5 ms |")
+		"| pause on db-0 | 7 | 0 | 5 ms | 4.0 s | 4.0 s |", "| No fault | 19 | 0 | 5 ms | 5 ms |")
 	html := sealedReport(t, dir, evidence.ReportHTML)
 	inOrder(t, html, "<h1>Failed</h1>", "The stale read and what it caused", "served the old db", "the operator deleted",
 		"Write latency through the faults of chaos", `y1="27.96%"`, "4.0 s", "<b>Primary:</b> db-0", "<b>Primary:</b> db-1")

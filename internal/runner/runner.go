@@ -103,7 +103,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		r.record.Problems = append(r.record.Problems, err.Error())
 	}
 	r.endStep()
-	r.record.NotTested = r.notTested()
+	r.record.NotTested = notTested(r.record)
 	sealed, err := r.writer.Seal(r.record, report.Render)
 	if err != nil {
 		err = errors.Join(fmt.Errorf("sealing the evidence in %s: %w", r.writer.Dir(), err), r.writer.Abort(err.Error()))
@@ -179,19 +179,4 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 	wg.Wait()
 	r.results = slices.DeleteFunc(results, func(s evidence.Scenario) bool { return s.Scenario == "" })
 	return errors.Join(errs...)
-}
-
-// notTested lists what a reader might take the run to have shown, and it did not.
-func (r *runner) notTested() []string {
-	list := []string{
-		"separate hosts: the nodes share one machine and one kernel",
-		"any platform but linux/amd64",
-		"sharding, high load, an upgrade of the database engine, or a public endpoint",
-	}
-	for _, s := range scenarios.Builtin() {
-		if !slices.ContainsFunc(r.Scenarios, func(asked scenarios.Scenario) bool { return asked.Name == s.Name }) {
-			list = append(list, "the scenario "+s.Name)
-		}
-	}
-	return list
 }

@@ -1,0 +1,35 @@
+package runner
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/scenarios"
+)
+
+// notTested lists what a reader might take the run to have shown, and it did not.
+func notTested(run evidence.Run) []string {
+	var list, platforms []string
+	if kind := run.Cluster.Kind; kind == "lab" || kind == "kind" {
+		list = append(list, "separate hosts, since the nodes share one machine and one kernel")
+	}
+	for _, node := range run.Cluster.Nodes {
+		if platform := "linux/" + node.Architecture; !slices.Contains(platforms, platform) {
+			platforms = append(platforms, platform)
+		}
+	}
+	switch {
+	case len(platforms) == 0:
+		list = append(list, "any platform, since the run never reached a cluster")
+	case !slices.Contains(platforms, "linux/arm64"):
+		list = append(list, "arm64, or any other platform than "+strings.Join(platforms, " and "))
+	}
+	list = append(list, "sharding, high load, an upgrade of the database engine, or a public endpoint")
+	for _, s := range scenarios.Builtin() {
+		if !slices.ContainsFunc(run.Scenarios, func(asked evidence.Summary) bool { return asked.Scenario == s.Name }) {
+			list = append(list, "the scenario "+s.Name)
+		}
+	}
+	return list
+}
