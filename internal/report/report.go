@@ -29,6 +29,7 @@ var functions = template.FuncMap{
 	"line":    Terminal,
 	"lines":   Lines,
 	"inline":  inline,
+	"cell":    cell,
 	"fenced":  fenced,
 	"seconds": func(s float64) string { return fmt.Sprintf("%.1f s", s) },
 	"utc":     func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },

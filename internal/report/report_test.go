@@ -210,6 +210,7 @@ func TestTextStaysText(t *testing.T) {
 	assert.NotContains(t, reports[evidence.ReportHTML], "<script")
 	require.NoError(t, xml.Unmarshal([]byte(reports[evidence.ReportJUnit]), &junitSuites{}))
 	outsideCode := regexp.MustCompile("(?s)\n````text\n.*?\n````\n").ReplaceAllString(reports[evidence.ReportMarkdown], "")
+	outsideCode = strings.ReplaceAll(outsideCode, "<br>", "")
 	assert.NotRegexp(t, "[^\\\\]<|!\\[|\\) \\| |\n# heading|```", outsideCode)
 }
 

@@ -48,6 +48,15 @@ func inline(text string) string {
 	return listMarker.ReplaceAllString(text, `$1\$2$3`)
 }
 
+// cell is inline for text that may keep its lines.
+func cell(text string) string {
+	lines := strings.Split(text, "\n")
+	for i := range lines {
+		lines[i] = inline(lines[i])
+	}
+	return strings.Join(lines, "<br>")
+}
+
 // fenced makes text a Markdown code block that nothing in it can close.
 func fenced(text string) string {
 	fence := "```"
