@@ -9,3 +9,5 @@ need=$(dirname "$0")/need.sh
 for cosign in 2.6.0=ha1ccbab_0 3.0.4=ha1ccbab_0; do
 	"$(dirname "$0")/conda-tool.sh" "cosign=$cosign" >/dev/null
 done
+"$(dirname "$0")/conda-tool.sh" actionlint=1.7.12=h8bc977c_0 >/dev/null
+"$need" chromium chromium

@@ -62,11 +62,8 @@ func manifestOf(ctx context.Context, source string) (string, error) {
 		return source, nil
 	}
 	pin, err := image.Verify(ctx, source, image.VerifyOptions{})
-	switch {
-	case errors.As(err, new(image.Rejection)):
-		return "", exit(exitRejected, fmt.Errorf("the gate is closed: %w", err))
-	case errors.As(err, new(image.SourceError)):
-		return "", exit(exitUsage, err)
+	if err != nil {
+		return "", imageExit(fmt.Errorf("the gate is closed: %w", err))
 	}
-	return pin.Manifest, err
+	return pin.Manifest, nil
 }

@@ -34,6 +34,7 @@ func benchCases() []benchCase {
 
 // toolBenches are the cases that do not time a built-in scenario.
 var toolBenches = map[string]func(context.Context) error{
+	"verify":        benchVerify,
 	"image-verify":  benchImageVerify,
 	"backup-memory": benchBackupMemory,
 }
