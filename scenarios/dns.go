@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/internal/dnsorphan"
+	"github.com/assay/assay/internal/orphan"
 )
 
 const (
@@ -196,13 +196,23 @@ func (d *domain) makeOrphans(ctx context.Context) (stuck Operation, err error) {
 	return stuck, nil
 }
 
-// reclaim calls what 'assay orphans --reclaim' calls.
+// reclaim takes the steps of 'assay orphans --reclaim'.
 func (d *domain) reclaim(ctx context.Context, o *dnsOwner) (string, error) {
-	_, refusal := dnsorphan.Reclaim(ctx, d.t.Client(), d.zone.Client, d.kept.id, 0)
-	if err := judgeRefusal("reclaiming a live owner", refusal, func(err error) bool { return errors.Is(err, dnsorphan.ErrAlive) }); err != nil {
+	report, err := d.scan(ctx)
+	if err != nil {
 		return "", err
 	}
-	if _, err := dnsorphan.Reclaim(ctx, d.t.Client(), d.zone.Client, o.id, 0); err != nil {
+	if _, refusal := report.Choose([]string{orphan.DNSItem(d.kept.id)}, 0); refusal == nil {
+		return "", Violation("the live owner %s could be reclaimed", d.kept)
+	}
+	if unnamed, _ := report.Choose(nil, 0); len(dnsOwnersIn(unnamed)) > 0 {
+		return "", Violation("%v could be reclaimed without being named", dnsOwnersIn(unnamed))
+	}
+	chosen, err := report.Choose([]string{orphan.DNSItem(o.id)}, 0)
+	if err == nil {
+		err = report.Reclaim(ctx, chosen, 0)
+	}
+	if err != nil {
 		return "", err
 	}
 	zone, err := d.zone.Read(ctx)
@@ -214,5 +224,5 @@ func (d *domain) reclaim(ctx context.Context, o *dnsOwner) (string, error) {
 	}
 	o.reclaimed = true
 	left := slices.DeleteFunc(d.owners()[1:], func(o *dnsOwner) bool { return o.reclaimed })
-	return fmt.Sprintf("the live owner was refused; %s went from the zone, the status and the metrics", o), d.awaitDetected(ctx, left, d.t)
+	return fmt.Sprintf("neither the live owner nor an unnamed one could be chosen; %s went from the zone, the status and the metrics", o), d.awaitDetected(ctx, left, d.t)
 }

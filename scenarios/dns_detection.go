@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/dnsorphan"
+	"github.com/assay/assay/internal/orphan"
 )
 
 const (
@@ -58,21 +58,32 @@ func (d *domain) judgeShown(ctx context.Context, orphans []*dnsOwner, operators 
 	if err != nil {
 		return err
 	}
-	found, err := dnsorphan.Find(ctx, d.t.Client(), d.zone.Client)
+	report, err := d.scan(ctx)
 	if err != nil {
 		return err
-	}
-	var ids []string
-	for _, o := range found {
-		if o.RootDomain == rootDomain {
-			ids = append(ids, o.ID)
-		}
 	}
 	present, alive := d.census(orphans)
 	return errors.Join(
 		judgeOwners(metricSeen, shown.seen, present),
 		judgeOwners(metricAlive, shown.alive, alive),
-		judgeOwners("the search for orphans", ids, orphans))
+		judgeOwners("the search for orphans", dnsOwnersIn(report.Items), orphans))
+}
+
+// scan is the search of 'assay orphans', kept to the scenario's namespaces.
+func (d *domain) scan(ctx context.Context) (*orphan.Report, error) {
+	return orphan.Scan(ctx, orphan.Scope{
+		Client: d.t.Client(), Dial: d.t.DialContext, OperatorNamespace: d.t.Companion(),
+		Namespaces: []string{d.t.Namespace(), d.stranded.Namespace()},
+	})
+}
+
+func dnsOwnersIn(items []orphan.Item) (ids []string) {
+	for _, item := range items {
+		if item.Kind == orphan.KindDNS {
+			ids = append(ids, item.Owner.UID)
+		}
+	}
+	return ids
 }
 
 func judgeOwners(what string, ids []string, want []*dnsOwner) error {

@@ -38,8 +38,11 @@ func (*inert) Namespace() string          { return "ns" }
 func (*inert) Companion() string          { return "ns" }
 func (f *inert) Client() client.WithWatch { return f.store }
 
-func (f *inert) DialContext(ctx context.Context, network, _ string) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, network, f.server.Listener.Addr().String())
+func (f *inert) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	if address == "127.0.0.1:80" {
+		address = f.server.Listener.Addr().String()
+	}
+	return new(net.Dialer).DialContext(ctx, network, address)
 }
 
 func (f *inert) show(metric string, ids ...string) {
@@ -58,7 +61,13 @@ func testDomain(t *testing.T, listed ...string) (*domain, *inert) {
 	record.SetName("kept")
 	record.SetUID("id-kept")
 	require.NoError(t, unstructured.SetNestedStringSlice(record.Object, listed, "status", "domainOwners"))
-	f := &inert{store: fake.NewClientBuilder().WithScheme(scheme).WithObjects(record, &corev1.Pod{
+	zone := zonetest.Start(t)
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "zone", Labels: map[string]string{dnszone.SecretLabel: "true"}},
+		Data:       zonetest.Secret(zone),
+	}
+	system := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem}}
+	f := &inert{store: fake.NewClientBuilder().WithScheme(scheme).WithObjects(record, secret, system, &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "operator", Labels: map[string]string{labelRole: "operator"}},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Ports: []corev1.ContainerPort{{Name: "metrics", ContainerPort: 80}}}}},
 		Status:     corev1.PodStatus{PodIP: "127.0.0.1"},
@@ -77,7 +86,7 @@ func testDomain(t *testing.T, listed ...string) (*domain, *inert) {
 
 	st := &T{Fixture: f, Recorder: NewRecorder("test", soundEnvironment{}, func(string) {})}
 	d := &domain{
-		t: st, zone: &servedZone{Client: zonetest.Start(t)},
+		t: st, zone: &servedZone{Client: zone},
 		kept: newDNSOwner(st, "kept"), stripped: newDNSOwner(st, "stripped"), stranded: newDNSOwner(st, "stranded"),
 	}
 	require.NoError(t, d.zone.seed(t.Context()))
@@ -91,7 +100,7 @@ func testDomain(t *testing.T, listed ...string) (*domain, *inert) {
 }
 
 func putEntry(t *testing.T, d *domain, o *dnsOwner) {
-	_, err := d.zone.Publish(t.Context(), dnszone.Owner{ID: o.id}, dnszone.Entries{Addresses: map[string][]netip.Addr{o.host: {netip.MustParseAddr(o.ip)}}})
+	_, err := d.zone.Publish(t.Context(), dnszone.Owner{ID: o.id, Namespace: "ns"}, dnszone.Entries{Addresses: map[string][]netip.Addr{o.host: {netip.MustParseAddr(o.ip)}}})
 	require.NoError(t, err)
 }
 
@@ -139,7 +148,7 @@ func TestAReclaimMustLeaveNothingAndSpareTheLiving(t *testing.T) {
 
 	d.kept = d.stranded
 	_, err = d.reclaim(t.Context(), d.stripped)
-	require.ErrorContains(t, err, "reclaiming a live owner was accepted")
+	require.ErrorContains(t, err, "could be reclaimed")
 	require.Equal(t, evidence.Fail, verdictOf(t, err))
 
 	zone, err := d.zone.Read(t.Context())

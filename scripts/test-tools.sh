@@ -5,9 +5,9 @@ need=$(dirname "$0")/need.sh
 "$need" openssl openssl
 "$need" unshare util-linux
 "$need" named bind9
-"$(dirname "$0")/conda-tool.sh" prometheus=2.34.0=ha8f183a_0 >/dev/null
 for cosign in 2.6.0=ha1ccbab_0 3.0.4=ha1ccbab_0; do
 	"$(dirname "$0")/conda-tool.sh" "cosign=$cosign" >/dev/null
 done
 "$(dirname "$0")/conda-tool.sh" actionlint=1.7.12=h8bc977c_0 >/dev/null
 "$need" chromium chromium
+"$(dirname "$0")/promtool.sh" >/dev/null

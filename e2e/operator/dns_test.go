@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -82,12 +81,9 @@ func TestTheDNSClientWithBIND(t *testing.T) {
 
 func TestTheDNSAlerts(t *testing.T) {
 	t.Parallel()
-	tools, err := os.ReadFile("../../scripts/test-tools.sh")
+	path, err := exec.CommandContext(t.Context(), "../../scripts/promtool.sh").Output()
 	require.NoError(t, err)
-	pin := regexp.MustCompile(`prometheus=\S+`).Find(tools)
-	bin, err := exec.CommandContext(t.Context(), "../../scripts/conda-tool.sh", string(pin)).Output()
-	require.NoError(t, err)
-	promtool := filepath.Join(strings.TrimSpace(string(bin)), "promtool")
+	promtool := strings.TrimSpace(string(path))
 	out, err := exec.CommandContext(t.Context(), promtool, "test", "rules", "../../operator/deploy/alerts/dns_test.yaml").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	// A rule file that is missing is only a warning.

@@ -27,10 +27,10 @@ const orphansRequestTimeout = time.Minute
 
 // orphanScope is the flags that say where 'assay orphans' looks.
 type orphanScope struct {
-	kubeconfig, context    string
-	inCluster              bool
-	operatorNamespace      string
-	namespaces, storeFiles []string
+	kubeconfig, context               string
+	inCluster                         bool
+	operatorNamespace                 string
+	namespaces, storeFiles, zoneFiles []string
 }
 
 func (o *orphanScope) addFlags(flags *pflag.FlagSet) {
@@ -40,6 +40,7 @@ func (o *orphanScope) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.operatorNamespace, "operator-namespace", "assay-system", "the `NAMESPACE` of the Secrets that describe stores and zones")
 	flags.StringArrayVarP(&o.namespaces, "namespace", "n", nil, "look only at what was made for this `NAMESPACE`, which may be gone (repeatable)")
 	flags.StringArrayVar(&o.storeFiles, "store", nil, "read the stores' Secrets from this `FILE`, and not from the cluster (repeatable)")
+	flags.StringArrayVar(&o.zoneFiles, "zone", nil, "read the DNS zones' Secrets from this `FILE`, and not from the cluster (repeatable)")
 }
 
 func (o *orphanScope) validate(flags *pflag.FlagSet) error {
@@ -73,6 +74,10 @@ func (o *orphanScope) open(ctx context.Context) (orphan.Scope, error) {
 			return scope, exit(exitUsage, fmt.Errorf("--store %s: %w", file, err))
 		}
 	}
+	var err error
+	if scope.Zones, err = readZones(o.zoneFiles); err != nil {
+		return scope, exit(exitUsage, err)
+	}
 	config, err := o.restConfig()
 	if err != nil {
 		return scope, exit(exitUsage, fmt.Errorf("finding %s: %w", o.where(), err))
@@ -81,13 +86,13 @@ func (o *orphanScope) open(ctx context.Context) (orphan.Scope, error) {
 	if scope.Client, err = kube.Connect(config); err != nil {
 		return scope, exit(exitUsage, err)
 	}
-	if len(scope.Stores) > 0 {
+	if len(scope.Stores)+len(scope.Zones) > 0 {
 		return scope, nil
 	}
 	// A misspelt namespace has no stores, and so would seem to have no orphans in them.
 	switch err := scope.Client.Get(ctx, client.ObjectKey{Name: o.operatorNamespace}, &corev1.Namespace{}); {
 	case apierrors.IsNotFound(err):
-		return scope, exit(exitUsage, fmt.Errorf("there is no namespace %s; give the operator's with --operator-namespace, or the stores with --store", o.operatorNamespace))
+		return scope, exit(exitUsage, fmt.Errorf("there is no namespace %s; give the operator's with --operator-namespace, or the stores with --store and the zones with --zone", o.operatorNamespace))
 	case err != nil:
 		return scope, fmt.Errorf("looking for the operator's namespace: %w", err)
 	}
@@ -111,6 +116,24 @@ func (o *orphanScope) restConfig() (*rest.Config, error) {
 }
 
 func appendStores(stores []corev1.Secret, file string) ([]corev1.Secret, error) {
+	secrets, err := readSecrets(file)
+	if err != nil {
+		return nil, err
+	}
+	for _, secret := range secrets {
+		if slices.ContainsFunc(stores, func(s corev1.Secret) bool { return s.Name == secret.Name }) {
+			return nil, fmt.Errorf("there is already a store named %s", secret.Name)
+		}
+		if _, err := backupstore.Parse(secret.Data); err != nil {
+			return nil, fmt.Errorf("the Secret %s: %w", secret.Name, err)
+		}
+		stores = append(stores, secret)
+	}
+	return stores, nil
+}
+
+// readSecrets returns a file's Secrets, with stringData merged into data.
+func readSecrets(file string) (secrets []corev1.Secret, err error) {
 	text, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
@@ -126,9 +149,6 @@ func appendStores(stores []corev1.Secret, file string) ([]corev1.Secret, error) 
 		if o.GetKind() != "Secret" {
 			return nil, fmt.Errorf("%s is a %s, not a Secret", o.GetName(), o.GetKind())
 		}
-		if slices.ContainsFunc(stores, func(s corev1.Secret) bool { return s.Name == o.GetName() }) {
-			return nil, fmt.Errorf("there is already a store named %s", o.GetName())
-		}
 		var secret corev1.Secret
 		if runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &secret) != nil {
 			return nil, fmt.Errorf("the Secret %s must have strings in stringData, and base64 in data", o.GetName())
@@ -139,10 +159,7 @@ func appendStores(stores []corev1.Secret, file string) ([]corev1.Secret, error) 
 		for key, value := range secret.StringData {
 			secret.Data[key] = []byte(value)
 		}
-		if _, err := backupstore.Parse(secret.Data); err != nil {
-			return nil, fmt.Errorf("the Secret %s: %w", secret.Name, err)
-		}
-		stores = append(stores, secret)
+		secrets = append(secrets, secret)
 	}
-	return stores, nil
+	return secrets, nil
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/backupstore"
+	"github.com/assay/assay/dnszone"
 )
 
 // sources find the items. They only read.
@@ -26,6 +27,7 @@ var sources = []func(context.Context, *Scope) ([]Item, error){
 	backups,
 	plans,
 	prefixes,
+	dnsOwners,
 }
 
 // Scope says where to look.
@@ -38,6 +40,8 @@ type Scope struct {
 	OperatorNamespace string
 	// Stores, if there are any, are used in place of those Secrets.
 	Stores []corev1.Secret
+	// Zones, likewise.
+	Zones []dnszone.Client
 	// Dial, if set, reaches the servers that the Secrets name.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 
@@ -109,6 +113,8 @@ type Report struct {
 	Cluster string `json:"cluster"`
 	// Stores are the buckets that were read.
 	Stores []string `json:"stores"`
+	// Zones are the DNS zones that were read.
+	Zones []string `json:"zones,omitempty"`
 	// Items are ordered by state, kind and id.
 	Items []Item `json:"items,omitempty"`
 	// Reclaimed are the ids of what has been removed since.
@@ -137,7 +143,11 @@ func Scan(ctx context.Context, s Scope) (*Report, error) {
 	if err := s.openStores(ctx); err != nil {
 		return nil, err
 	}
-	report := &Report{Cluster: s.cluster, Stores: []string{}}
+	zones, err := s.openZones(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Cluster: s.cluster, Stores: []string{}, Zones: zones}
 	for _, st := range s.stores {
 		report.Stores = append(report.Stores, st.url(st.Prefix))
 	}

@@ -43,6 +43,9 @@ func (r *Report) WriteTable(to io.Writer) error {
 		rest = rest[n:]
 	}
 	_, _ = fmt.Fprintf(w, "%s; stores read: %s\n", strings.Join(counts, ", "), cmp.Or(strings.Join(r.Stores, ", "), "none"))
+	if len(r.Zones) > 0 {
+		_, _ = fmt.Fprintln(w, "zones read:", strings.Join(r.Zones, ", "))
+	}
 	return w.Flush()
 }
 
