@@ -11,6 +11,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
 
 // Store is what an operator needs to know to use a bucket.
@@ -28,6 +29,8 @@ type Bucket struct {
 	Store
 	// S3 is a client with the server's own key.
 	S3 *minio.Client
+	// Dialer reaches the server.
+	Dialer options.ContextDialer
 }
 
 const s3Patience = 2 * time.Minute
@@ -43,7 +46,7 @@ func (t *T) OpenBucket(ctx context.Context, store Store) (*Bucket, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Bucket{Store: store}
+	b := &Bucket{Store: store, Dialer: probe.Dialer}
 	if b.S3, err = minio.New(endpoint.Host, &minio.Options{
 		Creds: credentials.NewStaticV4(store.AccessKeyID, store.SecretAccessKey, ""), Region: store.Region, MaxRetries: 1,
 		Transport: &http.Transport{DialContext: probe.Dialer.DialContext, DisableCompression: true, DisableKeepAlives: true},

@@ -5,6 +5,7 @@ import (
 	"net"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -57,6 +58,13 @@ type Fixture interface {
 	// StartS3 asks for an S3 server in Companion, and does not wait for it: see T.OpenBucket.
 	StartS3(ctx context.Context) (Store, error)
 
+	// CanDeleteBackups says whether the profile makes use of Args.DeleteBackups.
+	CanDeleteBackups() bool
+	// ObjectOf returns the manifest of the object by which an operation is judged, and sends nothing.
+	ObjectOf(operation string, args Args) (*unstructured.Unstructured, error)
+	// DeleteNamespace deletes Namespace and waits until it is gone, with its volumes, or returns a *Stall.
+	DeleteNamespace(ctx context.Context) error
+
 	// Save adds a recording to the scenario's folder of the evidence, with secrets redacted.
 	Save(name string, data []byte) error
 }
@@ -97,6 +105,15 @@ const (
 	OpBackup  = "backup"
 	OpRestore = "restore"
 	OpInspect = "inspect"
+
+	OpPlan           = "plan"
+	OpPlanStopped    = "plan-stopped"
+	OpBackupOrphaned = "backup-orphaned"
+	OpObstruct       = "obstruct"
+	OpUnobstruct     = "unobstruct"
+	OpCreateFailing  = "create-failing"
+	OpCreateRetrying = "create-retrying"
+	OpDeleteFailing  = "delete-failing"
 
 	OpPublish   = "publish"
 	OpUnpublish = "unpublish"

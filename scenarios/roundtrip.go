@@ -54,13 +54,21 @@ func checkRoundTrip(ctx context.Context, t *T, db *Database) {
 		if err != nil {
 			return "", err
 		}
-		if err := withClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
-			_, err := c.Database(db.Name).Collection("types").InsertOne(ctx, doc)
-			return err
-		}); err != nil {
+		if err := writeEveryType(ctx, db); err != nil {
 			return "", fmt.Errorf("writing the document: %w", err)
 		}
 		return fmt.Sprintf("all %d bytes are the same on each of %d members", len(doc), len(db.Members)), roundTripIntact(ctx, db)
+	})
+}
+
+func writeEveryType(ctx context.Context, db *Database) error {
+	doc, err := everyType(roundTripID)
+	if err != nil {
+		return err
+	}
+	return withClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
+		_, err := c.Database(db.Name).Collection("types").InsertOne(ctx, doc)
+		return err
 	})
 }
 

@@ -41,6 +41,8 @@ func Builtin() []Scenario {
 		chaos(),
 		staleAPIServer(),
 		binding(),
+		teardown(),
+		backupOrphans(),
 		dnsOrphans(),
 		recovery(),
 	}

@@ -72,9 +72,12 @@ type stage struct {
 func newStage(t *testing.T) stage { return stageFor(t, scenarios.Scenario{}) }
 
 // stageFor takes from s all but its name, its time-out and its steps.
-func stageFor(t *testing.T, s scenarios.Scenario) stage {
+func stageFor(t *testing.T, s scenarios.Scenario, edits ...func(*subject.Subject)) stage {
 	builtin, err := subject.Load("")
 	require.NoError(t, err)
+	for _, edit := range edits {
+		edit(builtin)
+	}
 	bin, err := filepath.Abs("../../bin")
 	require.NoError(t, err)
 	opened, over, sealed := make(chan *scenarios.T), make(chan struct{}), make(chan struct{})

@@ -31,6 +31,15 @@ var operations = map[string][]string{
 	"backup":    {"backup"},
 	"restore":   {"restore", "backup"},
 	"inspect":   {"restore"},
+
+	"plan":            {"plan", "seconds"},
+	"plan-stopped":    {"plan", "seconds"},
+	"backup-orphaned": {"backup"},
+	"obstruct":        nil,
+	"unobstruct":      nil,
+	"create-failing":  nil,
+	"create-retrying": nil,
+	"delete-failing":  nil,
 }
 
 var dnsParams = []string{"rootDomain", "server", "zone", "keyName", "keySecret"}

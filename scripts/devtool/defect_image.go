@@ -58,7 +58,7 @@ func defectImage(ctx context.Context, args []string) error {
 }
 
 func copyOperator(to string) error {
-	for _, dir := range []string{"operator", "dnszone", "cmd/assay-operator"} {
+	for _, dir := range []string{"backupstore", "operator", "dnszone", "cmd/assay-operator"} {
 		if err := os.CopyFS(filepath.Join(to, dir), os.DirFS(inRepo(dir))); err != nil {
 			return err
 		}

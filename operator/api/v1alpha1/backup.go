@@ -11,6 +11,8 @@ const (
 	// PurgeAnnotation, with the value "true", has a MongoDBBackup's archive deleted
 	// with it, whatever the database's policy.
 	PurgeAnnotation = "db.assay.internal/purge"
+	// PolicyAnnotation is on the claims of a database whose storage policy is, or has been, Delete.
+	PolicyAnnotation = "db.assay.internal/deletion-policy"
 	// PlanLabel is on a scheduled backup, with the UID of its plan.
 	PlanLabel = "db.assay.internal/plan-uid"
 

@@ -32,7 +32,14 @@ type backupPass struct {
 func (r *backups) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	b := &v1alpha1.MongoDBBackup{}
 	p := &backupPass{task{shared: r.shared, kind: job.Backup, obj: b, status: &b.Status.Progress}, b}
-	return p.reconcile(ctx, req.NamespacedName, &r.pacer, p)
+	result, err := p.reconcile(ctx, req.NamespacedName, &r.pacer, p)
+	if err != nil {
+		return result, err
+	}
+	if err := r.markOrphaned(ctx, b); err != nil {
+		return r.pacer.Result(req.NamespacedName, err, 0)
+	}
+	return result, nil
 }
 
 func (p *backupPass) converge(ctx context.Context) error {
@@ -72,7 +79,11 @@ func (p *backupPass) start(ctx context.Context, previous *corev1.Pod) error {
 	prefix := p.db.Status.Backup.Location
 	return p.stores.At(ctx, prefix, func(store *storage.Store) error {
 		// Marking it again proves the key before a job is spent on it, and leaves no archive untraceable.
-		if err := store.Mark(ctx, prefix.Path, storage.Marker{Owner: source, Policy: p.db.Spec.Backup.DeletionPolicy}); err != nil {
+		if err := store.Mark(ctx, prefix.Path, storage.Marker{Owner: source, Policy: string(p.db.Spec.Backup.DeletionPolicy)}); err != nil {
+			return err
+		}
+		// If the policy has changed meanwhile, the next pass puts the marker right.
+		if err := p.guard.Confirm(ctx, p.db); err != nil {
 			return err
 		}
 		return p.startJob(ctx, previous, store, storage.Manifest{Source: source, Database: p.db.Spec.Database}, func(attempt int32) v1alpha1.Location {

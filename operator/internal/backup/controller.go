@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -68,6 +69,7 @@ func Setup(mgr manager.Manager, opts Options) error {
 	}
 	plans := &v1alpha1.MongoDBBackupPlanList{}
 	return errors.Join(
+		metrics.Registry.Register(orphanCollector{mgr.GetClient()}),
 		control(&v1alpha1.MongoDBBackup{}, &v1alpha1.MongoDBBackupList{}).Watches(&corev1.Pod{}, ownerOfJob(job.Backup)).Complete(&backups{shared: s}),
 		control(&v1alpha1.MongoDBRestore{}, &v1alpha1.MongoDBRestoreList{}).Watches(&corev1.Pod{}, ownerOfJob(job.Restore)).Complete(&restores{shared: s}),
 		control(&v1alpha1.MongoDBBackupPlan{}, plans).Watches(&v1alpha1.MongoDBBackup{}, s.sameDatabase(plans)).Complete(&planner{shared: s}),

@@ -10,6 +10,9 @@ import (
 // markPrefix leaves its error for the end of the pass: a store that is down must not
 // keep the members from being looked after.
 func (p *pass) markPrefix(ctx context.Context) error {
+	if !storage.HasPrefix(p.db) {
+		p.db.Status.Backup = nil
+	}
 	spec, status := p.db.Spec.Backup, p.db.Status.Backup
 	if spec != nil && (status == nil || status.DeletionPolicy != spec.DeletionPolicy) {
 		p.storeErr = run(ctx, p.recordPrefix, p.writeMarker)
@@ -47,7 +50,7 @@ func (p *pass) writeMarker(ctx context.Context) error {
 	}
 	prefix, policy := p.db.Status.Backup, p.db.Spec.Backup.DeletionPolicy
 	return p.stores.At(ctx, prefix.Location, func(s *storage.Store) error {
-		if err := s.Mark(ctx, prefix.Path, storage.Marker{Owner: owner, Policy: policy}); err != nil {
+		if err := s.Mark(ctx, prefix.Path, storage.Marker{Owner: owner, Policy: string(policy)}); err != nil {
 			return err
 		}
 		prefix.DeletionPolicy = policy

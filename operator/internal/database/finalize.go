@@ -11,15 +11,17 @@ import (
 
 // finalize cleans up after a deleted database. Here p.db may be an old copy from
 // the cache, so every step must go through the guard. No step may create anything
-// or need a Secret, as neither is possible in a namespace that is being deleted.
+// or need a Secret in its namespace, as neither is possible while that is being deleted.
 func (p *pass) finalize(ctx context.Context) error {
 	if !controllerutil.ContainsFinalizer(p.db, v1alpha1.Finalizer) {
 		return nil
 	}
 	cleanupErr := run(ctx,
+		p.retainClaims,
 		p.deleteStatefulSet,
 		p.awaitMembersGone,
 		p.deleteClaims,
+		p.settleBackups,
 	)
 	if err := p.guard.Unchanged(ctx, p.db); err != nil {
 		return err

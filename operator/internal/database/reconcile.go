@@ -87,6 +87,7 @@ func (p *pass) converge(ctx context.Context) error {
 		p.ensureBudget,
 		p.ensureTemplate,
 		p.survey,
+		p.markClaims,
 		p.deliverCertificate,
 		p.applyAccounts,
 		p.closeFence,

@@ -26,6 +26,7 @@ import (
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/guard"
 	"github.com/assay/assay/operator/internal/objects"
+	"github.com/assay/assay/operator/internal/storage"
 )
 
 var (
@@ -110,14 +111,19 @@ func (w *world) cached() client.Client {
 	})
 }
 
+func (w *world) newReconciler() *reconciler {
+	cached := w.cached()
+	return &reconciler{
+		Options: Options{HelperImage: "operator", ClusterDomain: "cluster.local"},
+		client:  cached, live: w, guard: guard.Guard{Client: cached, Live: w}, events: &events.FakeRecorder{},
+		stores: storage.Directory{Live: w, Namespace: "own"},
+	}
+}
+
 // reconcile starts an operator and lets it run until it writes no more, or crashes.
 func (w *world) reconcile() (crashed bool) {
 	w.t.Helper()
-	cached := w.cached()
-	r := &reconciler{
-		Options: Options{HelperImage: "operator", ClusterDomain: "cluster.local"},
-		client:  cached, live: w, guard: guard.Guard{Client: cached, Live: w}, events: &events.FakeRecorder{},
-	}
+	r := w.newReconciler()
 	for range 10 {
 		before := len(w.writes)
 		_, err := r.Reconcile(w.t.Context(), reconcile.Request{NamespacedName: key})

@@ -11,11 +11,13 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
+
+	"github.com/assay/assay/backupstore"
 )
 
 const (
 	archiveFile  = "archive.gz"
-	manifestFile = "manifest.json"
+	manifestFile = backupstore.ManifestFile
 	format       = 1
 )
 

@@ -1,0 +1,96 @@
+package scenarios
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+)
+
+// backedUp is a database of which the scenario takes one backup.
+type backedUp struct {
+	*holding
+	creation Operation
+	backup   string
+	// stored is what the backup put into the bucket.
+	stored stock
+}
+
+func (b *backedUp) backupArgs() Args {
+	args := b.args
+	args.Params = map[string]string{"backup": b.backup}
+	return args
+}
+
+// provide waits for the database, writes to it, and backs it up.
+func (b *backedUp) provide(ctx context.Context) error {
+	if err := b.creation.Wait(ctx); err != nil {
+		return err
+	}
+	if err := b.write(ctx, b.args); err != nil {
+		return err
+	}
+	return b.backUp(ctx)
+}
+
+func (b *backedUp) backUp(ctx context.Context) error {
+	if err := b.Do(ctx, OpBackup, b.backupArgs()); err != nil {
+		return err
+	}
+	now, err := b.stockWith(ctx, b.uid)
+	if err != nil {
+		return err
+	}
+	// The marker is set apart, since an operator may add to it later.
+	b.stored = maps.Clone(now)
+	maps.DeleteFunc(b.stored, func(_ string, content []byte) bool { return b.isMarker(content) })
+	if len(b.stored) == 0 {
+		return Violation("the backup %s is done, but stored nothing under a key that holds its database's UID %s", b.backup, b.uid)
+	}
+	_, err = b.markerIn(now)
+	return err
+}
+
+func (h *holding) policy() string {
+	if h.args.DeleteBackups {
+		return "Delete"
+	}
+	return "Retain"
+}
+
+// isMarker asks for no format, only that the owner and the policy can be read from it.
+func (h *holding) isMarker(content []byte) bool {
+	return !slices.ContainsFunc([]string{h.Namespace(), h.args.Name, h.uid, h.policy()}, func(word string) bool {
+		return !bytes.Contains(bytes.ToLower(content), bytes.ToLower([]byte(word)))
+	})
+}
+
+func (h *holding) markerIn(prefix stock) (key string, err error) {
+	for _, key := range prefix.sortedKeys() {
+		if h.isMarker(prefix[key]) {
+			return key, nil
+		}
+	}
+	return "", Violation("none of %v is a marker that names %s/%s, its UID and the policy %s", prefix.sortedKeys(), h.Namespace(), h.args.Name, h.policy())
+}
+
+// judgeKept returns nil if the backup is whole, and a marker still says whose it is.
+func (b *backedUp) judgeKept(ctx context.Context, after string) error {
+	now, err := b.stockWith(ctx, b.uid)
+	if err != nil {
+		return err
+	}
+	if err := b.stored.intactIn(now, after); err != nil {
+		return err
+	}
+	_, err = b.markerIn(now)
+	return err
+}
+
+func (b *backedUp) judgeResource(ctx context.Context, after string) error {
+	resource, err := b.fetch(ctx, OpBackup, b.backupArgs())
+	if err == nil && (resource == nil || resource.GetDeletionTimestamp() != nil) {
+		return Violation("the backup resource %s was deleted after %s", b.backup, after)
+	}
+	return err
+}

@@ -1,0 +1,230 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	clienttesting "k8s.io/client-go/testing"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/assay/assay/backupstore/storetest"
+	"github.com/assay/assay/evidence"
+)
+
+// toy is a fixture whose operator has one flaw, so that each check can be seen to fail. It runs on
+// synctest's clock, and its bucket is served over pipes.
+type toy struct {
+	Fixture
+	ctx     context.Context
+	flaw    string
+	lacks   []string
+	api     client.WithWatch
+	bucket  storetest.Bucket
+	dialled chan net.Conn
+
+	mu                   sync.Mutex
+	databases            map[string]*toyDatabase
+	refused              map[string]bool
+	planned              *toyDatabase
+	down, namespaceGoing bool
+}
+
+func (*toy) Namespace() string                { return "ns" }
+func (*toy) Companion() string                { return "companion" }
+func (y *toy) Client() client.WithWatch       { return y.api }
+func (y *toy) CanDeleteBackups() bool         { return y.Supports("DeleteBackups") }
+func (y *toy) Supports(operation string) bool { return !slices.Contains(y.lacks, operation) }
+
+func (y *toy) StartAgent(context.Context, Agent) (*AgentPod, error) { return &AgentPod{Dialer: y}, nil }
+
+func (y *toy) DialContext(context.Context, string, string) (net.Conn, error) {
+	near, far := net.Pipe()
+	y.dialled <- far
+	return near, nil
+}
+
+func (*toy) Addr() net.Addr { return &net.TCPAddr{} }
+func (y *toy) Close() error { close(y.dialled); return nil }
+
+func (y *toy) Accept() (net.Conn, error) {
+	if conn, open := <-y.dialled; open {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (y *toy) setDown(down bool) error {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	y.down = down
+	for _, d := range y.databases {
+		d.restarted = d.restarted || down
+	}
+	return nil
+}
+
+func (y *toy) StopOperator(context.Context) error  { return y.setDown(true) }
+func (y *toy) StartOperator(context.Context) error { return y.setDown(false) }
+
+type toyOperation func(context.Context) error
+
+func (o toyOperation) Wait(ctx context.Context) error { return o(ctx) }
+
+func (y *toy) await(done func() bool) Operation {
+	return toyOperation(func(ctx context.Context) error {
+		return Await(ctx, "the toy", patience, func(context.Context) error {
+			y.mu.Lock()
+			defer y.mu.Unlock()
+			if !done() {
+				return errors.New("not yet")
+			}
+			return nil
+		})
+	})
+}
+
+func (y *toy) Start(_ context.Context, operation string, args Args) (Operation, error) {
+	if !y.Supports(operation) {
+		return nil, errors.ErrUnsupported
+	}
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	done, err := y.send(operation, args)
+	return y.await(done), err
+}
+
+func (y *toy) operate(t *testing.T) {
+	for tick := time.Tick(777 * time.Millisecond); y.ctx.Err() == nil; {
+		select {
+		case <-y.ctx.Done():
+		case <-tick:
+			y.mu.Lock()
+			for _, d := range y.databases {
+				assert.NoError(t, y.reconcile(d))
+			}
+			y.mu.Unlock()
+		}
+	}
+}
+
+func toyAPI(t *testing.T) client.WithWatch {
+	scheme := runtime.NewScheme()
+	require.NoError(t, corev1.AddToScheme(scheme))
+	return fake.NewClientBuilder().WithScheme(scheme).
+		WithObjectTracker(clienttesting.NewObjectTracker(scheme, serializer.NewCodecFactory(scheme).UniversalDecoder())).
+		WithObjects(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem, UID: "cluster"}}).
+		WithIndex(toyObject("MongoDB", ""), "metadata.name", func(o client.Object) []string { return []string{o.GetName()} }).
+		WithInterceptorFuncs(interceptor.Funcs{Create: func(ctx context.Context, c client.WithWatch, o client.Object, opts ...client.CreateOption) error {
+			if _, secret := o.(*corev1.Secret); secret && o.GetNamespace() == "ns" {
+				return apierrors.NewForbidden(corev1.Resource("secrets"), o.GetName(), errors.New("quota"))
+			}
+			return c.Create(ctx, o, opts...)
+		}}).Build()
+}
+
+// playToy returns the ids of the checks by verdict.
+func playToy(t *testing.T, s Scenario, run func(context.Context, *estate) error, flaw string, lacks ...string) map[evidence.Verdict][]string {
+	verdicts := map[evidence.Verdict][]string{}
+	synctest.Test(t, func(t *testing.T) {
+		y := &toy{ctx: t.Context(), flaw: flaw, lacks: lacks, api: toyAPI(t), dialled: make(chan net.Conn), databases: map[string]*toyDatabase{}, refused: map[string]bool{}}
+		server := &http.Server{Handler: &y.bucket}
+		defer server.Close()
+		go func() { _ = server.Serve(y) }()
+		go y.operate(t)
+		e := &estate{T: &T{Fixture: y, Recorder: NewRecorder(s.Name, &weather{}, func(string) {})}}
+		e.write = func(context.Context, Args) error { return nil }
+		e.read = func(context.Context, Args) error {
+			if flaw == "restores nothing" {
+				return errors.New("no document")
+			}
+			return nil
+		}
+		require.NoError(t, run(t.Context(), e))
+		for _, c := range e.Finish(s.Checks).Checks {
+			if verdicts[c.Verdict] = append(verdicts[c.Verdict], c.ID); c.Verdict != evidence.Pass {
+				t.Log(flaw, "|", c.ID, c.Verdict, c.Observed)
+			}
+		}
+		// A fault that stayed would hang the clean-up, and have that held against the operator.
+		y.mu.Lock()
+		defer y.mu.Unlock()
+		assert.False(t, y.down || y.refused["store-held"])
+		if shared := y.get("MongoDB", "shared"); shared != nil {
+			assert.NotContains(t, shared.GetFinalizers(), foreignFinalizer)
+		}
+	})
+	return verdicts
+}
+
+func TestEachFlawFailsItsTeardownCheck(t *testing.T) {
+	play := func(flaw string, lacks ...string) map[evidence.Verdict][]string {
+		return playToy(t, teardown(), runTeardown, flaw, lacks...)
+	}
+	require.ElementsMatch(t, teardown().Checks, play("")[evidence.Pass])
+	for flaw, check := range map[string]string{
+		"no finalizer after create-failing":   checkFailedCreate,
+		"no finalizer after create-retrying":  checkRetryingCreate,
+		"takes its finalizer to mean created": checkCreateResumes,
+		"gives a clean-up up":                 checkCleanupRetried,
+		"gives a clean-up up at a restart":    checkCleanupRetried,
+		"never retries a clean-up":            checkCleanupRetried,
+		"does not say why":                    checkCleanupRetried,
+		"misses a delete while down":          checkOperatorDown,
+		"strips all finalizers":               checkForeignFinalizer,
+		"overwrites finalizers":               checkForeignFinalizer,
+		"needs its Secrets":                   checkNamespaceGoes,
+		"purges nothing with a namespace":     checkNamespaceGoes,
+	} {
+		// What is left of a case may be what the namespace trips over.
+		assert.Equal(t, []string{check}, slices.DeleteFunc(play(flaw)[evidence.Fail], func(id string) bool { return id == checkNamespaceGoes && id != check }), flaw)
+	}
+	assert.ElementsMatch(t, teardown().Checks, play("makes nothing")[evidence.Inconclusive])
+	assert.Equal(t, []string{checkCleanupRetried}, play("keeps the old key")[evidence.Inconclusive], "the fault did not take effect")
+
+	partial := play("", OpObstruct, OpDeleteFailing)
+	assert.ElementsMatch(t, []string{checkRetryingCreate, checkCreateResumes, checkCleanupRetried}, partial[evidence.Skipped])
+	assert.Len(t, partial[evidence.Pass], 4)
+	assert.ElementsMatch(t, teardown().Checks, play("", "DeleteBackups")[evidence.Skipped])
+}
+
+func TestEachFlawFailsItsBackupOrphansCheck(t *testing.T) {
+	play := func(flaw string, lacks ...string) map[evidence.Verdict][]string {
+		return playToy(t, backupOrphans(), runBackupOrphans, flaw, lacks...)
+	}
+	require.ElementsMatch(t, backupOrphans().Checks, play("")[evidence.Pass])
+	for flaw, checks := range map[string][]string{
+		"never purges":                                   {checkPurged},
+		"leaves backup resources":                        {checkPurged},
+		"always purges":                                  {checkRetainedRestorable},
+		"restores nothing":                               {checkRetainedRestorable},
+		"never says backup-orphaned":                     {checkRetainedRestorable},
+		"never says plan-stopped":                        {checkPlanStopped},
+		"the plan takes to a namesake":                   {checkPlanStopped},
+		"purges by name":                                 {checkNamesakeUntouched},
+		"the marker names no cluster":                    {checkOrphanReclaimed},
+		"purges nothing with a namespace":                {checkTenantDeleted, checkRestoredPrefix},
+		"purges all with a namespace":                    {checkTenantDeleted},
+		"a restored database shares its source's prefix": {checkRestoredPrefix},
+	} {
+		assert.Subset(t, play(flaw)[evidence.Fail], checks, flaw)
+	}
+	partial := play("", OpRestore, OpPlan, OpCreateFailing)
+	assert.ElementsMatch(t, []string{checkPurged, checkNamesakeUntouched, checkTenantDeleted}, partial[evidence.Pass])
+	assert.Len(t, partial[evidence.Skipped], 4)
+}
