@@ -14,7 +14,7 @@ const (
 	checkTenantDeleted      = "backups.tenant-deleted"
 	checkRestoredPrefix     = "backups.restored-prefix"
 	checkNamesakeUntouched  = "backups.namesake-untouched"
-	checkOrphanReclaimed    = "backups.orphan-reclaimed"
+	checkPrefixReclaimed    = "backups.orphan-reclaimed"
 )
 
 func backupOrphans() Scenario {
@@ -22,7 +22,7 @@ func backupOrphans() Scenario {
 		Name:    "backup-orphans",
 		Summary: "Backups whose database or tenant is gone: purged or retained, restorable, and never stranded",
 		Checks: []string{
-			checkPurged, checkRetainedRestorable, checkPlanStopped, checkTenantDeleted, checkRestoredPrefix, checkNamesakeUntouched, checkOrphanReclaimed,
+			checkPurged, checkRetainedRestorable, checkPlanStopped, checkTenantDeleted, checkRestoredPrefix, checkNamesakeUntouched, checkPrefixReclaimed,
 		},
 		Needs:   []string{OpCreate, OpDelete, OpStore, OpBackup},
 		Timeout: 15 * time.Minute,
@@ -92,7 +92,7 @@ func runBackupOrphans(ctx context.Context, e *estate) (err error) {
 
 	e.Step("reclaim the orphans")
 	const reclaimed = "assay orphans finds a prefix whose finalizer was stripped and removes just that, and a retained one only when named"
-	reclaims := e.Check(ctx, checkOrphanReclaimed, reclaimed, func() (string, error) { return r.reclaimLost(ctx) })
+	reclaims := e.Check(ctx, checkPrefixReclaimed, reclaimed, func() (string, error) { return r.reclaimLost(ctx) })
 
 	e.Step("delete the namespace")
 	gone := e.Check(ctx, checkTenantDeleted, "with its namespace a database's prefix is purged under Delete, and under Retain stays whole and marked",
@@ -100,7 +100,7 @@ func runBackupOrphans(ctx context.Context, e *estate) (err error) {
 	e.Check(ctx, checkRestoredPrefix, "a restored database backs up into a prefix of its own, which follows its own policy",
 		func() (string, error) { return r.judgeRestoredPrefix(ctx, loaded) })
 	if reclaims && gone {
-		e.Check(ctx, checkOrphanReclaimed, reclaimed, func() (string, error) { return r.reclaimRetained(ctx) })
+		e.Check(ctx, checkPrefixReclaimed, reclaimed, func() (string, error) { return r.reclaimRetained(ctx) })
 	}
 	return nil
 }

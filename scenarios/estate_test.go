@@ -217,7 +217,7 @@ func TestEachFlawFailsItsBackupOrphansCheck(t *testing.T) {
 		"never says plan-stopped":                        {checkPlanStopped},
 		"the plan takes to a namesake":                   {checkPlanStopped},
 		"purges by name":                                 {checkNamesakeUntouched},
-		"the marker names no cluster":                    {checkOrphanReclaimed},
+		"the marker names no cluster":                    {checkPrefixReclaimed},
 		"purges nothing with a namespace":                {checkTenantDeleted, checkRestoredPrefix},
 		"purges all with a namespace":                    {checkTenantDeleted},
 		"a restored database shares its source's prefix": {checkRestoredPrefix},
