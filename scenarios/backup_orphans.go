@@ -212,8 +212,12 @@ func (r *orphansRun) judgeNamesake(ctx context.Context) (string, error) {
 }
 
 func (r *orphansRun) deleteTenant(ctx context.Context) (string, error) {
-	if err := errors.Join(r.kept.err, r.restored.err); err != nil {
-		return "", err
+	if r.kept.err != nil {
+		return "", r.kept.err
+	}
+	if r.restored.err != nil {
+		// Another check says whose fault that is.
+		return "", errors.New("the database under Delete has no backup: " + r.restored.err.Error())
 	}
 	if err := r.DeleteNamespace(ctx); err != nil {
 		return "", err

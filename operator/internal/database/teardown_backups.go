@@ -56,7 +56,7 @@ func (p *pass) ownBackups(ctx context.Context) ([]v1alpha1.MongoDBBackup, error)
 		if b.Status.DatabaseUID != "" {
 			return b.Status.DatabaseUID != string(p.db.UID)
 		}
-		return b.Spec.Database != p.db.Name || p.db.DeletionTimestamp.Before(&b.CreationTimestamp)
+		return b.Spec.Database != p.db.Name || b.Labels[v1alpha1.PlanLabel] == "" && p.db.DeletionTimestamp.Before(&b.CreationTimestamp)
 	}), err
 }
 
@@ -86,12 +86,25 @@ func (p *pass) deleteBackups(ctx context.Context) error {
 // awaitBackups waits for those that are unfinished to be given up, so that only whole ones are retained.
 func (p *pass) awaitBackups(ctx context.Context) error {
 	backups, err := p.ownBackups(ctx)
+	if err != nil {
+		return err
+	}
 	for i := range backups {
-		if b := &backups[i]; b.Status.Attempt > 0 && !b.Status.Phase.Final() && controllerutil.ContainsFinalizer(b, v1alpha1.Finalizer) {
+		switch b := &backups[i]; {
+		case b.Status.DatabaseUID == "":
+			// It would otherwise wait for a namesake, and back that up.
+			if err := p.guard.Confirm(ctx, p.db); err != nil {
+				return err
+			}
+			b.Status.DatabaseUID = string(p.db.UID)
+			if err := p.client.Status().Update(ctx, b); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		case b.Status.Attempt > 0 && !b.Status.Phase.Final() && controllerutil.ContainsFinalizer(b, v1alpha1.Finalizer):
 			return waitForBackup(b)
 		}
 	}
-	return err
+	return nil
 }
 
 func waitForBackup(b *v1alpha1.MongoDBBackup) error {

@@ -148,6 +148,23 @@ func TestAChangeToRetainThatComesWithTheDeleteIsRecorded(t *testing.T) {
 	require.Equal(t, "Retain", claim.Annotations[v1alpha1.PolicyAnnotation])
 }
 
+func TestRetainWaitsForAJobAndLeavesNoBackupToANamesake(t *testing.T) {
+	running, scheduled := backupOf("running", "a"), backupOf("scheduled", "")
+	running.Finalizers, running.Status.Phase, running.Status.Attempt = []string{v1alpha1.Finalizer}, v1alpha1.Running, 1
+	scheduled.Labels, scheduled.CreationTimestamp = map[string]string{v1alpha1.PlanLabel: "plan"}, metav1.NewTime(time.Now().Add(time.Hour))
+	w := newStoreWorld(t, v1alpha1.Retain, running, scheduled)
+	w.reconcile()
+	w.delete()
+	require.Contains(t, w.ready().Message, "the backup running")
+	require.True(t, w.has(running.Name, running))
+	running.Status.Phase = v1alpha1.Failed
+	require.NoError(t, w.Status().Update(t.Context(), running))
+	w.reconcile()
+	require.True(t, w.gone())
+	require.True(t, w.has(scheduled.Name, scheduled))
+	require.Equal(t, "a", scheduled.Status.DatabaseUID)
+}
+
 func TestRetainNeedsNoStoreOnceItsMarkerSaysSo(t *testing.T) {
 	w := newStoreWorld(t, v1alpha1.Retain)
 	w.reconcile()

@@ -73,7 +73,7 @@ func newWorld(t *testing.T, objs ...client.Object) *world {
 // store does not track field managers, which would take most of the tests' time.
 func store(scheme *runtime.Scheme, objs ...client.Object) client.WithWatch {
 	tracker := clienttesting.NewObjectTracker(scheme, serializer.NewCodecFactory(scheme).UniversalDecoder())
-	return fake.NewClientBuilder().WithScheme(scheme).WithObjectTracker(tracker).WithObjects(objs...).WithStatusSubresource(&v1alpha1.MongoDB{}).Build()
+	return fake.NewClientBuilder().WithScheme(scheme).WithObjectTracker(tracker).WithObjects(objs...).WithStatusSubresource(&v1alpha1.MongoDB{}, &v1alpha1.MongoDBBackup{}).Build()
 }
 
 func (w *world) write(verb string, obj client.Object, do func() error) error {

@@ -9,8 +9,6 @@ package storage
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,7 +19,6 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 )
 
 // What a request can fail with.
@@ -51,19 +48,7 @@ type Store struct {
 
 // Open makes no request.
 func Open(c Config, patience Patience) (*Store, error) {
-	secure := c.Endpoint.Scheme == "https"
-	transport, err := minio.DefaultTransport(secure)
-	if err != nil {
-		return nil, err
-	}
-	if len(c.CA) > 0 {
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(c.CA)
-	}
-	s3, err := minio.New(c.Endpoint.Host, &minio.Options{
-		Creds:  credentials.NewStaticV4(c.AccessKeyID, c.SecretAccessKey, ""),
-		Secure: secure, Region: c.Region, Transport: transport, MaxRetries: patience.Tries,
-	})
+	s3, transport, err := c.Connect(patience.Tries)
 	return &Store{Config: c, timeout: patience.Timeout, s3: s3, transport: transport}, err
 }
 
