@@ -83,13 +83,18 @@ func runBinding(ctx context.Context, t *T) error {
 
 // inBackground starts work, and returns the function that waits for its result.
 func inBackground[R any](work func() (R, error)) func() (R, error) {
-	result := sync.OnceValues(work)
+	result, over := sync.OnceValues(work), make(chan struct{})
 	go func() {
+		defer close(over)
 		// The caller gets the same panic, and there the runner recovers from it.
 		defer func() { _ = recover() }()
 		_, _ = result()
 	}()
-	return result
+	return func() (R, error) {
+		// A wait on the lock inside result would stop the clock of a synctest.
+		<-over
+		return result()
+	}
 }
 
 func discoverAndWrite(ctx context.Context, a *app, db *Database) (string, error) {
