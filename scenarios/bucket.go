@@ -33,7 +33,11 @@ type Bucket struct {
 	Dialer options.ContextDialer
 }
 
-const s3Patience = 2 * time.Minute
+const (
+	s3Patience = 2 * time.Minute
+	// trialKey is never listed, since a write that was given up on may still land after it has been removed.
+	trialKey = "ready"
+)
 
 // OpenBucket waits for the server that StartS3 has asked for, and makes its bucket. It does not
 // tell the operator: that is the operation store.
@@ -76,13 +80,12 @@ func (b *Bucket) create(ctx context.Context) error {
 
 // tryOut writes twice: SeaweedFS 4.18 takes one object, and then no more until it is 15 seconds old.
 func (b *Bucket) tryOut(ctx context.Context) error {
-	const key = "ready"
 	for range 2 {
 		if err := b.Write(ctx, key, []byte(key)); err != nil {
 			return err
 		}
 	}
-	return b.Remove(ctx, key)
+	return b.Remove(ctx, trialKey)
 }
 
 // List returns every object whose key begins with prefix.
@@ -92,7 +95,9 @@ func (b *Bucket) List(ctx context.Context, prefix string) ([]minio.ObjectInfo, e
 		if object.Err != nil {
 			return nil, fmt.Errorf("listing the bucket: %w", object.Err)
 		}
-		objects = append(objects, object)
+		if object.Key != trialKey {
+			objects = append(objects, object)
+		}
 	}
 	return objects, ctx.Err()
 }
