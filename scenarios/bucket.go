@@ -81,7 +81,7 @@ func (b *Bucket) create(ctx context.Context) error {
 // tryOut writes twice: SeaweedFS 4.18 takes one object, and then no more until it is 15 seconds old.
 func (b *Bucket) tryOut(ctx context.Context) error {
 	for range 2 {
-		if err := b.Write(ctx, key, []byte(key)); err != nil {
+		if err := b.Write(ctx, trialKey, []byte(trialKey)); err != nil {
 			return err
 		}
 	}

@@ -37,6 +37,7 @@ var toolBenches = map[string]func(context.Context) error{
 	"verify":        benchVerify,
 	"image-verify":  benchImageVerify,
 	"backup-memory": benchBackupMemory,
+	"orphans":       benchOrphans,
 }
 
 // bench times the named cases, or all of them, one after another, each in a lab of its own.
