@@ -72,6 +72,10 @@ func (r *reconciler) publishers(ctx context.Context, obj client.Object) (request
 	if _, isPod := obj.(*corev1.Pod); isPod {
 		database = obj.GetLabels()[objects.InstanceLabel]
 	}
+	// A job's pod is no member, and is in a namespace where records may not be watched.
+	if database == "" {
+		return nil
+	}
 	var list v1alpha1.DNSRecordList
 	if err := r.client.List(ctx, &list, client.InNamespace(obj.GetNamespace())); err != nil {
 		log.FromContext(ctx).Error(err, "cannot find the DNSRecords of a database", "database", database)
