@@ -69,7 +69,8 @@ jobs:
         run: make operator.tar
 
       # A cache is shared by the re-runs of one tag, and is dropped after a week without use. To count
-      # attempts across tags or for longer, keep this file in storage of your own.
+      # attempts across tags or for longer, keep this file in storage of your own. So too to count
+      # the attempt of a runner that is lost before it saves the file.
       - name: Restore the attempt chain
         uses: actions/cache/restore@v4
         with:

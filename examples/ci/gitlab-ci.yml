@@ -3,7 +3,8 @@
 #
 # The runner needs Linux on amd64, a privileged container (privileged = true in its config.toml), and
 # 16 GiB free on the disk that holds it. Give it a disk of 50 GB or more, or choose a hosted runner of
-# the medium size or larger. With several runners, the attempt chain needs a shared cache.
+# the medium size or larger. With several runners, the attempt chain needs a shared cache. A job that is
+# cancelled or loses its runner may not save it; to count those attempts, keep out/ on a lasting volume.
 #
 # Your repository needs:
 #   release/subject.yaml, release/policy.yaml and release/cosign.pub

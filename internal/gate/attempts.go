@@ -82,6 +82,14 @@ func (g *gate) unpassed(chains []chain) []string {
 			}
 		}
 	}
+	// A run's word for the attempts before it is signed, and a record that was appended later is not.
+	for _, v := range g.runs {
+		for _, attempt := range v.Run.Earlier {
+			if verdicts[attempt.ID] == evidence.Pass {
+				verdicts[attempt.ID] = attempt.Verdict
+			}
+		}
+	}
 	var names []string
 	for _, id := range order {
 		chosen := slices.ContainsFunc(g.runs, func(v evidence.Verification) bool { return v.Run.ID == id })

@@ -164,6 +164,15 @@ func TestWithoutAPolicy(t *testing.T) {
 	assert.Contains(t, d.Text(), "nothing was pinned")
 }
 
+func TestALaterRecordDoesNotClearAnAttemptThatTheRunSawOpen(t *testing.T) {
+	out := t.TempDir()
+	var chosen string
+	other := et.Seal(t, et.Run{Out: out, EditScenario: func(*evidence.Scenario) { chosen = et.Seal(t, et.Run{Out: out}) }})
+	policy, chain := onlyScaling+"limits: {maxFailedAttempts: 0}", filepath.Join(out, "attempts.jsonl")
+	closedFor(t, decide(t, policy, []string{chosen}, chain), filepath.Base(other)+" (never ended)")
+	closedFor(t, decide(t, policy, []string{chosen, other}, chain))
+}
+
 func TestAttempts(t *testing.T) {
 	tolerating := func(n string) string { return onlyScaling + "limits: {maxFailedAttempts: " + n + "}" }
 	out := t.TempDir()

@@ -54,7 +54,7 @@ type Waiver struct {
 
 // Pins are values that every run must have.
 type Pins struct {
-	Profile        string         `yaml:"profile" json:"profile,omitempty" jsonschema:"The SHA-256 of the subject profile."`
+	Profile        string         `yaml:"profile" json:"profile,omitempty" jsonschema:"The hash of the subject profile and its manifests."`
 	HarnessVersion string         `yaml:"harnessVersion" json:"harnessVersion,omitempty" jsonschema:"The release of Assay that made the runs."`
 	Harness        string         `yaml:"harness" json:"harness,omitempty" jsonschema:"The SHA-256 of the assay binary that made the runs."`
 	DatabaseImage  string         `yaml:"databaseImage" json:"databaseImage,omitempty" jsonschema:"The manifest or index digest of the database image."`

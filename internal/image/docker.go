@@ -158,11 +158,9 @@ func checkDockerView(open files, pin Pin) error {
 		if err != nil {
 			return reject("%s names a configuration that cannot be read: %w", dockerManifest, err)
 		}
-		var config v1.ConfigFile
-		// Of an index, Docker lists here the image for the machine that saved it.
-		otherPlatform := pin.Index != "" && decode(content, &config) == nil && config.Architecture != "" && !forPlatform(&config)
-		if got := digestOf(content).String(); got != pin.Config && !otherPlatform {
-			return reject("%s and %s name different images: the configurations %s and %s", layoutIndex, dockerManifest, pin.Config, got)
+		// Docker loads even an image that claims another platform, so none is exempt.
+		if got := digestOf(content).String(); got != pin.Config {
+			return reject("%s and %s name different images: the configurations %s and %s; save only linux/amd64", layoutIndex, dockerManifest, pin.Config, got)
 		}
 	}
 	return nil

@@ -173,7 +173,7 @@ func (j *job) testAfter(ctx context.Context) error {
 func (j *job) program() string { return filepath.Join(j.scratch, "program") }
 
 func (j *job) build(ctx context.Context) error {
-	m, err := j.newCopy(ctx, after)
+	m, err := j.newCopy(ctx, release)
 	if err != nil {
 		return err
 	}

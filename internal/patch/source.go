@@ -60,6 +60,8 @@ type stage string
 const (
 	before stage = "before"
 	after  stage = "after"
+	// release is after without regression.files, which a program could embed.
+	release stage = "release"
 )
 
 // copySource makes a new copy of the commit in dir. Both stages get the patches' changes to tests,
@@ -91,6 +93,9 @@ func (p *Plan) copySource(ctx context.Context, dir string, at stage) error {
 		if err != nil {
 			return err
 		}
+	}
+	if at == release {
+		return nil
 	}
 	return p.addTestFiles(dir)
 }

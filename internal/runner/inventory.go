@@ -60,6 +60,15 @@ func (inv inventory) again() []evidence.Input {
 	return after
 }
 
+// profileHash covers the manifests too, since a flag or a grant in them changes what is qualified.
+func profileHash(s *subject.Subject) string {
+	var sums []byte
+	for _, file := range s.Files {
+		sums = fmt.Appendln(sums, hash(file.Data))
+	}
+	return hash(sums)
+}
+
 func hash(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 func hashFile(path string) (string, error) {

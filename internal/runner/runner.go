@@ -132,7 +132,7 @@ func (r *runner) begin() (err error) {
 		return err
 	}
 	r.record.Harness = evidence.Harness{Version: version.Number, SHA256: r.inventory.harness, Checkers: check.Version()}
-	r.record.Profile = evidence.Profile{Name: r.Subject.Name, SHA256: hash(r.Subject.Files[0].Data)}
+	r.record.Profile = evidence.Profile{Name: r.Subject.Name, SHA256: profileHash(r.Subject)}
 	r.record.Images = r.images()
 	attempt := evidence.Attempt{Image: r.pins[subject.RoleOperator].Manifest, Signer: r.Signer}
 	for _, s := range r.Scenarios {
