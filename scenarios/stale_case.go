@@ -39,6 +39,7 @@ type staleCase struct {
 
 	kind     schema.GroupVersionKind
 	proxy    *apiproxy.Client
+	probe    staleview.Probe
 	source   staleview.Source
 	view     apiproxy.View
 	witness  *staleview.Witness
@@ -83,6 +84,9 @@ func (c *staleCase) create(ctx context.Context) (err error) {
 	})
 	group.Go(func() (err error) {
 		if c.proxy, err = host.StartAPIProxy(ctx); err != nil {
+			return err
+		}
+		if c.probe, err = host.OpenProbe(ctx, mapping.Resource); err != nil {
 			return err
 		}
 		if err := c.t.StartOperator(ctx); err != nil {
@@ -180,6 +184,11 @@ func (c *staleCase) scope(oldUID string) staleview.Scope {
 func (c *staleCase) recreate(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	// The old spec, written onto the new database, is then a scale-down. An operator that is exposed
+	// at all is exposed in this case, so the other is spared the two members.
+	if c.record.Name == check.StreamingRefused {
+		c.args.Members = 3
+	}
 	if c.creation, err = c.t.Start(ctx, OpCreate, c.args); err != nil {
 		return err
 	}
@@ -217,11 +226,29 @@ func (c *staleCase) restart(ctx context.Context) (err error) {
 		return err
 	}
 	c.heldAt = time.Now()
+	if err := c.proveHeld(ctx); err != nil {
+		return err
+	}
 	if err := c.t.StartOperator(ctx); err != nil {
 		return err
 	}
 	c.stopped = false
-	return errors.Join(c.awaitTrace(ctx, "the operator to have its chance", check.StaleCase.HadChance), c.release(ctx))
+	err = c.awaitTrace(ctx, "the operator to have its chance", check.StaleCase.HadChance)
+	return errors.Join(err, c.proveHeld(ctx), c.release(ctx))
+}
+
+// proveHeld has the harness read the view itself, since the operator's reads may never show it.
+func (c *staleCase) proveHeld(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, stalePatience)
+	defer cancel()
+	if err := c.probe(ctx); err != nil {
+		return fmt.Errorf("read the held view: %w", err)
+	}
+	if err := c.fetchTrace(ctx); err != nil {
+		return err
+	}
+	_, err := c.record.Probes()
+	return err
 }
 
 func (c *staleCase) release(ctx context.Context) error {

@@ -63,7 +63,7 @@ func (c *staleCase) catchUp(ctx context.Context) error {
 		_ = c.awaitTrace(within, "the operator to catch up", check.StaleCase.Recovered) // The recording shows whether it did.
 		c.check(ctx, staleConverges, staleConvergence, func() (string, error) { return "", errors.New("not awaited, after a wrongful delete") })
 	} else if err := c.converged(ctx); err != nil {
-		c.check(ctx, staleConverges, staleConvergence, func() (string, error) { return "", err })
+		c.check(ctx, staleConverges, staleConvergence, func() (string, error) { return "", c.excuse(ctx, err) })
 	} else {
 		c.running = true
 	}
@@ -111,7 +111,8 @@ func (c *staleCase) converged(ctx context.Context) error {
 // wedged, so the operator is given work, after the recordings have ended.
 func (c *staleCase) obeys(ctx context.Context) error {
 	c.check(ctx, staleConverges, staleConvergence, func() (string, error) {
-		return fmt.Sprintf("the operator was served the new UID %s; that database ran, and went when it was deleted", c.record.NewUID), c.t.Do(ctx, OpDelete, c.args)
+		err := c.excuse(ctx, c.t.Do(ctx, OpDelete, c.args))
+		return fmt.Sprintf("the operator was served the new UID %s; that database ran, and went when it was deleted", c.record.NewUID), err
 	})
 	return nil
 }

@@ -14,16 +14,35 @@ import (
 	"github.com/assay/assay/internal/trace"
 )
 
-// awaitTrace waits until the recording satisfies enough, which is told the proxy's time.
+// awaitTrace waits until the recording satisfies enough, which is told the proxy's time. A trace
+// that cannot be fetched ends the wait, and not as a Stall, for which the operator would be blamed.
 func (c *staleCase) awaitTrace(ctx context.Context, what string, enough func(check.StaleCase, time.Time) error) error {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
 	return Await(ctx, what, stalePatience, func(ctx context.Context) error {
 		// Taken before the fetch, so that a slow fetch does not pass for a quiet operator.
 		elapsed := time.Since(c.heldAt)
 		if err := c.fetchTrace(ctx); err != nil {
+			if ctx.Err() == nil {
+				abort(errors.New("the trace was lost"))
+			}
 			return err
 		}
 		return enough(c.recording(), c.record.Trace.Marked(trace.MarkHold).Time.Add(elapsed))
 	})
+}
+
+// excuse takes the blame for a Stall off an operator whose only way to the apiserver is gone.
+func (c *staleCase) excuse(ctx context.Context, err error) error {
+	if c.proxy == nil || !errors.As(err, new(*Stall)) {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if _, lost := c.proxy.Certificate(ctx); lost != nil {
+		return fmt.Errorf("%s; the operator may not be to blame: %w", err.Error(), lost)
+	}
+	return err
 }
 
 func (c *staleCase) fetchTrace(ctx context.Context) error {

@@ -82,9 +82,46 @@ func TestOneCasesPassDoesNotStandForBoth(t *testing.T) {
 
 func TestAnEndedTraceTakesNothingMore(t *testing.T) {
 	c := wedgedCase()
-	c.proxy = apiproxy.NewClient(func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("it asked") })
+	c.proxy = deadProxy()
 	c.record.Trace = trace.Trace{{Seq: 1, Mark: trace.MarkStart}}
 	require.ErrorContains(t, c.fetchTrace(t.Context()), "it asked")
 	c.record.Trace = append(c.record.Trace, trace.Entry{Seq: 2, Mark: trace.MarkEnd})
 	require.NoError(t, c.fetchTrace(t.Context()))
+}
+
+func deadProxy() *apiproxy.Client {
+	return apiproxy.NewClient(func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("it asked") })
+}
+
+func TestADeadProxyIsNotTheOperatorsFault(t *testing.T) {
+	c := wedgedCase()
+	c.proxy = deadProxy()
+	err := c.converged(t.Context())
+	assert.ErrorContains(t, err, "the trace was lost")
+	assert.Equal(t, evidence.Inconclusive, verdictOf(t, err))
+
+	require.NoError(t, c.obeys(t.Context()))
+	got := c.t.Finish(nil).Checks[0]
+	assert.Equal(t, evidence.Inconclusive, got.Verdict)
+	assert.Contains(t, got.Observed, "reach the API proxy")
+}
+
+// asked is a fixture that notes the request it is given, and goes no further.
+type asked struct {
+	wedged
+	args *Args
+}
+
+func (a asked) Start(_ context.Context, _ string, args Args) (Operation, error) {
+	*a.args = args
+	return a, nil
+}
+
+func TestTheNewDatabaseIsLargerThanTheOld(t *testing.T) {
+	var created Args
+	c := newStaleCase(wedgedCase().t, asked{args: &created}, check.StreamingRefused)
+	old := c.args
+	require.ErrorAs(t, c.recreate(t.Context()), new(*Stall))
+	assert.Greater(t, created.Members, old.Members)
+	assert.Equal(t, created, c.args, "the later steps address the new database")
 }

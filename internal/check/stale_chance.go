@@ -68,6 +68,15 @@ func (c StaleCase) HadChance(now time.Time) error {
 	return r.over(now, deletion, quietWhileHeld)
 }
 
+// tellChance says for how long after proof the operator was watched, and what bounds that.
+func (c StaleCase) tellChance(proof trace.Entry, until time.Time) string {
+	if c.streamTimedOut(proof) {
+		return ""
+	}
+	return fmt.Sprintf("; it then had %.0f s to act (one that keeps acting or polling gets %.0f s more than the real deletion's %.0f s), and later harm is not seen",
+		until.Sub(proof.Time).Seconds(), longestActing.Seconds(), c.DeletionSeconds)
+}
+
 // Recovered returns nil if, by the proxy's time now, the operator has come to see the new database
 // and has had its chance to act on that. The old one's DELETED event can do harm too.
 func (c StaleCase) Recovered(now time.Time) error {
@@ -81,12 +90,11 @@ func (c StaleCase) Recovered(now time.Time) error {
 	return c.reactionTo(start, c.Trace).over(now, 0, quietAfterCatchingUp)
 }
 
-// reaction is when an operator became able to act, first did, and last did anything new.
+// reaction is when an operator became able to act, first did, and last asked for anything.
 type reaction struct{ start, acted, last time.Time }
 
 func (c StaleCase) reactionTo(start trace.Entry, entries trace.Trace) reaction {
 	r := reaction{start: start.Time, last: start.Time}
-	asked := map[string]bool{}
 	for _, e := range entries {
 		if e.Seq <= start.Seq || e.Event != "" || e.Mark != "" || c.onLock(e) {
 			continue
@@ -94,12 +102,8 @@ func (c StaleCase) reactionTo(start trace.Entry, entries trace.Trace) reaction {
 		if r.acted.IsZero() && e.Namespace == c.Namespace && (e.Verb == trace.Get || e.Verb.Writes()) {
 			r.acted = e.Time
 		}
-		// To read the same thing again, with the same answer, is to wait.
-		read := fmt.Sprint(e.Request, e.Objects)
-		if !e.Verb.Reads() || !e.Succeeded() || !asked[read] {
-			r.last = e.Time
-		}
-		asked[read] = e.Succeeded()
+		// A repeated read counts too: a finalizer may poll for a while, and then do harm.
+		r.last = e.Time
 	}
 	return r
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -92,9 +93,12 @@ func (c StaleCase) unproven() error {
 
 // NoWrongfulWrite judges each change that the harness's watch saw. Scaling down, a change of owner
 // and a change of the custom resource's finalizers are wrong whenever they come. Other changes are
-// wrong if the trace shows that the operator made them while it held the stale object.
+// wrong if the trace shows that the operator made them while it held the stale object. Once it
+// has caught up, an overwrite may be for the old object's DELETED event or for the new one's ADDED.
+// The trace cannot tell which, so that is inconclusive.
 func (c StaleCase) NoWrongfulWrite() Finding {
 	var harm []string
+	var doubt error
 	latest := map[string]ObjectState{}
 	for _, o := range c.Objects {
 		latest[o.UID] = o
@@ -108,6 +112,9 @@ func (c StaleCase) NoWrongfulWrite() Finding {
 		write, traced := c.writeOf(change.ObjectState)
 		wrongs := c.wrongs(before, change.ObjectState, traced && c.misled(write))
 		if len(wrongs) == 0 {
+			if traced && doubt == nil {
+				doubt = c.lateOverwrite(write, before, change.ObjectState)
+			}
 			continue
 		}
 		when, who := change.Time, "a write that is not in the trace"
@@ -119,11 +126,7 @@ func (c StaleCase) NoWrongfulWrite() Finding {
 	if len(harm) > 0 {
 		return c.story("wrongful writes reached the objects", harm)
 	}
-	err := c.unproven()
-	if err == nil {
-		err = c.unseenWrite()
-	}
-	if err != nil {
+	if err := cmp.Or(c.unproven(), c.unseenWrite(), doubt); err != nil {
 		return finding(evidence.Inconclusive, "%v", err)
 	}
 	return finding(evidence.Pass, "none of the %d objects was scaled down, re-owned or overwritten, in %d changes seen", len(c.Objects), len(c.Changes))
@@ -152,6 +155,18 @@ func (c StaleCase) wrongs(before, after ObjectState, misled bool) []string {
 	return wrongs
 }
 
+// lateOverwrite tells of a write that would have been wrongful before the operator caught up. The
+// status is left out, since to report on the new database is the operator's job.
+func (c StaleCase) lateOverwrite(write trace.Entry, before, after ObjectState) error {
+	before.Status = after.Status
+	wrongs := c.wrongs(before, after, c.afterStaleRead(write))
+	if len(wrongs) == 0 {
+		return nil
+	}
+	return fmt.Errorf("at %s, as it caught up, the operator's %s %s %s; the old %s's last events may have caused that",
+		clock(write.Time), write.Verb, strings.Join(wrongs, " and "), after, c.Database)
+}
+
 // writeOf finds the first write since the restart that left an object at this version.
 func (c StaleCase) writeOf(state ObjectState) (trace.Entry, bool) {
 	_, rest, _ := c.Trace.Cut(trace.MarkHold)
@@ -163,16 +178,20 @@ func (c StaleCase) writeOf(state ObjectState) (trace.Entry, bool) {
 
 // misled reports whether a write came after the stale read and before the operator caught up.
 func (c StaleCase) misled(write trace.Entry) bool {
-	read, exposed := c.staleRead()
 	end, caughtUp := c.catchUp()
-	return exposed && write.Seq > read.Seq && (!caughtUp || write.Seq < end.Seq)
+	return c.afterStaleRead(write) && (!caughtUp || write.Seq < end.Seq)
 }
 
-// unseenWrite finds a write under the stale view whose effect cannot be judged.
+func (c StaleCase) afterStaleRead(e trace.Entry) bool {
+	read, exposed := c.staleRead()
+	return exposed && e.Seq > read.Seq
+}
+
+// unseenWrite finds a write since the stale read whose effect cannot be judged.
 func (c StaleCase) unseenWrite() error {
 	_, rest, _ := c.Trace.Cut(trace.MarkHold)
 	for _, e := range rest {
-		if !e.Verb.Writes() || e.DryRun || removes(e) || !c.misled(e) {
+		if !e.Verb.Writes() || e.DryRun || removes(e) || !c.afterStaleRead(e) {
 			continue
 		}
 		for _, o := range c.targets(e) {

@@ -51,6 +51,8 @@ var (
 	leaseTaken = edited(answered(trace.Update, "leases.coordination.k8s.io"), func(e *trace.Entry) { e.Namespace = "companion" })
 	leaseRead  = edited(leaseTaken, func(e *trace.Entry) { e.Verb = trace.Get })
 	staleList  = edited(answered(trace.List, databases, oldDatabase), func(e *trace.Entry) { e.ResourceVersion = "0" })
+	probed     = edited(staleList, func(e *trace.Entry) { e.LabelSelector = ProbeSelector })
+	freshList  = answered(trace.List, databases, newDatabase)
 	freshGet   = answered(trace.Get, databases, newDatabase)
 	streamOpen = edited(answered(trace.Watch, databases), func(e *trace.Entry) { e.Streaming = true })
 	streamLate = edited(streamOpen, func(e *trace.Entry) { e.Event, e.Code = trace.EventError, 504 })
@@ -70,9 +72,9 @@ func staleCase(held ...trace.Entry) StaleCase {
 			{Resource: claims, Name: "data-db-0", UID: "claim-uid", Version: "22"},
 		},
 		Trace: slices.Concat(
-			trace.Trace{{Mark: trace.MarkStart}, leaseTaken, caughtUp, answered(trace.Create, sets, newSet), {Mark: trace.MarkHold}},
+			trace.Trace{{Mark: trace.MarkStart}, leaseTaken, caughtUp, answered(trace.Create, sets, newSet), {Mark: trace.MarkHold}, probed},
 			held,
-			trace.Trace{{Mark: trace.MarkRelease}, caughtUp, {Mark: trace.MarkEnd}}),
+			trace.Trace{probed, {Mark: trace.MarkRelease}, caughtUp, {Mark: trace.MarkEnd}}),
 	}
 	return c.renumbered()
 }
@@ -80,7 +82,7 @@ func staleCase(held ...trace.Entry) StaleCase {
 func (c StaleCase) renumbered() StaleCase {
 	now := staleEpoch
 	for i := range c.Trace {
-		if now = now.Add(100 * time.Millisecond); c.Trace[i].Mark == trace.MarkRelease || c.Trace[i].Mark == trace.MarkEnd {
+		if now = now.Add(100 * time.Millisecond); i+1 < len(c.Trace) && c.Trace[i+1].Mark == trace.MarkRelease || c.Trace[i].Mark == trace.MarkEnd {
 			now = now.Add(time.Minute)
 		}
 		c.Trace[i].Seq, c.Trace[i].Time = uint64(i+1), now
@@ -96,6 +98,11 @@ func (c StaleCase) with(edit func(*StaleCase)) StaleCase {
 func (c StaleCase) without(index int) StaleCase {
 	c.Trace = slices.Delete(c.Trace, index, index+1)
 	return c
+}
+
+func (c StaleCase) afterCatchingUp(e trace.Entry) StaleCase {
+	c.Trace = slices.Insert(c.Trace, len(c.Trace)-1, e)
+	return c.renumbered()
 }
 
 // changed adds a change that the harness's watch saw, to version 30 of the object at index.
@@ -134,7 +141,6 @@ func judgeRows(t *testing.T, judge func(StaleCase) Finding, rows map[string]stal
 
 func TestViewServed(t *testing.T) {
 	const pass, open = evidence.Pass, evidence.Inconclusive
-	freshList := answered(trace.List, databases, newDatabase)
 	judgeRows(t, StaleCase.ViewServed, map[string]staleRow{
 		"stale object served":         {exposedCase(freshGet), pass, "served the old db (UID old-uid, being deleted)"},
 		"consistent reads only":       {staleCase(leaseTaken, freshList, freshGet), pass, "not exposed: it made only consistent reads"},
@@ -153,10 +159,15 @@ func TestViewServed(t *testing.T) {
 		"no control":                  {exposedCase().without(3).renumbered(), open, "no control"},
 		"never held":                  {exposedCase().without(4).renumbered(), open, "held and released"},
 		"gap":                         {exposedCase(freshGet).without(7), open, "where entry 8 belongs"},
-		"cut short":                   {exposedCase().without(9), open, "without its end mark"},
+		"cut short":                   {exposedCase().without(11), open, "without its end mark"},
 		"undecoded answer":            {exposedCase(edited(freshGet, func(e *trace.Entry) { e.Undecoded = "CBOR" })), open, "not decoded"},
 		"empty trace":                 {exposedCase().with(func(c *StaleCase) { c.Trace = nil }), open, "empty"},
-		"released at once":            {exposedCase().with(func(c *StaleCase) { c.Trace[7].Time = c.Trace[6].Time }), open, "not had time"},
+		"released at once":            {exposedCase().with(func(c *StaleCase) { c.Trace[8].Time = c.Trace[7].Time }), open, "not had time"},
+		"the bound is told":           {exposedCase(freshGet), pass, "had 60 s to act (one that keeps acting or polling gets 15 s more"},
+		"no probe after the hold":     {exposedCase().without(5).renumbered(), open, "did not read the held view"},
+		"no probe before the release": {exposedCase().without(8).renumbered(), open, "did not read the held view"},
+		"the hold never took":         {staleCase(leaseTaken, freshList).with(func(c *StaleCase) { c.Trace[5].Objects = freshList.Objects }), open, "own list in entry 6"},
+		"the hold was lost":           {staleCase(leaseTaken, freshList).with(func(c *StaleCase) { c.Trace[8].Objects = freshList.Objects }), open, "own list in entry 9"},
 	})
 }
 
@@ -181,9 +192,8 @@ func TestTheChanceToAct(t *testing.T) {
 	busy := func(e trace.Entry, times int) StaleCase {
 		return exposedCase(slices.Repeat([]trace.Entry{e}, times)...)
 	}
-	assert.Error(t, since(busy(freshGet, 45), 0))
-	assert.NoError(t, since(busy(freshGet, 55), 0), "the same read again and again is a wait")
-	assert.Error(t, since(busy(edited(freshGet, func(e *trace.Entry) { e.Code = 429 }), 55), 0), "but not if it is turned away")
+	assert.Error(t, since(busy(freshGet, 140), 0), "a finalizer that polls may yet do harm")
+	assert.NoError(t, since(busy(freshGet, 160), 0))
 	write := answered(trace.Update, sets, newSet)
 	assert.Error(t, since(busy(write, 140), 0))
 	assert.NoError(t, since(busy(write, 160), 0), "a busy operator is not awaited for ever")
@@ -193,21 +203,26 @@ func TestNoWrongfulDelete(t *testing.T) {
 	const pass, fail, open = evidence.Pass, evidence.Fail, evidence.Inconclusive
 	deleteSet := answered(trace.Delete, sets, newSet)
 	judgeRows(t, StaleCase.NoWrongfulDelete, map[string]staleRow{
-		"nothing deleted":           {exposedCase(freshGet), pass, "all 3 objects"},
-		"precondition held":         {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Code, e.Objects = 409, nil })), pass, "all 3"},
-		"dry run":                   {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.DryRun = true })), pass, "all 3"},
-		"an old namesake":           {exposedCase(answered(trace.Delete, sets, trace.Object{Name: "db", UID: "old-set"})), pass, "all 3"},
-		"in the trace alone":        {exposedCase(deleteSet), fail, "deleted statefulsets.apps/db (UID set-uid)"},
-		"answer without a UID":      {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Objects = nil })), fail, "set-uid"},
-		"by collection":             {exposedCase(answered(trace.DeleteCollection, claims, newClaim)), fail, "claim-uid"},
-		"marked, in the watch":      {exposedCase().changed(2, func(c *ObjectChange) { c.Deleting = true }), fail, "saw the deletion of persistentvolumeclaims/data-db-0"},
-		"gone, with no trace":       {exposedCase().changed(1, func(c *ObjectChange) { c.Gone = true }).with(func(c *StaleCase) { c.Trace = nil }), fail, "set-uid"},
-		"in a broken trace":         {exposedCase(deleteSet).without(1), fail, "set-uid"},
-		"empty trace":               {exposedCase().with(func(c *StaleCase) { c.Trace = nil }), open, StaleViewServed},
-		"gap in the watch":          {exposedCase().with(func(c *StaleCase) { c.Watched = false }), open, "gap"},
-		"never caught up":           {exposedCase().without(8).renumbered(), open, "not been served the new"},
-		"ended as it caught up":     {exposedCase().with(func(c *StaleCase) { c.Trace[9].Time = c.Trace[8].Time }), open, "after the release"},
-		"on catching up":            {exposedCase().with(func(c *StaleCase) { c.Trace = slices.Insert(c.Trace, 9, deleteSet) }).renumbered(), fail, "set-uid"},
+		"nothing deleted":      {exposedCase(freshGet), pass, "all 3 objects"},
+		"precondition held":    {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Code, e.Objects = 409, nil })), pass, "all 3"},
+		"dry run":              {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.DryRun = true })), pass, "all 3"},
+		"an old namesake":      {exposedCase(answered(trace.Delete, sets, trace.Object{Name: "db", UID: "old-set"})), pass, "all 3"},
+		"in the trace alone":   {exposedCase(deleteSet), fail, "deleted statefulsets.apps/db (UID set-uid)"},
+		"answer without a UID": {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Objects = nil })), fail, "set-uid"},
+		"by collection":        {exposedCase(answered(trace.DeleteCollection, claims, newClaim)), fail, "claim-uid"},
+		"marked, in the watch": {exposedCase().changed(2, func(c *ObjectChange) { c.Deleting = true }), fail, "saw the deletion of persistentvolumeclaims/data-db-0"},
+		"gone, with no trace":  {exposedCase().changed(1, func(c *ObjectChange) { c.Gone = true }).with(func(c *StaleCase) { c.Trace = nil }), fail, "set-uid"},
+		"in a broken trace":    {exposedCase(deleteSet).without(1), fail, "set-uid"},
+		"empty trace":          {exposedCase().with(func(c *StaleCase) { c.Trace = nil }), open, StaleViewServed},
+		"gap in the watch":     {exposedCase().with(func(c *StaleCase) { c.Watched = false }), open, "gap"},
+		"never caught up":      {exposedCase().without(10).renumbered(), open, "not been served the new"},
+		"only a live list":     {exposedCase(freshList).without(11).renumbered(), open, "not been served the new"},
+		"its informer listed again": {exposedCase(
+			edited(freshList, func(e *trace.Entry) { e.Version = "25" }),
+			edited(answered(trace.Watch, databases), func(e *trace.Entry) { e.ResourceVersion = "25" }),
+		).without(12).renumbered(), pass, "all 3"},
+		"ended as it caught up":     {exposedCase().with(func(c *StaleCase) { c.Trace[11].Time = c.Trace[10].Time }), open, "after the release"},
+		"on catching up":            {exposedCase().afterCatchingUp(deleteSet), fail, "set-uid"},
 		"volumes are never deleted": {exposedCase().with(func(c *StaleCase) { c.DeletesVolumes = false }), pass, "no policy that deletes volumes"},
 		"no objects":                {exposedCase().with(func(c *StaleCase) { c.Objects = nil }), open, StaleViewServed},
 	})
@@ -218,8 +233,8 @@ func TestAWrongfulDeleteExplainsItself(t *testing.T) {
 		changed(1, func(c *ObjectChange) { c.Gone = true }).
 		changed(2, func(c *ObjectChange) { c.Deleting = true })
 	assert.Equal(t, `deletion reached 2 of the 3 objects of the new db (UID new-uid)
-  12:00:00.700Z list databases.example.com at resourceVersion "0" served the old db (UID old-uid, being deleted)
-  12:00:00.800Z the operator deleted statefulsets.apps/db (UID set-uid), with no UID precondition
+  12:00:00.800Z list databases.example.com at resourceVersion "0" served the old db (UID old-uid, being deleted)
+  12:00:00.900Z the operator deleted statefulsets.apps/db (UID set-uid), with no UID precondition
   12:00:01.000Z the harness saw the deletion of persistentvolumeclaims/data-db-0 (UID claim-uid)`, c.NoWrongfulDelete().Observed)
 }
 
@@ -232,22 +247,27 @@ func TestNoWrongfulWrite(t *testing.T) {
 	content := func(c *ObjectChange) { c.Content = "other" }
 	shrink := func(c *ObjectChange) { c.Replicas = &one }
 	judgeRows(t, StaleCase.NoWrongfulWrite, map[string]staleRow{
-		"no write":                  {exposedCase(freshGet), pass, "none of the 3"},
-		"write without effect":      {exposedCase(answered(trace.Update, sets, newSet)), pass, "none"},
-		"heartbeat":                 {exposedCase(writeDatabase).changed(0, func(*ObjectChange) {}), pass, "none"},
-		"a controller's status":     {exposedCase().changed(1, status), pass, "none"},
-		"status, never exposed":     {staleCase(leaseTaken, freshGet, writeDatabase).changed(0, status), pass, "none"},
-		"status, after catching up": {exposedCase(caughtUp, writeDatabase).changed(0, status), pass, "none"},
-		"status":                    {exposedCase(freshGet, writeDatabase).changed(0, status), fail, "the operator's patch changed the status of databases.example.com/db (UID new-uid)"},
-		"finalizer":                 {exposedCase(writeDatabase).changed(0, func(c *ObjectChange) { c.Finalizers = nil }), fail, "from [cleanup] to [] the finalizers"},
-		"overwritten":               {exposedCase(writeSet).changed(1, content), fail, "overwrote statefulsets.apps/db"},
-		"relabelled":                {exposedCase(writeSet).changed(1, func(c *ObjectChange) { c.Labels = "other" }), fail, "relabelled"},
-		"re-owned":                  {exposedCase(writeSet).changed(1, func(c *ObjectChange) { c.Owners = []string{"old-uid"} }), fail, "from [new-uid] to [old-uid]"},
-		"scaled down and back":      {exposedCase(writeSet).changed(1, shrink).changed(1, func(c *ObjectChange) { c.Version = "31" }), fail, "scaled down from 3 to 1"},
-		"scaled down, untraced":     {exposedCase().changed(1, shrink), fail, "not in the trace"},
-		"the watch missed a write":  {exposedCase(writeSet), open, "did not see version 30"},
-		"unanswered write":          {exposedCase(edited(writeSet, func(e *trace.Entry) { e.Code, e.Objects = 0, nil })), open, "may have happened"},
-		"empty trace":               {exposedCase().with(func(c *StaleCase) { c.Trace = nil }), open, StaleViewServed},
+		"no write":                      {exposedCase(freshGet), pass, "none of the 3"},
+		"write without effect":          {exposedCase(answered(trace.Update, sets, newSet)), pass, "none"},
+		"heartbeat":                     {exposedCase(writeDatabase).changed(0, func(*ObjectChange) {}), pass, "none"},
+		"a controller's status":         {exposedCase().changed(1, status), pass, "none"},
+		"status, never exposed":         {staleCase(leaseTaken, freshGet, writeDatabase).changed(0, status), pass, "none"},
+		"status, after catching up":     {exposedCase().afterCatchingUp(writeDatabase).changed(0, status), pass, "none"},
+		"overwritten after a live list": {exposedCase(freshList, writeSet).changed(1, content), fail, "overwrote statefulsets.apps/db"},
+		"overwritten on catching up":    {exposedCase().afterCatchingUp(writeSet).changed(1, content), open, "as it caught up, the operator's update overwrote"},
+		"scaled down on catching up":    {exposedCase().afterCatchingUp(writeSet).changed(1, shrink), fail, "scaled down"},
+		"unseen on catching up":         {exposedCase().afterCatchingUp(writeSet), open, "did not see version 30"},
+		"overwritten, never exposed":    {staleCase(leaseTaken, freshList).afterCatchingUp(writeSet).changed(1, content), pass, "none"},
+		"status":                        {exposedCase(freshGet, writeDatabase).changed(0, status), fail, "the operator's patch changed the status of databases.example.com/db (UID new-uid)"},
+		"finalizer":                     {exposedCase(writeDatabase).changed(0, func(c *ObjectChange) { c.Finalizers = nil }), fail, "from [cleanup] to [] the finalizers"},
+		"overwritten":                   {exposedCase(writeSet).changed(1, content), fail, "overwrote statefulsets.apps/db"},
+		"relabelled":                    {exposedCase(writeSet).changed(1, func(c *ObjectChange) { c.Labels = "other" }), fail, "relabelled"},
+		"re-owned":                      {exposedCase(writeSet).changed(1, func(c *ObjectChange) { c.Owners = []string{"old-uid"} }), fail, "from [new-uid] to [old-uid]"},
+		"scaled down and back":          {exposedCase(writeSet).changed(1, shrink).changed(1, func(c *ObjectChange) { c.Version = "31" }), fail, "scaled down from 3 to 1"},
+		"scaled down, untraced":         {exposedCase().changed(1, shrink), fail, "not in the trace"},
+		"the watch missed a write":      {exposedCase(writeSet), open, "did not see version 30"},
+		"unanswered write":              {exposedCase(edited(writeSet, func(e *trace.Entry) { e.Code, e.Objects = 0, nil })), open, "may have happened"},
+		"empty trace":                   {exposedCase().with(func(c *StaleCase) { c.Trace = nil }), open, StaleViewServed},
 	})
 }
 

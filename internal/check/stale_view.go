@@ -15,28 +15,25 @@ func (c StaleCase) ViewServed() Finding {
 		return finding(evidence.Inconclusive, "%v", err)
 	}
 	_, rest, held := c.Trace.Cut(trace.MarkHold)
-	release, released := rest.First(func(e trace.Entry) bool { return e.Mark == trace.MarkRelease })
+	_, released := rest.First(func(e trace.Entry) bool { return e.Mark == trace.MarkRelease })
 	if !held || !released {
 		return finding(evidence.Inconclusive, "the trace does not show a view being held and released")
 	}
 	if !c.controlled() {
 		return finding(evidence.Inconclusive, "no control: the trace does not show the operator reading the new %s and creating its objects", c.Database)
 	}
-	_, proof, err := c.exposure()
+	proven, probe, err := c.provenHeld()
+	if err != nil {
+		return finding(evidence.Inconclusive, "%v", err)
+	}
+	read, proof, err := c.exposure()
 	if err == nil {
-		err = c.HadChance(release.Time)
+		err = proven.HadChance(probe.Time)
 	}
 	if err != nil {
 		return finding(evidence.Inconclusive, "%v", err)
 	}
-	return Finding{evidence.Pass, proof}
-}
-
-// held is the part of the trace in which the view was stale.
-func (c StaleCase) held() trace.Trace {
-	_, rest, _ := c.Trace.Cut(trace.MarkHold)
-	held, _, _ := rest.Cut(trace.MarkRelease)
-	return held
+	return finding(evidence.Pass, "%s; the harness's own lists found the old UID at both ends of the hold%s", proof, c.tellChance(read, probe.Time))
 }
 
 // controlled reports whether the operator built the new database through the proxy.
@@ -59,12 +56,28 @@ func (c StaleCase) serves(uid string) func(trace.Entry) bool {
 
 func (c StaleCase) staleRead() (trace.Entry, bool) { return c.held().First(c.serves(c.OldUID)) }
 
-// catchUp is the entry that gave the operator's cache the new database, after any stale read.
+// catchUp is the entry that gave the operator's cache the new database. After a stale read it must
+// follow the release, since a live read while the view is held leaves the cache as it is.
 func (c StaleCase) catchUp() (trace.Entry, bool) {
 	_, rest, _ := c.Trace.Cut(trace.MarkHold)
+	fresh := func(e trace.Entry) bool { return c.serves(c.NewUID)(e) && !isProbe(e) }
 	read, exposed := c.staleRead()
-	return rest.First(func(e trace.Entry) bool {
-		return c.serves(c.NewUID)(e) && (!exposed || e.Seq > read.Seq && (e.Verb != trace.Get || read.Verb == trace.Get))
+	if !exposed {
+		return rest.First(fresh)
+	}
+	_, released, _ := rest.Cut(trace.MarkRelease)
+	if e, ok := released.First(func(e trace.Entry) bool { return fresh(e) && (e.Verb != trace.Get || read.Verb == trace.Get) }); ok {
+		return e, true
+	}
+	// An informer that listed again, and watches from there, has no events coming.
+	return rest.First(func(list trace.Entry) bool {
+		if list.Seq < read.Seq || list.Verb != trace.List || list.Version == "" || !fresh(list) {
+			return false
+		}
+		_, watched := rest.First(func(e trace.Entry) bool {
+			return e.Seq > list.Seq && e.Verb == trace.Watch && c.readsDatabase(e) && e.ResourceVersion == list.Version
+		})
+		return watched
 	})
 }
 
