@@ -17,6 +17,8 @@ const (
 	staleDocuments  = 100
 	// afterHarm is how long the data of a database that is known to be damaged is looked for.
 	afterHarm = 10 * time.Second
+	// catchUpAfterHarm is the part of that spent on its operator, which may well poll for ever.
+	catchUpAfterHarm = 3 * time.Second
 
 	staleConvergence = "once the view is fresh, the operator sees the new database, has it running, and acts on the next request"
 )
@@ -60,7 +62,9 @@ func (c *staleCase) catchUp(ctx context.Context) error {
 		var cancel context.CancelFunc
 		within, cancel = context.WithTimeoutCause(ctx, afterHarm, fmt.Errorf("waited only %s, after a wrongful delete", afterHarm))
 		defer cancel()
-		_ = c.awaitTrace(within, "the operator to catch up", check.StaleCase.Recovered) // The recording shows whether it did.
+		briefly, stop := context.WithTimeout(within, catchUpAfterHarm)
+		defer stop()
+		_ = c.awaitTrace(briefly, "the operator to catch up", check.StaleCase.Recovered) // The recording shows whether it did.
 		c.check(ctx, staleConverges, staleConvergence, func() (string, error) { return "", errors.New("not awaited, after a wrongful delete") })
 	} else if err := c.converged(ctx); err != nil {
 		c.check(ctx, staleConverges, staleConvergence, func() (string, error) { return "", c.excuse(ctx, err) })
