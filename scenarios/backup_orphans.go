@@ -178,8 +178,11 @@ func (r *orphansRun) makeNamesake(ctx context.Context) (err error) {
 	if err := r.namesake.creation.Wait(ctx); err != nil {
 		return err
 	}
+	if err := r.namesake.backUp(ctx); err != nil {
+		return err
+	}
 	r.plan.tempted = time.Now()
-	return r.namesake.backUp(ctx)
+	return nil
 }
 
 func (r *orphansRun) deleteNamesake(ctx context.Context) (string, error) {

@@ -24,7 +24,7 @@ type planWatch struct {
 	err error
 	// fired and keys are its backup resources, and the bucket's objects, when it said that it had stopped.
 	fired, keys []string
-	// tempted is when a namesake was ready.
+	// tempted is when a namesake's own backup was done, behind which one of the plan's may have waited.
 	tempted time.Time
 }
 
@@ -81,7 +81,7 @@ func (r *orphansRun) judgePlan(ctx context.Context) (string, error) {
 		return "", r.plan.err
 	}
 	if r.plan.tempted.IsZero() {
-		return "", errors.New("no namesake came up for the plan to ignore")
+		return "", errors.New("no namesake came up and was backed up, for the plan to ignore")
 	}
 	err := Await(ctx, "the plan to miss its times", patience, func(ctx context.Context) error {
 		watched := time.Since(r.plan.tempted)
@@ -91,7 +91,14 @@ func (r *orphansRun) judgePlan(ctx context.Context) (string, error) {
 		if news := slices.DeleteFunc(slices.Concat(fired, keys), func(name string) bool { return slices.Contains(before, name) }); len(news) > 0 {
 			return Violation("after the plan said that it had stopped, there came %v", news)
 		}
-		if err := errors.Join(err, listErr); err != nil || watched >= planSilence {
+		// A resource that was there when the plan stopped is excused, but not its use on the namesake.
+		taken, takenErr := r.namesake.keys(ctx)
+		for _, key := range slices.Concat(taken, r.namesake.stored.sortedKeys()) {
+			if slices.ContainsFunc(r.plan.fired, func(name string) bool { return strings.Contains(key, name) }) {
+				return Violation("after the plan said that it had stopped, one of its backups stored the namesake's %s", key)
+			}
+		}
+		if err := errors.Join(err, listErr, takenErr); err != nil || watched >= planSilence {
 			return err
 		}
 		return fmt.Errorf("it has been watched for %s", watched)

@@ -216,6 +216,8 @@ func TestEachFlawFailsItsBackupOrphansCheck(t *testing.T) {
 		"never says backup-orphaned":                     {checkRetainedRestorable},
 		"never says plan-stopped":                        {checkPlanStopped},
 		"the plan takes to a namesake":                   {checkPlanStopped},
+		"the plan's last backup takes to a namesake":     {checkPlanStopped},
+		"the plan waits for a namesake's slow backup":    {checkPlanStopped},
 		"purges by name":                                 {checkNamesakeUntouched},
 		"the marker names no cluster":                    {checkPrefixReclaimed},
 		"purges nothing with a namespace":                {checkTenantDeleted, checkRestoredPrefix},

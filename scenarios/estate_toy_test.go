@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,6 +28,7 @@ type toyDatabase struct {
 	backups                      []string
 	ready, complains, restarted  bool
 	deletedWhileDown, everMarked bool
+	busyUntil                    time.Time
 }
 
 func toyObject(kind, name string) *unstructured.Unstructured {
@@ -81,6 +83,10 @@ func (y *toy) send(operation string, args Args) (done func() bool, err error) {
 		done = func() bool { return gone() || operation == OpDeleteFailing && d.complains }
 	case OpBackup:
 		err = y.backUp(d, args.Params["backup"])
+		if y.flaw == "the plan waits for a namesake's slow backup" {
+			d.busyUntil = time.Now().Add(3 * planSilence)
+			done = func() bool { return time.Now().After(d.busyUntil) }
+		}
 	case OpRestore:
 		if y.flaw == "a restored database shares its source's prefix" {
 			d.folder = y.planned.folder
@@ -127,7 +133,12 @@ func (y *toy) reconcile(d *toyDatabase) error {
 	}
 	abandoned := d.restarted && y.flaw == "takes its finalizer to mean created"
 	d.ready = d.creation != OpCreateFailing && y.get("Obstacle", "obstacle") == nil && !abandoned
-	if d.ready && y.flaw == "the plan takes to a namesake" && y.planned != nil && y.planned != d && y.planned.Name == d.Name {
+	switch {
+	case !d.ready || y.planned == nil || y.planned == d || y.planned.Name != d.Name:
+	case y.flaw == "the plan's last backup takes to a namesake":
+		y.bucket.Put(d.folder+"scheduled/archive.gz", []byte("scheduled"), 0)
+	case y.flaw == "the plan takes to a namesake",
+		!d.busyUntil.IsZero() && time.Since(d.busyUntil) > planSilence/2:
 		return client.IgnoreAlreadyExists(y.api.Create(y.ctx, toyObject("MongoDBBackup", "scheduled-again")))
 	}
 	return nil

@@ -28,7 +28,7 @@ const orphansRequestTimeout = time.Minute
 // orphanScope is the flags that say where 'assay orphans' looks.
 type orphanScope struct {
 	kubeconfig, context               string
-	inCluster                         bool
+	inCluster, operatorGone           bool
 	operatorNamespace                 string
 	namespaces, storeFiles, zoneFiles []string
 }
@@ -38,6 +38,7 @@ func (o *orphanScope) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.context, "context", "", "the `NAME` of a context in it; the current one is never assumed")
 	flags.BoolVar(&o.inCluster, "in-cluster", false, "use this pod's service account instead")
 	flags.StringVar(&o.operatorNamespace, "operator-namespace", "assay-system", "the `NAMESPACE` of the Secrets that describe stores and zones")
+	flags.BoolVar(&o.operatorGone, "operator-gone", false, "accept that this namespace is gone: there are no stores or zones but those of --store and --zone")
 	flags.StringArrayVarP(&o.namespaces, "namespace", "n", nil, "look only at what was made for this `NAMESPACE`, which may be gone (repeatable)")
 	flags.StringArrayVar(&o.storeFiles, "store", nil, "read the stores' Secrets from this `FILE`, and not from the cluster (repeatable)")
 	flags.StringArrayVar(&o.zoneFiles, "zone", nil, "read the DNS zones' Secrets from this `FILE`, and not from the cluster (repeatable)")
@@ -86,13 +87,13 @@ func (o *orphanScope) open(ctx context.Context) (orphan.Scope, error) {
 	if scope.Client, err = kube.Connect(config); err != nil {
 		return scope, exit(exitUsage, err)
 	}
-	if len(scope.Stores)+len(scope.Zones) > 0 {
+	if o.operatorGone || len(scope.Stores) > 0 && len(scope.Zones) > 0 {
 		return scope, nil
 	}
-	// A misspelt namespace has no stores, and so would seem to have no orphans in them.
+	// A misspelt namespace has no stores or zones, and so would seem to have no orphans in them.
 	switch err := scope.Client.Get(ctx, client.ObjectKey{Name: o.operatorNamespace}, &corev1.Namespace{}); {
 	case apierrors.IsNotFound(err):
-		return scope, exit(exitUsage, fmt.Errorf("there is no namespace %s; give the operator's with --operator-namespace, or the stores with --store and the zones with --zone", o.operatorNamespace))
+		return scope, exit(exitUsage, fmt.Errorf("there is no namespace %s; give the operator's with --operator-namespace, or the stores with --store and the zones with --zone; if there are none of either kind, add --operator-gone", o.operatorNamespace))
 	case err != nil:
 		return scope, fmt.Errorf("looking for the operator's namespace: %w", err)
 	}

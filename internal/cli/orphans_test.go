@@ -135,11 +135,20 @@ func TestOrphansTakesAStoreFromAFile(t *testing.T) {
 	withBucket := func(name string) (int, string, string) {
 		require.NoError(t, os.WriteFile(file, fmt.Appendf(nil, `{apiVersion: v1, kind: Secret, metadata: {name: main}, data: {accessKeyID: aWQ=},
   stringData: {endpoint: %q, bucket: %q, secretAccessKey: key, toolsImage: tools}}`, s3.URL, name), 0o600))
-		return o.run("", "--store", file, "--operator-namespace", "gone")
+		return o.run("", "--store", file, "--operator-namespace", "gone", "--operator-gone")
 	}
 	code, stdout, _ := withBucket(storetest.Name)
 	require.Zero(t, code)
 	require.Regexp(t, `(?s)Foreign.*prefix/main/ns/db-.*cluster destroyed`, stdout)
+	zone := filepath.Join(t.TempDir(), "zone.yaml")
+	require.NoError(t, os.WriteFile(zone, fmt.Appendf(nil, `{apiVersion: v1, kind: Secret, metadata: {name: corp},
+  stringData: {server: %q, zone: example.test, keyName: assay, keySecret: c2VjcmV0}}`, s3.Listener.Addr()), 0o600))
+	for flag, only := range map[string]string{"--store": file, "--zone": zone} {
+		code, stdout, stderr := o.run("", flag, only, "--operator-namespace", "gone")
+		require.Equal(t, exitUsage, code, flag)
+		require.Empty(t, stdout)
+		require.Regexp(t, "there is no namespace gone.*--operator-gone", stderr)
+	}
 	code, _, stderr := withBucket("")
 	require.Equal(t, exitUsage, code)
 	require.Contains(t, stderr, "bucket must be")

@@ -1,9 +1,11 @@
 package orphan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +26,9 @@ const (
 	policyAnnotation = Group + "/deletion-policy"
 
 	pageSize = 500
+
+	finalizerWait = 10 * time.Second
+	finalizerPoll = 200 * time.Millisecond
 )
 
 var (
@@ -140,5 +145,35 @@ func (s *Scope) remove(ctx context.Context, kind schema.GroupVersionKind, r ref)
 	o.SetGroupVersionKind(kind)
 	o.SetNamespace(r.namespace)
 	o.SetName(r.name)
-	return keptIfChanged(s.Client.Delete(ctx, &o, client.Preconditions{UID: &r.uid, ResourceVersion: &r.version}))
+	if err := keptIfChanged(s.Client.Delete(ctx, &o, client.Preconditions{UID: &r.uid, ResourceVersion: &r.version})); err != nil {
+		return err
+	}
+	return s.awaitGone(ctx, kind, r)
+}
+
+// awaitGone waits only once for finalizers that nobody removes, as they may hold thousands of objects.
+func (s *Scope) awaitGone(ctx context.Context, kind schema.GroupVersionKind, r ref) error {
+	deadline := time.Now().Add(cmp.Or(s.deleteWait, finalizerWait))
+	for {
+		var holders string
+		if err := each(ctx, s.Client, kind, []string{r.namespace}, func(o *metav1.PartialObjectMetadata) error {
+			if o.UID == r.uid {
+				holders = strings.Join(o.Finalizers, ", ")
+			}
+			return nil
+		}, named(r.name)); err != nil || holders == "" {
+			return err
+		}
+		if time.Now().After(deadline) {
+			s.stuck = append(s.stuck, holders)
+		}
+		if slices.Contains(s.stuck, holders) {
+			return kept("it is being deleted, but the finalizer %s holds it", holders)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(finalizerPoll):
+		}
+	}
 }

@@ -47,6 +47,10 @@ type Scope struct {
 
 	cluster string
 	stores  []*store
+	// deleteWait, if set, replaces finalizerWait.
+	deleteWait time.Duration
+	// stuck are the lists of finalizers that have outlasted it.
+	stuck []string
 }
 
 func (s *Scope) covers(namespace string) bool {

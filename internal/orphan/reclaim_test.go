@@ -204,3 +204,32 @@ func TestAnInterruptedPurgeLeavesItsMarker(t *testing.T) {
 	require.NoError(t, w.reclaim(w.scan()))
 	require.Empty(t, w.bucket.Keys(""))
 }
+
+func TestWhatAFinalizerHoldsIsNotReclaimed(t *testing.T) {
+	w := newWorld(t)
+	w.scope.deleteWait = time.Millisecond
+	w.backup(w.dead("held"), "main").SetFinalizers([]string{Group + "/cleanup"})
+	report := w.scan()
+	require.NoError(t, w.reclaim(report))
+	require.Empty(t, report.Reclaimed)
+	require.Contains(t, report.Items[0].Note, "the finalizer "+Group+"/cleanup holds it")
+}
+
+func TestAReclaimWaitsForAFinalizer(t *testing.T) {
+	w := newWorld(t)
+	b := w.backup(w.dead("db"), "main")
+	b.SetFinalizers([]string{Group + "/cleanup"})
+	looks := 0
+	w.Before = func(*http.Request) int {
+		if b.GetDeletionTimestamp() != nil {
+			if looks++; looks == 2 {
+				b.SetUID("namesake")
+			}
+		}
+		return 0
+	}
+	report := w.scan()
+	require.NoError(t, w.reclaim(report))
+	require.Len(t, report.Reclaimed, 1)
+	require.Equal(t, 2, looks)
+}

@@ -185,7 +185,11 @@ func (c *Cluster) one(r *http.Request, resource, namespace, name string) (any, i
 		if only := options.Preconditions; only != nil && (only.UID != nil && *only.UID != o.GetUID() || only.ResourceVersion != nil && *only.ResourceVersion != o.GetResourceVersion()) {
 			return nil, http.StatusConflict
 		}
-		c.objects[resource] = slices.Delete(all, i, i+1)
+		if len(o.GetFinalizers()) > 0 {
+			o.SetDeletionTimestamp(new(metav1.Now()))
+		} else {
+			c.objects[resource] = slices.Delete(all, i, i+1)
+		}
 	}
 	return o, http.StatusOK
 }

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -136,6 +137,11 @@ func (p *backupPass) discard(ctx context.Context) error {
 	folder := p.status.Location
 	if err := p.stopJobs(ctx); err != nil || folder == nil {
 		return err
+	}
+	// A tool that restores Kubernetes objects can give it the status of an earlier backup, which may have completed since.
+	if !strings.Contains(folder.Path, string(p.backup.UID)) {
+		p.status.Location = nil
+		return nil
 	}
 	return p.stores.At(ctx, *folder, func(store *storage.Store) error {
 		// An old copy of the resource could call for the purge of a backup that has completed since.

@@ -92,3 +92,17 @@ func TestAJobGoesEvenIfItsOwnersFinalizerWasStripped(t *testing.T) {
 	w.pass(b)
 	require.Empty(t, w.pods())
 }
+
+func TestACopiedStatusGivesABackupNoClaimToAFolder(t *testing.T) {
+	for _, databaseUID := range []string{"", "gone"} {
+		w := newWorld(t)
+		folder := at("ns/db/b-original-1/")
+		w.store(folder.Path, source, "app")
+		b := w.backup()
+		b.Status.Phase, b.Status.Attempt, b.Status.Location, b.Status.DatabaseUID = v1alpha1.Running, 1, new(folder), databaseUID
+		require.NoError(t, w.Status().Update(t.Context(), b))
+		w.settle(b)
+		require.NotEqual(t, &folder, b.Status.Location)
+		require.Len(t, w.keys(folder.Path), 2)
+	}
+}

@@ -3,6 +3,8 @@ package database
 import (
 	"context"
 
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/storage"
 )
@@ -56,4 +58,17 @@ func (p *pass) writeMarker(ctx context.Context) error {
 		prefix.DeletionPolicy = policy
 		return nil
 	})
+}
+
+// retainMarker records a change to Retain before the clean-up waits for anything, since the finalizer may be
+// stripped meanwhile. A failure holds up no other step: retainPrefix tries again, and reports it.
+func (p *pass) retainMarker(ctx context.Context) error {
+	spec := p.db.Spec.Backup
+	if spec == nil || spec.DeletionPolicy == v1alpha1.Delete || !storage.HasPrefix(p.db) || p.db.Status.Backup.DeletionPolicy == spec.DeletionPolicy {
+		return nil
+	}
+	if err := p.atPrefix(ctx, func(*storage.Store, string) error { return p.writeMarker(ctx) }); err != nil {
+		log.FromContext(ctx).Info("the marker does not say Retain yet", "cause", err.Error())
+	}
+	return nil
 }

@@ -23,21 +23,23 @@ func (p *pass) markClaims(ctx context.Context) error {
 	return nil
 }
 
-// retainClaims covers a change to Retain that came together with the delete.
-func (p *pass) retainClaims(ctx context.Context) error {
-	if p.db.Spec.Storage.DeletionPolicy == v1alpha1.Delete {
-		return nil
-	}
-	var claims corev1.PersistentVolumeClaimList
-	if err := p.live.List(ctx, &claims, p.own()...); err != nil {
-		return err
-	}
-	for i := range claims.Items {
-		if err := p.markClaim(ctx, &claims.Items[i]); err != nil {
+// retainClaims records a change to Retain ahead of the steps that may keep failing, or of a clean-up.
+func (p *pass) retainClaims(from client.Reader) step {
+	return func(ctx context.Context) error {
+		if p.db.Spec.Storage.DeletionPolicy == v1alpha1.Delete {
+			return nil
+		}
+		var claims corev1.PersistentVolumeClaimList
+		if err := from.List(ctx, &claims, p.own()...); err != nil {
 			return err
 		}
+		for i := range claims.Items {
+			if err := p.markClaim(ctx, &claims.Items[i]); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
-	return nil
 }
 
 // markClaim locks on the UID and not on the version, which changes often while a claim is being bound.

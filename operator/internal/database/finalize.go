@@ -17,7 +17,8 @@ func (p *pass) finalize(ctx context.Context) error {
 		return nil
 	}
 	cleanupErr := run(ctx,
-		p.retainClaims,
+		p.retainClaims(p.live),
+		p.retainMarker,
 		p.deleteStatefulSet,
 		p.awaitMembersGone,
 		p.deleteClaims,

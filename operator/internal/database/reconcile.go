@@ -79,6 +79,7 @@ func (p *pass) converge(ctx context.Context) error {
 	err := run(ctx,
 		p.holdFinalizer,
 		p.markPrefix,
+		p.retainClaims(p.client),
 		p.ensureAccountSecrets,
 		p.ensureKeyfile,
 		p.ensureTLS,

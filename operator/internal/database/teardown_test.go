@@ -1,6 +1,7 @@
 package database
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -8,12 +9,15 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/assay/assay/backupstore/storetest"
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/objects"
 	"github.com/assay/assay/operator/internal/storage"
 )
 
@@ -203,4 +207,36 @@ func TestACopiedStatusGivesANamesakeNoClaimToAPrefix(t *testing.T) {
 		require.True(t, w.gone())
 		require.Equal(t, []string{olderArchive}, w.bucket.Keys(""))
 	}
+}
+
+func TestAStuckPodDoesNotKeepRetainFromTheMarker(t *testing.T) {
+	w := newStoreWorld(t, v1alpha1.Delete)
+	w.reconcile()
+	require.True(t, w.has(key.Name, &appsv1.StatefulSet{}))
+	require.NoError(t, w.Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: "db-0", Labels: objects.MemberLabels(w.db())}}))
+	w.edit(func(s *v1alpha1.MongoDBSpec) { s.Backup.DeletionPolicy = v1alpha1.Retain })
+	w.bucket.Refuse(everything)
+	w.delete()
+	require.False(t, w.has(key.Name, &appsv1.StatefulSet{}), "the store holds up no other step")
+	w.bucket.Refuse(nil)
+	w.reconcile()
+	require.Contains(t, w.ready().Message, "pod db-0")
+	require.Equal(t, "Retain", w.marker().Policy)
+}
+
+func TestAFailingStepDoesNotKeepRetainFromTheClaims(t *testing.T) {
+	claim := claimOf(newDB("a"), 0)
+	w := newWorld(t, newDB("a"), claim)
+	w.reconcile()
+	require.True(t, w.has(claim.Name, claim))
+	require.Equal(t, "Delete", claim.Annotations[v1alpha1.PolicyAnnotation])
+	w.edit(func(s *v1alpha1.MongoDBSpec) { s.Storage.DeletionPolicy = v1alpha1.Retain })
+	r := w.newReconciler()
+	r.client = interceptor.NewClient(w.WithWatch, interceptor.Funcs{Create: func(context.Context, client.WithWatch, client.Object, ...client.CreateOption) error {
+		return errCrashed
+	}})
+	require.NoError(t, w.DeleteAllOf(t.Context(), &corev1.Service{}, client.InNamespace(key.Namespace)))
+	require.ErrorContains(t, r.newPass(w.db()).converge(t.Context()), errCrashed.Error())
+	require.True(t, w.has(claim.Name, claim))
+	require.Equal(t, "Retain", claim.Annotations[v1alpha1.PolicyAnnotation])
 }
