@@ -31,16 +31,20 @@ var (
 
 // Zones returns the zones that the Secrets in the operator's namespace describe.
 func Zones(ctx context.Context, cluster client.Reader, namespace string) ([]dnszone.Client, error) {
-	var secrets corev1.SecretList
-	if err := cluster.List(ctx, &secrets, client.InNamespace(namespace), client.MatchingLabels{dnszone.SecretLabel: "true"}); err != nil {
-		return nil, fmt.Errorf("listing the zone Secrets of %s: %w", namespace, err)
-	}
-	zones := make([]dnszone.Client, len(secrets.Items))
-	for i, s := range secrets.Items {
-		var err error
-		if zones[i], err = dnszone.FromSecret(s.Data); err != nil {
-			return nil, fmt.Errorf("the Secret %s/%s: %w", namespace, s.Name, err)
+	var zones []dnszone.Client
+	for next, more := "", true; more; more = next != "" {
+		var page corev1.SecretList
+		if err := cluster.List(ctx, &page, client.InNamespace(namespace), client.MatchingLabels{dnszone.SecretLabel: "true"}, client.Limit(pageSize), client.Continue(next)); err != nil {
+			return nil, fmt.Errorf("listing the zone Secrets of %s: %w", namespace, err)
 		}
+		for _, s := range page.Items {
+			zone, err := dnszone.FromSecret(s.Data)
+			if err != nil {
+				return nil, fmt.Errorf("the Secret %s/%s: %w", namespace, s.Name, err)
+			}
+			zones = append(zones, zone)
+		}
+		next = page.Continue
 	}
 	return zones, nil
 }
