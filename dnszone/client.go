@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// SecretLabel, with the value "true", makes a Secret in the operator's namespace describe a zone.
+	// SecretLabel set to "true" makes a Secret in the operator's namespace describe a zone.
 	SecretLabel = "db.assay.internal/dns-zone"
 
 	requestTimeout = 20 * time.Second

@@ -56,27 +56,27 @@ func runBackupOrphans(ctx context.Context, e *estate) (err error) {
 
 	e.Step("take backups, and start a plan")
 	others := inBackground(func() (bool, error) {
-		r.lost.then(func() error { return r.strand(ctx) })
+		r.lost.attempt(func() error { return r.strand(ctx) })
 		return true, r.kept.then(func() error { return r.kept.provide(ctx) })
 	})
 	const restorable = "under Retain a backup outlives its database, says that it is orphaned, and restores"
-	r.source.then(func() error { return r.source.provide(ctx) })
+	r.source.attempt(func() error { return r.source.provide(ctx) })
 	if r.source.err == nil {
 		r.plan.err = r.startPlan(ctx)
 		e.Step("delete a database under Retain")
-		r.source.then(func() error { return r.deleteSource(ctx) })
+		r.source.attempt(func() error { return r.deleteSource(ctx) })
 	}
 	_, _ = others() // each case keeps its own error
 	if r.source.err != nil {
 		e.Check(ctx, checkRetainedRestorable, restorable, func() (string, error) { return "", r.source.err })
-		return nil
+		return nil //nolint:nilerr // the check has reported it
 	}
 
 	e.Step("restore its backup, and make a namesake")
 	namesake := inBackground(func() (bool, error) { return true, r.namesake.then(func() error { return r.makeNamesake(ctx) }) })
 	loaded := r.restore(ctx)
 	e.Check(ctx, checkRetainedRestorable, restorable, func() (string, error) { return r.judgeRetained(ctx, loaded) })
-	r.restored.then(func() error { return r.restored.backUp(ctx) })
+	r.restored.attempt(func() error { return r.restored.backUp(ctx) })
 	_, _ = namesake()
 	e.Check(ctx, checkPlanStopped, "a plan whose database is gone says so, and fires no more, not even for a namesake",
 		func() (string, error) { return r.judgePlan(ctx) })

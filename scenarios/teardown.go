@@ -76,7 +76,7 @@ func runTeardown(ctx context.Context, e *estate) (err error) {
 		return nil
 	}
 	e.Check(ctx, checkRetryingCreate, removed, func() (string, error) { return r.retrying.removeHalfMade(ctx) })
-	r.held.then(func() error { return r.failCleanup(ctx) })
+	r.held.attempt(func() error { return r.failCleanup(ctx) })
 
 	e.Step("delete a database while the operator is down")
 	if err := r.restart(ctx); err != nil {
@@ -87,7 +87,7 @@ func runTeardown(ctx context.Context, e *estate) (err error) {
 	})
 
 	e.Step("delete a database that has another controller's finalizer")
-	r.shared.then(func() error { return r.deleteShared(ctx) })
+	r.shared.attempt(func() error { return r.deleteShared(ctx) })
 
 	e.Step("take the obstacles away")
 	e.Check(ctx, checkCleanupRetried, "a failing clean-up holds the resource and says why, across a restart, and finishes once the store is mended",
@@ -110,6 +110,9 @@ func (h *holding) then(step func() error) error {
 	}
 	return h.err
 }
+
+// attempt is then for a step whose error a later check will report.
+func (h *holding) attempt(step func() error) { _ = h.then(step) }
 
 func (r *teardownRun) deleteNamespace(ctx context.Context) (string, error) {
 	running := r.resumed

@@ -73,7 +73,7 @@ func (r *teardownRun) restart(ctx context.Context) error {
 	if err := r.StopOperator(ctx); err != nil {
 		return err
 	}
-	r.down.then(func() (err error) {
+	r.down.attempt(func() (err error) {
 		if r.downDeletion, err = r.Start(ctx, OpDelete, r.down.args); err != nil {
 			return err
 		}
@@ -83,9 +83,9 @@ func (r *teardownRun) restart(ctx context.Context) error {
 		}
 		return err
 	})
-	r.resumed.then(func() error { return r.askAgain(ctx) })
+	r.resumed.attempt(func() error { return r.askAgain(ctx) })
 	// This finalizer is there first, so it must survive the operator's adding its own too.
-	r.shared.then(func() (err error) {
+	r.shared.attempt(func() (err error) {
 		if r.sharedCreation, err = r.shared.ask(ctx, OpCreateFailing); err == nil {
 			_, err = r.shared.editFinalizers(ctx, func(have []string) []string { return append(have, foreignFinalizer) })
 		}
@@ -150,7 +150,7 @@ func (r *teardownRun) dropForeignFinalizer(ctx context.Context) error {
 // mendCleanup comes after the new operator has finished other deletions, and so has had its chance to let go of this one.
 func (r *teardownRun) mendCleanup(ctx context.Context) (string, error) {
 	var deletion Operation
-	r.held.then(func() (err error) {
+	r.held.attempt(func() (err error) {
 		if !r.passed(checkOperatorDown) && r.shared.err != nil {
 			return errors.New("the operator was not seen at work after its restart")
 		}

@@ -43,7 +43,7 @@ func main() {
 
 // pause holds a pod open. As the first process of a shared PID namespace it inherits orphans, which
 // the kernel reaps once SIGCHLD is ignored.
-func pause(ctx context.Context, _ []string) error {
+func pause(ctx context.Context, _ []string) error { //nolint:unparam // a command's signature
 	signal.Ignore(syscall.SIGCHLD)
 	<-ctx.Done()
 	return nil

@@ -49,7 +49,7 @@ func TestTheStockManifestsServeAllNamespaces(t *testing.T) {
 	require.Contains(t, s.get("http://"+leader.Status.PodIP+":8080/metrics"), `assay_mongodb_ready{name="db",namespace="`+s.Namespace()+`"} 1`)
 
 	require.NoError(t, s.Client().Delete(t.Context(), &leader))
-	s.patch("db", `{"tls":{"leafGeneration":1}}`)
+	s.patch(`{"tls":{"leafGeneration":1}}`)
 	require.EqualValues(t, 1, s.await("db", ready).Status.TLS.LeafGeneration)
 	require.NotEqual(t, leader.UID, s.leader().UID)
 

@@ -36,7 +36,7 @@ func TestAChangedLimitAndImageRollOneMemberAtATime(t *testing.T) {
 	defer load.Close()
 	fewestUp := s.countMembersUp()
 
-	s.patch("db", `{"resources":{"limits":{"memory":"1100Mi"}}}`)
+	s.patch(`{"resources":{"limits":{"memory":"1100Mi"}}}`)
 	s.await("db", ready)
 	for _, pod := range s.pods(s.Namespace(), members) {
 		assert.Equal(t, "1100Mi", pod.Spec.Containers[0].Resources.Limits.Memory().String())
@@ -44,7 +44,7 @@ func TestAChangedLimitAndImageRollOneMemberAtATime(t *testing.T) {
 	// The lab's registry serves an image under any name.
 	_, digest, _ := strings.Cut(s.Image("database"), "@")
 	image := "assay.internal/renamed@" + digest
-	s.patch("db", `{"image":%q}`, image)
+	s.patch(`{"image":%q}`, image)
 	s.await("db", ready)
 	for _, pod := range s.pods(s.Namespace(), members) {
 		assert.Equal(t, image, pod.Spec.Containers[0].Image)

@@ -129,10 +129,10 @@ func (s stage) create(args scenarios.Args) {
 	require.NoError(s.t, err)
 }
 
-// patch merges JSON into a database's spec.
-func (s stage) patch(name, spec string, args ...any) {
+// patch merges JSON into the spec of the database db.
+func (s stage) patch(spec string, args ...any) {
 	patch := fmt.Appendf(nil, `{"spec":`+spec+`}`, args...)
-	require.NoError(s.t, s.Client().Patch(s.t.Context(), &v1alpha1.MongoDB{ObjectMeta: s.meta(name)}, client.RawPatch(types.MergePatchType, patch)))
+	require.NoError(s.t, s.Client().Patch(s.t.Context(), &v1alpha1.MongoDB{ObjectMeta: s.meta("db")}, client.RawPatch(types.MergePatchType, patch)))
 }
 
 // await returns a database once its status describes its latest spec and done accepts it.

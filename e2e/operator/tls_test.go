@@ -27,9 +27,9 @@ func TestAManagedCertificateIsRenewedBeforeExpiryAndAnOverlapEnds(t *testing.T) 
 	member := before.Members[0]
 
 	// Each certificate is now due ten seconds after it was issued.
-	s.patch("db", `{"tls":{"duration":"1h"}}`)
-	s.patch("db", `{"tls":{"leafGeneration":1}}`)
-	s.patch("db", `{"tls":{"renewBefore":"59m50s"}}`)
+	s.patch(`{"tls":{"duration":"1h"}}`)
+	s.patch(`{"tls":{"leafGeneration":1}}`)
+	s.patch(`{"tls":{"renewBefore":"59m50s"}}`)
 	first := s.await("db", ready).Status.TLS
 	second := s.await("db", func(db *v1alpha1.MongoDB) bool { return db.Status.TLS.Fingerprint != first.Fingerprint }).Status.TLS
 	require.True(t, second.NotAfter.After(first.NotAfter.Time))
@@ -37,7 +37,7 @@ func TestAManagedCertificateIsRenewedBeforeExpiryAndAnOverlapEnds(t *testing.T) 
 	require.NoError(t, err)
 	require.True(t, served.NotAfter.After(first.NotAfter.Time))
 
-	s.patch("db", `{"tls":{"renewBefore":null,"caGeneration":1,"caOverlap":"1s"}}`)
+	s.patch(`{"tls":{"renewBefore":null,"caGeneration":1,"caOverlap":"1s"}}`)
 	s.await("db", func(db *v1alpha1.MongoDB) bool { return ready(db) && db.Status.TLS.OverlapUntil == nil })
 	after := s.database(args)
 	_, err = s.leaf(member, after.CA)

@@ -12,7 +12,7 @@ import (
 // silence is long enough for a lost first packet to be sent again.
 const silence = 1500 * time.Millisecond
 
-func reach(ctx context.Context, request Request) (Reply, error) {
+func reach(ctx context.Context, request Request) (Reply, error) { //nolint:unparam // a verb's signature
 	return Reply{Answers: atOnce(request.Addresses, func(address string) Answer { return Answer{address, knock(ctx, address)} })}, nil
 }
 

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// StoreLabel, with the value "true", makes a Secret in the operator's namespace a backup store.
+	// StoreLabel set to "true" makes a Secret in the operator's namespace a backup store.
 	StoreLabel = "db.assay.internal/backup-store"
-	// PurgeAnnotation, with the value "true", has a MongoDBBackup's archive deleted
+	// PurgeAnnotation set to "true" has a MongoDBBackup's archive deleted
 	// with it, whatever the database's policy.
 	PurgeAnnotation = "db.assay.internal/purge"
 	// PolicyAnnotation is on the claims of a database whose storage policy is, or has been, Delete.

@@ -9,7 +9,7 @@ const (
 	// ClientOfLabel is on the pods of the operator's jobs. It holds the UID of the
 	// MongoDB whose members they may reach.
 	ClientOfLabel = "db.assay.internal/client-of"
-	// ScraperLabel, with the value "true", lets a pod in a database's namespace, or
+	// ScraperLabel set to "true" lets a pod in a database's namespace, or
 	// every pod of a namespace, reach the members' metrics.
 	ScraperLabel = "db.assay.internal/metrics-scraper"
 )

@@ -22,6 +22,7 @@ const (
 	soon       = 10 * time.Millisecond
 	minPoll    = 250 * time.Millisecond
 	maxPoll    = 10 * time.Second
+	stalePoll  = 10 * time.Second
 	maxMessage = 1000
 )
 
@@ -109,6 +110,10 @@ func (p *Pacer) Result(key types.NamespacedName, err error, resync time.Duration
 		return reconcile.Result{}, err
 	}
 	if last := p.waits[key]; last.message == err.Error() {
+		// A cache that stays behind says so itself when it catches up. Asking on would only load the apiserver.
+		if errors.Is(err, ErrStale) && time.Since(last.since) > time.Second {
+			return reconcile.Result{RequeueAfter: stalePoll}, nil
+		}
 		return reconcile.Result{RequeueAfter: min(max(time.Since(last.since)/20, minPoll), maxPoll)}, nil
 	}
 	if p.waits == nil {

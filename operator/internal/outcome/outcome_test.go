@@ -51,6 +51,8 @@ func TestPollingSlowsOnlyWhileNothingChanges(t *testing.T) {
 		require.Equal(t, soon, after(Acted("AddMember", "added")))
 		require.Equal(t, minPoll, after(Acted("AddMember", "added")), "a step with no effect must not spin")
 		require.Equal(t, minPoll, after(ErrStale))
+		time.Sleep(2 * time.Second)
+		require.Equal(t, stalePoll, after(ErrStale))
 		require.Equal(t, time.Minute, after(nil))
 
 		_, err := pacer.Result(types.NamespacedName{}, errors.New("broken"), 0)
