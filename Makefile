@@ -12,6 +12,8 @@ E2E = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)))
 .PHONY: qualify test unit e2e build setup lint generate defects reproduce bench devtool always
 # The targets share two cores and one output folder.
 .NOTPARALLEL:
+# The compiler and the linters otherwise spend much of their time collecting garbage.
+build devtool lint unit: export GOGC := 300
 
 ## qualify: run every scenario against the built-in operator; ARGS go to 'assay run'
 qualify: setup
@@ -60,7 +62,7 @@ reproduce: setup devtool $(patsubst %,bin/defects/%.tar,$(filter $(DEFECT),$(DEF
 	$(ROOT) $(DEVTOOL) reproduce '$(DEFECT)' $(ARGS)
 
 bin/defects/%.tar: fixtures/defects/%.patch devtool always
-	$(DEVTOOL) defect-image '$*' '$(LDFLAGS)'
+	GOGC=300 $(DEVTOOL) defect-image '$*' '$(LDFLAGS)'
 
 ## bench: time the lab and the scenarios; ARGS name the cases to run
 bench: setup devtool bin/defects/stale-delete.tar
