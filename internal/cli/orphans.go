@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -62,6 +63,8 @@ what was retained, or a DNS owner. What has no marker, or another cluster's, is 
 }
 
 func (c *orphansCommand) run(ctx context.Context, ids []string) error {
+	// The items are most of the heap, and by default it would grow to twice their size.
+	defer debug.SetGCPercent(debug.SetGCPercent(50))
 	scope, err := c.open(ctx)
 	if err != nil {
 		return err
