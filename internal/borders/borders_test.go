@@ -22,6 +22,7 @@ func TestImports(t *testing.T) {
 	rules := []struct{ from, to, except, why string }{
 		{harness, operator, `^operator/deploy$`, "the harness knows an operator only by its profile and image"},
 		{operator, harness, `^$`, "the operator ships without the harness"},
+		{`^(backupstore|dnszone)`, operator + "|" + harness, `^$`, "both sides import these formats"},
 		{`^(evidence|internal/check)`, clients, `^$`, "evidence is judged offline"},
 		{`^scenarios`, `^internal/cluster/`, `^$`, "a scenario runs on any cluster"},
 	}
