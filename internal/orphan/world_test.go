@@ -73,8 +73,8 @@ func (w *world) prefix(o Owner, policy string) {
 	w.bucket.Put(o.Folder()+"b/manifest.json", []byte("{}"), old)
 }
 
-func (w *world) backup(o Owner, store string) {
-	w.Add("MongoDBBackup", o.Namespace, o.Name, `"spec": {"database": %q},
+func (w *world) backup(o Owner, store string) *orphantest.Object {
+	return w.Add("MongoDBBackup", o.Namespace, o.Name, `"spec": {"database": %q},
 		"status": {"databaseUID": %q, "location": {"store": %q, "bucket": "backups", "path": "%sb/"}}`, o.Name, o.UID, store, o.Folder())
 }
 
