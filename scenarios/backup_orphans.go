@@ -24,9 +24,10 @@ func backupOrphans() Scenario {
 		Checks: []string{
 			checkPurged, checkRetainedRestorable, checkPlanStopped, checkTenantDeleted, checkRestoredPrefix, checkNamesakeUntouched, checkPrefixReclaimed,
 		},
-		Needs:   []string{OpCreate, OpDelete, OpStore, OpBackup},
-		Timeout: 15 * time.Minute,
-		Run:     func(ctx context.Context, t *T) error { return runBackupOrphans(ctx, newEstate(t)) },
+		Needs:     []string{OpCreate, OpDelete, OpStore, OpBackup},
+		NeedsData: true,
+		Timeout:   15 * time.Minute,
+		Run:       func(ctx context.Context, t *T) error { return runBackupOrphans(ctx, newEstate(t)) },
 	}
 }
 

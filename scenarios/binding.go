@@ -23,12 +23,13 @@ const (
 
 func binding() Scenario {
 	return Scenario{
-		Name:    "binding",
-		Summary: "Applications with only a mounted binding: access, isolation, new trust and revocation",
-		Checks:  []string{"members.healthy", checkDiscovers, checkUnboundBlocked, checkTrustRefreshed, checkRevoked},
-		Needs:   []string{OpCreate, OpBind},
-		Timeout: 10 * time.Minute,
-		Run:     runBinding,
+		Name:      "binding",
+		Summary:   "Applications with only a mounted binding: access, isolation, new trust and revocation",
+		Checks:    []string{"members.healthy", checkDiscovers, checkUnboundBlocked, checkTrustRefreshed, checkRevoked},
+		Needs:     []string{OpCreate, OpBind},
+		NeedsData: true,
+		Timeout:   10 * time.Minute,
+		Run:       runBinding,
 	}
 }
 

@@ -12,12 +12,13 @@ import (
 
 func chaos() Scenario {
 	return Scenario{
-		Name:    "chaos",
-		Summary: "Every kind of fault under traffic, in an order drawn from the seed",
-		Checks:  slices.Concat([]string{"members.healthy", "chaos.recovers"}, historyChecks),
-		Needs:   []string{OpCreate},
-		Timeout: 20 * time.Minute,
-		Run:     func(ctx context.Context, t *T) error { return underTraffic(ctx, t, runChaos) },
+		Name:      "chaos",
+		Summary:   "Every kind of fault under traffic, in an order drawn from the seed",
+		Checks:    slices.Concat([]string{"members.healthy", "chaos.recovers"}, historyChecks),
+		Needs:     []string{OpCreate},
+		NeedsData: true,
+		Timeout:   20 * time.Minute,
+		Run:       func(ctx context.Context, t *T) error { return underTraffic(ctx, t, runChaos) },
 	}
 }
 

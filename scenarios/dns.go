@@ -25,12 +25,13 @@ var dnsChecks = []string{checkOwnersListed, checkDeletedWithOwner, checkOrphanDe
 
 func dnsOrphans() Scenario {
 	return Scenario{
-		Name:    "dns-orphans",
-		Summary: "Three owners share a root domain; two are orphaned, found and reclaimed",
-		Checks:  dnsChecks,
-		Needs:   []string{OpCreate, OpDelete, OpPublish, OpUnpublish},
-		Timeout: 10 * time.Minute,
-		Run:     runDNSOrphans,
+		Name:      "dns-orphans",
+		Summary:   "Three owners share a root domain; two are orphaned, found and reclaimed",
+		Checks:    dnsChecks,
+		Needs:     []string{OpCreate, OpDelete, OpPublish, OpUnpublish},
+		NeedsData: true,
+		Timeout:   10 * time.Minute,
+		Run:       runDNSOrphans,
 	}
 }
 

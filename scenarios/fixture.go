@@ -42,7 +42,8 @@ type Fixture interface {
 	// errors.ErrUnsupported when the profile lacks it.
 	Start(ctx context.Context, operation string, args Args) (Operation, error)
 	// Database reads the present members and credentials of the database args.Name, which is
-	// expected to have args.Members members.
+	// expected to have args.Members members. The error wraps errors.ErrUnsupported when the pods are
+	// stand-ins, or the profile does not say how to reach MongoDB.
 	Database(ctx context.Context, args Args) (*Database, error)
 
 	// CanDeleteVolumes says whether the profile makes use of Args.DeleteVolumes.

@@ -32,9 +32,10 @@ func recovery() Scenario {
 			"members.healthy", checkIdentical, checkPointInTime, checkValidationKept, checkIndexesKept, checkCollectionsKept,
 			checkSourceUnchanged, checkNonemptyRefused, checkDamagedRefused, checkCredentialsKept, checkSessionsClosed, checkFenced,
 		},
-		Needs:   []string{OpCreate, OpStore, OpBackup, OpRestore},
-		Timeout: 15 * time.Minute,
-		Run:     runRecovery,
+		Needs:     []string{OpCreate, OpStore, OpBackup, OpRestore},
+		NeedsData: true,
+		Timeout:   15 * time.Minute,
+		Run:       runRecovery,
 	}
 }
 

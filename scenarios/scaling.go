@@ -18,9 +18,10 @@ func scaling() Scenario {
 			"members.healthy", "scale.3-5", "scale.5-7", "scale.7-3", "scale.volumes-released",
 			"failover.elected", "quorum.majority-refused",
 		}, historyChecks),
-		Needs:   []string{OpCreate},
-		Timeout: 15 * time.Minute,
-		Run:     func(ctx context.Context, t *T) error { return underTraffic(ctx, t, runScaling) },
+		Needs:     []string{OpCreate},
+		NeedsData: true,
+		Timeout:   15 * time.Minute,
+		Run:       func(ctx context.Context, t *T) error { return underTraffic(ctx, t, runScaling) },
 	}
 }
 

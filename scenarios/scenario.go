@@ -15,6 +15,8 @@ type Scenario struct {
 	Checks []string
 	// Needs are the operations without which none of the checks can be made.
 	Needs []string
+	// NeedsData says that none can be made without a MongoDB that Fixture.Database can find.
+	NeedsData bool
 	// StartsOperator leaves the operator stopped until Run starts it.
 	StartsOperator bool
 	// Timeout bounds Run.

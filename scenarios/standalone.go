@@ -15,23 +15,25 @@ var basicChecks = []string{
 
 func standalone() Scenario {
 	return Scenario{
-		Name:    "standalone",
-		Summary: "One member: health, TLS, accounts, data, metrics and certificate renewal",
-		Checks:  basicChecks,
-		Needs:   []string{OpCreate},
-		Timeout: 10 * time.Minute,
-		Run:     func(ctx context.Context, t *T) error { return runBasics(ctx, t, 1) },
+		Name:      "standalone",
+		Summary:   "One member: health, TLS, accounts, data, metrics and certificate renewal",
+		Checks:    basicChecks,
+		Needs:     []string{OpCreate},
+		NeedsData: true,
+		Timeout:   10 * time.Minute,
+		Run:       func(ctx context.Context, t *T) error { return runBasics(ctx, t, 1) },
 	}
 }
 
 func cluster() Scenario {
 	return Scenario{
-		Name:    "cluster",
-		Summary: "Three members: the same against each, and secondaries refuse writes",
-		Checks:  slices.Concat(basicChecks, []string{"replica.write-refused"}),
-		Needs:   []string{OpCreate},
-		Timeout: 10 * time.Minute,
-		Run:     func(ctx context.Context, t *T) error { return runBasics(ctx, t, 3) },
+		Name:      "cluster",
+		Summary:   "Three members: the same against each, and secondaries refuse writes",
+		Checks:    slices.Concat(basicChecks, []string{"replica.write-refused"}),
+		Needs:     []string{OpCreate},
+		NeedsData: true,
+		Timeout:   10 * time.Minute,
+		Run:       func(ctx context.Context, t *T) error { return runBasics(ctx, t, 3) },
 	}
 }
 

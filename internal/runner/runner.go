@@ -156,7 +156,7 @@ func (r *runner) begin() (err error) {
 // play runs the scenarios side by side, as far as the profile and --parallel allow.
 func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 	parallel := r.Parallel
-	if !r.Subject.Install.Namespaced {
+	if !r.Subject.Install.SideBySide() {
 		parallel = 1
 	}
 	slots := semaphore.NewWeighted(int64(parallel))

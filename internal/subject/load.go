@@ -17,7 +17,7 @@ import (
 // BuiltinPrefix starts the name of an image or of manifests that come with Assay.
 const BuiltinPrefix = "builtin:"
 
-// The roles that every profile gives an image.
+// The roles of the images that the harness knows by their place.
 const (
 	RoleOperator = "operator"
 	RoleDatabase = "database"

@@ -12,7 +12,8 @@ type Profile struct {
 	APIVersion string               `yaml:"apiVersion" json:"apiVersion" jsonschema:"Always assay.internal/v1alpha1."`
 	Kind       string               `yaml:"kind" json:"kind" jsonschema:"Always Subject."`
 	Name       string               `yaml:"name" json:"name" jsonschema:"What evidence and reports call the subject."`
-	Images     map[string]string    `yaml:"images" json:"images" jsonschema:"Images by role; operator and database are required. Each is a registry reference, an OCI layout or archive, or builtin:NAME."`
+	Images     map[string]string    `yaml:"images" json:"images" jsonschema:"Images by role; operator is required, and so is database unless standIns is true. Each is a registry reference, an OCI layout or archive, or builtin:NAME."`
+	StandIns   bool                 `yaml:"standIns" json:"standIns,omitempty" jsonschema:"True to run a sleeper in place of every container that the operator starts, where the database's images cannot be had. Checks of data are then skipped."`
 	Install    Install              `yaml:"install" json:"install"`
 	Database   Database             `yaml:"database" json:"database"`
 	Operations map[string]Operation `yaml:"operations" json:"operations" jsonschema:"What the harness can ask of the operator, by name. A check whose operation is missing is skipped."`
@@ -24,21 +25,26 @@ type Install struct {
 	Deployment  string              `yaml:"deployment" json:"deployment" jsonschema:"The name of the operator's Deployment in those manifests."`
 	Container   string              `yaml:"container" json:"container" jsonschema:"The container of that Deployment that gets the operator image."`
 	Env         map[string]Template `yaml:"env" json:"env,omitempty" jsonschema:"Environment variables to set in that container."`
-	Namespaced  bool                `yaml:"namespaced" json:"namespaced,omitempty" jsonschema:"True when env confines the operator to one namespace, so that scenarios can run side by side."`
+	Args        []Template          `yaml:"args" json:"args,omitempty" jsonschema:"Arguments that replace those of that container."`
+	Namespaced  bool                `yaml:"namespaced" json:"namespaced,omitempty" jsonschema:"True when env, args or shareNamespace confines the operator to one namespace, so that scenarios can run side by side."`
 	PodSecurity string              `yaml:"podSecurity" json:"podSecurity,omitempty" jsonschema:"The pod security level to enforce where the databases run."`
+
+	Namespace      string   `yaml:"namespace" json:"namespace,omitempty" jsonschema:"The operator's namespace, for one that cannot be moved to another. It must not exist yet, and scenarios take turns."`
+	ShareNamespace bool     `yaml:"shareNamespace" json:"shareNamespace,omitempty" jsonschema:"True when the operator must run in the namespace of its databases."`
+	ServingSecrets []string `yaml:"servingSecrets" json:"servingSecrets,omitempty" jsonschema:"Secrets to make with a certificate for the Services of the manifests, which the webhooks then trust. Those of cert-manager Certificates in the manifests need not be named."`
 }
 
-// Database says what a database of this operator looks like.
+// Database says what a database of this operator looks like. Only Resource is required.
 type Database struct {
 	Resource    Template `yaml:"resource" json:"resource" jsonschema:"The custom resource. Other templates include it as the template named resource."`
-	Pod         Template `yaml:"pod" json:"pod" jsonschema:"The name of the pod of member .Ordinal."`
-	Container   string   `yaml:"container" json:"container" jsonschema:"The container that runs mongod."`
-	Host        Template `yaml:"host" json:"host" jsonschema:"Host and port of member .Ordinal, as the replica set names it."`
-	ReplicaSet  Template `yaml:"replicaSet" json:"replicaSet" jsonschema:"The name of the replica set."`
-	Name        Template `yaml:"name" json:"name" jsonschema:"The application's database."`
-	CA          Key      `yaml:"ca" json:"ca" jsonschema:"The PEM bundle that clients are told to trust."`
-	Application Account  `yaml:"application" json:"application" jsonschema:"The account that applications get."`
-	Admin       Account  `yaml:"admin" json:"admin" jsonschema:"An account that may read the replica set's status and configuration."`
+	Pod         Template `yaml:"pod" json:"pod,omitempty" jsonschema:"The name of the pod of member .Ordinal."`
+	Container   string   `yaml:"container" json:"container,omitempty" jsonschema:"The container that runs the database."`
+	Host        Template `yaml:"host" json:"host,omitempty" jsonschema:"Host and port of member .Ordinal, as the replica set names it."`
+	ReplicaSet  Template `yaml:"replicaSet" json:"replicaSet,omitempty" jsonschema:"The name of the replica set."`
+	Name        Template `yaml:"name" json:"name,omitempty" jsonschema:"The application's database."`
+	CA          Key      `yaml:"ca" json:"ca,omitzero" jsonschema:"The PEM bundle that clients are told to trust."`
+	Application Account  `yaml:"application" json:"application,omitzero" jsonschema:"The account that applications get."`
+	Admin       Account  `yaml:"admin" json:"admin,omitzero" jsonschema:"An account that may read the replica set's status and configuration."`
 	Metrics     *Metrics `yaml:"metrics" json:"metrics,omitempty"`
 
 	BindingSecret Template `yaml:"bindingSecret" json:"bindingSecret,omitempty" jsonschema:"The Secret that the operation bind makes for .Params.binding, with the entries type, uri, and certificates or ca.crt."`

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/assay/assay/internal/strictyaml"
 )
@@ -59,7 +60,9 @@ func (s *Subject) validate() error {
 	}}
 	v.require("name", s.Name)
 	v.require("images."+RoleOperator, s.Images[RoleOperator])
-	v.require("images."+RoleDatabase, s.Images[RoleDatabase])
+	if !s.StandIns && strings.TrimSpace(s.Images[RoleDatabase]) == "" {
+		v.note("images."+RoleDatabase, errors.New("is required, unless standIns is true"))
+	}
 	v.install()
 	v.secrets("install.manifests", s.Manifests)
 	v.database()
@@ -95,6 +98,18 @@ func (v *validator) install() {
 	for _, name := range slices.Sorted(maps.Keys(in.Env)) {
 		_, err := v.Render(in.Env[name], v.sample)
 		v.note("install.env."+name, err)
+	}
+	for i, arg := range in.Args {
+		_, err := v.Render(arg, v.sample)
+		v.note(fmt.Sprintf("install.args[%d]", i), err)
+	}
+	if faults := validation.IsDNS1123Label(in.Namespace); in.Namespace != "" && len(faults) > 0 {
+		v.note("install.namespace", fmt.Errorf("%q is no name of a namespace: %s", in.Namespace, faults[0]))
+	}
+	for _, name := range in.ServingSecrets {
+		if faults := validation.IsDNS1123Subdomain(name); len(faults) > 0 {
+			v.note("install.servingSecrets", fmt.Errorf("%q is no name of a Secret: %s", name, faults[0]))
+		}
 	}
 	if !slices.Contains([]string{"", "privileged", "baseline", "restricted"}, in.PodSecurity) {
 		v.note("install.podSecurity", fmt.Errorf("%q is not privileged, baseline or restricted", in.PodSecurity))
@@ -143,6 +158,11 @@ func (v *validator) database() {
 		v.note("database.resource", err)
 	} else if len(objects) != 1 {
 		v.note("database.resource", fmt.Errorf("holds %d objects; give exactly one", len(objects)))
+	}
+	if !db.reachable() {
+		_, err := v.Render(db.Pod, v.sample)
+		v.note("database.pod", err)
+		return
 	}
 	v.template("database.pod", db.Pod)
 	v.require("database.container", db.Container)

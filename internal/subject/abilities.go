@@ -1,0 +1,26 @@
+package subject
+
+import (
+	"errors"
+	"fmt"
+)
+
+// reachable says whether the profile gives any of the fields that lead into MongoDB. A valid one then gives all.
+func (d Database) reachable() bool {
+	return d.Host != "" || d.ReplicaSet != "" || d.Name != "" || d.CA != Key{} || d.Application != Account{} || d.Admin != Account{} ||
+		d.Metrics != nil || d.BindingSecret != ""
+}
+
+// NoData returns why the harness cannot read or write the databases' data, wrapping errors.ErrUnsupported, or nil.
+func (p Profile) NoData() error {
+	switch {
+	case p.StandIns:
+		return fmt.Errorf("%w: the pods are stand-ins, which hold no data", errors.ErrUnsupported)
+	case !p.Database.reachable():
+		return fmt.Errorf("%w: the profile does not say how to reach MongoDB", errors.ErrUnsupported)
+	}
+	return nil
+}
+
+// SideBySide says whether several instances of the operator can run in one cluster.
+func (in Install) SideBySide() bool { return in.Namespaced && in.Namespace == "" }
