@@ -1,5 +1,5 @@
-// Package strictyaml reads the YAML files that people write, and refuses what it would otherwise
-// have to guess at.
+// Package strictyaml reads the YAML and JSON files that people write, and refuses what it would
+// otherwise have to guess at. It is the one place for encodings, anchors and the limits on input.
 package strictyaml
 
 import (
@@ -8,13 +8,26 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
+)
+
+// MaxSize is the most bytes that any stream may have.
+const MaxSize = 64 << 20
+
+// The other limits. docs/input.md states them all.
+const (
+	// maxMarks bounds the parser's memory, which the size does not: a value takes it a hundred times
+	// the two bytes that are enough to write one.
+	maxMarks = 1_000_000
+	maxDepth = 200
+	// maxKeys bounds the library's comparison of each key with each other.
+	maxKeys = 5_000
+	// What all aliases of a stream may repeat.
+	maxAliasValues = 200_000
+	maxAliasBytes  = 16 << 20
 )
 
 // ReadFile reads a file of at most limit bytes.
@@ -34,56 +47,62 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	return data, nil
 }
 
-// Documents parses data and returns its documents that are not empty.
+// Documents parses data and returns its documents that are not empty. They hold no alias, merge key or
+// repeated key. What an alias named is shared, so they must not be changed.
 func Documents(data []byte) ([]*yaml.Node, error) {
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
+	}
+	text, err := plainText(data)
+	if err != nil {
+		return nil, err
+	}
+	if marks(text) > maxMarks {
+		return nil, fmt.Errorf("it has more than the limit of %d keys, list items and commas; split it", maxMarks)
+	}
+	parsed, err := parseJSON(text)
+	if errors.Is(err, errNotJSON) {
+		parsed, err = parseYAML(text)
+	}
+	if err != nil {
+		return nil, err
+	}
 	var docs []*yaml.Node
-	dec := yaml.NewDecoder(bytes.NewReader(data))
+	r := resolver{anchors: map[*yaml.Node]extent{}}
+	for _, doc := range parsed {
+		if _, err := r.resolve(doc, 1); err != nil {
+			return nil, err
+		}
+		if doc.Tag != nullTag {
+			docs = append(docs, doc)
+		}
+	}
+	return docs, nil
+}
+
+// marks counts the signs of which every two values need one.
+func marks(text []byte) (n int) {
+	for _, mark := range []string{":", ",", "- ", "-\n", "-\t", "[", "{", "?"} {
+		n += bytes.Count(text, []byte(mark))
+	}
+	return n
+}
+
+func parseYAML(text []byte) ([]*yaml.Node, error) {
+	var docs []*yaml.Node
+	dec := yaml.NewDecoder(bytes.NewReader(text))
 	for {
 		var doc yaml.Node
-		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
+		switch err := dec.Decode(&doc); {
+		case errors.Is(err, io.EOF):
 			return docs, nil
-		} else if err != nil {
-			return nil, errors.Join(Tidy(err), pastingSlip(data))
+		case err != nil && strings.Contains(err.Error(), "exceeded max depth"):
+			return nil, errTooDeep
+		case err != nil:
+			return nil, errors.Join(Tidy(err), pastingSlip(text))
 		}
-		if len(doc.Content) > 0 && doc.Content[0].Tag != "!!null" {
-			docs = append(docs, doc.Content[0])
-		}
+		docs = append(docs, doc.Content...)
 	}
-}
-
-// pastingSlip names the first of the usual causes of a syntax error that are hard to see in an editor.
-func pastingSlip(data []byte) error {
-	for i, line := range strings.Split(string(data), "\n") {
-		switch {
-		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-			return fmt.Errorf("line %d is indented with a tab; use spaces", i+1)
-		case strings.HasPrefix(line, "```"):
-			return fmt.Errorf("line %d is a Markdown fence; remove it", i+1)
-		case strings.ContainsRune(line, '\u00a0'):
-			return fmt.Errorf("line %d has a no-break space (U+00A0); use a plain one", i+1)
-		}
-	}
-	return nil
-}
-
-// Decode fills the struct that into points at from the one document in data. An unknown or repeated
-// key is an error with its line. Fields are named by their yaml tags.
-func Decode(data []byte, into any) error {
-	docs, err := Documents(data)
-	if err != nil {
-		return err
-	}
-	switch {
-	case len(docs) == 0:
-		return errors.New("the file is empty")
-	case len(docs) > 1:
-		return fmt.Errorf("line %d: a second document; keep one in each file", docs[1].Line)
-	}
-	// Decoding goes first, because it refuses alias bombs and loops.
-	if err := docs[0].Decode(into); err != nil {
-		return Tidy(err)
-	}
-	return errors.Join(unknownKeys(docs[0], reflect.TypeOf(into))...)
 }
 
 var goType = regexp.MustCompile("cannot unmarshal !!(\\w+)( `.*`)? into \\S+")
@@ -93,62 +112,7 @@ func Tidy(err error) error {
 	text := strings.TrimPrefix(err.Error(), "yaml: ")
 	var typed *yaml.TypeError
 	if errors.As(err, &typed) {
-		text = strings.Join(typed.Errors, "\n")
+		text = strings.Join(typed.Errors[:min(len(typed.Errors), maxFaults)], "\n")
 	}
 	return errors.New(goType.ReplaceAllString(text, "a value of type $1$2 does not fit here"))
-}
-
-func unknownKeys(n *yaml.Node, t reflect.Type) []error {
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	var errs []error
-	switch n.Kind {
-	case yaml.AliasNode:
-		return unknownKeys(n.Alias, t)
-	case yaml.SequenceNode:
-		if t.Kind() == reflect.Slice { // otherwise a list of mappings to merge
-			t = t.Elem()
-		}
-		for _, item := range n.Content {
-			errs = append(errs, unknownKeys(item, t)...)
-		}
-	case yaml.MappingNode:
-		for pair := range slices.Chunk(n.Content, 2) {
-			errs = append(errs, unknownInPair(pair[0], pair[1], t)...)
-		}
-	}
-	return errs
-}
-
-func unknownInPair(key, value *yaml.Node, t reflect.Type) []error {
-	switch {
-	case key.Tag == "!!merge":
-		return unknownKeys(value, t)
-	case t.Kind() == reflect.Map:
-		return unknownKeys(value, t.Elem())
-	case t.Kind() != reflect.Struct:
-		return nil
-	}
-	var names []string
-	for field := range t.Fields() {
-		if !field.IsExported() {
-			continue
-		}
-		name, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		if name == key.Value {
-			return unknownKeys(value, field.Type)
-		}
-		names = append(names, name)
-	}
-	return []error{fmt.Errorf("line %d: unknown key %q; did you mean %q?", key.Line, key.Value, Nearest(key.Value, names))}
-}
-
-// Nearest returns the valid name that is the fewest edits away from name.
-func Nearest(name string, valid []string) string {
-	if len(valid) == 0 {
-		return ""
-	}
-	distance := func(s string) int { return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(s)) }
-	return slices.MinFunc(valid, func(a, b string) int { return distance(a) - distance(b) })
 }

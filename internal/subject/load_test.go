@@ -69,7 +69,7 @@ func TestBadProfilesNameTheirFault(t *testing.T) {
 		`line \d+ is indented with a tab`:                          edited(t, "  operator: builtin", "\toperator: builtin"),
 		`line \d+ has a no-break space`:                            edited(t, "kind: Subject", "kind:\u00a0Subject"),
 		`line 1 is a Markdown fence`:                               "```yaml\n" + string(fixtures.BuiltinProfile),
-		`unknown key "a0"`:                                         bomb,
+		`aliases repeat`:                                           bomb,
 		`larger than the limit of 1 MiB`:                           strings.Repeat("#\n", 1<<20),
 	} {
 		_, err := load(t, profile)

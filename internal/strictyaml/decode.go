@@ -1,0 +1,120 @@
+package strictyaml
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+)
+
+// maxFaults is how many faults of one file are reported.
+const maxFaults = 20
+
+// Decode fills the struct that into points at from the one document in data. An unknown or repeated
+// key is an error with its line. Fields are named by their yaml tags.
+func Decode(data []byte, into any) error {
+	docs, err := Documents(data)
+	if err != nil {
+		return err
+	}
+	switch {
+	case len(docs) == 0:
+		return errors.New("the file is empty")
+	case len(docs) > 1:
+		return fmt.Errorf("line %d: a second document; keep one in each file", docs[1].Line)
+	}
+	var found faults
+	if found.check("the document", docs[0], reflect.TypeOf(into)); len(found) > 0 {
+		return errors.Join(found...)
+	}
+	if err := docs[0].Decode(into); err != nil {
+		return Tidy(err)
+	}
+	return nil
+}
+
+// faults are what the library would drop or change without a word.
+type faults []error
+
+func (f *faults) add(n *yaml.Node, format string, args ...any) {
+	*f = append(*f, fmt.Errorf("line %d: %s", n.Line, fmt.Sprintf(format, args...)))
+}
+
+func (f *faults) check(name string, n *yaml.Node, t reflect.Type) {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch {
+	case len(*f) >= maxFaults, reflect.PointerTo(t).Implements(reflect.TypeFor[yaml.Unmarshaler]()):
+	case n.Kind == yaml.ScalarNode:
+		f.scalar(n, t)
+	case n.Kind == yaml.SequenceNode && t.Kind() == reflect.Slice:
+		for _, item := range n.Content {
+			if item.Tag == nullTag && len(*f) < maxFaults {
+				f.add(item, "an item of %s is empty; give it a value, or leave it out", name)
+			}
+			f.check(name, item, t.Elem())
+		}
+	case n.Kind == yaml.MappingNode && t.Kind() == reflect.Map:
+		for pair := range slices.Chunk(n.Content, 2) {
+			f.check(pair[0].Value, pair[1], t.Elem())
+		}
+	case n.Kind == yaml.MappingNode && t.Kind() == reflect.Struct:
+		f.fields(n, fieldsOf(t))
+	}
+}
+
+func (f *faults) scalar(n *yaml.Node, t reflect.Type) {
+	whole := reflect.Zero(t).CanInt() || reflect.Zero(t).CanUint()
+	digits := strings.TrimLeft(n.Value, "+-")
+	switch {
+	case whole && n.Tag == floatTag:
+		f.add(n, "%s is a fraction, or too large; write a whole number", quote(n.Value))
+	case whole && n.Tag == "!!int" && len(digits) > 1 && digits[0] == '0' && digits[1] <= '9':
+		f.add(n, "YAML reads %s as octal; leave out the leading zero", quote(n.Value))
+	case n.Style == 0 && (strings.HasPrefix(n.Value, "“") || strings.HasPrefix(n.Value, "‘")):
+		f.add(n, "%s starts with a curly quote; use a straight one", quote(n.Value))
+	}
+}
+
+func (f *faults) fields(n *yaml.Node, fields map[string]reflect.Type) {
+	for pair := range slices.Chunk(n.Content, 2) {
+		key := pair[0]
+		if t, known := fields[key.Value]; known {
+			f.check(pair[0].Value, pair[1], t)
+		} else if len(*f) < maxFaults {
+			f.add(key, "unknown key %s; did you mean %q?", quote(key.Value), Nearest(key.Value, slices.Sorted(maps.Keys(fields))))
+		}
+	}
+}
+
+// fieldsOf names a struct's fields as the library does.
+func fieldsOf(t reflect.Type) map[string]reflect.Type {
+	fields := map[string]reflect.Type{}
+	for field := range t.Fields() {
+		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		switch {
+		case strings.Contains(options, "inline") && field.Type.Kind() == reflect.Struct:
+			maps.Copy(fields, fieldsOf(field.Type))
+		case field.IsExported() && name != "-":
+			fields[cmp.Or(name, strings.ToLower(field.Name))] = field.Type
+		}
+	}
+	return fields
+}
+
+// Nearest returns the valid name that is the fewest edits away from name.
+func Nearest(name string, valid []string) string {
+	if len(valid) == 0 {
+		return ""
+	}
+	name = strings.ToLower(fmt.Sprintf("%.200s", name))
+	distance := func(s string) int { return levenshtein.ComputeDistance(name, strings.ToLower(s)) }
+	return slices.MinFunc(valid, func(a, b string) int { return distance(a) - distance(b) })
+}

@@ -1,0 +1,100 @@
+package strictyaml
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const byteOrderMark = "\ufeff"
+
+// plainText returns data as UTF-8 with LF line ends and no byte-order mark.
+func plainText(data []byte) ([]byte, error) {
+	text, err := toUTF8(data)
+	if err != nil {
+		return nil, err
+	}
+	// Joining files leaves a mark at the start of each.
+	for _, pair := range [][2]string{{"\r\n", "\n"}, {"\r", "\n"}, {"\n" + byteOrderMark, "\n"}} {
+		if bytes.Contains(text, []byte(pair[0])) {
+			text = bytes.ReplaceAll(text, []byte(pair[0]), []byte(pair[1]))
+		}
+	}
+	text = bytes.TrimLeft(text, byteOrderMark)
+	for at, line := 0, 1; at < len(text); {
+		r, size := utf8.DecodeRune(text[at:])
+		switch {
+		case r == '\n':
+			line++
+		case r == utf8.RuneError && size == 1:
+			return nil, fmt.Errorf("line %d is not UTF-8 (byte %#x); save the file as UTF-8", line, text[at])
+		case r < ' ' && r != '\t':
+			return nil, fmt.Errorf("line %d has the control character %U; remove it", line, r)
+		}
+		at += size
+	}
+	return text, nil
+}
+
+func toUTF8(data []byte) ([]byte, error) {
+	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
+	var order binary.ByteOrder
+	switch {
+	case starts("\x1f\x8b"), starts("PK\x03\x04"), starts("\x28\xb5\x2f\xfd"):
+		return nil, errors.New("it is compressed; unpack it first")
+	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
+		return nil, errors.New("it is UTF-32; save it as UTF-8")
+	case len(data) < 2:
+		return data, nil
+	// Without a mark, the first character tells, since it is ASCII.
+	case starts("\xff\xfe"), data[0] != 0 && data[1] == 0:
+		order = binary.LittleEndian
+	case starts("\xfe\xff"), data[0] == 0 && data[1] != 0:
+		order = binary.BigEndian
+	default:
+		return data, nil
+	}
+	broken := errors.New("it starts as UTF-16 and does not go on so; save it as UTF-8")
+	if len(data)%2 != 0 {
+		return nil, broken
+	}
+	text := make([]byte, 0, len(data)/2)
+	for ; len(data) > 0; data = data[2:] {
+		r := rune(order.Uint16(data))
+		if utf16.IsSurrogate(r) {
+			if data = data[2:]; len(data) == 0 {
+				return nil, broken
+			}
+			if r = utf16.DecodeRune(r, rune(order.Uint16(data))); r == utf8.RuneError {
+				return nil, broken
+			}
+		}
+		text = utf8.AppendRune(text, r)
+	}
+	return text, nil
+}
+
+// pastingSlip names the first of the usual causes of a syntax error that are hard to see in an editor.
+func pastingSlip(text []byte) error {
+	number := 0
+	for line := range strings.Lines(string(text)) {
+		number++
+		switch content := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(content, "\t"):
+			return fmt.Errorf("line %d is indented with a tab; use spaces", number)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("line %d is a Markdown fence; remove it", number)
+		case strings.HasPrefix(line, "<<<<<<< "):
+			return fmt.Errorf("line %d starts a merge conflict; resolve it", number)
+		case strings.HasPrefix(content, "//"), strings.HasPrefix(content, "/*"):
+			return fmt.Errorf("line %d has a comment that neither YAML nor JSON knows; start it with #", number)
+		case strings.ContainsRune(line, '\u00a0'):
+			return fmt.Errorf("line %d has a no-break space (U+00A0); use a plain one", number)
+		}
+	}
+	return nil
+}
