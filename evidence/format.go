@@ -63,6 +63,8 @@ type Fault struct {
 	End    time.Time `json:"end"`
 	// Proofs are the observations that show that the fault took effect, held and healed.
 	Proofs []string `json:"proofs"`
+	// Injector is what made the fault: assay or chaos-mesh. Evidence that names none means assay.
+	Injector string `json:"injector,omitempty"`
 }
 
 // Measurement is a figure that a scenario recorded and no check depends on.
@@ -108,6 +110,8 @@ type Run struct {
 	Measurements []Measurement `json:"measurements,omitempty"`
 	// Provenance says how the operator image was made, if the run was given the record.
 	Provenance *Provenance `json:"provenance,omitempty"`
+	// Shard is set when the run is one of several that share out the work.
+	Shard *Shard `json:"shard,omitempty"`
 	// MinScratch is the free space, in bytes, that preflight required.
 	MinScratch int64 `json:"minScratch,omitempty"`
 	// Signer is the ID of the key that signed the run. It is a claim until Verify has checked it.
@@ -126,6 +130,14 @@ func (r Run) Image(role string) (Image, bool) {
 		}
 	}
 	return Image{}, false
+}
+
+// Shard places a run among Count parts, which are counted from 1.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+	// Whole is a SHA-256 of all that was shared out, and the same in every part.
+	Whole string `json:"whole"`
 }
 
 // Outcome is what became of another attempt. Verdict is empty when it had not ended.

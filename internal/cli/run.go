@@ -28,7 +28,7 @@ func newRunCommand(s Streams) *cobra.Command {
 		if o.Scenarios, err = selectScenarios(names); err != nil {
 			return exit(exitUsage, err)
 		}
-		if o.Scenarios, err = f.shard.of(o.Scenarios); err != nil {
+		if err := f.shard.apply(&o); err != nil {
 			return exit(exitUsage, err)
 		}
 		return f.run(cmd.Context(), o)

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -30,6 +33,25 @@ func (s *shard) Set(text string) error {
 	}
 	*s = shard{index, count}
 	return nil
+}
+
+// apply narrows a run to this shard's scenarios, and has its evidence say so.
+func (s *shard) apply(o *runner.Options) (err error) {
+	var names []string
+	for _, scenario := range o.Scenarios {
+		names = append(names, scenario.Name)
+	}
+	o.Shard = s.record(names)
+	o.Scenarios, err = s.of(o.Scenarios)
+	return err
+}
+
+// record is what the gate joins shards by. whole names, in order, all that the shards share out.
+func (s *shard) record(whole []string) *evidence.Shard {
+	if s.count == 0 {
+		return nil
+	}
+	return &evidence.Shard{Index: s.index, Count: s.count, Whole: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", whole)))}
 }
 
 // of deals the scenarios out in turn, so that the N shards together hold each exactly once.

@@ -17,7 +17,6 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	et "github.com/assay/assay/internal/evidencetest"
-	"github.com/assay/assay/scenarios"
 )
 
 func TestABadKeyIsRefusedBeforeTheRunStarts(t *testing.T) {
@@ -113,25 +112,4 @@ func TestTheLogHearsOnlyWhenAsked(t *testing.T) {
 
 	_, err = upload("--rekor-url", log.URL)
 	assert.ErrorContains(t, err, "is not in the transparency log")
-}
-
-func TestShardsHoldEachScenarioOnce(t *testing.T) {
-	all := scenarios.Builtin()
-	for count := 1; count <= len(all); count++ {
-		var names []string
-		for index := 1; index <= count; index++ {
-			part, err := (&shard{index, count}).of(all)
-			require.NoError(t, err)
-			require.NotEmpty(t, part)
-			for _, s := range part {
-				names = append(names, s.Name)
-			}
-		}
-		assert.ElementsMatch(t, scenarioNames(), names)
-	}
-	for _, bad := range []string{"0/2", "3/2", "2", "1/2/3", "", "1/99"} {
-		code, _, stderr := onEvidence("run", "--min-scratch", "1Ei", "--shard", bad)
-		assert.Equal(t, exitUsage, code, bad)
-		assert.Contains(t, stderr, "--shard")
-	}
 }

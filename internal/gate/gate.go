@@ -84,6 +84,7 @@ func Decide(r Request) (Decision, error) {
 		g.checkLimits(v.Run)
 	}
 	g.checkAlike()
+	g.checkShards()
 	g.checkResults()
 	if err := g.checkAttempts(r.Attempts); err != nil {
 		return Decision{}, err

@@ -29,6 +29,8 @@ type Options struct {
 	Scenarios []scenarios.Scenario
 	// Requested says that the scenarios were asked for by name.
 	Requested bool
+	// Shard says which part of a larger run this is, if any.
+	Shard *evidence.Shard
 	// OperatorImage replaces the profile's.
 	OperatorImage string
 	// Signer signs the evidence. Without one it is only hashed.
@@ -134,6 +136,7 @@ func (r *runner) begin() (err error) {
 	r.record.Harness = evidence.Harness{Version: version.Number, SHA256: r.inventory.harness, Checkers: check.Version()}
 	r.record.Profile = evidence.Profile{Name: r.Subject.Name, SHA256: profileHash(r.Subject)}
 	r.record.Images = r.images()
+	r.record.Shard = r.Shard
 	attempt := evidence.Attempt{Image: r.pins[subject.RoleOperator].Manifest, Signer: r.Signer}
 	for _, s := range r.Scenarios {
 		attempt.Scenarios = append(attempt.Scenarios, s.Name)

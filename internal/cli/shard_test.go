@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assay/assay/evidence"
+	et "github.com/assay/assay/internal/evidencetest"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/scenarios"
+)
+
+func TestShardsHoldEachScenarioOnce(t *testing.T) {
+	all := scenarios.Builtin()
+	for count := 1; count <= len(all); count++ {
+		var names []string
+		for index := 1; index <= count; index++ {
+			part, err := (&shard{index, count}).of(all)
+			require.NoError(t, err)
+			require.NotEmpty(t, part)
+			for _, s := range part {
+				names = append(names, s.Name)
+			}
+		}
+		assert.ElementsMatch(t, scenarioNames(), names)
+	}
+	for _, bad := range []string{"0/2", "3/2", "2", "1/2/3", "", "1/99"} {
+		code, _, stderr := onEvidence("run", "--min-scratch", "1Ei", "--shard", bad)
+		assert.Equal(t, exitUsage, code, bad)
+		assert.Contains(t, stderr, "--shard")
+	}
+}
+
+// sealShard makes up the evidence of 'assay run NAMES... --shard PART'.
+func sealShard(t *testing.T, part string, edit func(*evidence.Run), names ...string) string {
+	var s shard
+	require.NoError(t, s.Set(part))
+	chosen, err := selectScenarios(names)
+	require.NoError(t, err)
+	o := runner.Options{Scenarios: chosen}
+	require.NoError(t, s.apply(&o))
+	run := et.Run{Edit: func(r *evidence.Run) {
+		r.Shard = o.Shard
+		edit(r)
+	}}
+	for _, scenario := range o.Scenarios {
+		run.Scenarios = append(run.Scenarios, scenario.Name)
+	}
+	return et.Seal(t, run)
+}
+
+func TestTheGateJoinsShards(t *testing.T) {
+	// The first shard alone meets this policy, so nothing but the joining can close the gate.
+	policy := filepath.Join(t.TempDir(), "policy.yaml")
+	require.NoError(t, os.WriteFile(policy, []byte("{apiVersion: assay.internal/v1alpha1, kind: Policy, scenarios: [standalone]}"), 0o644))
+	asIs, names := func(*evidence.Run) {}, []string{"standalone", "binding", "teardown"}
+	first, second := sealShard(t, "1/2", asIs, names...), sealShard(t, "2/2", asIs, "teardown", "binding", "standalone")
+	secondWith := func(edit func(*evidence.Run)) string { return sealShard(t, "2/2", edit, names...) }
+	const missing = "the shard 2/2 that goes with"
+	for name, tc := range map[string]struct {
+		others []string
+		want   string
+	}{
+		"both":                       {[]string{second}, ""},
+		"one folder named twice":     {[]string{second, second}, ""},
+		"and a second, whole split":  {[]string{second, sealShard(t, "1/1", asIs, "recovery")}, ""},
+		"one missing":                {nil, missing},
+		"the first in both places":   {[]string{first}, missing},
+		"one run twice":              {[]string{second, secondWith(asIs)}, "are both the shard 2/2"},
+		"of another count":           {[]string{sealShard(t, "2/3", asIs, names...)}, missing},
+		"of other scenarios":         {[]string{sealShard(t, "2/2", asIs, "standalone", "binding")}, missing},
+		"its scenario run by itself": {[]string{et.Seal(t, et.Run{Scenarios: []string{"binding"}})}, missing},
+		"by another harness":         {[]string{secondWith(func(r *evidence.Run) { r.Harness.SHA256 = et.Hash("9") })}, "they differ in the harness"},
+		"with another database":      {[]string{secondWith(func(r *evidence.Run) { r.Images[0].Manifest = et.Digest("9") })}, "they differ in the database image"},
+		"beyond the count":           {[]string{secondWith(func(r *evidence.Run) { r.Shard.Index = 3 })}, "there is no shard 3/2"},
+		"of a huge count":            {[]string{second, secondWith(func(r *evidence.Run) { r.Shard.Count = 1 << 60 })}, "the shard 1/1152921504606846976"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			code, stdout, stderr := onEvidence(append([]string{"gate", "--image", et.Image, "--policy", policy, first}, tc.others...)...)
+			if tc.want == "" {
+				require.Zero(t, code, stdout+stderr)
+				return
+			}
+			assert.Equal(t, exitRejected, code, stderr)
+			assert.Contains(t, stdout, tc.want)
+		})
+	}
+}
