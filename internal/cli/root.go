@@ -35,6 +35,7 @@ func commands(s Streams) []*cobra.Command {
 		newGateCommand(s),
 		newPatchCommand(s),
 		newImageCommand(s),
+		newSubjectCommand(s),
 		newVersionCommand(s),
 	}
 }

@@ -1,0 +1,79 @@
+package draft
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/assay/assay/internal/subject"
+)
+
+const theResource = `{{ template "resource" . }}`
+
+func (d *Draft) describeDatabase(s *sample) error {
+	members, err := d.findMembers(s)
+	if err != nil {
+		return err
+	}
+	resource, companions, err := d.generalise(s, members)
+	if err != nil {
+		return err
+	}
+	d.Database.Resource = subject.Template(resource)
+	d.hasSecrets = len(ofKind(s.companions, "Secret")) > 0
+	if len(s.leftOut) > 0 {
+		d.toDo("operations.create", "the sample's %s: left out; add what the database needs", list(s.leftOut, describe))
+	}
+
+	up, err := d.readiness(s, members)
+	if err != nil {
+		return err
+	}
+	// The resource goes first, because done judges the first object.
+	create := strings.Join(append([]string{theResource + "\n"}, companions...), "---\n")
+	d.Operations["create"] = subject.Operation{Apply: subject.Template(create), Done: up.expression}
+	d.Operations["delete"] = subject.Operation{Delete: theResource, Done: "self == null"}
+	if members == nil {
+		return nil
+	}
+	return d.describeScale(s, members, up)
+}
+
+func (d *Draft) readiness(s *sample, members path) (readiness, error) {
+	if d.options.Done != "" {
+		if _, err := (subject.Operation{Done: d.options.Done}).Condition(); err != nil {
+			return readiness{}, fmt.Errorf("--done: %w", err)
+		}
+		return readiness{expression: strings.TrimSpace(d.options.Done)}, nil
+	}
+	up, found := s.findReadiness(members)
+	if found {
+		d.guess("operations.create", "a database is up when %s; an operator that asks the database first never says so of stand-ins (--done)", up.basis)
+	} else {
+		d.toDo("operations.create", "the CRD does not show how the resource says that it is up, so any status counts; write the expression (--done)")
+	}
+	return up, nil
+}
+
+func (d *Draft) describeScale(s *sample, members path, up readiness) error {
+	terms := s.freshness(members, up)
+	if len(terms) == 0 && !up.counts {
+		d.toDo("operations.scale", "the status has neither observedGeneration nor a count of members, so done may hold before the operator has begun")
+	}
+	if d.options.Done != "" && len(terms) > 0 {
+		up.expression = "(" + up.expression + ")"
+	}
+	scale := subject.Operation{Done: strings.Join(append(terms, up.expression), " &&\n")}
+	if members.inList() {
+		scale.Apply = theResource // a merge patch would replace the whole list
+	} else {
+		patch := map[string]any{"apiVersion": s.resource.GetAPIVersion(), "kind": s.resource.GetKind(), "metadata": map[string]any{"name": markName}}
+		members.set(patch, markMembers)
+		text, err := template(patch)
+		if err != nil {
+			return err
+		}
+		scale.Patch = subject.Template(text)
+	}
+	d.Operations["scale"] = scale
+	return nil
+}
