@@ -112,6 +112,8 @@ type Run struct {
 	Provenance *Provenance `json:"provenance,omitempty"`
 	// Shard is set when the run is one of several that share out the work.
 	Shard *Shard `json:"shard,omitempty"`
+	// StandIns says that the operator's pods ran a sleeper, and no database.
+	StandIns bool `json:"standIns,omitempty"`
 	// MinScratch is the free space, in bytes, that preflight required.
 	MinScratch int64 `json:"minScratch,omitempty"`
 	// Signer is the ID of the key that signed the run. It is a claim until Verify has checked it.

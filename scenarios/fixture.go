@@ -16,6 +16,10 @@ type Fixture interface {
 	Namespace() string
 	// Companion is the namespace of the operator and of the servers that it uses. It is deleted last.
 	Companion() string
+	// SharesNamespace says that the operator runs in Namespace instead, as its profile demands.
+	SharesNamespace() bool
+	// StandIns says that the pods which the operator starts run a sleeper, and no database.
+	StandIns() bool
 	// Client is an administrator's client that reads past any cache.
 	Client() client.WithWatch
 	// Image returns the pinned reference of a role's image, or nothing when the run has no such role.
@@ -64,6 +68,7 @@ type Fixture interface {
 	// ObjectOf returns the manifest of the object by which an operation is judged, and sends nothing.
 	ObjectOf(operation string, args Args) (*unstructured.Unstructured, error)
 	// DeleteNamespace deletes Namespace and waits until it is gone, with its volumes, or returns a *Stall.
+	// The error wraps errors.ErrUnsupported when the operator shares it.
 	DeleteNamespace(ctx context.Context) error
 
 	// Save adds a recording to the scenario's folder of the evidence, with secrets redacted.

@@ -44,6 +44,8 @@ type staleCase struct {
 	view     apiproxy.View
 	witness  *staleview.Witness
 	creation Operation
+	// belongings are the operator's own objects among the database's.
+	belongings staleview.Belongings
 	// noData is why the profile gives no way to write data, if it does not.
 	noData error
 	// holding and stopped say what finish must undo.
@@ -178,7 +180,10 @@ func (c *staleCase) awaitCleared(ctx context.Context, uid string, doomed ...type
 }
 
 func (c *staleCase) scope(oldUID string) staleview.Scope {
-	return staleview.Scope{Client: c.t.Client(), Namespace: c.t.Namespace(), Resource: c.record.Resource, Trace: c.record.Trace, OldUID: oldUID}
+	return staleview.Scope{
+		Client: c.t.Client(), Namespace: c.t.Namespace(), Resource: c.record.Resource, Trace: c.record.Trace, OldUID: oldUID,
+		Kind: c.kind, Operator: c.belongings,
+	}
 }
 
 func (c *staleCase) recreate(ctx context.Context) (err error) {
@@ -210,6 +215,10 @@ func (c *staleCase) recreate(ctx context.Context) (err error) {
 
 // restart holds the stale view until the operator has had its chance, and then releases it.
 func (c *staleCase) restart(ctx context.Context) (err error) {
+	if c.belongings, err = c.scope(c.record.OldUID).Belongings(ctx); err != nil {
+		return err
+	}
+	c.record.Locks = c.belongings.Locks
 	c.stopped = true
 	if err := c.t.StopOperator(ctx); err != nil {
 		return err

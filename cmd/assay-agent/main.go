@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/apiproxy"
 	"github.com/assay/assay/internal/application"
 	"github.com/assay/assay/internal/fault/node"
+	"github.com/assay/assay/internal/standin"
 	"github.com/assay/assay/internal/tunnel"
 )
 
@@ -24,6 +25,8 @@ var commands = map[string]func(ctx context.Context, args []string) error{
 	"node":        node.Main,
 	"pause":       pause,
 	"proxy":       apiproxy.Main,
+	"stand-ins":   standin.Main,
+	"succeed":     func(context.Context, []string) error { return nil },
 	"tunnel":      tunnel.Main,
 }
 

@@ -21,6 +21,8 @@ type Containers struct {
 	// some may be missing.
 	Secrets    int    `json:"secrets"`
 	SecretsGap string `json:"secretsGap,omitempty"`
+	// NoAccounts says that the profile names no account, so that there may rightly be no secret.
+	NoAccounts bool `json:"noAccounts,omitempty"`
 }
 
 // Container is one run of one container. A restart makes another.
@@ -41,6 +43,8 @@ type Container struct {
 	Expected bool   `json:"expected,omitempty"`
 	// Operator marks the operator's own container.
 	Operator bool `json:"operator,omitempty"`
+	// StandIn marks one that ran a sleeper in place of what the operator asked for.
+	StandIn bool `json:"standIn,omitempty"`
 
 	// Log is its log inside the scenario's folder, and Gap why that may be incomplete.
 	Log string `json:"log,omitempty"`
@@ -119,11 +123,15 @@ func NoSecrets(r Containers) evidence.Check {
 	if r.SecretsGap != "" {
 		f.doubts = append(f.doubts, r.SecretsGap)
 	}
-	if r.Secrets == 0 {
+	if r.Secrets == 0 && !r.NoAccounts {
 		f.doubts = append(f.doubts, "no secret was seen that could be searched for")
 	}
-	return f.check("logs.no-secrets", "no password, keyfile or private key in any log, whether raw, base64 or URL-encoded",
+	c := f.check("logs.no-secrets", "no password, keyfile or private key in any log, whether raw, base64 or URL-encoded",
 		fmt.Sprintf("none of %d secret values is in the whole logs of %d containers", r.Secrets, len(r.Ran)))
+	if c.Verdict == evidence.Pass && r.Secrets == 0 {
+		c.Verdict, c.Observed = evidence.Skipped, "the namespaces held no secret to search for, and the profile names none"
+	}
+	return c
 }
 
 // NoCrash judges whether the operator panicked or ended unasked. An operator may rightly give up when

@@ -55,6 +55,9 @@ type StaleCase struct {
 	// DeletionSeconds is how long the operator took over the real deletion.
 	DeletionSeconds float64 `json:"deletionSeconds"`
 
+	// Locks are the operator's own ConfigMaps and Endpoints in Namespace, by which it may elect a leader, as resource/name.
+	Locks []string `json:"locks,omitempty"`
+
 	// Objects are the new database's, its custom resource included, just before the restart.
 	Objects []ObjectState `json:"objects"`
 	// Changes are what the harness's own watch saw happen to them from then on.

@@ -3,6 +3,8 @@ package check
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/assay/assay/internal/trace"
@@ -23,7 +25,7 @@ const (
 
 // onLock reports whether a request is for one of the objects that leader elections use.
 func (c StaleCase) onLock(e trace.Entry) bool {
-	return e.Resource == "leases.coordination.k8s.io" ||
+	return e.Resource == "leases.coordination.k8s.io" || slices.Contains(c.Locks, e.Resource+"/"+e.Name) ||
 		(e.Resource == "configmaps" || e.Resource == "endpoints") && e.Namespace != "" && e.Namespace != c.Namespace
 }
 
@@ -99,7 +101,8 @@ func (c StaleCase) reactionTo(start trace.Entry, entries trace.Trace) reaction {
 		if e.Seq <= start.Seq || e.Event != "" || e.Mark != "" || c.onLock(e) {
 			continue
 		}
-		if r.acted.IsZero() && e.Namespace == c.Namespace && (e.Verb == trace.Get || e.Verb.Writes()) {
+		// An operator that shares the namespace announces its election there.
+		if r.acted.IsZero() && e.Namespace == c.Namespace && !strings.HasPrefix(e.Resource, "events") && (e.Verb == trace.Get || e.Verb.Writes()) {
 			r.acted = e.Time
 		}
 		// A repeated read counts too: a finalizer may poll for a while, and then do harm.

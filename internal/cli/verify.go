@@ -22,6 +22,7 @@ type verifyResult struct {
 	Verdict       evidence.Verdict      `json:"verdict,omitempty"`
 	Image         string                `json:"image,omitempty"`
 	Scenarios     []evidence.Summary    `json:"scenarios,omitempty"`
+	StandIns      bool                  `json:"standIns,omitempty"`
 	Rejudged      int                   `json:"rejudged"`
 	Damage        []evidence.Damage     `json:"damage"`
 	Disagreements []verify.Disagreement `json:"disagreements,omitempty"`
@@ -78,6 +79,7 @@ func newVerifyResult(v verify.Result) verifyResult {
 	}
 	operator, _ := v.Run.Image(evidence.RoleOperator)
 	result.ID, result.Image, result.Signer, result.Signed = v.Run.ID, operator.Manifest, v.Run.Signer, v.SignedBy != ""
+	result.StandIns = v.Run.StandIns
 	result.Disagreements, result.versions = v.Disagreements, v.Versions()
 	if len(v.Disagreements) == 0 {
 		result.Verdict, result.Scenarios = v.Run.Verdict, v.Run.Scenarios
@@ -100,6 +102,9 @@ func (r verifyResult) text() string {
 	line("Evidence intact: %s", r.Dir)
 	if r.Image != "" {
 		line("Operator image: %s", r.Image)
+	}
+	if r.StandIns {
+		line("The pods were stand-ins: no database ran.")
 	}
 	if len(r.Disagreements) > 0 {
 		line("No verdict: %s. They disagree, which is no sign of tampering:", r.versions)

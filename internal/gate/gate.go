@@ -80,6 +80,7 @@ func Decide(r Request) (Decision, error) {
 	}
 	for _, v := range g.runs {
 		g.checkImage(v.Run)
+		g.checkStandIns(v.Run)
 		g.checkPins(v.Run)
 		g.checkLimits(v.Run)
 	}
@@ -147,6 +148,16 @@ func (g *gate) checkImage(run evidence.Run) {
 		g.refuseRun(run, "it names no operator image")
 	} else if operator.Manifest != g.Image {
 		g.refuseRun(run, "it is for another image, %s", operator.Manifest)
+	}
+}
+
+func (g *gate) checkStandIns(run evidence.Run) {
+	switch {
+	case !run.StandIns:
+	case g.policy.AllowStandIns:
+		g.note("run %s used stand-in pods, which the policy allows: no database ran", run.ID)
+	default:
+		g.refuseRun(run, "its pods were stand-ins, so no database ran; a policy can accept that with allowStandIns")
 	}
 }
 

@@ -33,6 +33,8 @@ type Policy struct {
 	Pins       Pins     `yaml:"pins" json:"pins,omitzero"`
 	Limits     Limits   `yaml:"limits" json:"limits,omitzero"`
 
+	AllowStandIns bool `yaml:"allowStandIns" json:"allowStandIns,omitempty" jsonschema:"True to accept runs whose pods were stand-ins, and ran no database. Their skipped checks still need waivers."`
+
 	path       string
 	trusted    []evidence.PublicKey
 	maxAge     time.Duration

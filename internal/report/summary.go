@@ -15,6 +15,9 @@ func Summary(dir string, run evidence.Run, scenarios []evidence.Scenario) string
 	for _, s := range scenarios {
 		summarize(&text, dir, s)
 	}
+	if run.StandIns {
+		text.WriteString("The pods were stand-ins: no database ran.\n")
+	}
 	for _, doubt := range run.Doubts() {
 		indent(&text, "no verdict: ", doubt)
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,7 +98,7 @@ func (r *runner) lab(ctx context.Context) (*lab.Lab, error) {
 	}
 	o := lab.Options{
 		Tools: r.tools, Store: r.store, BinDir: r.BinDir, Scratch: r.Scratch, Detach: r.Keep, Prepare: install,
-		Prepull: []string{r.pins[subject.RoleOperator].Reference, r.pins[subject.RoleDatabase].Reference},
+		Prepull: []string{r.pins[subject.RoleOperator].Reference, cmp.Or(r.pins[subject.RoleDatabase].Reference, r.pins[fixture.RoleAgent].Reference)},
 	}
 	if r.Keep {
 		o.Name = "kept-" + r.writer.ID()[len(r.writer.ID())-6:]

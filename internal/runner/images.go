@@ -29,7 +29,7 @@ type toolbox struct {
 // prepare installs what is missing, and verifies each image and resolves it to its digests once.
 func (r *runner) prepare(ctx context.Context) (err error) {
 	sources := map[string]string{}
-	for role, source := range r.Subject.Images {
+	for role, source := range r.Subject.Sources() {
 		// A profile names files relative to itself.
 		if _, err := os.Stat(r.Subject.Path(source)); err == nil {
 			source = r.Subject.Path(source)

@@ -135,7 +135,7 @@ func (r *runner) begin() (err error) {
 	}
 	r.record.Harness = evidence.Harness{Version: version.Number, SHA256: r.inventory.harness, Checkers: check.Version()}
 	r.record.Profile = evidence.Profile{Name: r.Subject.Name, SHA256: profileHash(r.Subject)}
-	r.record.Images = r.images()
+	r.record.Images, r.record.StandIns = r.images(), r.Subject.StandIns
 	r.record.Shard = r.Shard
 	attempt := evidence.Attempt{Image: r.pins[subject.RoleOperator].Manifest, Signer: r.Signer}
 	for _, s := range r.Scenarios {

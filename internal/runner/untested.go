@@ -11,6 +11,9 @@ import (
 // notTested lists what a reader might take the run to have shown, and it did not.
 func notTested(run evidence.Run) []string {
 	var list, platforms []string
+	if run.StandIns {
+		list = append(list, "any database or its data, since the operator's pods were stand-ins")
+	}
 	if kind := run.Cluster.Kind; kind == "lab" || kind == "kind" {
 		list = append(list, "separate hosts, since the nodes share one machine and one kernel")
 	}

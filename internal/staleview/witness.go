@@ -42,6 +42,10 @@ type Scope struct {
 	Trace trace.Trace
 	// OldUID is the namesake's.
 	OldUID string
+	// Kind, if given, is the custom resource's in the version to read. Another may need a webhook that is down.
+	Kind schema.GroupVersionKind
+	// Operator is what belongs to an operator that shares the namespace.
+	Operator Belongings
 }
 
 func (s Scope) resources() []string {
@@ -59,6 +63,9 @@ func (s Scope) emptyList(resource string) (*unstructured.UnstructuredList, error
 	kind, err := s.Client.RESTMapper().KindFor(schema.ParseGroupResource(resource).WithVersion(""))
 	if err != nil {
 		return nil, err
+	}
+	if kind.GroupKind() == s.Kind.GroupKind() {
+		kind = s.Kind
 	}
 	list := new(unstructured.UnstructuredList)
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
@@ -85,7 +92,7 @@ func (s Scope) leaving(o *unstructured.Unstructured) bool {
 }
 
 func (s Scope) includes(resource string, o *unstructured.Unstructured) bool {
-	if s.leaving(o) || slices.Contains(slices.Collect(maps.Values(o.GetLabels())), s.OldUID) {
+	if s.leaving(o) || s.Operator.has(o) || slices.Contains(slices.Collect(maps.Values(o.GetLabels())), s.OldUID) {
 		return false
 	}
 	switch resource {

@@ -23,4 +23,4 @@ func (p Profile) NoData() error {
 }
 
 // SideBySide says whether several instances of the operator can run in one cluster.
-func (in Install) SideBySide() bool { return in.Namespaced && in.Namespace == "" }
+func (in Install) SideBySide() bool { return in.Namespaced && in.Namespace == "" && !in.converts }

@@ -1,6 +1,7 @@
 package subject
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -88,6 +89,7 @@ func (s *Subject) load() error {
 			return fmt.Errorf("install.manifests: %s: %w", name, err)
 		}
 	}
+	s.noteConversions()
 	return s.validate()
 }
 
@@ -103,6 +105,9 @@ func (s *Subject) addManifests(i int, name string) error {
 		return err
 	}
 	objects, err := ParseManifests(file.Data)
+	for _, o := range objects {
+		err = errors.Join(err, upgrade(o))
+	}
 	s.Files = append(s.Files, file)
 	s.Manifests = append(s.Manifests, objects...)
 	return err

@@ -47,7 +47,7 @@ func (o Operation) Refusals() ([]Refusal, error) {
 }
 
 func compile(expression string) (*Condition, error) {
-	env, err := cel.NewEnv(cel.Variable("self", cel.DynType), cel.OptionalTypes())
+	env, err := cel.NewEnv(cel.Variable("self", cel.DynType), cel.Variable("members", cel.IntType), cel.Variable("readyPods", cel.IntType), cel.OptionalTypes())
 	if err != nil {
 		return nil, err
 	}
@@ -68,11 +68,19 @@ func compile(expression string) (*Condition, error) {
 // Holds judges an object, which is nil when it is gone. An error, such as a status field that is not
 // there yet, means that the condition does not hold.
 func (c *Condition) Holds(object *unstructured.Unstructured) (bool, error) {
+	return c.HoldsWith(object, Size{Members: 1})
+}
+
+// Size is how many members a database was asked to have, and how many of its pods are ready.
+type Size struct{ Members, ReadyPods int }
+
+// HoldsWith is Holds for a database whose size is known.
+func (c *Condition) HoldsWith(object *unstructured.Unstructured, size Size) (bool, error) {
 	var self any = types.NullValue
 	if object != nil {
 		self = object.Object
 	}
-	result, _, err := c.program.Eval(map[string]any{"self": self})
+	result, _, err := c.program.Eval(map[string]any{"self": self, "members": size.Members, "readyPods": size.ReadyPods})
 	if err != nil {
 		return false, err
 	}

@@ -32,6 +32,9 @@ type Install struct {
 	Namespace      string   `yaml:"namespace" json:"namespace,omitempty" jsonschema:"The operator's namespace, for one that cannot be moved to another. It must not exist yet, and scenarios take turns."`
 	ShareNamespace bool     `yaml:"shareNamespace" json:"shareNamespace,omitempty" jsonschema:"True when the operator must run in the namespace of its databases."`
 	ServingSecrets []string `yaml:"servingSecrets" json:"servingSecrets,omitempty" jsonschema:"Secrets to make with a certificate for the Services of the manifests, which the webhooks then trust. Those of cert-manager Certificates in the manifests need not be named."`
+
+	// converts says that a definition has a conversion webhook, which only one instance can serve.
+	converts bool
 }
 
 // Database says what a database of this operator looks like. Only Resource is required.
@@ -77,7 +80,7 @@ type Operation struct {
 	Apply   Template `yaml:"apply" json:"apply,omitempty" jsonschema:"Manifests to apply."`
 	Patch   Template `yaml:"patch" json:"patch,omitempty" jsonschema:"JSON merge patches, each with the apiVersion, kind and name of its object."`
 	Delete  Template `yaml:"delete" json:"delete,omitempty" jsonschema:"Manifests whose objects to delete."`
-	Done    string   `yaml:"done" json:"done" jsonschema:"A CEL expression over self, the first object (null once it is gone), that is true when the operation is done."`
+	Done    string   `yaml:"done" json:"done" jsonschema:"A CEL expression over self, the first object (null once it is gone), members and readyPods, that is true when the operation is done."`
 	Timeout string   `yaml:"timeout" json:"timeout,omitempty" jsonschema:"How long the operation may go without progress, such as 90s. The default is 2m."`
 
 	IdleTimeout string `yaml:"idleTimeout" json:"idleTimeout,omitempty" jsonschema:"A shorter timeout for when every pod is ready, so that only the operator can be what is waited for. The default is timeout."`

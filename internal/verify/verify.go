@@ -54,6 +54,7 @@ func Run(path string, trusted ...evidence.PublicKey) (Result, error) {
 			}
 		}
 	}
+	r.checkStandIns()
 	if v.Run.Harness.Checkers == check.Version() {
 		for _, d := range r.Disagreements {
 			r.Damage = append(r.Damage, evidence.Damage{Path: d.Scenario + ".evidence.json", Problem: d.String()})
