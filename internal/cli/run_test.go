@@ -14,6 +14,8 @@ func TestBadUsageExitsWith2(t *testing.T) {
 		"write a size such as 16Gi": {"run", "--min-scratch", "lots"},
 		"--parallel 0":              {"run", "--parallel", "0"},
 		"--cluster cloud":           {"run", "--cluster", "cloud"},
+		"use assay or chaos-mesh":   {"run", "--faults", "litmus"},
+		"has no Chaos Mesh":         {"run", "--faults", "chaos-mesh"},
 		"gone.yaml":                 {"run", "--subject", "gone.yaml"},
 		"use text or json":          {"list", "-o", "xml"},
 		`unknown command "qualify"`: {"qualify"},

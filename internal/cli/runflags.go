@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/report"
@@ -49,6 +50,7 @@ func addRunFlags(cmd *cobra.Command, s Streams) *runFlags {
 	flags.DurationVar(&o.Timeout, "timeout", time.Hour, "stop the run, without a verdict, after this long")
 	flags.BoolVar(&o.Keep, "keep", false, "leave the lab and the scenarios' namespaces for inspection")
 	flags.StringVar((*string)(&o.StaleBy), "stale-by", "", "what serves a stale view: apiserver or proxy (default: apiserver in the lab)")
+	flags.Var(&o.Faults, "faults", "what makes kills and partitions: assay, or chaos-mesh on a cluster that has it")
 	return f
 }
 
@@ -65,6 +67,8 @@ func (f *runFlags) resolve(o *runner.Options) (err error) {
 	switch {
 	case f.cluster != "lab":
 		return fmt.Errorf("--cluster %s: this release runs only on its own lab; leave the flag out", f.cluster)
+	case o.Faults == fault.ByChaosMesh && f.cluster != "attach" && o.Lab == "":
+		return errors.New("--faults chaos-mesh: a cluster that the run makes has no Chaos Mesh; name one that has, with --cluster attach or --lab")
 	case o.Parallel < 1:
 		return fmt.Errorf("--parallel %d: give 1 or more", o.Parallel)
 	case o.Timeout <= 0:

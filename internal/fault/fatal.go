@@ -15,18 +15,29 @@ import (
 
 // KillContainer sends SIGKILL to every process of a container.
 func (in *Injector) KillContainer(ctx context.Context, t Target) (*Fault, error) {
-	return in.inject(ctx, KindKillContainer, t, &killing{victim: victim{t, in.config}, agent: newAgent(in.config, t)})
+	return in.inject(ctx, KindKillContainer, t, in.killer(t, nil))
 }
 
 // KillOperator kills the operator's container as soon as cue returns. The agent is running by the
 // time that cue is called, so that the kill can hit a brief state.
 func (in *Injector) KillOperator(ctx context.Context, t Target, cue func(context.Context) error) (*Fault, error) {
-	return in.inject(ctx, KindKillOperator, t, &killing{victim: victim{t, in.config}, agent: newAgent(in.config, t), cue: cue})
+	return in.inject(ctx, KindKillOperator, t, in.killer(t, cue))
+}
+
+func (in *Injector) killer(t Target, cue func(context.Context) error) mechanism {
+	if in.byMesh() {
+		return newMeshKill(in.config, t, cue)
+	}
+	return &killing{victim: victim{t, in.config}, agent: newAgent(in.config, t), cue: cue}
 }
 
 // DeletePod deletes a pod with its usual grace period.
 func (in *Injector) DeletePod(ctx context.Context, t Target) (*Fault, error) {
-	return in.inject(ctx, KindDeletePod, t, deletion{victim{t, in.config}})
+	d := deletion{victim{t, in.config}}
+	if in.byMesh() {
+		return in.inject(ctx, KindDeletePod, t, meshDeletion{d, &experiment{config: in.config}})
+	}
+	return in.inject(ctx, KindDeletePod, t, d)
 }
 
 // NotReplacedError says that no container took the place of one that a fault ended.
@@ -48,6 +59,30 @@ type victim struct {
 func (v victim) pod(ctx context.Context) (*corev1.Pod, error) {
 	pod := &corev1.Pod{}
 	return pod, v.config.Conn.Get(ctx, client.ObjectKey{Namespace: v.Namespace, Name: v.Pod}, pod)
+}
+
+func (v victim) announce() {
+	if v.config.BeforeKill != nil {
+		v.config.BeforeKill(v.Target)
+	}
+}
+
+func (v victim) awaitEnd(ctx context.Context) (seen string, exitCode int32, err error) {
+	err = poll(ctx, "the kubelet to report the container's end", func() error {
+		pod, err := v.pod(ctx)
+		if err != nil {
+			return err
+		}
+		status := v.status(pod)
+		for _, ended := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
+			if ended != nil && v.is(ended.ContainerID) {
+				seen, exitCode = fmt.Sprintf("container %.12s ended with exit code %d", bareID(ended.ContainerID), ended.ExitCode), ended.ExitCode
+				return nil
+			}
+		}
+		return errors.New(describe(pod))
+	})
+	return seen, exitCode, err
 }
 
 func (v victim) outlast(ctx context.Context) (seen string, err error) {
@@ -99,28 +134,13 @@ func (k *killing) prepare(ctx context.Context) (string, error) {
 }
 
 func (k *killing) strike(ctx context.Context) (string, error) {
-	if k.config.BeforeKill != nil {
-		k.config.BeforeKill(k.Target)
-	}
+	k.announce()
 	report, err := k.agent.do(ctx, node.Kill)
 	return report.Detail, err
 }
 
-func (k *killing) confirm(ctx context.Context) (seen string, err error) {
-	err = poll(ctx, "the kubelet to report the container's end", func() error {
-		pod, err := k.pod(ctx)
-		if err != nil {
-			return err
-		}
-		status := k.status(pod)
-		for _, ended := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
-			if ended != nil && k.is(ended.ContainerID) {
-				seen = fmt.Sprintf("container %.12s ended with exit code %d", bareID(ended.ContainerID), ended.ExitCode)
-				return nil
-			}
-		}
-		return errors.New(describe(pod))
-	})
+func (k *killing) confirm(ctx context.Context) (string, error) {
+	seen, _, err := k.awaitEnd(ctx)
 	return seen, err
 }
 

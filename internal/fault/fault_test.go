@@ -63,16 +63,18 @@ func TestABrokenChainOfUIDsIsRefusedByEveryFault(t *testing.T) {
 			c := newChain()
 			change(c)
 			api := c.client()
-			in := NewInjector(t.Context(), Config{Conn: api, Record: func(evidence.Fault) { t.Error("a refused fault was recorded") }})
-			partition := func(ctx context.Context, t Target) (*Fault, error) { return in.Partition(ctx, t, []Target{t}) }
-			for _, inject := range []func(context.Context, Target) (*Fault, error){in.Pause, partition, in.KillContainer, in.DeletePod} {
-				_, err := inject(t.Context(), c.target)
-				require.ErrorIs(t, err, ErrWrongTarget)
+			for _, maker := range []Maker{ByAssay, ByChaosMesh} {
+				in := NewInjector(t.Context(), Config{Conn: api, Maker: maker, Record: func(evidence.Fault) { t.Error("a refused fault was recorded") }})
+				partition := func(ctx context.Context, t Target) (*Fault, error) { return in.Partition(ctx, t, []Target{t}) }
+				for _, inject := range []func(context.Context, Target) (*Fault, error){in.Pause, partition, in.KillContainer, in.DeletePod} {
+					_, err := inject(t.Context(), c.target)
+					require.ErrorIs(t, err, ErrWrongTarget)
+				}
+				require.NoError(t, in.Close())
 			}
 			var pods corev1.PodList
 			require.NoError(t, api.List(t.Context(), &pods))
 			require.Len(t, pods.Items, 1, "the pod stays, and no agent starts")
-			require.NoError(t, in.Close())
 		})
 	}
 }
@@ -89,6 +91,7 @@ func TestADeletedPodThatNeverReturnsIsReportedAndRecorded(t *testing.T) {
 	require.NoError(t, in.Close())
 
 	require.Len(t, records, 1)
+	require.Equal(t, "assay", records[0].Injector)
 	require.Equal(t, "target: Deployment d (root) > ReplicaSet s (set) > Pod p (pod) > container abc", records[0].Proofs[0])
 	require.Contains(t, records[0].Proofs[3], "end, not proven")
 }

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/assay/assay/internal/fault/node"
 )
 
@@ -19,6 +21,9 @@ func (in *Injector) Pause(ctx context.Context, t Target) (*Fault, error) {
 func (in *Injector) Partition(ctx context.Context, t Target, peers []Target) (*Fault, error) {
 	if len(peers) == 0 {
 		return nil, fmt.Errorf("%s has no peers to be cut off from", t.Pod)
+	}
+	if in.byMesh() {
+		return in.inject(ctx, KindPartition, t, newMeshPartition(in.config, t, peers))
 	}
 	return in.inject(ctx, KindPartition, t, &held{target: t, peers: peers, agent: newAgent(in.config, t)})
 }
@@ -40,17 +45,18 @@ func (h *held) prepare(ctx context.Context) (string, error) {
 	if err := h.agent.ensure(ctx); err != nil {
 		return "", err
 	}
-	if h.agent.request.Peers, err = h.peerAddresses(ctx); err != nil {
+	if h.agent.request.Peers, err = addressesOf(ctx, h.agent.config.Conn, h.peers); err != nil {
 		return "", err
 	}
 	_, chain, err := h.target.verify(ctx, h.agent.config.Conn)
 	return chain, err
 }
 
-func (h *held) peerAddresses(ctx context.Context) ([][]netip.Addr, error) {
+// addressesOf checks each target, and returns its pod's addresses.
+func addressesOf(ctx context.Context, c client.Reader, targets []Target) ([][]netip.Addr, error) {
 	var peers [][]netip.Addr
-	for _, peer := range h.peers {
-		pod, _, err := peer.verify(ctx, h.agent.config.Conn)
+	for _, peer := range targets {
+		pod, _, err := peer.verify(ctx, c)
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +86,7 @@ func (h *held) confirm(ctx context.Context) (string, error) {
 	if _, _, err := h.target.verify(ctx, h.agent.config.Conn); err != nil {
 		return "", err
 	}
-	if now, err := h.peerAddresses(ctx); err != nil {
+	if now, err := addressesOf(ctx, h.agent.config.Conn, h.peers); err != nil {
 		return "", err
 	} else if !slices.EqualFunc(now, h.agent.request.Peers, slices.Equal) {
 		return "", fmt.Errorf("the peers moved from %v to %v", h.agent.request.Peers, now)

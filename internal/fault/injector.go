@@ -26,6 +26,8 @@ const (
 // Config is what an Injector works with.
 type Config struct {
 	Conn *kube.Conn
+	// Maker makes all faults but pauses, which only the agent can.
+	Maker Maker
 	// Namespace is where agent pods run. It must admit privileged pods.
 	Namespace string
 	// Image is the agent's image, and Labels are put on its pods.
@@ -77,10 +79,12 @@ func (in *Injector) endAll() error {
 	return errors.Join(errs...)
 }
 
+func (in *Injector) byMesh() bool { return in.config.Maker == ByChaosMesh }
+
 // inject registers a fault before it starts, so that Close cannot miss it, and ends it again if it
 // does not start cleanly.
 func (in *Injector) inject(ctx context.Context, kind string, target Target, m mechanism) (*Fault, error) {
-	f := &Fault{mechanism: m, save: in.config.Record, record: evidence.Fault{Kind: kind, Target: target.Pod}}
+	f := &Fault{mechanism: m, save: in.config.Record, record: evidence.Fault{Kind: kind, Target: target.Pod, Injector: string(makerOf(m))}}
 	in.mu.Lock()
 	if in.closed {
 		in.mu.Unlock()

@@ -25,6 +25,8 @@ type Target struct {
 	Container string
 	// ContainerID is as in the pod's status, with or without the runtime's prefix.
 	ContainerID string
+	// Port is where its peers connect. Only the proof of a partition by Chaos Mesh needs it.
+	Port uint16
 }
 
 // maxOwners is more links than any chain of controllers has, and ends a cycle.

@@ -40,8 +40,12 @@ func scenarioTimeline(s evidence.Scenario, h check.History) timeline {
 		spans = append(spans, span{Kind: "primary", Name: memberName(reign.Member), start: h.Started.Add(reign.Start), Seconds: (reign.End - reign.Start).Seconds()})
 	}
 	for _, fault := range s.Faults {
+		name := fault.Kind + " on " + fault.Target
+		if fault.Injector != "" && fault.Injector != "assay" {
+			name += ", by " + fault.Injector
+		}
 		spans = append(spans, span{
-			Kind: "fault", Name: fault.Kind + " on " + fault.Target, Proofs: fault.Proofs,
+			Kind: "fault", Name: name, Proofs: fault.Proofs,
 			start: fault.Start, Seconds: max(fault.End.Sub(fault.Start).Seconds(), 0), Unended: fault.End.Before(fault.Start),
 		})
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/lab"
+	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/kube"
 	"github.com/assay/assay/internal/preflight"
@@ -74,7 +75,7 @@ func (r *runner) playWatched(ctx context.Context, l *lab.Lab, conn *kube.Conn) e
 	r.step("run the scenarios")
 	err = r.play(ctx, &fixture.Run{
 		Subject: r.Subject, Images: r.images(), Cluster: l, Conn: conn, Evidence: r.writer, Pressure: watcher,
-		Scratch: l.Dir(), StaleBy: r.StaleBy, Keep: r.Keep, Disposable: r.Lab == "" && !r.Keep,
+		Scratch: l.Dir(), StaleBy: r.StaleBy, FaultsBy: r.Faults, Keep: r.Keep, Disposable: r.Lab == "" && !r.Keep,
 	})
 	if ctx.Err() != nil {
 		err = errors.Join(err, fmt.Errorf("stopped: %w", context.Cause(ctx)))
@@ -123,6 +124,9 @@ func (r *runner) inspect(ctx context.Context, conn *kube.Conn, kind string) erro
 		})
 	}
 	r.record.Preflight = append(r.record.Preflight, preflight.Nodes(nodes.Items))
+	if r.Faults == fault.ByChaosMesh {
+		r.record.Preflight = append(r.record.Preflight, fault.MeshReading(ctx, conn))
+	}
 	return preflight.Refusal(r.record.Preflight)
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/preflight"
 	"github.com/assay/assay/internal/report"
@@ -49,6 +50,7 @@ type Options struct {
 	Timeout    time.Duration
 	Keep       bool
 	StaleBy    staleview.Way
+	Faults     fault.Maker
 
 	Progress Progress
 }

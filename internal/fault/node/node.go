@@ -24,6 +24,8 @@ const (
 	Lift = "lift"
 	// Kill sends SIGKILL to every process of the container.
 	Kill = "kill"
+	// Reach tries to connect from the pod's network, and changes nothing.
+	Reach = "reach"
 
 	guardAction = "guard"
 )
@@ -40,6 +42,8 @@ type Request struct {
 	// Peers has the addresses of each pod that a partition cuts off. With none, the fault is a pause.
 	Peers    [][]netip.Addr `json:"peers,omitempty"`
 	Deadline time.Duration  `json:"deadline,omitempty"`
+	// Reach is what the action of that name connects to.
+	Reach []netip.AddrPort `json:"reach,omitempty"`
 }
 
 // Report is what the node saw after an action.
@@ -52,6 +56,9 @@ type Report struct {
 	// Guard is the process that will lift the fault, or 0.
 	Guard  int    `json:"guard,omitempty"`
 	Detail string `json:"detail"`
+	// Answered and Silent divide Request.Reach, in its order. A refusal is an answer.
+	Answered []netip.AddrPort `json:"answered,omitempty"`
+	Silent   []netip.AddrPort `json:"silent,omitempty"`
 }
 
 // Args returns the arguments of assay-agent that perform an action.
@@ -88,7 +95,7 @@ func parseRequest(action, text string) (Request, error) {
 // Main performs one action.
 func Main(ctx context.Context, args []string) error {
 	if len(args) != 2 {
-		return errors.New("usage: assay-agent node hold|inspect|lift|kill REQUEST")
+		return errors.New("usage: assay-agent node hold|inspect|lift|kill|reach REQUEST")
 	}
 	request, err := parseRequest(args[0], args[1])
 	if err != nil {
@@ -106,6 +113,8 @@ func Main(ctx context.Context, args []string) error {
 		report, err = lift(ctx, request)
 	case Kill:
 		report, err = kill(request)
+	case Reach:
+		report, err = reach(request)
 	default:
 		err = fmt.Errorf("unknown action %q", args[0])
 	}
