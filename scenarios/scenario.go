@@ -4,6 +4,8 @@ package scenarios
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 )
 
@@ -48,4 +50,16 @@ func Builtin() []Scenario {
 		dnsOrphans(),
 		recovery(),
 	}
+}
+
+// Named returns one of the built-in scenarios.
+func Named(name string) (Scenario, error) {
+	var names []string
+	for _, s := range Builtin() {
+		if s.Name == name {
+			return s, nil
+		}
+		names = append(names, s.Name)
+	}
+	return Scenario{}, fmt.Errorf("there is no built-in scenario %q; they are %s", name, strings.Join(names, ", "))
 }

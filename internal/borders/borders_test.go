@@ -16,7 +16,7 @@ const module = "github.com/assay/assay/"
 func TestImports(t *testing.T) {
 	const (
 		operator = `^(operator/|cmd/assay-operator$)`
-		harness  = `^(cmd/assay(-agent)?$|internal/|scenarios|evidence|fixtures)`
+		harness  = `^(cmd/assay(-agent)?$|internal/|scenarios|harness|evidence|fixtures|examples/)`
 		clients  = `^(k8s\.io/|sigs\.k8s\.io/|go\.mongodb\.org/)`
 	)
 	rules := []struct{ from, to, except, why string }{
@@ -24,7 +24,9 @@ func TestImports(t *testing.T) {
 		{operator, harness, `^$`, "the operator ships without the harness"},
 		{`^(backupstore|dnszone)`, operator + "|" + harness, `^$`, "both sides import these formats"},
 		{`^(evidence|internal/check)`, clients, `^$`, "evidence is judged offline"},
-		{`^scenarios`, `^internal/cluster/`, `^$`, "a scenario runs on any cluster"},
+		{`^scenarios$`, `^(internal/(cluster/|cli|runner)|harness)`, `^$`, "a scenario runs on any cluster"},
+		{`^(cmd/|internal/|operator|evidence|harness|scenarios$)`, `^sigs\.k8s\.io/e2e-framework`, `^$`, "importing the framework sets a global logger"},
+		{`^(cmd/assay-|operator|scenarios$)`, `^github\.com/chaos-mesh/`, `^$`, "only the injector knows Chaos Mesh"},
 	}
 	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"...").Output()
 	require.NoError(t, err)

@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/remotecommand"
-	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
@@ -27,12 +26,9 @@ type Conn struct {
 	Clientset kubernetes.Interface
 }
 
-// The libraries return every error that matters. Their logs, such as of a watch that ends while it is
-// being opened, would only break up the progress on stderr.
-var silence = sync.OnceFunc(func() {
-	log.SetLogger(logr.Discard())
-	klog.SetLogger(logr.Discard())
-})
+// controller-runtime complains unless it is given a logger, and keeps the first. So this leaves alone
+// the choice of a program that embeds the harness.
+var silence = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
 
 // Connect prepares the clients. It sends no request.
 func Connect(config *rest.Config) (*Conn, error) {

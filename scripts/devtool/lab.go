@@ -17,6 +17,7 @@ import (
 const labVariable = "ASSAY_TEST_LAB"
 
 // withLab runs a command while a lab with the built-in operator's CRDs is up, and names it in labVariable.
+// The command finds our programs on PATH, as the examples do for a user.
 func withLab(ctx context.Context, args []string) (err error) {
 	if err := need(args, 1, "a command"); err != nil {
 		return err
@@ -42,6 +43,6 @@ func withLab(ctx context.Context, args []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, l.Close()) }()
 	cmd := command(ctx, args[0], args[1:]...)
-	cmd.Env = append(os.Environ(), labVariable+"="+l.Name())
+	cmd.Env = append(os.Environ(), labVariable+"="+l.Name(), "PATH="+inRepo("bin")+":"+os.Getenv("PATH"))
 	return cmd.Run()
 }
