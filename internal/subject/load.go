@@ -1,7 +1,6 @@
 package subject
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -84,8 +83,8 @@ func (s *Subject) load() error {
 	if s.APIVersion != APIVersion || s.Kind != Kind {
 		return fmt.Errorf("apiVersion is %q and kind is %q; this release reads %s and %s", s.APIVersion, s.Kind, APIVersion, Kind)
 	}
-	for i, name := range s.Install.Manifests {
-		if err := s.addManifests(i, name); err != nil {
+	for _, name := range s.Install.Manifests {
+		if err := s.addManifests(name); err != nil {
 			return fmt.Errorf("install.manifests: %s: %w", name, err)
 		}
 	}
@@ -93,21 +92,30 @@ func (s *Subject) load() error {
 	return s.validate()
 }
 
-func (s *Subject) addManifests(i int, name string) error {
-	file := File{Name: fmt.Sprintf("manifests/%02d.yaml", i+1)}
+func (s *Subject) addManifests(name string) error {
 	if name == BuiltinPrefix+"operator" {
-		file.Data = slices.Concat(deploy.CRDs(), []byte("\n---\n"), deploy.Install())
-	} else {
-		file.path = s.Path(name)
+		return s.addFile(File{Data: slices.Concat(deploy.CRDs(), []byte("\n---\n"), deploy.Install())})
 	}
-	var err error
+	paths, err := ManifestFiles(s.Path(name))
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		if err := s.addFile(File{path: path}); err != nil && path != s.Path(name) {
+			return fmt.Errorf("%s: %w", path, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Subject) addFile(file File) (err error) {
+	file.Name = fmt.Sprintf("manifests/%02d.yaml", len(s.Files))
 	if file.Data, err = file.Current(); err != nil {
 		return err
 	}
-	objects, err := ParseManifests(file.Data)
-	for _, o := range objects {
-		err = errors.Join(err, upgrade(o))
-	}
+	objects, err := parseInstall(file.Data)
 	s.Files = append(s.Files, file)
 	s.Manifests = append(s.Manifests, objects...)
 	return err

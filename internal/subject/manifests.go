@@ -45,17 +45,25 @@ func ManifestFiles(path string) ([]string, error) {
 	return files, err
 }
 
-// ReadManifests returns the objects in one file.
+// ReadManifests returns the objects in one file, as a profile would install them.
 func ReadManifests(path string) ([]*unstructured.Unstructured, error) {
 	data, err := strictyaml.ReadFile(path, strictyaml.MaxSize)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := ParseManifests(data)
+	objects, err := parseInstall(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return objects, nil
+}
+
+func parseInstall(data []byte) ([]*unstructured.Unstructured, error) {
+	objects, err := ParseManifests(data)
+	for _, o := range objects {
+		err = errors.Join(err, upgrade(o))
+	}
+	return objects, err
 }
 
 const renderChart = "give the output of 'helm template --include-crds'"
@@ -122,8 +130,6 @@ func usable(o *unstructured.Unstructured) error {
 		return errors.New("this is an input of kustomize; give the output of 'kubectl kustomize'")
 	case o.GetName() == "":
 		return fmt.Errorf("a %s needs metadata.name", kind)
-	case o.GetAPIVersion() == "apiextensions.k8s.io/v1beta1":
-		return fmt.Errorf("the CRD %s is apiextensions.k8s.io/v1beta1, which Kubernetes has not served since 1.22; give its v1 equivalent", o.GetName())
 	case kind == "CustomResourceDefinition" || kind == "ConfigMap" || kind == "Secret":
 		return nil // their texts may well speak of templates
 	}

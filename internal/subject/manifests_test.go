@@ -36,7 +36,6 @@ func TestManifestsAsTheyCome(t *testing.T) {
 
 func TestManifestsThatCannotWork(t *testing.T) {
 	for want, text := range map[string]string{
-		"the CRD a.b.c is apiextensions.k8s.io/v1beta1":    "{apiVersion: apiextensions.k8s.io/v1beta1, kind: CustomResourceDefinition, metadata: {name: a.b.c}}",
 		"line 1: this looks like a Helm template":          "{{- if .Values.rbac }}\napiVersion: v1\nkind: ServiceAccount\n{{- end }}",
 		"line 4: this looks like a Helm template":          "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {{ include \"name\" . }}",
 		"the Pod a is a Helm template":                     "{apiVersion: v1, kind: Pod, metadata: {name: a}, image: '{{ .Values.image }}'}",
