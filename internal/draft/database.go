@@ -30,7 +30,7 @@ func (d *Draft) describeDatabase(s *sample) error {
 	}
 	// The resource goes first, because done judges the first object.
 	create := strings.Join(append([]string{theResource + "\n"}, companions...), "---\n")
-	d.Operations["create"] = subject.Operation{Apply: subject.Template(create), Done: up.expression}
+	d.Operations["create"] = subject.Operation{Apply: subject.Template(create), Done: d.orPods(">=", members, up.expression)}
 	d.Operations["delete"] = subject.Operation{Delete: theResource, Done: "self == null"}
 	if members == nil {
 		return nil
@@ -47,22 +47,40 @@ func (d *Draft) readiness(s *sample, members path) (readiness, error) {
 	}
 	up, found := s.findReadiness(members)
 	if found {
-		d.guess("operations.create", "a database is up when %s; an operator that asks the database first never says so of stand-ins (--done)", up.basis)
+		d.guess("operations.create", "a database is up when %s, or when its stand-ins are ready, of which the operator may never say so (--done)", up.basis)
 	} else {
-		d.toDo("operations.create", "the CRD does not show how the resource says that it is up, so any status counts; write the expression (--done)")
+		d.toDo("operations.create", "the CRD does not show how the resource says that it is up, so only ready pods whose names start with its own count (--done)")
 	}
 	return up, nil
 }
 
+// orPods also accepts ready pods, since an operator that asks its database gets no answer from a stand-in.
+func (d *Draft) orPods(comparison string, members path, byStatus string) string {
+	pods := "readyPods " + comparison + " members"
+	if members == nil {
+		pods = "readyPods > 0"
+	}
+	switch {
+	case d.options.Done != "":
+		return byStatus
+	case byStatus == "":
+		return pods
+	}
+	return pods + " ||\n" + byStatus
+}
+
 func (d *Draft) describeScale(s *sample, members path, up readiness) error {
 	terms := s.freshness(members, up)
-	if len(terms) == 0 && !up.counts {
+	if len(terms) == 0 && !up.counts && up.expression != "" {
 		d.toDo("operations.scale", "the status has neither observedGeneration nor a count of members, so done may hold before the operator has begun")
 	}
 	if d.options.Done != "" && len(terms) > 0 {
 		up.expression = "(" + up.expression + ")"
 	}
-	scale := subject.Operation{Done: strings.Join(append(terms, up.expression), " &&\n")}
+	if up.expression != "" {
+		up.expression = strings.Join(append(terms, up.expression), " &&\n")
+	}
+	scale := subject.Operation{Done: d.orPods("==", members, up.expression)}
 	if members.inList() {
 		scale.Apply = theResource // a merge patch would replace the whole list
 	} else {

@@ -17,8 +17,8 @@ var (
 	conditionColumn = regexp.MustCompile(`^\.status\.conditions\[\?\(@\.type ?== ?['"](\w*(?:Ready|Available))['"]\)\]\.status$`)
 )
 
-// upStates matches what operators call a database that is up.
-const upStates = `(?i)^(ready|running|healthy|available|online|green)$`
+// upState matches what operators call a database that is up.
+var upState = regexp.MustCompile(`(?i)^(ready|running|healthy|available|online|green)$`)
 
 // readiness is how a resource says that its database is up.
 type readiness struct {
@@ -27,7 +27,7 @@ type readiness struct {
 	counts bool
 }
 
-// findReadiness prefers what follows from the pods alone, since stand-ins answer no question of the operator's.
+// findReadiness prefers what the CRD spells out to what must be guessed.
 func (s *sample) findReadiness(members path) (r readiness, found bool) {
 	// With groups of members, the status counts more than the one field asks for.
 	if count := s.statusFields("integer", readyCount); len(count) > 0 && members.depth() == 2 {
@@ -42,12 +42,12 @@ func (s *sample) findReadiness(members path) (r readiness, found bool) {
 		known := s.schemaAt(field).Enum
 		if len(known) == 0 {
 			return readiness{
-				expression: fmt.Sprintf("%s.matches(%q)", field.cel(), upStates),
+				expression: fmt.Sprintf("%s.matches(%q)", field.cel(), upState),
 				basis:      field.String() + ", whose values the CRD does not list, is Ready, Running or the like",
 			}, true
 		}
 		for _, value := range known {
-			if word := strings.Trim(string(value.Raw), `"`); regexp.MustCompile(upStates).MatchString(word) {
+			if word := strings.Trim(string(value.Raw), `"`); upState.MatchString(word) {
 				return readiness{expression: fmt.Sprintf("%s == %q", field.cel(), word), basis: field.String() + " is " + word}, true
 			}
 		}
@@ -58,7 +58,7 @@ func (s *sample) findReadiness(members path) (r readiness, found bool) {
 	if s.schemaAt(status.child("conditions")).Type == "array" {
 		return readiness{expression: conditionIn("Ready", "Available"), basis: "it has a true condition Ready or Available, though the CRD names none"}, true
 	}
-	return readiness{expression: "has(self.status)"}, false
+	return readiness{}, false
 }
 
 func conditionIn(types ...string) string {
