@@ -24,10 +24,15 @@ func chaos() Scenario {
 
 func runChaos(ctx context.Context, tr *trial) {
 	const expected = "after each fault, exactly the members asked for are healthy, vote, serve clients and hold all confirmed data"
+	var survived, left []string
 	for _, b := range drawSchedule(tr.Seed) {
+		if b.scales() && !tr.Supports(OpScale) {
+			left = append(left, b.String())
+			continue
+		}
 		tr.Step(b.String())
 		var err error
-		tr.Check(ctx, "chaos.recovers", expected, func() (observed string, _ error) {
+		if tr.Check(ctx, "chaos.recovers", expected, func() (observed string, _ error) {
 			var note string
 			if note, err = tr.deal(ctx, b); err == nil {
 				observed, err = tr.verify(ctx)
@@ -36,20 +41,25 @@ func runChaos(ctx context.Context, tr *trial) {
 				return "", fmt.Errorf("%s: %w", b, err)
 			}
 			return fmt.Sprintf("%s: %s%s", b, note, observed), nil
-		})
-		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		}) {
+			survived = append(survived, b.String())
+		} else if !errors.Is(err, errors.ErrUnsupported) {
 			return
 		}
+	}
+	// A check that was made in part is skipped, but still says what it saw.
+	if len(left) > 0 {
+		tr.Check(ctx, "chaos.recovers", expected, func() (string, error) {
+			return "", fmt.Errorf("%w, so it left out %q; the database recovered from %q", errCannotScale, left, survived)
+		})
 	}
 }
 
 // deal takes one step of the schedule. The note, if there is one, begins what the check observed.
 func (tr *trial) deal(ctx context.Context, b blow) (note string, err error) {
 	switch {
-	case b.kind != blowKillOperator && b.kind != blowRegrow:
+	case !b.scales():
 		return "", tr.hurtMember(ctx, b)
-	case !tr.Supports(OpScale):
-		return "", errCannotScale
 	case b.kind == blowKillOperator:
 		return "", tr.killOperatorInMidScale(ctx)
 	}

@@ -36,6 +36,8 @@ func (b blow) String() string {
 	return string(b.kind)
 }
 
+func (b blow) scales() bool { return b.kind == blowKillOperator || b.kind == blowRegrow }
+
 // drawSchedule returns every kind of blow once, in an order and with victims that depend on the seed alone.
 func drawSchedule(seed uint64) []blow {
 	random := rand.New(rand.NewPCG(seed, 0))

@@ -9,6 +9,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // memberView is the replica set as one member sees it.
@@ -25,13 +26,28 @@ type memberState struct {
 func createHealthy(ctx context.Context, t *T, args Args) (db *Database, healthy bool) {
 	expected := fmt.Sprintf("exactly %d members, with one primary that all agree on", args.Members)
 	healthy = t.Check(ctx, "members.healthy", expected, func() (_ string, err error) {
-		if db, err = t.Provide(ctx, OpCreate, args); err != nil {
+		if err = t.Do(ctx, OpCreate, args); err == nil {
+			db, err = awaitDatabase(ctx, t, args)
+		}
+		if err != nil {
 			return "", err
 		}
 		primary, err := db.AwaitHealthy(ctx)
 		return fmt.Sprintf("every member lists %v, with %s as primary", db.Hosts(), primary.Pod), err
 	})
 	return db, healthy
+}
+
+// awaitDatabase allows for an operator that writes its Secrets after it has said that it is done. One
+// that stays away may be misnamed in the profile, so running out is no stall.
+func awaitDatabase(ctx context.Context, f Fixture, args Args) (db *Database, err error) {
+	_ = Await(ctx, "the database's Secrets", patience, func(context.Context) error {
+		if db, err = f.Database(ctx, args); apierrors.IsNotFound(err) {
+			return err
+		}
+		return nil
+	})
+	return db, err
 }
 
 // AwaitHealthy waits until every member lists exactly the expected members, all of them up, and the

@@ -106,7 +106,7 @@ func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
 	})
 	var f accountFindings
 	a := &r.accounts
-	for _, account := range []options.Credential{r.source.Admin, r.source.Application, a.sourceOnly, a.auditors[a.changes%2]} {
+	for _, account := range append(onlyOf(r.source.Database, r.target.Database), a.sourceOnly, a.auditors[a.changes%2]) {
 		f.foreign, f.controls = append(f.foreign, try(r.target, account)), append(f.controls, try(r.source, account))
 	}
 	f.foreign = append(f.foreign, try(r.target, a.auditors[(a.changes+1)%2]))
@@ -116,6 +116,16 @@ func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
 	f.target, targetErr = r.target.listAccounts(ctx)
 	return fmt.Sprintf("a password changed %d times during the backup; the target refused %d logins of the source's, accepted its own 3, and lists no account that it gained",
 		a.changes, len(f.foreign)), errors.Join(err, sourceErr, targetErr, a.judge(f))
+}
+
+// onlyOf returns the source's accounts but those that the target had too before the restore, as it does
+// when a profile gives every database the same Secret.
+func onlyOf(source, target *Database) []options.Credential {
+	return slices.DeleteFunc([]options.Credential{source.Admin, source.Application}, func(a options.Credential) bool {
+		return slices.ContainsFunc([]options.Credential{target.Admin, target.Application}, func(b options.Credential) bool {
+			return a.Username == b.Username && a.Password == b.Password && a.AuthSource == b.AuthSource
+		})
+	})
 }
 
 func (a *accountTrial) judge(f accountFindings) error {

@@ -165,6 +165,10 @@ func (w *fenceWatch) lift(ctx context.Context, inspect func() error) error {
 // record makes both checks. unopened is why the application was not seen to get in at the end.
 func (w *fenceWatch) record(ctx context.Context, unopened error) {
 	w.t.Check(ctx, checkFenced, "a bound application's requests work before the restore, fail during and after it, and work after inspection", func() (string, error) {
+		// An operator that has no inspection makes no promise to wait for one.
+		if !w.t.Supports(OpInspect) {
+			return "", fmt.Errorf("%w: the profile has no %q", errors.ErrUnsupported, OpInspect)
+		}
 		if w.unready != nil {
 			return "", fmt.Errorf("before the restore: %w", w.unready)
 		}

@@ -10,7 +10,17 @@ import (
 	"time"
 )
 
+var renewalChecks = []string{"renewal.leaf", "renewal.ca-overlap", "renewal.under-traffic"}
+
 func checkRenewals(ctx context.Context, t *T, db *Database, args Args) error {
+	if !t.Supports(OpRenew) && !t.Supports(OpRotateCA) {
+		for _, id := range renewalChecks {
+			t.Check(ctx, id, "the check is made", func() (string, error) {
+				return "", fmt.Errorf("%w: the profile has neither %q nor %q", errors.ErrUnsupported, OpRenew, OpRotateCA)
+			})
+		}
+		return nil
+	}
 	// The writer keeps the trust that it starts with, as an application that is not restarted does.
 	traffic, err := startRenewalTraffic(ctx, t, db)
 	if err != nil {

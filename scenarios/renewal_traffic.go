@@ -42,11 +42,7 @@ func (r *renewalTraffic) judge(ctx context.Context) {
 		expected = "a client that keeps writing on new connections loses no acknowledged write, and still writes afterwards"
 	)
 	if !r.t.passed("renewal.leaf") && !r.t.passed("renewal.ca-overlap") {
-		verdict := evidence.Inconclusive
-		if !r.t.Supports(OpRenew) && !r.t.Supports(OpRotateCA) {
-			verdict = evidence.Skipped
-		}
-		r.t.Record(ctx, evidence.Check{ID: id, Verdict: verdict, Expected: expected, Observed: "no renewal was completed"})
+		r.t.Record(ctx, evidence.Check{ID: id, Verdict: evidence.Inconclusive, Expected: expected, Observed: "no renewal was completed"})
 		return
 	}
 	flowing := r.flowing(ctx)

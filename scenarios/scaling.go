@@ -62,7 +62,7 @@ func checkScale(ctx context.Context, tr *trial, from, to int) bool {
 	}) || !tr.Supports(OpScale)
 }
 
-var errCannotScale = fmt.Errorf("the profile has no operation %s: %w", OpScale, errors.ErrUnsupported)
+var errCannotScale = fmt.Errorf("%w: the profile has no %q", errors.ErrUnsupported, OpScale)
 
 // electLastMember makes a shrink remove the primary, and says whether it will. An operator is free to
 // make that member unelectable.

@@ -6,12 +6,11 @@ import (
 	"time"
 )
 
-var basicChecks = []string{
+var basicChecks = slices.Concat([]string{
 	"members.healthy",
 	"tls.plaintext-refused", "tls.untrusted-refused", "tls.hostname-refused", "auth.anonymous-refused",
 	"data.bson-round-trip", "auth.app-scoped", "monitoring.live",
-	"renewal.leaf", "renewal.ca-overlap", "renewal.under-traffic",
-}
+}, renewalChecks)
 
 func standalone() Scenario {
 	return Scenario{
