@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/apiproxy"
 	"github.com/assay/assay/internal/application"
 	"github.com/assay/assay/internal/fault/node"
+	"github.com/assay/assay/internal/image/pullserver"
 	"github.com/assay/assay/internal/standin"
 	"github.com/assay/assay/internal/tunnel"
 )
@@ -25,6 +26,7 @@ var commands = map[string]func(ctx context.Context, args []string) error{
 	"node":        node.Main,
 	"pause":       pause,
 	"proxy":       apiproxy.Main,
+	"registry":    pullserver.Main,
 	"stand-ins":   standin.Main,
 	"succeed":     func(context.Context, []string) error { return nil },
 	"tunnel":      tunnel.Main,

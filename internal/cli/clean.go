@@ -1,36 +1,85 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/cluster/attach"
+	"github.com/assay/assay/internal/cluster/kind"
 	"github.com/assay/assay/internal/cluster/lab"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/toolchain"
 )
-
-type cleanResult struct {
-	// Removed names the labs whose leftovers were removed.
-	Removed []string `json:"removed"`
-}
 
 func newCleanCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clean",
-		Short: "Remove the folders and cgroups of labs that are no longer running",
-		Args:  cobra.NoArgs,
+		Short: "Remove what runs that are no longer alive have left",
+		Long: "Remove what runs that are no longer alive have left: the folders and cgroups of labs, kind clusters, " +
+			"or, on an attached cluster, their faults and the objects that they made. No finalizer is ever stripped.",
+		Example: "  sudo assay clean\n  assay clean --cluster attach --context staging",
+		Args:    cobra.NoArgs,
 	}
-	out := addOutputFlag(cmd)
+	cluster, out := addClusterFlags(cmd), addOutputFlag(cmd)
+	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "give up, and say what is in the way, after this long")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		removed, err := lab.Clean(cmd.Context())
-		text := "removed what was left of: " + strings.Join(removed, ", ") + "\n"
-		if len(removed) == 0 {
+		target, err := cluster.target()
+		if *timeout <= 0 {
+			err = fmt.Errorf("--timeout %s: give a positive duration", *timeout)
+		}
+		if err != nil {
+			return exit(exitUsage, err)
+		}
+		ctx, cancel := context.WithTimeoutCause(cmd.Context(), *timeout, fmt.Errorf("the --timeout of %s passed", *timeout))
+		defer cancel()
+		result, err := clean(ctx, target)
+		text := cleanText(result, target)
+		if text == "" {
 			if err != nil {
 				return err
 			}
-			text, removed = "nothing to remove\n", []string{}
+			text = "nothing to remove\n"
 		}
-		return errors.Join(err, out.print(s.Out, cleanResult{Removed: removed}, text))
+		result.Removed = append([]string{}, result.Removed...)
+		return errors.Join(err, out.print(s.Out, result, text))
 	}
 	return cmd
+}
+
+func clean(ctx context.Context, target runner.Target) (result attach.Cleaned, err error) {
+	switch target.Cluster {
+	case runner.Attach:
+		return attach.Clean(ctx, target.Config)
+	case runner.Kind:
+		var cache string
+		if cache, err = toolchain.CacheDir(); err == nil {
+			result.Removed, result.Alive, err = kind.Clean(cache)
+		}
+	default:
+		result.Removed, err = lab.Clean(ctx)
+	}
+	return result, err
+}
+
+func cleanText(result attach.Cleaned, target runner.Target) string {
+	if target.OnLab() && len(result.Removed) > 0 {
+		return "removed what was left of: " + strings.Join(result.Removed, ", ") + "\n"
+	}
+	var text strings.Builder
+	list := func(what string, items []string) {
+		for _, item := range items {
+			fmt.Fprintln(&text, what, report.Lines(item))
+		}
+	}
+	list("healed", result.Healed)
+	list("removed", result.Removed)
+	list("kept", result.Kept)
+	list("still alive, and left alone:", result.Alive)
+	return text.String()
 }

@@ -8,6 +8,9 @@ import (
 
 	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/preflight"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/subject"
 )
 
 type scratchFlags struct {
@@ -17,23 +20,36 @@ type scratchFlags struct {
 
 func addScratchFlags(cmd *cobra.Command) *scratchFlags {
 	f := &scratchFlags{least: preflight.DefaultMinScratch}
-	cmd.Flags().StringVar(&f.dir, "scratch", lab.DefaultScratch, "the folder in which the lab keeps its images and volumes")
-	cmd.Flags().Var(&f.least, "min-scratch", "refuse to run with less free space there")
+	cmd.Flags().StringVar(&f.dir, "scratch", lab.DefaultScratch, "the folder in which the lab keeps its images and volumes, and any run its logs")
+	cmd.Flags().Var(&f.least, "min-scratch", "refuse to run with less free space there, or on a node of another cluster")
 	return f
 }
 
 func newPreflightCommand(s Streams) *cobra.Command {
-	cmd := &cobra.Command{Use: "preflight", Short: "Check that this machine can carry a run", Args: cobra.NoArgs}
-	scratch, out := addScratchFlags(cmd), addOutputFlag(cmd)
-	cmd.RunE = func(*cobra.Command, []string) error {
-		readings := preflight.ReadHost(scratch.dir).Judge(int64(scratch.least))
+	cmd := &cobra.Command{
+		Use:     "preflight",
+		Short:   "Check that this machine, and a cluster to attach to, can carry a run",
+		Example: "  sudo assay preflight\n  assay preflight --cluster attach --context staging --subject subject.yaml",
+		Args:    cobra.NoArgs,
+	}
+	scratch, cluster, out := addScratchFlags(cmd), addClusterFlags(cmd), addOutputFlag(cmd)
+	profile := cmd.Flags().String("subject", "", "the operator's profile (default: the built-in operator)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		o := runner.Options{Scratch: scratch.dir, MinScratch: int64(scratch.least)}
+		if o.Target, err = cluster.target(); err == nil {
+			o.Subject, err = subject.Load(*profile)
+		}
+		if err != nil {
+			return exit(exitUsage, err)
+		}
+		readings := runner.Preflight(cmd.Context(), o)
 		var text strings.Builder
 		for _, r := range readings {
 			state := "ok"
 			if !r.OK {
 				state = "refused"
 			}
-			fmt.Fprintf(&text, "%-8s %-11s %s\n", state, r.Name, r.Observed)
+			fmt.Fprintf(&text, "%-8s %-11s %s\n", state, r.Name, report.Lines(r.Observed))
 		}
 		if err := out.print(s.Out, readings, text.String()); err != nil {
 			return err

@@ -26,29 +26,29 @@ type runFlags struct {
 	// given holds the flags that are options as they stand.
 	given   runner.Options
 	scratch *scratchFlags
+	cluster *clusterFlags
 	signing *signFlags
 	out     *output
 	// shard is for the command to apply, to whatever it runs.
 	shard   shard
 	profile string
-	cluster string
 	record  string
 }
 
 func addRunFlags(cmd *cobra.Command, s Streams) *runFlags {
 	f := &runFlags{cmd: cmd, streams: s, scratch: addScratchFlags(cmd), signing: addSignFlags(cmd), out: addOutputFlag(cmd)}
+	f.cluster = addClusterFlags(cmd).withImages()
 	flags, o := cmd.Flags(), &f.given
 	flags.StringVar(&f.profile, "subject", "", "the operator's profile (default: the built-in operator)")
 	flags.StringVar(&o.OperatorImage, "operator-image", "", "a registry reference, OCI layout or archive to qualify in place of the profile's image")
 	flags.StringVar(&f.record, "provenance", "", "the record that 'assay patch' wrote for the operator image, to seal into the evidence")
-	flags.StringVar(&f.cluster, "cluster", "lab", "the kind of cluster to run on")
 	flags.StringVar(&o.Lab, "lab", "", "use the running lab of this name instead of starting one")
 	flags.StringVar(&o.Out, "out", "out", "the folder that holds the evidence of all runs")
 	flags.IntVar(&o.Parallel, "parallel", 4, "the most scenarios to run at once")
 	flags.Var(&f.shard, "shard", "run only part I of N of the scenarios; 'assay gate' joins the parts")
 	flags.Uint64Var(&o.Seed, "seed", 0, "the seed of all random choices (default: a new one)")
 	flags.DurationVar(&o.Timeout, "timeout", time.Hour, "stop the run, without a verdict, after this long")
-	flags.BoolVar(&o.Keep, "keep", false, "leave the lab and the scenarios' namespaces for inspection")
+	flags.BoolVar(&o.Keep, "keep", false, "leave the cluster and the scenarios' namespaces for inspection")
 	flags.StringVar((*string)(&o.StaleBy), "stale-by", "", "what serves a stale view: apiserver or proxy (default: apiserver in the lab)")
 	flags.Var(&o.Faults, "faults", "what makes kills and partitions: assay, or chaos-mesh on a cluster that has it")
 	return f
@@ -65,19 +65,20 @@ func (f *runFlags) options() (runner.Options, error) {
 
 func (f *runFlags) resolve(o *runner.Options) (err error) {
 	switch {
-	case f.cluster != "lab":
-		return fmt.Errorf("--cluster %s: this release runs only on its own lab; leave the flag out", f.cluster)
-	case o.Faults == fault.ByChaosMesh && f.cluster != "attach" && o.Lab == "":
+	case o.Faults == fault.ByChaosMesh && f.cluster.given.Cluster != runner.Attach && o.Lab == "":
 		return errors.New("--faults chaos-mesh: a cluster that the run makes has no Chaos Mesh; name one that has, with --cluster attach or --lab")
 	case o.Parallel < 1:
 		return fmt.Errorf("--parallel %d: give 1 or more", o.Parallel)
 	case o.Timeout <= 0:
 		return fmt.Errorf("--timeout %s: give a positive duration", o.Timeout)
 	}
+	if o.Target, err = f.cluster.target(); err != nil {
+		return err
+	}
 	if !f.cmd.Flags().Changed("seed") {
 		o.Seed = uint64(rand.Uint32())
 	}
-	if o.StaleBy, err = staleview.Choose(o.StaleBy, f.cluster == "lab"); err != nil {
+	if o.StaleBy, err = staleview.Choose(o.StaleBy, o.OnLab()); err != nil {
 		return fmt.Errorf("--stale-by: %w", err)
 	}
 	o.Scratch, o.MinScratch = f.scratch.dir, int64(f.scratch.least)

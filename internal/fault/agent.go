@@ -38,7 +38,7 @@ func newAgent(config Config, t Target) *agent {
 
 func (a *agent) manifest() *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: agentPrefix, Namespace: a.config.Namespace, Labels: a.config.Labels},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: agentPrefix, Namespace: a.config.Namespace, Labels: a.config.Labels, Annotations: a.annotations()},
 		Spec: corev1.PodSpec{
 			NodeName:                      a.nodeName,
 			HostPID:                       true,

@@ -35,7 +35,14 @@ func WriteOperatorArchive(ctx context.Context, program string, w io.Writer) (Pin
 }
 
 // WriteArchive writes a stored image, without its index, as an OCI archive.
-func (s *Store) WriteArchive(pin Pin, w io.Writer) error {
+func (s *Store) WriteArchive(pin Pin, w io.Writer) error { return s.writeArchive(pin, nil, w) }
+
+// WriteNamedArchive is WriteArchive for containerd, which then knows the image by the pin's reference.
+func (s *Store) WriteNamedArchive(pin Pin, w io.Writer) error {
+	return s.writeArchive(pin, map[string]string{"io.containerd.image.name": pin.Reference}, w)
+}
+
+func (s *Store) writeArchive(pin Pin, annotations map[string]string, w io.Writer) error {
 	content, err := s.document(pin.Manifest)
 	if err != nil {
 		return err
@@ -44,7 +51,7 @@ func (s *Store) WriteArchive(pin Pin, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	top := v1.Descriptor{MediaType: mediaTypeOf(content), Digest: digestOf(content), Size: int64(len(content)), Platform: &platform}
+	top := v1.Descriptor{MediaType: mediaTypeOf(content), Digest: digestOf(content), Size: int64(len(content)), Platform: &platform, Annotations: annotations}
 	index, err := json.Marshal(v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex, Manifests: []v1.Descriptor{top}})
 	if err != nil {
 		return err

@@ -11,6 +11,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	strictjson "sigs.k8s.io/json"
+
+	"github.com/assay/assay/internal/image/pullserver"
 )
 
 var platform = v1.Platform{OS: "linux", Architecture: "amd64"}
@@ -214,14 +216,6 @@ func checkKind(content []byte, want types.MediaType) error {
 	return nil
 }
 
-// mediaTypeOf tells a manifest's or an index's type, which OCI documents may leave out.
 func mediaTypeOf(content []byte) types.MediaType {
-	var index v1.IndexManifest
-	switch err := json.Unmarshal(content, &index); {
-	case err == nil && index.MediaType != "":
-		return index.MediaType
-	case len(index.Manifests) > 0:
-		return types.OCIImageIndex
-	}
-	return types.OCIManifestSchema1
+	return types.MediaType(pullserver.MediaType(content))
 }

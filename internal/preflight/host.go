@@ -14,7 +14,11 @@ import (
 // DefaultMinScratch is the free space that a run needs, unless the user says otherwise.
 const DefaultMinScratch = 16 << 30
 
-const minMemory = 4 << 30
+const (
+	minMemory = 4 << 30
+	// minLogSpace is for the containers' logs, which wait there until they have been searched.
+	minLogSpace = 512 << 20
+)
 
 // Host is what preflight needs to know about a machine. A reading that failed has its error.
 type Host struct {
@@ -39,21 +43,37 @@ func ReadHost(scratch string) Host {
 // Judge returns every reading of a host that is to run the lab.
 func (h Host) Judge(minScratch int64) []evidence.Reading {
 	return []evidence.Reading{
-		{Name: "platform", Required: "linux/amd64", Observed: h.Platform, OK: h.Platform == "linux/amd64"},
+		h.judgePlatform(),
 		atLeast("scratch", minScratch, h.Free, h.FreeErr, "free in "+h.Scratch),
-		atLeast("memory", minMemory, h.Memory, h.MemoryErr, "available"),
-		reading("privileges", "root with the capabilities to make namespaces, mounts and networks", "present", h.Privileges),
+		h.JudgeMemory(),
+		Reading("privileges", "root with the capabilities to make namespaces, mounts and networks", "present", h.Privileges),
 	}
+}
+
+// JudgeClient returns the readings of a host that only drives a cluster. Its platform still counts, since
+// the agent's image is made of its programs.
+func (h Host) JudgeClient() []evidence.Reading {
+	return []evidence.Reading{h.judgePlatform(), atLeast("log-space", minLogSpace, h.Free, h.FreeErr, "free in "+h.Scratch)}
+}
+
+// JudgeMemory is for a host on which the nodes run.
+func (h Host) JudgeMemory() evidence.Reading {
+	return atLeast("memory", minMemory, h.Memory, h.MemoryErr, "available")
+}
+
+func (h Host) judgePlatform() evidence.Reading {
+	return evidence.Reading{Name: "platform", Required: "linux/amd64", Observed: h.Platform, OK: h.Platform == "linux/amd64"}
 }
 
 func atLeast(name string, least, found int64, err error, what string) evidence.Reading {
 	exact := func(n int64) string { return fmt.Sprintf("%s (%d bytes)", Size(n), n) }
-	r := reading(name, "at least "+exact(least), exact(found)+" "+what, err)
+	r := Reading(name, "at least "+exact(least), exact(found)+" "+what, err)
 	r.OK = r.OK && found >= least
 	return r
 }
 
-func reading(name, required, observed string, err error) evidence.Reading {
+// Reading is OK unless there is an error, which then replaces what was observed.
+func Reading(name, required, observed string, err error) evidence.Reading {
 	if err != nil {
 		observed = err.Error()
 	}
@@ -63,6 +83,13 @@ func reading(name, required, observed string, err error) evidence.Reading {
 var mends = map[string]string{
 	"scratch":    "free some space, give another folder with --scratch, or lower --min-scratch",
 	"privileges": "run it with sudo, or in a privileged container",
+	"log-space":  "free some space, or give another folder with --scratch",
+	"engine":     "start one, or use the lab, which needs none",
+	"node-space": "free some space or lower --min-scratch; with 0, nothing is read",
+	"crds":       "Assay never changes a CRD that is there, so upgrade it yourself or use another cluster",
+	"operators":  "stop that operator or confine it to its namespaces, or use another cluster",
+	"decoy":      "stop any other operator of this kind or confine it to its namespaces, or use another cluster",
+	"images":     "give --registry with a repository from which the nodes can pull without a pull secret",
 }
 
 // Refusal returns an error with every reading that is not OK, or nil.

@@ -3,6 +3,7 @@ package preflight
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,11 +18,10 @@ func Nodes(nodes []corev1.Node) evidence.Reading {
 	var names, causes []string
 	for _, n := range nodes {
 		names = append(names, n.Name)
-		if arch := n.Status.NodeInfo.Architecture; arch != "amd64" {
-			causes = append(causes, fmt.Sprintf("node %s is %s", n.Name, arch))
-		}
-		if err := NodeTrouble(&n); err != nil {
-			causes = append(causes, err.Error())
+		for _, err := range []error{NodePlatform(&n), NodeTrouble(&n)} {
+			if err != nil {
+				causes = append(causes, err.Error())
+			}
 		}
 	}
 	if len(nodes) < minNodes {
@@ -31,7 +31,28 @@ func Nodes(nodes []corev1.Node) evidence.Reading {
 	if len(causes) > 0 {
 		err = errors.New(strings.Join(causes, "; "))
 	}
-	return reading("nodes", fmt.Sprintf("at least %d Ready amd64 nodes without pressure", minNodes), strings.Join(names, ", "), err)
+	return Reading("nodes", fmt.Sprintf("at least %d Ready amd64 nodes without pressure", minNodes), strings.Join(names, ", "), err)
+}
+
+// NodePlatform returns nil for a node that can run the images.
+func NodePlatform(n *corev1.Node) error {
+	switch info := n.Status.NodeInfo; {
+	case info.Architecture != "amd64":
+		return fmt.Errorf("node %s is %s", n.Name, info.Architecture)
+	case info.OperatingSystem != "" && info.OperatingSystem != "linux":
+		return fmt.Errorf("node %s runs %s", n.Name, info.OperatingSystem)
+	}
+	return nil
+}
+
+// TakesPods says whether a pod without tolerations can be scheduled on a node.
+func TakesPods(n *corev1.Node) bool {
+	return !n.Spec.Unschedulable && !slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule })
+}
+
+// Workers returns the nodes that take pods. On a cluster of the user's, the others have no part in a run.
+func Workers(nodes []corev1.Node) []corev1.Node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(n corev1.Node) bool { return !TakesPods(&n) })
 }
 
 // NodeTrouble returns nil for a node that is Ready and under no pressure.

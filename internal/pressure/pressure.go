@@ -18,6 +18,8 @@ import (
 
 const (
 	interval = 500 * time.Millisecond
+	// intrusionInterval is longer, since each look lists the cluster's roles.
+	intrusionInterval = 5 * time.Second
 	// slowProbe is the time in which a healthy host wakes the watcher and a healthy apiserver answers it.
 	slowProbe = 5 * time.Second
 	// memoryFloor is near where the kernel starts to kill processes, which would look like crashes.
@@ -38,8 +40,17 @@ type Options struct {
 	// Scratch must keep Floor bytes free.
 	Scratch string
 	Floor   int64
+	// Shared is set for a cluster that others use too, and that the host's memory says nothing about.
+	Shared Shared
 	// Stop is called once, with the first trouble.
 	Stop func(error)
+}
+
+// Shared tells a run's part of a cluster from the rest.
+type Shared interface {
+	Owns(namespace string) bool
+	// Intrusion returns what someone else has done to the run, or else why that cannot be told.
+	Intrusion(ctx context.Context) (found, err error)
 }
 
 // Watcher remembers the first trouble, and the last moment at which a probe was slow or failed.
@@ -70,23 +81,61 @@ func Watch(ctx context.Context, o Options) (*Watcher, error) {
 		}
 	}
 	go func() {
-		lost("nodes", nodes.Each(func(c kube.Change[*corev1.Node]) {
-			if c.Deleted {
-				w.Report(fmt.Errorf("node %s was removed", c.Object.Name))
-			}
-			w.Report(preflight.NodeTrouble(c.Object))
-		}))
+		workers := map[string]bool{}
+		lost("nodes", nodes.Each(func(c kube.Change[*corev1.Node]) { w.Report(w.nodeTrouble(c, workers)) }))
 	}()
 	go func() {
 		lost("evictions", events.Each(func(c kube.Change[*corev1.Event]) {
-			if pod := c.Object.InvolvedObject; !c.Deleted {
+			if pod := c.Object.InvolvedObject; !c.Deleted && (w.Shared == nil || w.Shared.Owns(pod.Namespace)) {
 				w.Report(fmt.Errorf("pod %s/%s was evicted: %s", pod.Namespace, pod.Name, c.Object.Message))
 			}
 		}))
 	}()
 	go w.watchHost(ctx)
 	go w.probe(ctx)
+	if w.Shared != nil {
+		go w.watchOthers(ctx)
+	}
 	return w, nil
+}
+
+// nodeTrouble heeds, on a shared cluster, only the nodes that have taken pods at some time in the run,
+// which it keeps in workers. One that stops doing so may be being drained.
+func (w *Watcher) nodeTrouble(c kube.Change[*corev1.Node], workers map[string]bool) error {
+	n, takesPods := c.Object, preflight.TakesPods(c.Object)
+	workers[n.Name] = workers[n.Name] || takesPods
+	switch trouble := errors.Join(preflight.NodeTrouble(n), preflight.NodePlatform(n)); {
+	case w.Shared != nil && !workers[n.Name]:
+		return nil
+	case c.Deleted:
+		return fmt.Errorf("node %s was removed", n.Name)
+	case trouble == nil && w.Shared != nil && !takesPods:
+		return fmt.Errorf("node %s was cordoned or tainted", n.Name)
+	default:
+		return trouble
+	}
+}
+
+func (w *Watcher) watchOthers(ctx context.Context) {
+	for tick := time.Tick(intrusionInterval); ; {
+		select {
+		case <-tick:
+			w.lookForIntrusion(ctx)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (w *Watcher) lookForIntrusion(ctx context.Context) {
+	if w.Shared == nil {
+		return
+	}
+	found, err := w.Shared.Intrusion(ctx)
+	w.Report(found)
+	if err != nil && ctx.Err() == nil {
+		w.markSick(fmt.Errorf("the look for other operators failed: %w", err))
+	}
 }
 
 // Report stops the run for a trouble, unless that is nil.
@@ -103,7 +152,7 @@ func (w *Watcher) watchHost(ctx context.Context) {
 	for tick := time.Tick(interval / 2); ; {
 		select {
 		case <-tick:
-			w.Report(errors.Join(w.lowDisk(), lowMemory()))
+			w.Report(errors.Join(w.lowDisk(), w.lowMemory()))
 		case <-ctx.Done():
 			return
 		}
@@ -118,7 +167,10 @@ func (w *Watcher) lowDisk() error {
 	return err
 }
 
-func lowMemory() error {
+func (w *Watcher) lowMemory() error {
+	if w.Shared != nil {
+		return nil
+	}
 	free, err := preflight.FreeMemory()
 	if err == nil && free < memoryFloor {
 		err = fmt.Errorf("low memory: the host has %s available", preflight.Size(free))
@@ -167,10 +219,11 @@ func (w *Watcher) markSick(why error) {
 	w.sickAt, w.sick = time.Now(), why
 }
 
-// Disturbed returns the first trouble. It reads the disk afresh, since a full one breaks a database
-// sooner than the next round would notice.
-func (w *Watcher) Disturbed(context.Context) error {
-	w.Report(errors.Join(w.lowDisk(), lowMemory()))
+// Disturbed returns the first trouble. It looks afresh, since a full disk or another operator breaks a
+// database sooner than the next round would notice.
+func (w *Watcher) Disturbed(ctx context.Context) error {
+	w.Report(errors.Join(w.lowDisk(), w.lowMemory()))
+	w.lookForIntrusion(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.trouble

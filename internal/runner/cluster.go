@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/fixture"
@@ -30,7 +32,17 @@ const (
 )
 
 // qualify gets a cluster, plays the scenarios on it under watch, and lets it go.
-func (r *runner) qualify(ctx context.Context) (err error) {
+func (r *runner) qualify(ctx context.Context) error {
+	switch r.Cluster {
+	case Attach:
+		return r.onAttached(ctx, r.Config)
+	case Kind:
+		return r.onKind(ctx)
+	}
+	return r.onLab(ctx)
+}
+
+func (r *runner) onLab(ctx context.Context) (err error) {
 	r.step("start the lab")
 	l, err := r.lab(ctx)
 	if err != nil {
@@ -48,34 +60,50 @@ func (r *runner) qualify(ctx context.Context) (err error) {
 	if err := r.inspect(ctx, conn, l.Kind()); err != nil {
 		return err
 	}
-	return r.playWatched(ctx, l, conn)
+	return r.playWatched(ctx, site{
+		Cluster: l, conn: conn, scratch: l.Dir(), floor: min(max(r.MinScratch/8, leastFloor), mostFloor), disposable: r.Lab == "" && !r.Keep,
+	})
+}
+
+// site is a cluster that is ready for the scenarios.
+type site struct {
+	cluster.Cluster
+	conn *kube.Conn
+	// scratch must keep floor bytes free.
+	scratch string
+	floor   int64
+	shared  pressure.Shared
+	// disposable says that the cluster ends with the run.
+	disposable bool
 }
 
 // playWatched plays the scenarios until they end, or the host or the cluster gets into trouble.
-func (r *runner) playWatched(ctx context.Context, l *lab.Lab, conn *kube.Conn) error {
+func (r *runner) playWatched(ctx context.Context, at site) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	// The watcher outlives an interruption, which the clean-up does too.
 	watching, endWatch := context.WithCancel(context.WithoutCancel(ctx))
 	defer endWatch()
 	watcher, err := pressure.Watch(watching, pressure.Options{
-		Conn: conn, Scratch: l.Dir(), Floor: min(max(r.MinScratch/8, leastFloor), mostFloor), Stop: stop,
+		Conn: at.conn, Scratch: at.scratch, Floor: at.floor, Shared: at.shared, Stop: stop,
 	})
 	if err != nil {
 		return err
 	}
-	go func() {
-		select {
-		case <-l.Failed():
-			watcher.Report(l.Err())
-		case <-watching.Done():
-		}
-	}()
+	if l, ok := at.Cluster.(*lab.Lab); ok {
+		go func() {
+			select {
+			case <-l.Failed():
+				watcher.Report(l.Err())
+			case <-watching.Done():
+			}
+		}()
+	}
 
 	r.step("run the scenarios")
 	err = r.play(ctx, &fixture.Run{
-		Subject: r.Subject, Images: r.images(), Cluster: l, Conn: conn, Evidence: r.writer, Pressure: watcher,
-		Scratch: l.Dir(), StaleBy: r.StaleBy, FaultsBy: r.Faults, Keep: r.Keep, Disposable: r.Lab == "" && !r.Keep,
+		Subject: r.Subject, Images: r.images(), Cluster: at.Cluster, Conn: at.conn, Evidence: r.writer, Pressure: watcher,
+		Scratch: at.scratch, StaleBy: r.StaleBy, FaultsBy: r.Faults, Keep: r.Keep, Disposable: at.disposable,
 	})
 	if ctx.Err() != nil {
 		err = errors.Join(err, fmt.Errorf("stopped: %w", context.Cause(ctx)))
@@ -117,13 +145,18 @@ func (r *runner) inspect(ctx context.Context, conn *kube.Conn, kind string) erro
 		return fmt.Errorf("reading the cluster: %w", err)
 	}
 	r.record.Cluster = evidence.Cluster{Kind: kind, UID: string(system.UID), Version: version.GitVersion}
+	if !r.OnLab() {
+		nodes.Items = preflight.Workers(nodes.Items)
+	}
 	for _, n := range nodes.Items {
 		info := n.Status.NodeInfo
 		r.record.Cluster.Nodes = append(r.record.Cluster.Nodes, evidence.Node{
 			Name: n.Name, Architecture: info.Architecture, Kubelet: info.KubeletVersion, Runtime: info.ContainerRuntimeVersion, Kernel: info.KernelVersion,
 		})
 	}
-	r.record.Preflight = append(r.record.Preflight, preflight.Nodes(nodes.Items))
+	// This reading is of the nodes just recorded, and replaces any earlier one.
+	judged := preflight.Nodes(nodes.Items)
+	r.record.Preflight = append(slices.DeleteFunc(r.record.Preflight, func(earlier evidence.Reading) bool { return earlier.Name == judged.Name }), judged)
 	if r.Faults == fault.ByChaosMesh {
 		r.record.Preflight = append(r.record.Preflight, fault.MeshReading(ctx, conn))
 	}
@@ -132,16 +165,21 @@ func (r *runner) inspect(ctx context.Context, conn *kube.Conn, kind string) erro
 
 // measure records what the run cost. A lab that others use too says nothing about this run.
 func (r *runner) measure(ctx context.Context, l *lab.Lab) {
-	add := func(name string, value float64, unit string) {
-		r.record.Measurements = append(r.record.Measurements, evidence.Measurement{Name: name, Value: value, Unit: unit})
-	}
 	if usage, err := l.Usage(ctx); err == nil && r.Lab == "" {
-		add("lab.cpu", usage.CPUSeconds, "s")
-		add("lab.peak-memory", float64(usage.PeakMemoryBytes>>20), "MiB")
+		r.addMeasurement("lab.cpu", usage.CPUSeconds, "s")
+		r.addMeasurement("lab.peak-memory", float64(usage.PeakMemoryBytes>>20), "MiB")
 	}
+	r.measureHarness()
+}
+
+func (r *runner) measureHarness() {
 	var own syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_SELF, &own) == nil {
-		add("harness.cpu", time.Duration(own.Utime.Nano()+own.Stime.Nano()).Seconds(), "s")
-		add("harness.peak-memory", float64(own.Maxrss>>10), "MiB")
+		r.addMeasurement("harness.cpu", time.Duration(own.Utime.Nano()+own.Stime.Nano()).Seconds(), "s")
+		r.addMeasurement("harness.peak-memory", float64(own.Maxrss>>10), "MiB")
 	}
+}
+
+func (r *runner) addMeasurement(name string, value float64, unit string) {
+	r.record.Measurements = append(r.record.Measurements, evidence.Measurement{Name: name, Value: value, Unit: unit})
 }

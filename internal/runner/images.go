@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cluster/kind"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/subject"
@@ -27,7 +28,7 @@ type toolbox struct {
 }
 
 // prepare installs what is missing, and verifies each image and resolves it to its digests once.
-func (r *runner) prepare(ctx context.Context) (err error) {
+func (r *runner) prepare(ctx context.Context) error {
 	sources := map[string]string{}
 	for role, source := range r.Subject.Sources() {
 		// A profile names files relative to itself.
@@ -44,18 +45,15 @@ func (r *runner) prepare(ctx context.Context) (err error) {
 		sources[subject.RoleOperator] = r.OperatorImage
 	}
 
-	if r.tools, err = toolchain.Ensure(ctx, r.Progress); err != nil {
-		return err
-	}
-	if r.store, err = image.Open(r.tools.Cache); err != nil {
+	if err := r.openToolbox(ctx, sources); err != nil {
 		return err
 	}
 	roles := slices.Sorted(maps.Keys(sources))
 	pins := make([]image.Pin, len(roles))
-	group, ctx := errgroup.WithContext(ctx)
+	group, pinning := errgroup.WithContext(ctx)
 	for i, role := range roles {
 		group.Go(func() (err error) {
-			if pins[i], err = r.pin(ctx, sources[role]); err != nil {
+			if pins[i], err = r.pin(pinning, sources[role]); err != nil {
 				return fmt.Errorf("the %s image: %w", role, err)
 			}
 			return nil
@@ -68,7 +66,54 @@ func (r *runner) prepare(ctx context.Context) (err error) {
 	for i, role := range roles {
 		r.pins[role] = pins[i]
 	}
-	return r.matchProvenance()
+	if err := r.matchProvenance(); err != nil {
+		return err
+	}
+	for _, role := range roles {
+		placed, err := r.place(ctx, role)
+		if err != nil {
+			return fmt.Errorf("the %s image: %w", role, err)
+		}
+		r.pins[role] = placed
+	}
+	return nil
+}
+
+// openToolbox installs the lab's programs only for the lab, and conda's only if an image is made of them.
+func (r *runner) openToolbox(ctx context.Context, sources map[string]string) error {
+	cache, err := toolchain.CacheDir()
+	switch {
+	case err != nil:
+	case r.OnLab():
+		r.tools, err = toolchain.Ensure(ctx, r.Progress)
+	case slices.ContainsFunc(slices.Collect(maps.Values(sources)), needsTools):
+		r.tools, err = toolchain.EnsureConda(ctx, cache, r.Progress)
+	}
+	if err == nil {
+		r.store, err = image.Open(cache)
+	}
+	return err
+}
+
+func needsTools(source string) bool {
+	name, builtin := strings.CutPrefix(source, subject.BuiltinPrefix)
+	return builtin && image.Role(name) != image.Operator && image.Role(name) != image.Agent
+}
+
+// place gives an image the reference by which the nodes get it. Its digests stay the same.
+func (r *runner) place(ctx context.Context, role string) (image.Pin, error) {
+	switch {
+	case r.Cluster == Kind:
+		return kind.Rename(role, r.pins[role])
+	case r.Cluster != Attach || r.Registry == "":
+		return r.pins[role], nil
+	}
+	repo, err := image.RepositoryUnder(r.Registry, role)
+	if err != nil {
+		return image.Pin{}, InputError{err}
+	}
+	_, _ = fmt.Fprintf(r.Progress, "pushing the %s image to %s\n", role, repo)
+	return r.store.Push(ctx, r.pins[role], repo)
 }
 
 func (r *runner) pin(ctx context.Context, source string) (image.Pin, error) {

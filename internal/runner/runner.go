@@ -40,6 +40,7 @@ type Options struct {
 	BinDir string
 	// Provenance, if set, must be of the operator image, and is sealed into the evidence.
 	Provenance *evidence.Provenance
+	Target
 	// Lab names a running lab to use. Without it the run starts its own.
 	Lab        string
 	Out        string
@@ -87,12 +88,15 @@ type runner struct {
 // The result is nil when nothing was sealed, and comes with an error when the end of the attempt could
 // not be recorded.
 func Run(ctx context.Context, o Options) (*Result, error) {
+	if err := o.validate(); err != nil {
+		return nil, InputError{err}
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the run used up its --timeout of %s", o.Timeout))
 	defer cancel()
 	r := &runner{Options: o, record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed, MinScratch: o.MinScratch}}
 
 	r.step("preflight")
-	r.record.Preflight = preflight.ReadHost(o.Scratch).Judge(o.MinScratch)
+	r.record.Preflight = Preflight(ctx, o)
 	if err := preflight.Refusal(r.record.Preflight); err != nil {
 		return nil, err
 	}

@@ -75,6 +75,18 @@ func Ensure(ctx context.Context, progress io.Writer) (*Tools, error) {
 	return &Tools{Cache: cache, Conda: conda.dir, Built: built.dir, Nft: nft}, nil
 }
 
+// EnsureConda is Ensure for a run without a lab, which needs only the programs of the built-in images.
+func EnsureConda(ctx context.Context, cache string, progress io.Writer) (*Tools, error) {
+	conda := condaPart(cache)
+	if err := conda.prerequisite(); err != nil {
+		return nil, err
+	}
+	if err := conda.ensure(ctx, progress); err != nil {
+		return nil, fmt.Errorf("install %s: %w", conda.title, err)
+	}
+	return &Tools{Cache: cache, Conda: conda.dir}, nil
+}
+
 // findNft also looks where only root's PATH does, because set-up runs without privileges.
 func findNft() (string, error) {
 	if path, ok := lookPath("nft", "/usr/sbin/nft", "/sbin/nft"); ok {

@@ -22,6 +22,8 @@ const (
 	Inspect = "inspect"
 	// Lift ends the fault and its guard. It succeeds if they are already gone.
 	Lift = "lift"
+	// Recover is Lift for a harness that did not start the fault.
+	Recover = "recover"
 	// Kill sends SIGKILL to every process of the container.
 	Kill = "kill"
 	// Reach tries to connect from the pod's network, and changes nothing.
@@ -111,6 +113,8 @@ func Main(ctx context.Context, args []string) error {
 		report, err = inspect(request)
 	case Lift:
 		report, err = lift(ctx, request)
+	case Recover:
+		report, err = recoverFault(ctx, request)
 	case Kill:
 		report, err = kill(request)
 	case Reach:

@@ -1,0 +1,157 @@
+package attach
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/subject"
+)
+
+const (
+	labelPodSecurity = "pod-security.kubernetes.io/enforce"
+	closeTimeout     = 2 * time.Minute
+)
+
+var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
+
+// homeOf names a run's own namespace, which holds its lease and its controls.
+func homeOf(run string) string { return "assay-run-" + run }
+
+// Options describe a run.
+type Options struct {
+	Config *rest.Config
+	// Name is the value of --cluster.
+	Name    string
+	RunID   string
+	Subject *subject.Subject
+	Images  []evidence.Image
+	// Keep leaves all that the run made, for Clean.
+	Keep bool
+	// Notes hears what was left, and why.
+	Notes io.Writer
+}
+
+// Cluster is a run's hold on a cluster.
+type Cluster struct {
+	Options
+	conn     *kube.Conn
+	operator *operator
+	fence    *fence
+	// crds are as the run found or made them.
+	crds      []metav1.ObjectMeta
+	stopLease func()
+	// decoy is a database that nobody may act on, or nil.
+	decoy *unstructured.Unstructured
+}
+
+// Open makes the run's own namespace, its lease, its fence and the CRDs that are missing.
+func Open(ctx context.Context, o Options) (*Cluster, error) {
+	conn, err := kube.Connect(o.Config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{Options: o, conn: conn, stopLease: func() {}}
+	if c.operator, err = describeOperator(conn, o.Subject); err != nil {
+		return nil, err
+	}
+	conn.WithWatch = stamping{conn.WithWatch, c}
+	if err := c.settle(ctx); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func (c *Cluster) settle(ctx context.Context) error {
+	// What was made although its request was cut short could appear only after the clean-up.
+	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	home := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: homeOf(c.RunID), Labels: c.labels()}}
+	if err := c.conn.Create(whole, home); err != nil {
+		return fmt.Errorf("making the namespace %s: %w", home.Name, err)
+	}
+	stop, err := holdLease(whole, c.conn, c.RunID)
+	if err != nil {
+		return fmt.Errorf("taking the run's lease: %w", err)
+	}
+	c.stopLease, c.fence = stop, &fence{conn: c.conn, home: home}
+	if err := c.fence.raise(whole, c.labels()); err != nil {
+		return fmt.Errorf("making the admission policy that fences the operator in: %w", err)
+	}
+	return c.ensureCRDs(whole)
+}
+
+func (c *Cluster) labels() labels.Set { return labels.Set{fixture.LabelRun: c.RunID} }
+
+// Kind is the value of --cluster.
+func (c *Cluster) Kind() string { return c.Name }
+
+// RESTConfig returns a copy of the user's configuration.
+func (c *Cluster) RESTConfig() *rest.Config { return rest.CopyConfig(c.Config) }
+
+// Conn is the connection through which the run must make its namespaces and cluster-wide objects.
+func (c *Cluster) Conn() *kube.Conn { return c.conn }
+
+// Owns says whether the run made a namespace.
+func (c *Cluster) Owns(namespace string) bool {
+	return namespace == homeOf(c.RunID) || c.fence.encloses(namespace)
+}
+
+// Intrusion returns what has voided the run since it began, if anything has, or else why it cannot tell.
+func (c *Cluster) Intrusion(ctx context.Context) (found, err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var all []string
+	var errs []error
+	for _, look := range []func(context.Context) ([]string, error){c.lostHold, c.changedCRDs, c.decoyTouched, func(ctx context.Context) ([]string, error) {
+		return conflicts(ctx, c.conn, c.operator, c.Owns)
+	}} {
+		some, err := look(ctx)
+		all, errs = append(all, some...), append(errs, err)
+	}
+	return causes(all), errors.Join(errs...)
+}
+
+func (c *Cluster) lostHold(ctx context.Context) ([]string, error) {
+	if held, err := holds(ctx, c.conn, c.RunID); held || err != nil {
+		return nil, err
+	}
+	return []string{"the run has lost its lease: it was taken for dead, or its namespace was deleted"}, nil
+}
+
+// Abandon lets go of a cluster that is about to be deleted.
+func (c *Cluster) Abandon() { c.stopLease() }
+
+// Close removes what the run made, and says what it could not.
+func (c *Cluster) Close() error {
+	defer c.stopLease()
+	ctx, cancel := context.WithTimeoutCause(context.Background(), closeTimeout, fmt.Errorf("%s passed", closeTimeout))
+	defer cancel()
+	if c.Keep {
+		_, _ = fmt.Fprintf(c.Notes, "all that has the label %s=%s will stay, until 'assay clean --cluster %s' removes it\n", fixture.LabelRun, c.RunID, c.Name)
+		return release(ctx, c.conn, leaseOf(c.RunID))
+	}
+	s := &sweeper{conn: c.conn}
+	leftovers, err := findLeftovers(ctx, c.conn, c.RunID)
+	if err == nil {
+		err = s.sweep(ctx, leftovers)
+	}
+	for _, kept := range s.Kept {
+		_, _ = fmt.Fprintln(c.Notes, "kept "+kept)
+	}
+	if err != nil {
+		return fmt.Errorf("removing what the run made: %w; 'assay clean --cluster %s' tries again", err, c.Name)
+	}
+	return nil
+}

@@ -1,0 +1,244 @@
+package attach
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/internal/fault"
+	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/subject"
+)
+
+const (
+	fieldManager = "assay"
+	// unbounded leaves the limit of a wait to the caller's context.
+	unbounded = 24 * time.Hour
+)
+
+type object = *metav1.PartialObjectMetadata
+
+// sweeper removes leftovers by their normal finalizers.
+type sweeper struct {
+	conn *kube.Conn
+	mu   sync.Mutex
+	Cleaned
+}
+
+func (s *sweeper) note(list *[]string, lines ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	*list = append(*list, lines...)
+}
+
+func (s *sweeper) sweep(ctx context.Context, all leftovers) error {
+	runs := slices.Sorted(maps.Keys(all))
+	errs := make([]error, len(runs))
+	var wg sync.WaitGroup
+	for i, run := range runs {
+		wg.Go(func() { errs[i] = s.sweepRun(ctx, all[run]) })
+	}
+	wg.Wait()
+	// One run's objects may be of another's CRDs, so these come after all the rest.
+	for i, run := range runs {
+		if errs[i] == nil {
+			errs[i] = s.sweepCRDs(ctx, ofKind(all[run], crdKind))
+		}
+		if errs[i] != nil {
+			errs[i] = fmt.Errorf("run %s: %w", run, errs[i])
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func ofKind(objects []object, kind schema.GroupVersionKind) []object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return o.GroupVersionKind() != kind })
+}
+
+// sweepRun stops at the first stage that does not finish, since each may need the later ones to do so:
+// a database needs its operator, which needs its rights, and must not outlast its fence.
+func (s *sweeper) sweepRun(ctx context.Context, objects []object) error {
+	var custom, plain, operators, access, fences []object
+	var unhealed error
+	for _, o := range objects {
+		switch kind := o.GroupVersionKind(); {
+		case kind == crdKind:
+		case kind.Group == admissionv1.GroupName && o.Name == homeOf(o.Labels[fixture.LabelRun]):
+			fences = append(fences, o)
+		case kind != namespaceKind:
+			access = append(access, o)
+		default:
+			healed, err := s.heal(ctx, o)
+			s.note(&s.Healed, healed...)
+			unhealed = errors.Join(unhealed, err)
+			inside, hasOperator, err := s.contents(ctx, o)
+			if err != nil {
+				return errors.Join(unhealed, err)
+			}
+			if custom = append(custom, inside...); hasOperator {
+				operators = append(operators, o)
+			} else {
+				plain = append(plain, o)
+			}
+		}
+	}
+	for _, stage := range [][]object{custom, plain, operators, access, fences} {
+		if err := s.remove(ctx, stage); err != nil {
+			return errors.Join(unhealed, err)
+		}
+	}
+	return unhealed
+}
+
+// heal lifts what the fault agents in a namespace were holding. A frozen pod could not be deleted.
+func (s *sweeper) heal(ctx context.Context, namespace object) ([]string, error) {
+	if namespace.DeletionTimestamp != nil {
+		return nil, nil // no pod can start there
+	}
+	var agents corev1.PodList
+	if err := s.conn.List(ctx, &agents, client.InNamespace(namespace.Name), client.MatchingLabels{fixture.LabelRun: namespace.Labels[fixture.LabelRun]}); err != nil {
+		return nil, err
+	}
+	return fault.LiftLeft(ctx, s.conn, agents.Items)
+}
+
+// contents returns a namespace's custom resources, and whether an operator runs there.
+func (s *sweeper) contents(ctx context.Context, namespace object) ([]object, bool, error) {
+	custom, err := listKinds(ctx, s.conn, kindsIn(namespace), client.InNamespace(namespace.Name))
+	if err != nil {
+		return nil, false, err
+	}
+	// The list of a cluster-wide kind ignores the namespace.
+	custom = slices.DeleteFunc(custom, func(o object) bool { return o.Namespace != namespace.Name })
+	var deployments appsv1.DeploymentList
+	err = s.conn.List(ctx, &deployments, client.InNamespace(namespace.Name))
+	return custom, slices.ContainsFunc(deployments.Items, func(d appsv1.Deployment) bool {
+		return d.Spec.Template.Labels[fixture.LabelRole] == subject.RoleOperator
+	}), err
+}
+
+// remove deletes objects by UID, and waits until they are gone.
+func (s *sweeper) remove(ctx context.Context, objects []object) error {
+	for _, o := range objects {
+		err := s.conn.Delete(ctx, o.DeepCopy(), client.Preconditions{UID: &o.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+			return fmt.Errorf("deleting %s: %w", describe(o), err)
+		}
+	}
+	objects = slices.Clone(objects)
+	return await(ctx, "what was deleted to go (no finalizer is ever stripped)", unbounded, func(ctx context.Context) error {
+		var waiting []string
+		objects = slices.DeleteFunc(objects, func(o object) bool {
+			err := s.gone(ctx, o)
+			if err != nil {
+				waiting = append(waiting, err.Error())
+			} else {
+				s.note(&s.Removed, describe(o))
+			}
+			return err == nil
+		})
+		return causes(waiting)
+	})
+}
+
+func (s *sweeper) gone(ctx context.Context, o object) error {
+	if o.GroupVersionKind() == namespaceKind {
+		return s.namespaceGone(ctx, o)
+	}
+	now := &metav1.PartialObjectMetadata{TypeMeta: o.TypeMeta}
+	switch err := s.conn.Get(ctx, client.ObjectKeyFromObject(o), now); {
+	case apierrors.IsNotFound(err), meta.IsNoMatchError(err), err == nil && now.UID != o.UID:
+		return nil
+	case err != nil:
+		return err
+	}
+	return fmt.Errorf("%s is held by the finalizers %v", describe(o), now.Finalizers)
+}
+
+func (s *sweeper) namespaceGone(ctx context.Context, o object) error {
+	now := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: o.Name}}
+	// Any change makes the namespace controller look again within five seconds. The UID makes the
+	// patch fail on another namespace of that name.
+	nudge := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{"assay.internal/waiting":"%d"}}}`, o.UID, time.Now().Unix())
+	if err := s.conn.Patch(ctx, now, client.RawPatch(types.MergePatchType, nudge)); err != nil {
+		if err := s.conn.Get(ctx, client.ObjectKeyFromObject(now), now); err != nil || now.UID != o.UID {
+			return client.IgnoreNotFound(err)
+		}
+	}
+	words := []string{describe(o) + " is still there"}
+	for _, c := range now.Status.Conditions {
+		if c.Status == corev1.ConditionTrue {
+			words = append(words, c.Message)
+		}
+	}
+	return errors.New(strings.Join(words, ": "))
+}
+
+// sweepCRDs removes all of a run's CRDs or none, since whoever uses one may need the others.
+func (s *sweeper) sweepCRDs(ctx context.Context, crds []object) error {
+	for _, crd := range crds {
+		user, err := s.userOf(ctx, crd)
+		if err != nil {
+			return fmt.Errorf("cannot tell whether %s is in use: %w", describe(crd), err)
+		}
+		if user != "" {
+			for _, kept := range crds {
+				s.note(&s.Kept, describe(kept)+": "+user)
+			}
+			return nil
+		}
+	}
+	return s.remove(ctx, crds)
+}
+
+// userOf says who else needs a CRD. Deleting it would delete their objects.
+func (s *sweeper) userOf(ctx context.Context, o object) (string, error) {
+	crd, err := getCRD(ctx, s.conn, o.Name)
+	if err != nil {
+		return "", client.IgnoreNotFound(err)
+	}
+	for _, entry := range crd.ManagedFields {
+		// This is how kubectl, Helm and GitOps tools install one.
+		if applied := entry.Operation == metav1.ManagedFieldsOperationApply; entry.Subresource == "" && entry.Manager != fieldManager &&
+			(applied || strings.HasPrefix(entry.Manager, "kubectl") || strings.HasPrefix(entry.Manager, "helm")) {
+			return fmt.Sprintf("%s has since written %s", entry.Manager, crd.Name), nil
+		}
+	}
+	kind := kindOf(crd)
+	namespaces, err := listKinds(ctx, s.conn, []schema.GroupVersionKind{namespaceKind}, client.HasLabels{fixture.LabelRun})
+	if err != nil {
+		return "", err
+	}
+	for _, ns := range namespaces {
+		if made(ns) && ns.DeletionTimestamp == nil && slices.ContainsFunc(kindsIn(ns), func(k schema.GroupVersionKind) bool { return k.GroupKind() == kind.GroupKind() }) {
+			return "the run " + ns.Labels[fixture.LabelRun] + " uses " + crd.Name, nil
+		}
+	}
+	// No error is taken for an empty list here, unless the CRD was never served.
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	if err := s.conn.List(ctx, list, client.Limit(1)); err != nil && established(crd) {
+		return "", err
+	}
+	if len(list.Items) == 0 {
+		return "", nil
+	}
+	list.Items[0].SetGroupVersionKind(kind)
+	return describe(&list.Items[0]) + " is someone else's", nil
+}

@@ -1,0 +1,111 @@
+package kind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/kind/pkg/cluster/nodes"
+	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
+
+	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/kube"
+)
+
+// A pod with imagePullPolicy Always asks a registry even for an image that its node has. So the images
+// are named after one on each node's loopback, to which containerd speaks plain HTTP unasked.
+//
+// The address also sorts before "docker.io/library/import-DATE", the second name that an import gives.
+// containerd starts a container by an image's first name, and reports that name as its imageID.
+const (
+	registryHost = "127.0.0.1"
+	registryPort = 5077
+	// contentDir is where containerd keeps what was imported.
+	contentDir = "/var/lib/containerd/io.containerd.content.v1.content/blobs/sha256"
+)
+
+var registryAddress = fmt.Sprintf("%s:%d", registryHost, registryPort)
+
+// Rename gives a pin the reference that its image has once it is loaded.
+func Rename(role string, pin image.Pin) (image.Pin, error) {
+	repo, err := image.RepositoryUnder(registryAddress, role)
+	pin.Reference = repo.Name() + "@" + pin.Manifest
+	return pin, err
+}
+
+// Load puts renamed images on every node, and starts the nodes' registries from agent, which is one of them.
+func (c *Cluster) Load(ctx context.Context, store *image.Store, pins []image.Pin, agent image.Pin) error {
+	all, err := c.provider.ListInternalNodes(c.name)
+	if err != nil {
+		return explain(err)
+	}
+	if err := load(ctx, all, store, pins); err != nil {
+		return err
+	}
+	conn, err := kube.Connect(c.Config)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, readyTimeout, errors.New("it did not become ready on every node"))
+	defer cancel()
+	set := registries(agent.Reference)
+	if err = conn.Create(ctx, set); err == nil {
+		err = kube.Until(ctx, conn, &appsv1.DaemonSetList{}, func(present map[string]*appsv1.DaemonSet) bool {
+			return present[set.Name] != nil && int(present[set.Name].Status.NumberReady) == len(all)
+		}, kube.Named(set.Namespace, set.Name)...)
+	}
+	if err != nil {
+		return fmt.Errorf("starting the DaemonSet %s/%s: %w", set.Namespace, set.Name, err)
+	}
+	return nil
+}
+
+func load(ctx context.Context, all []nodes.Node, store *image.Store, pins []image.Pin) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, node := range all {
+		group.Go(func() error {
+			for _, pin := range pins {
+				if err := context.Cause(ctx); err != nil {
+					return err
+				}
+				archive, w := io.Pipe()
+				go func() { w.CloseWithError(store.WriteNamedArchive(pin, w)) }()
+				err := nodeutils.LoadImageArchive(node, archive)
+				_ = archive.Close()
+				if err != nil {
+					return fmt.Errorf("loading %s into %s: %w", pin.Reference, node, explain(err))
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func registries(agent string) *appsv1.DaemonSet {
+	labels := map[string]string{"app.kubernetes.io/name": "assay-registry"}
+	return &appsv1.DaemonSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "assay-registry"},
+		Spec: appsv1.DaemonSetSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
+				HostNetwork: true, AutomountServiceAccountToken: new(false),
+				Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+				Volumes:     []corev1.Volume{{Name: "content", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: contentDir}}}},
+				Containers: []corev1.Container{{
+					Name: "registry", Image: agent, ImagePullPolicy: corev1.PullNever, Args: []string{"registry", registryAddress, "/content"},
+					VolumeMounts: []corev1.VolumeMount{{Name: "content", MountPath: "/content", ReadOnly: true}},
+					ReadinessProbe: &corev1.Probe{PeriodSeconds: 1, ProbeHandler: corev1.ProbeHandler{
+						HTTPGet: &corev1.HTTPGetAction{Host: registryHost, Port: intstr.FromInt32(registryPort), Path: "/v2/"},
+					}},
+				}},
+			}},
+		},
+	}
+}
