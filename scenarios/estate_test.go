@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,6 +48,9 @@ type toy struct {
 
 func (*toy) Namespace() string                { return "ns" }
 func (*toy) Companion() string                { return "companion" }
+func (y *toy) StandIns() bool                 { return !y.Supports("real pods") }
+func (y *toy) SharesNamespace() bool          { return !y.Supports("a namespace of its own") }
+func (*toy) CanDeleteVolumes() bool           { return true }
 func (y *toy) Client() client.WithWatch       { return y.api }
 func (y *toy) CanDeleteBackups() bool         { return y.Supports("DeleteBackups") }
 func (y *toy) Supports(operation string) bool { return !slices.Contains(y.lacks, operation) }
@@ -125,7 +129,7 @@ func (y *toy) operate(t *testing.T) {
 
 func toyAPI(t *testing.T) client.WithWatch {
 	scheme := runtime.NewScheme()
-	require.NoError(t, corev1.AddToScheme(scheme))
+	require.NoError(t, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme)))
 	return fake.NewClientBuilder().WithScheme(scheme).
 		WithObjectTracker(clienttesting.NewObjectTracker(scheme, serializer.NewCodecFactory(scheme).UniversalDecoder())).
 		WithObjects(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem, UID: "cluster"}}).
@@ -165,8 +169,10 @@ func playToy(t *testing.T, s Scenario, run func(context.Context, *estate) error,
 		y.mu.Lock()
 		defer y.mu.Unlock()
 		assert.False(t, y.down || y.refused["store-held"])
-		if shared := y.get("MongoDB", "shared"); shared != nil {
-			assert.NotContains(t, shared.GetFinalizers(), foreignFinalizer)
+		for name := range y.databases {
+			if left := y.get("MongoDB", name); left != nil {
+				assert.NotContains(t, left.GetFinalizers(), foreignFinalizer)
+			}
 		}
 	})
 	return verdicts
@@ -200,7 +206,32 @@ func TestEachFlawFailsItsTeardownCheck(t *testing.T) {
 	partial := play("", OpObstruct, OpDeleteFailing)
 	assert.ElementsMatch(t, []string{checkRetryingCreate, checkCreateResumes, checkCleanupRetried}, partial[evidence.Skipped])
 	assert.Len(t, partial[evidence.Pass], 4)
-	assert.ElementsMatch(t, teardown().Checks, play("", "DeleteBackups")[evidence.Skipped])
+}
+
+func TestTeardownWithoutABucket(t *testing.T) {
+	play := func(flaw string, lacks ...string) map[evidence.Verdict][]string {
+		return playToy(t, teardown(), runTeardown, flaw, lacks...)
+	}
+	for _, lack := range []string{"DeleteBackups", OpStore, "real pods"} {
+		sound := play("", lack)
+		assert.Equal(t, []string{checkCleanupRetried}, sound[evidence.Skipped], lack)
+		assert.Len(t, sound[evidence.Pass], 6, lack)
+	}
+	for flaw, check := range map[string]string{
+		"no finalizer after create-failing":   checkFailedCreate,
+		"no finalizer after create-retrying":  checkRetryingCreate,
+		"no finalizer after create":           checkOperatorDown,
+		"takes its finalizer to mean created": checkCreateResumes,
+		"misses a delete while down":          checkOperatorDown,
+		"strips all finalizers":               checkForeignFinalizer,
+		"overwrites finalizers":               checkForeignFinalizer,
+		"needs its Secrets":                   checkNamespaceGoes,
+	} {
+		assert.Equal(t, []string{check}, slices.DeleteFunc(play(flaw, OpStore)[evidence.Fail], func(id string) bool { return id == checkNamespaceGoes && id != check }), flaw)
+	}
+	least := play("", OpStore, OpCreateFailing, OpObstruct, "a namespace of its own")
+	assert.ElementsMatch(t, []string{checkOperatorDown, checkForeignFinalizer}, least[evidence.Pass])
+	assert.Len(t, least[evidence.Skipped], 5)
 }
 
 func TestEachFlawFailsItsBackupOrphansCheck(t *testing.T) {

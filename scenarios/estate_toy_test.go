@@ -31,6 +31,12 @@ type toyDatabase struct {
 	busyUntil                    time.Time
 }
 
+func (d *toyDatabase) claim() *corev1.PersistentVolumeClaim {
+	claim := &corev1.PersistentVolumeClaim{}
+	claim.Namespace, claim.Name = "ns", "data-"+d.Name+"-"+d.UID
+	return claim
+}
+
 func toyObject(kind, name string) *unstructured.Unstructured {
 	o := &unstructured.Unstructured{}
 	o.SetAPIVersion(orphan.Group + "/v1alpha1")
@@ -77,7 +83,7 @@ func (y *toy) send(operation string, args Args) (done func() bool, err error) {
 			d = &toyDatabase{Owner: backupstore.Owner{Cluster: "cluster", Namespace: "ns", Name: args.Name, UID: string(o.GetUID())}, args: args, creation: operation}
 			y.databases[args.Name], d.folder, err = d, d.Folder(), y.api.Create(y.ctx, o)
 		}
-		done = func() bool { return d.ready || operation != OpCreate }
+		done = func() bool { return d.ready || operation != OpCreate && d.everMarked }
 	case OpDelete, OpDeleteFailing:
 		d.deletedWhileDown, err = y.down, y.api.Delete(y.ctx, toyObject("MongoDB", args.Name))
 		done = func() bool { return gone() || operation == OpDeleteFailing && d.complains }
@@ -122,7 +128,7 @@ func (y *toy) reconcile(d *toyDatabase) error {
 		if y.flaw != "makes nothing" {
 			y.bucket.Put(d.folder+backupstore.MarkerFile, content, 0)
 		}
-		if err != nil || y.flaw == "no finalizer after "+d.creation {
+		if err = errors.Join(err, y.api.Create(y.ctx, d.claim())); err != nil || y.flaw == "no finalizer after "+d.creation {
 			return err
 		}
 		if y.flaw == "overwrites finalizers" {
@@ -163,7 +169,7 @@ func (y *toy) finalize(d *toyDatabase, o *unstructured.Unstructured) error {
 	case y.flaw == "always purges", y.flaw == "purges all with a namespace" && y.namespaceGoing:
 		purge = true
 	}
-	var errs []error
+	errs := []error{y.api.Delete(y.ctx, d.claim())}
 	if purge {
 		prefix := d.folder
 		if y.flaw == "purges by name" {

@@ -24,6 +24,11 @@ const (
 	checkCleanupRetried   = "teardown.cleanup-retried"
 	checkForeignFinalizer = "teardown.foreign-finalizer-kept"
 	checkNamespaceGoes    = "teardown.namespace"
+
+	expectOperatorDown     = "a delete made while the operator is down is honoured on its return"
+	expectCleanupRetried   = "a failing clean-up holds the resource and says why, across a restart, and finishes once the store is mended"
+	expectCreateResumes    = "restarted during a failing creation, the operator finishes it once the obstacle is gone"
+	expectForeignFinalizer = "the operator cleans up and takes its own finalizer off, and another's stays"
 )
 
 func teardown() Scenario {
@@ -33,8 +38,8 @@ func teardown() Scenario {
 		Checks: []string{
 			checkFailedCreate, checkRetryingCreate, checkCreateResumes, checkOperatorDown, checkCleanupRetried, checkForeignFinalizer, checkNamespaceGoes,
 		},
-		Needs:   []string{OpCreate, OpDelete, OpStore, OpCreateFailing},
-		Timeout: 10 * time.Minute,
+		Needs:   []string{OpCreate, OpDelete},
+		Timeout: 20 * time.Minute,
 		Run:     func(ctx context.Context, t *T) error { return runTeardown(ctx, newEstate(t)) },
 	}
 }
@@ -49,8 +54,8 @@ type teardownRun struct {
 }
 
 func runTeardown(ctx context.Context, e *estate) (err error) {
-	if e.skipUnlessDeletable(ctx, teardown().Checks) {
-		return nil
+	if e.noBucket() != "" {
+		return runGenericTeardown(ctx, e)
 	}
 	e.Step("start an S3 server")
 	if e.store, err = e.StartS3(ctx); err != nil {
@@ -82,7 +87,7 @@ func runTeardown(ctx context.Context, e *estate) (err error) {
 	if err := r.restart(ctx); err != nil {
 		return err
 	}
-	e.Check(ctx, checkOperatorDown, "a delete made while the operator is down is honoured on its return", func() (string, error) {
+	e.Check(ctx, checkOperatorDown, expectOperatorDown, func() (string, error) {
 		return "its resource and its objects went once the operator was back", r.down.then(func() error { return r.down.awaitRemoved(ctx, r.downDeletion) })
 	})
 
@@ -90,11 +95,11 @@ func runTeardown(ctx context.Context, e *estate) (err error) {
 	r.shared.attempt(func() error { return r.deleteShared(ctx) })
 
 	e.Step("take the obstacles away")
-	e.Check(ctx, checkCleanupRetried, "a failing clean-up holds the resource and says why, across a restart, and finishes once the store is mended",
+	e.Check(ctx, checkCleanupRetried, expectCleanupRetried,
 		func() (string, error) { return r.mendCleanup(ctx) })
-	e.Check(ctx, checkCreateResumes, "restarted during a failing creation, the operator finishes it once the obstacle is gone",
+	e.Check(ctx, checkCreateResumes, expectCreateResumes,
 		func() (string, error) { return r.resume(ctx) })
-	e.Check(ctx, checkForeignFinalizer, "the operator cleans up and takes its own finalizer off, and another's stays",
+	e.Check(ctx, checkForeignFinalizer, expectForeignFinalizer,
 		func() (string, error) { return r.releaseShared(ctx) })
 
 	e.Step("delete the Secrets, and then the namespace")
@@ -149,6 +154,9 @@ func (r *teardownRun) deleteNamespace(ctx context.Context) (string, error) {
 // deleteSecrets makes certain what Kubernetes may do by chance. A quota keeps the operator from making
 // them again before the namespace refuses to.
 func (r *teardownRun) deleteSecrets(ctx context.Context) error {
+	if r.SharesNamespace() {
+		return fmt.Errorf("%w: the operator would go with the namespace, which it shares", errors.ErrUnsupported)
+	}
 	meta := metav1.ObjectMeta{Namespace: r.Namespace(), Name: "assay-no-secrets"}
 	quota := &corev1.ResourceQuota{ObjectMeta: meta, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourceSecrets: resource.MustParse("0")}}}
 	if err := r.Client().Create(ctx, quota); err != nil {
@@ -184,9 +192,13 @@ func (r *teardownRun) setHeldStore(ctx context.Context, working bool) error {
 func (r *teardownRun) undoFaults(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	errs := []error{r.setHeldStore(ctx, true), r.dropForeignFinalizer(ctx)}
+	var errs []error
+	// The operator comes first, since its webhook may have to answer for the rest.
 	if r.stopped {
 		errs = append(errs, r.StartOperator(ctx))
 	}
-	return errors.Join(errs...)
+	if r.held != nil {
+		errs = append(errs, r.setHeldStore(ctx, true))
+	}
+	return errors.Join(append(errs, r.dropForeignFinalizer(ctx))...)
 }

@@ -123,6 +123,13 @@ func (r *teardownRun) deleteShared(ctx context.Context) error {
 }
 
 func (r *teardownRun) onlyForeignLeft(ctx context.Context) error {
+	if err := r.onlyForeignFinalizer(ctx); err != nil {
+		return err
+	}
+	return r.shared.purged(ctx)
+}
+
+func (r *teardownRun) onlyForeignFinalizer(ctx context.Context) error {
 	switch resource, err := r.shared.resource(ctx); {
 	case err != nil:
 		return err
@@ -131,7 +138,7 @@ func (r *teardownRun) onlyForeignLeft(ctx context.Context) error {
 	case len(resource.GetFinalizers()) > 1:
 		return fmt.Errorf("the finalizers are %v", resource.GetFinalizers())
 	}
-	return r.shared.purged(ctx)
+	return nil
 }
 
 // releaseShared looks again some steps later, when the operator has had more passes at the resource.
