@@ -21,7 +21,7 @@ type Profile struct {
 
 // Install says how to run the operator.
 type Install struct {
-	Manifests   []string            `yaml:"manifests" json:"manifests" jsonschema:"Install manifests, relative to the profile, or builtin:operator."`
+	Manifests   []string            `yaml:"manifests" json:"manifests" jsonschema:"Install manifests or folders of them, relative to the profile, or builtin:operator."`
 	Deployment  string              `yaml:"deployment" json:"deployment" jsonschema:"The name of the operator's Deployment in those manifests."`
 	Container   string              `yaml:"container" json:"container" jsonschema:"The container of that Deployment that gets the operator image."`
 	Env         map[string]Template `yaml:"env" json:"env,omitempty" jsonschema:"Environment variables to set in that container."`
