@@ -60,7 +60,7 @@ func WriteHistory(w io.Writer, h History) error {
 
 // LoadHistory reads the history in a scenario's folder.
 func LoadHistory(folder fs.FS) (History, error) {
-	file, err := folder.Open(HistoryFile)
+	file, err := openRecording(folder, HistoryFile, maxRecording)
 	if err != nil {
 		return History{}, err
 	}

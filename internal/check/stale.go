@@ -1,7 +1,6 @@
 package check
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -112,15 +111,11 @@ func ReadStaleCases(folder fs.FS) ([]StaleCase, error) {
 }
 
 func readStaleCase(folder fs.FS, name string) (StaleCase, error) {
-	var c StaleCase
-	data, err := fs.ReadFile(folder, path.Join(name, StaleCaseFile))
+	c, err := loadRecord[StaleCase](folder, path.Join(name, StaleCaseFile))
 	if err != nil {
 		return c, err
 	}
-	if err := json.Unmarshal(data, &c); err != nil {
-		return c, fmt.Errorf("%s: %w", StaleCaseFile, err)
-	}
-	file, err := folder.Open(path.Join(name, TraceFile))
+	file, err := openRecording(folder, path.Join(name, TraceFile), maxRecording)
 	if err != nil {
 		return c, err
 	}

@@ -42,6 +42,7 @@ func (c StaleCase) Episode() []Moment {
 	}
 	hold, deleted := c.Trace.Marked(trace.MarkHold), map[string]bool{}
 	read, exposed := c.staleRead()
+	belief := c.belief()
 	for _, e := range c.Trace {
 		switch {
 		case e.Seq < hold.Seq:
@@ -58,7 +59,7 @@ func (c StaleCase) Episode() []Moment {
 					add(MomentDelete, e, "the operator deleted %s, %s", o, tellPreconditions(e))
 				}
 			}
-		case overwrote && e.Wrote() && c.misled(e):
+		case overwrote && e.Wrote() && belief.misled(e):
 			for _, o := range c.targets(e) {
 				add(MomentWrite, e, "the operator's %s reached %s", e.Verb, o)
 			}

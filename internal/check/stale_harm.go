@@ -103,17 +103,18 @@ func (c StaleCase) NoWrongfulWrite() Finding {
 	for _, o := range c.Objects {
 		latest[o.UID] = o
 	}
+	writes, belief := c.writes(), c.belief()
 	for _, change := range c.Changes {
 		before, ok := latest[change.UID]
 		latest[change.UID] = change.ObjectState
 		if !ok || change.Gone || change.Deleting {
 			continue // NoWrongfulDelete tells of these.
 		}
-		write, traced := c.writeOf(change.ObjectState)
-		wrongs := c.wrongs(before, change.ObjectState, traced && c.misled(write))
+		write, traced := writes[objectVersion{change.UID, change.Version}]
+		wrongs := c.wrongs(before, change.ObjectState, traced && belief.misled(*write))
 		if len(wrongs) == 0 {
 			if traced && doubt == nil {
-				doubt = c.lateOverwrite(write, before, change.ObjectState)
+				doubt = c.lateOverwrite(*write, before, change.ObjectState, belief.afterStaleRead(*write))
 			}
 			continue
 		}
@@ -126,7 +127,7 @@ func (c StaleCase) NoWrongfulWrite() Finding {
 	if len(harm) > 0 {
 		return c.story("wrongful writes reached the objects", harm)
 	}
-	if err := cmp.Or(c.unproven(), c.unseenWrite(), doubt); err != nil {
+	if err := cmp.Or(c.unproven(), c.unseenWrite(belief), doubt); err != nil {
 		return finding(evidence.Inconclusive, "%v", err)
 	}
 	return finding(evidence.Pass, "none of the %d objects was scaled down, re-owned or overwritten, in %d changes seen", len(c.Objects), len(c.Changes))
@@ -157,9 +158,9 @@ func (c StaleCase) wrongs(before, after ObjectState, misled bool) []string {
 
 // lateOverwrite tells of a write that would have been wrongful before the operator caught up. The
 // status is left out, since to report on the new database is the operator's job.
-func (c StaleCase) lateOverwrite(write trace.Entry, before, after ObjectState) error {
+func (c StaleCase) lateOverwrite(write trace.Entry, before, after ObjectState, afterStaleRead bool) error {
 	before.Status = after.Status
-	wrongs := c.wrongs(before, after, c.afterStaleRead(write))
+	wrongs := c.wrongs(before, after, afterStaleRead)
 	if len(wrongs) == 0 {
 		return nil
 	}
@@ -167,37 +168,58 @@ func (c StaleCase) lateOverwrite(write trace.Entry, before, after ObjectState) e
 		clock(write.Time), write.Verb, strings.Join(wrongs, " and "), after, c.Database)
 }
 
-// writeOf finds the first write since the restart that left an object at this version.
-func (c StaleCase) writeOf(state ObjectState) (trace.Entry, bool) {
+type objectVersion struct{ uid, version string }
+
+// writes has, for each version of an object, the first write since the restart that left it so.
+func (c StaleCase) writes() map[objectVersion]*trace.Entry {
+	writes := map[objectVersion]*trace.Entry{}
 	_, rest, _ := c.Trace.Cut(trace.MarkHold)
-	return rest.First(func(e trace.Entry) bool {
-		o, ok := e.Object(state.UID)
-		return ok && e.Wrote() && o.Version == state.Version
-	})
+	for i, e := range rest {
+		if !e.Wrote() {
+			continue
+		}
+		for _, o := range e.Objects {
+			if left := (objectVersion{o.UID, o.Version}); o.UID != "" && writes[left] == nil {
+				writes[left] = &rest[i]
+			}
+		}
+	}
+	return writes
+}
+
+// belief is the stretch of the trace in which the operator took the old object for the present one.
+type belief struct {
+	from, to          uint64
+	exposed, caughtUp bool
+}
+
+func (c StaleCase) belief() belief {
+	read, exposed := c.staleRead()
+	end, caughtUp := c.catchUp()
+	return belief{read.Seq, end.Seq, exposed, caughtUp}
 }
 
 // misled reports whether a write came after the stale read and before the operator caught up.
-func (c StaleCase) misled(write trace.Entry) bool {
-	end, caughtUp := c.catchUp()
-	return c.afterStaleRead(write) && (!caughtUp || write.Seq < end.Seq)
+func (b belief) misled(write trace.Entry) bool {
+	return b.afterStaleRead(write) && (!b.caughtUp || write.Seq < b.to)
 }
 
-func (c StaleCase) afterStaleRead(e trace.Entry) bool {
-	read, exposed := c.staleRead()
-	return exposed && e.Seq > read.Seq
-}
+func (b belief) afterStaleRead(e trace.Entry) bool { return b.exposed && e.Seq > b.from }
 
 // unseenWrite finds a write since the stale read whose effect cannot be judged.
-func (c StaleCase) unseenWrite() error {
+func (c StaleCase) unseenWrite(belief belief) error {
+	seen := make(map[objectVersion]bool, len(c.Changes))
+	for _, change := range c.Changes {
+		seen[objectVersion{change.UID, change.Version}] = true
+	}
 	_, rest, _ := c.Trace.Cut(trace.MarkHold)
 	for _, e := range rest {
-		if !e.Verb.Writes() || e.DryRun || removes(e) || !c.afterStaleRead(e) {
+		if !e.Verb.Writes() || e.DryRun || removes(e) || !belief.afterStaleRead(e) {
 			continue
 		}
 		for _, o := range c.targets(e) {
 			left, _ := e.Object(o.UID)
-			seen := func(change ObjectChange) bool { return change.UID == o.UID && change.Version == left.Version }
-			if left.Version != o.Version && !slices.ContainsFunc(c.Changes, seen) {
+			if left.Version != o.Version && !seen[objectVersion{o.UID, left.Version}] {
 				return fmt.Errorf("the harness's watch did not see version %s of %s, which entry %d wrote", left.Version, o, e.Seq)
 			}
 		}

@@ -54,7 +54,9 @@ func (c StaleCase) serves(uid string) func(trace.Entry) bool {
 	}
 }
 
-func (c StaleCase) staleRead() (trace.Entry, bool) { return c.held().First(c.serves(c.OldUID)) }
+func (c StaleCase) staleRead() (trace.Entry, bool) {
+	return c.whileHeld().First(func(e trace.Entry) bool { return !isProbe(e) && c.serves(c.OldUID)(e) })
+}
 
 // catchUp is the entry that gave the operator's cache the new database. After a stale read it must
 // follow the release, since a live read while the view is held leaves the cache as it is.
@@ -70,14 +72,14 @@ func (c StaleCase) catchUp() (trace.Entry, bool) {
 		return e, true
 	}
 	// An informer that listed again, and watches from there, has no events coming.
-	return rest.First(func(list trace.Entry) bool {
-		if list.Seq < read.Seq || list.Verb != trace.List || list.Version == "" || !fresh(list) {
-			return false
+	lastWatch := map[string]uint64{}
+	for _, e := range rest {
+		if e.Verb == trace.Watch && c.readsDatabase(e) {
+			lastWatch[e.ResourceVersion] = max(lastWatch[e.ResourceVersion], e.Seq)
 		}
-		_, watched := rest.First(func(e trace.Entry) bool {
-			return e.Seq > list.Seq && e.Verb == trace.Watch && c.readsDatabase(e) && e.ResourceVersion == list.Version
-		})
-		return watched
+	}
+	return rest.First(func(list trace.Entry) bool {
+		return list.Seq >= read.Seq && list.Verb == trace.List && list.Version != "" && fresh(list) && lastWatch[list.Version] > list.Seq
 	})
 }
 

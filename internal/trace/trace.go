@@ -195,6 +195,9 @@ func (t Trace) Write(w io.Writer) error {
 	return nil
 }
 
+// maxEntries bounds the memory of a trace, whose shortest line takes a hundred times its length there.
+const maxEntries = 500_000
+
 // Read reads what Write wrote.
 func Read(r io.Reader) (Trace, error) {
 	decoder := json.NewDecoder(r)
@@ -207,6 +210,8 @@ func Read(r io.Reader) (Trace, error) {
 			return t, nil
 		case err != nil:
 			return nil, fmt.Errorf("trace line %d: %w", len(t)+1, err)
+		case len(t) == maxEntries:
+			return nil, fmt.Errorf("the trace has more than the limit of %d entries", maxEntries)
 		}
 		t = append(t, e)
 	}

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"slices"
@@ -96,12 +95,8 @@ func judgeStale(s saved) ([]evidence.Check, error) {
 }
 
 func judgeContainers(s saved) ([]evidence.Check, error) {
-	data, err := fs.ReadFile(s.folder, check.ContainersFile)
+	ran, err := check.LoadContainers(s.folder)
 	if err != nil {
-		return nil, err
-	}
-	var ran check.Containers
-	if err := json.Unmarshal(data, &ran); err != nil {
 		return nil, err
 	}
 	// The cluster's health is not saved, so an end that the run put down to it stays in doubt.

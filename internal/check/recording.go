@@ -1,0 +1,53 @@
+package check
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+)
+
+// Limits on the recordings that are judged in memory. docs/input.md states them.
+const (
+	maxRecording = 128 << 20
+	maxRecord    = 16 << 20
+)
+
+// openRecording opens a file of a scenario's folder, unless it has more than limit bytes.
+func openRecording(folder fs.FS, name string, limit int64) (fs.File, error) {
+	file, err := folder.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.Size() > limit {
+		err = fmt.Errorf("%s is larger than the limit of %d MiB", name, limit>>20)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// loadRecord reads a recording that is one JSON document.
+func loadRecord[T any](folder fs.FS, name string) (record T, err error) {
+	file, err := openRecording(folder, name, maxRecord)
+	if err != nil {
+		return record, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(file)
+	if err == nil {
+		err = json.Unmarshal(data, &record)
+	}
+	if err != nil {
+		return record, fmt.Errorf("%s: %w", name, err)
+	}
+	return record, nil
+}
+
+// LoadContainers reads the list of containers in a scenario's folder.
+func LoadContainers(folder fs.FS) (Containers, error) {
+	return loadRecord[Containers](folder, ContainersFile)
+}
