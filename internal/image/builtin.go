@@ -121,7 +121,11 @@ func (from Sources) toolRecipe(role Role, programs ...string) (recipe, error) {
 			return recipe{}, err
 		}
 	}
-	return r, nil
+	if role == S3 {
+		return r, nil
+	}
+	err := r.hostHelper()
+	return r, err
 }
 
 // assembleOnce remembers each pin under the recipe and the state of its files, which spares a warm

@@ -93,6 +93,9 @@ func (saved savedImage) describe(ctx context.Context, archive *tarFile, rawConfi
 	if layers, listed := len(saved.Layers), len(config.RootFS.DiffIDs); layers != listed {
 		return manifest, reject("it has %d layers, but its configuration lists %d", layers, listed)
 	}
+	if len(saved.Layers) > maxLayers {
+		return manifest, tooManyLayers(len(saved.Layers))
+	}
 	allGzip := true
 	for i, name := range saved.Layers {
 		layer, err := archive.describeLayer(ctx, name, config.RootFS.DiffIDs[i])

@@ -32,6 +32,8 @@ type Image struct {
 	rawConfig   []byte
 	manifest    v1.Manifest
 	config      v1.ConfigFile
+	// meters hold, for each layer, what it and those before it unpacked to when they were last read.
+	meters []meter
 }
 
 // Resolve finds the image of a registry reference, an OCI layout, an OCI archive or a `docker save`
@@ -77,6 +79,7 @@ func (img *Image) readDocuments(ctx context.Context) (err error) {
 	if img.rawConfig, err = img.from.document(ctx, "configuration", img.manifest.Config, &img.config); err != nil {
 		return err
 	}
+	img.meters = make([]meter, len(img.manifest.Layers))
 	switch layers, listed := len(img.manifest.Layers), len(img.config.RootFS.DiffIDs); {
 	case !forPlatform(&img.config):
 		return reject("it is for %s/%s, not %s", img.config.OS, img.config.Architecture, platform)
@@ -84,6 +87,10 @@ func (img *Image) readDocuments(ctx context.Context) (err error) {
 		return reject("it has %d layers, but its configuration lists %d", layers, listed)
 	case layers == 0:
 		return reject("it has no layers")
+	case layers > maxLayers:
+		return tooManyLayers(layers)
+	case tooLarge(img.manifest.Layers):
+		return reject("its layers are larger than the limit of %d GiB", maxImage>>30)
 	case img.from.confirm != nil:
 		return img.from.confirm(img.Pin)
 	}

@@ -127,11 +127,15 @@ type walker func(layer io.Reader) error
 // entries makes a walker that visits each entry.
 func entries(visit func(header *tar.Header, content io.Reader)) walker {
 	return func(layer io.Reader) error {
+		var holes sparseFiles
 		for archive := tar.NewReader(layer); ; {
 			header, err := archive.Next()
 			if errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil {
+				return err
+			}
+			if err := holes.add(header); err != nil {
 				return err
 			}
 			visit(header, archive)
@@ -147,7 +151,12 @@ func (img *Image) readLayer(ctx context.Context, from origin, i int, walk walker
 	if err != nil {
 		return err
 	}
-	diffID, unreadable := unpack(ctx, blob, walk)
+	// A layer may be read again, and counts once.
+	img.meters[i] = meter{}
+	if i > 0 {
+		img.meters[i] = img.meters[i-1]
+	}
+	diffID, unreadable := unpack(ctx, blob, &img.meters[i], walk)
 	// Damage explains whatever else went wrong, so it is reported first.
 	switch err := cmp.Or(blob.finish(), ctx.Err()); {
 	case err != nil:
@@ -161,7 +170,7 @@ func (img *Image) readLayer(ctx context.Context, from origin, i int, walk walker
 	return nil
 }
 
-func unpack(ctx context.Context, blob *blobReader, walk walker) (diffID v1.Hash, err error) {
+func unpack(ctx context.Context, blob *blobReader, m *meter, walk walker) (diffID v1.Hash, err error) {
 	buffered := bufio.NewReaderSize(blob, bufferSize)
 	packing := compressionOf(buffered)
 	if !packing.fits(blob.want.MediaType) {
@@ -170,7 +179,7 @@ func unpack(ctx context.Context, blob *blobReader, walk walker) (diffID v1.Hash,
 	if packing == plainTar {
 		return blob.want.Digest, walk(buffered)
 	}
-	content, err := packing.open(buffered)
+	content, err := m.open(packing, buffered)
 	if err != nil {
 		return diffID, err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,11 @@ var systemLibraryDirs = []string{"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux
 
 // resolverPlugins are opened by glibc before 2.34 to look up a host name; no header lists them.
 var resolverPlugins = []string{"libnss_files.so.2", "libnss_dns.so.2"}
+
+// cgoLibraries are all that a Go program needs when cgo is on, as it is in a plain `go install`.
+var cgoLibraries = []string{"libc.so.6", "libresolv.so.2", "libpthread.so.0", "libdl.so.2"}
+
+const systemLoader = "/lib64/ld-linux-x86-64.so.2"
 
 // privateLibraryDir is where conda's programs look first: their run path is $ORIGIN/../lib.
 const privateLibraryDir = "/usr/local/lib"
@@ -32,12 +38,24 @@ func (r *recipe) addProgram(source, target, private string) error {
 	if err := r.addFile(loader, loader); err != nil {
 		return err
 	}
-	for _, plugin := range resolverPlugins {
-		if _, _, ok := findLibrary(plugin, ""); ok {
-			needed = append(needed, plugin)
-		}
+	return r.addLibraries(source, append(needed, present(resolverPlugins)...), private)
+}
+
+// hostHelper lets the image run a program that an operator copies into it. It does not ask how that
+// was linked, so that the image's digest does not depend on how Assay was installed.
+func (r *recipe) hostHelper() error {
+	if err := r.addFile(systemLoader, systemLoader); err != nil {
+		return err
 	}
-	return r.addLibraries(source, needed, private)
+	return r.addLibraries("a program built with cgo", present(slices.Concat(cgoLibraries, resolverPlugins)), "")
+}
+
+// present leaves out the libraries that this host does not have.
+func present(libraries []string) []string {
+	return slices.DeleteFunc(slices.Clone(libraries), func(name string) bool {
+		_, _, found := findLibrary(name, "")
+		return !found
+	})
 }
 
 func (r *recipe) addLibraries(user string, names []string, private string) error {

@@ -41,6 +41,7 @@ func scanArchive(ctx context.Context, file string) (*tarFile, error) {
 	defer stream.Close()
 	t := &tarFile{path: file, members: map[string]member{}}
 	archive := tar.NewReader(stream)
+	var holes sparseFiles
 	for position := range maxMembers {
 		header, err := archive.Next()
 		switch {
@@ -48,12 +49,17 @@ func scanArchive(ctx context.Context, file string) (*tarFile, error) {
 			return nil, ctx.Err()
 		case errors.Is(err, io.EOF):
 			return t, t.checkFolders()
+		case errors.Is(err, errBomb):
+			return nil, Rejection{err}
 		case errors.As(err, new(*fs.PathError)):
 			return nil, err
 		case err != nil && position == 0:
 			return nil, badSource("it is not a tar archive: %w", err)
 		case err != nil:
 			return nil, reject("the archive is cut short or damaged: %w", err)
+		}
+		if err := holes.add(header); err != nil {
+			return nil, Rejection{err}
 		}
 		if err := t.add(position, header); err != nil {
 			return nil, err
@@ -155,7 +161,7 @@ func openTar(name string) (io.ReadCloser, error) {
 	if packing == plainTar {
 		return file, nil
 	}
-	content, err := packing.open(bufio.NewReaderSize(file, bufferSize))
+	content, err := new(meter).open(packing, bufio.NewReaderSize(file, bufferSize))
 	if err != nil {
 		return nil, errors.Join(reject("the archive is cut short or damaged: %w", err), file.Close())
 	}

@@ -63,7 +63,7 @@ func (img *Image) verify(ctx context.Context, o VerifyOptions) (v Verification, 
 		if change != nil {
 			walk = change.walker(i)
 		}
-		if err := img.readLayer(ctx, img.from, i, walk); errors.As(err, new(Rejection)) {
+		if err := img.readLayer(ctx, img.from, i, walk); errors.As(err, new(Rejection)) && !errors.Is(err, errBomb) {
 			faults = append(faults, err)
 		} else if err != nil {
 			return v, errors.Join(append(faults, err)...)
