@@ -14,6 +14,7 @@ const (
 	maxDocumentSize = 16 << 20
 	maxChainSize    = 64 << 20
 	maxDepth        = 32
+	maxFiles        = 100_000
 )
 
 // newerFormatError refuses evidence that this version might misjudge.

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 )
 
 // ErrNotRun says that a path is not a run's folder at all, as opposed to a damaged one.
@@ -58,7 +57,7 @@ func Verify(path string, trusted ...PublicKey) (Verification, error) {
 		return Verification{}, err
 	}
 	defer root.Close()
-	v := verifier{Verification: Verification{Dir: dir}, folder: root.FS(), entries: map[string]fs.FileMode{}, parsed: map[string]string{}}
+	v := newVerifier(dir, root.FS())
 	v.verify(trusted)
 	return v.Verification, nil
 }
@@ -93,9 +92,17 @@ type verifier struct {
 	folder fs.FS
 	// entries holds the type of all that is in the folder, apart from other folders.
 	entries map[string]fs.FileMode
+	missed  map[string]bool
 	// parsed and hashed are the hashes of files as they were read for their meaning, and for the manifests.
 	parsed map[string]string
 	hashed []File
+}
+
+func newVerifier(dir string, folder fs.FS) *verifier {
+	return &verifier{
+		Verification: Verification{Dir: dir}, folder: folder,
+		entries: map[string]fs.FileMode{}, missed: map[string]bool{}, parsed: map[string]string{},
+	}
 }
 
 func (v *verifier) damaged(path, format string, args ...any) {
@@ -103,7 +110,11 @@ func (v *verifier) damaged(path, format string, args ...any) {
 }
 
 func (v *verifier) verify(trusted []PublicKey) {
-	unfinished := v.walk()
+	found, unfinished := v.walk()
+	if found > maxFiles {
+		v.Damage = []Damage{{Path: ".", Problem: fmt.Sprintf("holds more than the limit of %d files and folders", maxFiles)}}
+		return
+	}
 	if _, sealed := v.entries[runFile]; unfinished && !sealed {
 		return
 	}
@@ -129,10 +140,12 @@ func (v *verifier) verify(trusted []PublicKey) {
 	}
 }
 
-// walk lists the folder without following links, and reports whether it is marked as unfinished.
-func (v *verifier) walk() (unfinished bool) {
+// walk lists the folder without following links, counts what it holds, and reports whether it is marked as unfinished.
+func (v *verifier) walk() (found int, unfinished bool) {
 	_ = fs.WalkDir(v.folder, ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
+		switch found++; {
+		case found > maxFiles:
+			return fs.SkipAll
 		case err != nil:
 			v.damaged(path, "cannot be read: %v", err)
 		case path == unfinishedDir && entry.IsDir():
@@ -150,14 +163,15 @@ func (v *verifier) walk() (unfinished bool) {
 		}
 		return nil
 	})
-	return unfinished
+	return found, unfinished
 }
 
 // readable reports whether path is a regular file. If it is missing, that is noted once.
 func (v *verifier) readable(path string) bool {
 	mode, found := v.entries[path]
-	if missing := (Damage{Path: path, Problem: "is missing"}); !found && !slices.Contains(v.Damage, missing) {
-		v.Damage = append(v.Damage, missing)
+	if !found && !v.missed[path] {
+		v.missed[path] = true
+		v.damaged(path, "is missing")
 	}
 	return found && mode.IsRegular()
 }

@@ -1,11 +1,14 @@
 package subject
 
 import (
+	"fmt"
 	"strings"
 	"text/template"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
+
+const maxRendered = 16 << 20
 
 // Template is a Go text template over Values.
 type Template string
@@ -45,11 +48,21 @@ func (s *Subject) Render(t Template, v Values) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var text strings.Builder
+	var text boundedText
 	if err := parsed.Execute(&text, v); err != nil {
 		return "", err
 	}
 	return text.String(), nil
+}
+
+// boundedText stops a template that loops or includes itself before it fills the memory.
+type boundedText struct{ strings.Builder }
+
+func (b *boundedText) Write(p []byte) (int, error) {
+	if b.Len()+len(p) > maxRendered {
+		return 0, fmt.Errorf("the template expands to more than the limit of %d MiB", maxRendered>>20)
+	}
+	return b.Builder.Write(p)
 }
 
 // Objects renders a template of manifests.
