@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/catalog"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -19,11 +20,17 @@ func newListCommand(s Streams) *cobra.Command {
 			Name    string   `json:"name"`
 			Summary string   `json:"summary"`
 			Checks  []string `json:"checks"`
+			// Expects says when each check passes.
+			Expects map[string]string `json:"expects"`
 		}
 		var entries []entry
 		var text strings.Builder
 		for _, sc := range scenarios.Builtin() {
-			entries = append(entries, entry{sc.Name, sc.Summary, slices.Concat(sc.Checks, evidence.GenericChecks())})
+			e := entry{sc.Name, sc.Summary, slices.Concat(sc.Checks, evidence.GenericChecks()), map[string]string{}}
+			for _, id := range e.Checks {
+				e.Expects[id] = catalog.Expects(id)
+			}
+			entries = append(entries, e)
 			fmt.Fprintf(&text, "%s: %s\n  %s\n\n", sc.Name, sc.Summary, strings.Join(sc.Checks, "\n  "))
 		}
 		fmt.Fprintf(&text, "Every scenario also gets:\n  %s\n", strings.Join(evidence.GenericChecks(), "\n  "))
