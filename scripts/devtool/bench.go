@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -29,11 +30,14 @@ func benchCases() []benchCase {
 			cases = append(cases, benchCase{s.Name, []string{s.Name}, evidence.Pass})
 		}
 	}
-	return append(cases, benchCase{"all", nil, evidence.Pass})
+	return append(cases,
+		benchCase{"five", []string{"standalone", "cluster", "scaling", "recovery", "binding"}, evidence.Pass},
+		benchCase{"all", nil, evidence.Pass})
 }
 
 // toolBenches are the cases that do not time a built-in scenario.
 var toolBenches = map[string]func(context.Context) error{
+	"judge":         benchJudge,
 	"verify":        benchVerify,
 	"image-verify":  benchImageVerify,
 	"backup-memory": benchBackupMemory,
@@ -45,22 +49,26 @@ func bench(ctx context.Context, names []string) error {
 	cases, tools := benchCases(), slices.Sorted(maps.Keys(toolBenches))
 	for _, name := range names {
 		if toolBenches[name] == nil && !slices.ContainsFunc(cases, func(c benchCase) bool { return c.name == name }) {
-			return fmt.Errorf("there is no case %q; give basics, stale-delete, all, %s, or another scenario's name", name, strings.Join(tools, ", "))
+			return fmt.Errorf("there is no case %q; give basics, stale-delete, five, all, %s, or another scenario's name", name, strings.Join(tools, ", "))
 		}
 	}
 	for _, c := range cases {
 		if len(names) > 0 && !slices.Contains(names, c.name) {
 			continue
 		}
-		o, err := assayRun(ctx, io.Discard, append(c.args, "--seed", "1", "--out", inRepo("out", "bench"))...)
-		if err != nil {
+		var o outcome
+		var err error
+		cpu, unlogged := logCPU(func() {
+			o, err = assayRun(ctx, io.Discard, append(c.args, "--seed", "1", "--out", inRepo("out", "bench"))...)
+		})
+		if err := errors.Join(err, unlogged); err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 		// The time of a run that went wrong says nothing.
 		if o.Run.Verdict != c.want {
 			return fmt.Errorf("%s did not %s:\n%s", c.name, c.want, o.summary())
 		}
-		printTimes(os.Stdout, c.name, o)
+		printTimes(os.Stdout, c.name, o, cpu)
 	}
 	for _, name := range tools {
 		if len(names) > 0 && !slices.Contains(names, name) {
@@ -73,21 +81,24 @@ func bench(ctx context.Context, names []string) error {
 	return nil
 }
 
-func printTimes(w io.Writer, name string, o outcome) {
-	line := func(depth int, label string, value float64, unit string) {
-		_, _ = fmt.Fprintf(w, "%*s%-*.*s %7.1f %s\n", 2*depth, "", 60-2*depth, 60-2*depth, label, value, unit)
+// printTimes gives each phase the CPU time of the whole machine, so phases that overlap share theirs.
+func printTimes(w io.Writer, name string, o outcome, cpu cpuLog) {
+	line := func(depth int, label, format string, values ...any) {
+		_, _ = fmt.Fprintf(w, "%*s%-*.*s %s\n", 2*depth, "", 60-2*depth, 60-2*depth, label, fmt.Sprintf(format, values...))
 	}
-	line(0, name, o.wall.Seconds(), "s")
+	const times = "%7.1f s %7.1f s CPU"
+	phase := func(depth int, step evidence.Step) { line(depth, step.Name, times, step.Seconds, cpu.during(step)) }
+	line(0, name, times, o.wall.Seconds(), cpu.total())
 	for _, step := range o.Run.Steps {
-		line(1, step.Name, step.Seconds, "s")
+		phase(1, step)
 	}
 	for _, s := range o.Scenarios {
-		line(1, s.Scenario, s.Seconds, "s")
+		phase(1, evidence.Step{Name: s.Scenario, Started: s.Started, Seconds: s.Seconds})
 		for _, step := range s.Steps {
-			line(2, step.Name, step.Seconds, "s")
+			phase(2, step)
 		}
 	}
 	for _, m := range o.Run.Measurements {
-		line(1, m.Name, m.Value, m.Unit)
+		line(1, m.Name, "%7.1f %s", m.Value, m.Unit)
 	}
 }
