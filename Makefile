@@ -9,7 +9,7 @@ DEVTOOL := bin/tools/devtool
 DEFECTS := $(patsubst fixtures/defects/%.patch,%,$(wildcard fixtures/defects/*.patch))
 E2E = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)))
 
-.PHONY: qualify test unit e2e build setup lint generate defects reproduce bench devtool always
+.PHONY: qualify test unit e2e build setup lint generate defects reproduce bench dist fuzz devtool always
 # The targets share two cores and one output folder.
 .NOTPARALLEL:
 # The compiler and the linters otherwise spend much of their time collecting garbage.
@@ -27,8 +27,9 @@ unit:
 	go test ./...
 
 ## e2e: the tests that do; each package gets a lab
-e2e: setup devtool
+e2e: setup devtool dist
 	scripts/test-tools.sh
+	scripts/go-install.sh bin/go-install
 	go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 40m \
 		-exec '"$(CURDIR)/$(ROOT)" "$(CURDIR)/$(DEVTOOL)" with-lab' $(E2E)
 
@@ -42,13 +43,14 @@ setup: build
 	@scripts/need.sh nft nftables
 	bin/assay setup >/dev/null
 
-## lint: the compiler, go vet and golangci-lint, on tests too
+## lint: the compiler, go vet and golangci-lint, on tests too; and that no generated file is stale
 lint:
 	go build ./...
 	go vet -tags e2e ./...
 	scripts/lint.sh
+	scripts/check-generated.sh
 
-## generate: CRDs, deep copies and JSON Schemas
+## generate: CRDs, deep copies, JSON Schemas, and the lists of commands and checks
 generate:
 	scripts/generate.sh
 	go generate ./...
@@ -67,6 +69,14 @@ bin/defects/%.tar: fixtures/defects/%.patch devtool always
 ## bench: time the lab and the scenarios; ARGS name the cases to run
 bench: setup devtool bin/defects/stale-delete.tar
 	$(ROOT) $(DEVTOOL) bench $(ARGS)
+
+## dist: a release's archive, the operator's image and their checksums, into dist/
+dist: build devtool
+	$(DEVTOOL) dist
+
+## fuzz: each fuzz target, or those that match FUZZ, for FUZZTIME
+fuzz:
+	scripts/fuzz.sh '$(or $(FUZZTIME),30s)' '$(FUZZ)'
 
 devtool:
 	go build -ldflags '$(LDFLAGS)' -o $(DEVTOOL) ./scripts/devtool

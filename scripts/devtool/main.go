@@ -19,6 +19,7 @@ var commands = map[string]func(ctx context.Context, args []string) error{
 	"defects":      matrix,
 	"reproduce":    reproduce,
 	"bench":        bench,
+	"dist":         dist,
 }
 
 func main() {
