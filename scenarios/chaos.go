@@ -30,6 +30,10 @@ func runChaos(ctx context.Context, tr *trial) {
 			left = append(left, b.String())
 			continue
 		}
+		// There are fewer than the schedule expects when the profile cannot scale.
+		if secondaries := len(tr.secondaries()); b.secondary > secondaries {
+			b.secondary = 1 + (b.secondary-1)%secondaries
+		}
 		tr.Step(b.String())
 		var err error
 		if tr.Check(ctx, "chaos.recovers", expected, func() (observed string, _ error) {
@@ -78,9 +82,8 @@ func (tr *trial) hurtMember(ctx context.Context, b blow) error {
 		inject, meanwhile = tr.faults.DeletePod, tr.awaitAttempts
 	}
 	victim := tr.primary
-	if secondaries := tr.secondaries(); !b.primary {
-		// There are fewer than the schedule expects when the profile cannot scale.
-		victim = secondaries[(b.secondary-1)%len(secondaries)]
+	if !b.primary {
+		victim = tr.secondaries()[b.secondary-1]
 	}
 	fault, err := inject(ctx, tr.db, victim)
 	if err != nil {

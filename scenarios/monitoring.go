@@ -25,7 +25,7 @@ func checkMonitoring(ctx context.Context, t *T, db *Database) {
 	expected := fmt.Sprintf("every member's insert counter grows by at least the %d documents written, and not with as many reads", monitoredWrites)
 	t.Check(ctx, "monitoring.live", expected, func() (string, error) {
 		if db.Metrics == nil {
-			return "", fmt.Errorf("the profile has no database.metrics: %w", errors.ErrUnsupported)
+			return "", fmt.Errorf("%w: the profile has no database.metrics", errors.ErrUnsupported)
 		}
 		before, err := stillUnderReads(ctx, db)
 		if err != nil {
