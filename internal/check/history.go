@@ -81,13 +81,18 @@ type MemberState struct {
 
 // Confirmed returns the confirmed operations of one kind, in the order of their acknowledgement.
 func (h History) Confirmed(kind OperationKind) []Operation {
-	var ops []Operation
-	for _, op := range h.Operations {
-		if op.Kind == kind && op.Outcome == Confirmed {
-			ops = append(ops, op)
+	// Sorting places is linear for operations that were recorded as they ended, and moves no large values.
+	var places []int
+	for i := range h.Operations {
+		if op := &h.Operations[i]; op.Kind == kind && op.Outcome == Confirmed {
+			places = append(places, i)
 		}
 	}
-	slices.SortStableFunc(ops, func(a, b Operation) int { return cmp.Compare(a.End, b.End) })
+	slices.SortFunc(places, func(a, b int) int { return cmp.Or(cmp.Compare(h.Operations[a].End, h.Operations[b].End), a-b) })
+	ops := slices.Grow([]Operation(nil), len(places))
+	for _, i := range places {
+		ops = append(ops, h.Operations[i])
+	}
 	return ops
 }
 

@@ -21,6 +21,7 @@ func NoLostWrites(h History) evidence.Check {
 		Expected: "each confirmed write is on every final member, and nothing that no client sent",
 	}
 	confirmed, reads := h.Confirmed(OpWrite), h.Confirmed(OpRead)
+	outcomes := writeOutcomes(h.Operations)
 	var violations, unread []string
 	for _, state := range h.Final {
 		if state.Error != "" {
@@ -32,7 +33,7 @@ func NoLostWrites(h History) evidence.Check {
 		} else if undone := undoneReads(reads, state); len(undone) > 0 {
 			violations = append(violations, state.Member+" no longer holds what was read: "+firstFew(undone, ", "))
 		}
-		if unsent := unsentEntries(h.Operations, state); len(unsent) > 0 {
+		if unsent := unsentEntries(outcomes, state); len(unsent) > 0 {
 			violations = append(violations, state.Member+" holds what no client sent: "+firstFew(unsent, ", "))
 		}
 	}
@@ -55,7 +56,7 @@ func NoLostWrites(h History) evidence.Check {
 
 // LostWrites names those of the writes that the member lacks, or returns "" if it has them all.
 func LostWrites(writes []Operation, state MemberState) string {
-	held := map[listEntry]bool{}
+	held := make(map[listEntry]bool, len(writes))
 	for key, list := range state.Lists {
 		for _, value := range list {
 			held[listEntry{key, value}] = true
@@ -87,17 +88,21 @@ func undoneReads(reads []Operation, state MemberState) []string {
 	return undone
 }
 
-// unsentEntries names what a member holds beyond one copy of each write that may have happened.
-func unsentEntries(ops []Operation, state MemberState) []string {
-	outcomes := map[listEntry]Outcome{}
+func writeOutcomes(ops []Operation) map[listEntry]Outcome {
+	outcomes := make(map[listEntry]Outcome, len(ops)/2)
 	for _, op := range ops {
 		if op.Kind == OpWrite {
 			outcomes[listEntry{op.Key, op.Value}] = op.Outcome
 		}
 	}
+	return outcomes
+}
+
+// unsentEntries names what a member holds beyond one copy of each write that may have happened.
+func unsentEntries(outcomes map[listEntry]Outcome, state MemberState) []string {
 	var unsent []string
-	seen := map[listEntry]bool{}
 	for _, key := range slices.Sorted(maps.Keys(state.Lists)) {
+		seen := map[listEntry]bool{}
 		for _, value := range state.Lists[key] {
 			entry := listEntry{key, value}
 			switch outcome, written := outcomes[entry]; {
