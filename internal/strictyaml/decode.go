@@ -63,6 +63,9 @@ func (f *faults) check(name string, n *yaml.Node, t reflect.Type) {
 		}
 	case n.Kind == yaml.MappingNode && t.Kind() == reflect.Map:
 		for pair := range slices.Chunk(n.Content, 2) {
+			if pair[1].Tag == nullTag && t.Elem().Kind() == reflect.String && len(*f) < maxFaults {
+				f.add(pair[0], `%s has no value; give it one, or "" if it is to be empty`, quote(pair[0].Value))
+			}
 			f.check(pair[0].Value, pair[1], t.Elem())
 		}
 	case n.Kind == yaml.MappingNode && t.Kind() == reflect.Struct:

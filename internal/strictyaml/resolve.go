@@ -120,6 +120,8 @@ func checkKey(key *yaml.Node) error {
 		return fmt.Errorf("line %d: a key must be text; if this is a template's {{ }}, render it or put it in quotes", key.Line)
 	case key.Tag == nullTag:
 		return fmt.Errorf("line %d: a key is empty or null; put it in quotes", key.Line)
+	case key.Style == 0 && (strings.HasPrefix(key.Value, "– ") || strings.HasPrefix(key.Value, "— ")):
+		return fmt.Errorf("line %d starts with a long dash; a list item needs a plain hyphen", key.Line)
 	case at >= 0 && key.Style == 0:
 		// Pasted indentation of this kind parses, and moves the key to another mapping.
 		return fmt.Errorf("line %d: the key %s has a no-break or invisible space (%U); use a plain one",

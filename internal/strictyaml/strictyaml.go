@@ -105,7 +105,7 @@ func parseYAML(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
-var goType = regexp.MustCompile("cannot unmarshal !!(\\w+)( `.*`)? into \\S+")
+var goType = regexp.MustCompile("cannot unmarshal !!(\\w+)( `.*`)? into (\\S+)")
 
 // Tidy rewords an error of the YAML library for someone who does not know the Go types.
 func Tidy(err error) error {
@@ -114,5 +114,24 @@ func Tidy(err error) error {
 	if errors.As(err, &typed) {
 		text = strings.Join(typed.Errors[:min(len(typed.Errors), maxFaults)], "\n")
 	}
-	return errors.New(goType.ReplaceAllString(text, "a value of type $1$2 does not fit here"))
+	return errors.New(goType.ReplaceAllStringFunc(text, func(match string) string {
+		parts := goType.FindStringSubmatch(match)
+		return fmt.Sprintf("a value of type %s%s does not fit here%s", parts[1], parts[2], mend(parts[1], parts[3]))
+	}))
+}
+
+func mend(given, wanted string) string {
+	switch {
+	case strings.HasPrefix(wanted, "[]"):
+		return "; write a list"
+	case strings.HasPrefix(wanted, "map["):
+		return "; write keys and values"
+	case wanted == "bool":
+		return "; write true or false, without quotes"
+	case strings.HasPrefix(strings.TrimPrefix(wanted, "u"), "int"):
+		return "; write a whole number, without quotes"
+	case wanted == "string" && given != "str":
+		return "; write text, in quotes if it starts with a bracket"
+	}
+	return ""
 }

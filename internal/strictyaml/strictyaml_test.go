@@ -101,6 +101,7 @@ func TestEveryReaderRefuses(t *testing.T) {
 		{"labels: {<<: a}", "line 1: << takes a mapping"},
 		{"kind: &a [*a]", "line 1: the alias *a is inside the value that it names"},
 		{"kind: {{ .Values.kind }}", "line 1: a key must be text"},
+		{"members:\n  – name: a", "line 2 starts with a long dash"},
 		{"~: a", "line 1: a key is empty or null"},
 		{"labels:\n\u00a0\u00a0a: b", "line 2: the key \"\\u00a0\\u00a0a\" has a no-break or invisible space (U+00A0)"},
 		{"kind: a\nscript: caf\xe9", "line 2 is not UTF-8"},
@@ -145,7 +146,9 @@ func TestDecodeRefusesWhatItWouldDropOrChange(t *testing.T) {
 		"members:\n- name: a\n-\n":               "line 3: an item of members is empty",
 		"members: [{votes: 1.5}]":                `"1.5" is a fraction`,
 		"members: [{votes: 010}]":                `YAML reads "010" as octal`,
-		"members: [{votes: many}]":               "line 1: a value of type str `many` does not fit here",
+		"members: [{votes: many}]":               "line 1: a value of type str `many` does not fit here; write a whole number",
+		"members: a":                             "does not fit here; write a list",
+		"labels:\n  a:\n":                        `line 2: "a" has no value`,
 		"kind: “Set”":                            "starts with a curly quote",
 	} {
 		assert.ErrorContains(t, Decode([]byte(text), new(document)), want, text)
