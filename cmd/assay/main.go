@@ -11,8 +11,7 @@ import (
 )
 
 func main() {
-	// The libraries return every error that matters. Their logs, such as of a watch that ends while it is
-	// being opened, would only break up the progress on stderr.
+	// The libraries return every error that matters. Their logs would only break up the progress on stderr.
 	klog.SetLogger(logr.Discard())
 	os.Exit(cli.Run(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
 }

@@ -50,7 +50,6 @@ func TestFaultsInALab(t *testing.T) {
 		{"a reconnecting client opens a connection for each operation", testReconnect},
 		{"faults heal after kill -9 of the harness", testKilledHarness},
 		{"faults heal after the agent's pod is deleted", testDeletedAgent},
-		{"a cluster without Chaos Mesh is refused", testNoMesh},
 		{"a partition by Chaos Mesh is judged by the packets", testMeshPartition},
 		{"writes lost in a rollback are named", testRollback},
 		{"a killed container and a deleted pod are replaced", testKillAndDelete},

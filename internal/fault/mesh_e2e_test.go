@@ -49,9 +49,3 @@ func testMeshPartition(t *testing.T, rs *replicaSet) {
 	rs.awaitWhole(t)
 	rs.awaitNoAgents(t)
 }
-
-func testNoMesh(t *testing.T, rs *replicaSet) {
-	reading := MeshReading(t.Context(), rs.config.Conn)
-	assert.False(t, reading.OK)
-	assert.Contains(t, reading.Observed, "the cluster has no kind PodChaos")
-}

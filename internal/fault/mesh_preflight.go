@@ -9,24 +9,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/assay/assay/evidence"
 )
 
-// MeshReading judges whether Chaos Mesh would take this run's objects. It makes only dry runs.
-func MeshReading(ctx context.Context, c client.Client) evidence.Reading {
+// CheckMesh returns nil if Chaos Mesh would take this run's objects. It makes only dry runs.
+func CheckMesh(ctx context.Context, c client.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, meshPatience)
 	defer cancel()
-	reading := evidence.Reading{Name: string(ByChaosMesh), Required: "a running Chaos Mesh that admits PodChaos and NetworkChaos"}
 	config, nobody := Config{Deadline: time.Second}, Target{Namespace: metav1.NamespaceDefault, Pod: "assay-preflight", Container: "none"}
 	for _, o := range []chaosObject{containerKillObject(config, nobody), partitionObject(config, nobody, []Target{nobody})} {
 		if err := admitted(ctx, c, o); err != nil {
-			reading.Observed = err.Error() + "; install or mend Chaos Mesh, or leave out --faults"
-			return reading
+			return fmt.Errorf("%w; install or mend Chaos Mesh, or leave out --faults", err)
 		}
 	}
-	reading.Observed, reading.OK = "its webhook admitted a dry run of each", true
-	return reading
+	return nil
 }
 
 func admitted(ctx context.Context, c client.Client, o chaosObject) error {

@@ -185,10 +185,9 @@ func TestAKillThatIsNeverRecoveredDoesNotCount(t *testing.T) {
 	require.Error(t, w.Close())
 }
 
-func TestTheReadingOfChaosMesh(t *testing.T) {
+func TestOnlyARunningChaosMeshIsAccepted(t *testing.T) {
 	scripted := newScriptedMesh(t)
-	reading := MeshReading(t.Context(), scripted.before(newChain().client()))
-	assert.True(t, reading.OK, reading.Observed)
+	assert.NoError(t, CheckMesh(t.Context(), scripted.before(newChain().client())))
 	assert.Zero(t, scripted.left())
 
 	for want, answer := range map[string]error{
@@ -196,10 +195,9 @@ func TestTheReadingOfChaosMesh(t *testing.T) {
 		"was refused: failed calling":       errors.New("failed calling webhook"),
 		"no webhook of Chaos Mesh answered": nil,
 	} {
-		reading := MeshReading(t.Context(), interceptor.NewClient(scripted.store, interceptor.Funcs{
+		err := CheckMesh(t.Context(), interceptor.NewClient(scripted.store, interceptor.Funcs{
 			Create: func(context.Context, client.WithWatch, client.Object, ...client.CreateOption) error { return answer },
 		}))
-		assert.False(t, reading.OK)
-		assert.Contains(t, reading.Observed, want)
+		assert.ErrorContains(t, err, want)
 	}
 }

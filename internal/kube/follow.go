@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,7 +51,8 @@ func Follow[T client.Object](ctx context.Context, c client.WithWatch, list clien
 	}); err != nil {
 		return nil, err
 	}
-	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{
+	// It would log each watch that ends while it is being opened, into the log of a program that embeds us.
+	watcher, err := watchtools.NewRetryWatcherWithContext(logr.NewContext(ctx, logr.Discard()), list.GetResourceVersion(), &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
 			return c.Watch(ctx, list, append(slices.Clone(opts), &client.ListOptions{Raw: &raw})...)
 		},

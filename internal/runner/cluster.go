@@ -17,7 +17,6 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/cluster/lab"
-	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/kube"
 	"github.com/assay/assay/internal/preflight"
@@ -157,9 +156,6 @@ func (r *runner) inspect(ctx context.Context, conn *kube.Conn, kind string) erro
 	// This reading is of the nodes just recorded, and replaces any earlier one.
 	judged := preflight.Nodes(nodes.Items)
 	r.record.Preflight = append(slices.DeleteFunc(r.record.Preflight, func(earlier evidence.Reading) bool { return earlier.Name == judged.Name }), judged)
-	if r.Faults == fault.ByChaosMesh {
-		r.record.Preflight = append(r.record.Preflight, fault.MeshReading(ctx, conn))
-	}
 	return preflight.Refusal(r.record.Preflight)
 }
 

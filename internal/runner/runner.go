@@ -96,7 +96,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	r := &runner{Options: o, record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed, MinScratch: o.MinScratch}}
 
 	r.step("preflight")
-	r.record.Preflight = Preflight(ctx, o)
+	r.record.Preflight = append(Preflight(ctx, o), readFaults(ctx, o)...)
 	if err := preflight.Refusal(r.record.Preflight); err != nil {
 		return nil, err
 	}

@@ -14,15 +14,16 @@ func TestWhereAFeatureRuns(t *testing.T) {
 	labs.Store("ours", &Lab{name: "provided", binDir: "bin"})
 	defer labs.Delete("ours")
 	ours, theirs := envconf.NewWithKubeConfig("ours"), envconf.NewWithKubeConfig("theirs")
-	attach := harness.Options{Flags: []string{"--cluster=attach", "--context=staging"}}
+	attach := harness.Options{Flags: []string{"--keep", "--cluster", "attach", "--context=staging"}}
 	for name, tc := range map[string]struct {
 		cfg         *envconf.Config
 		given, want harness.Options
 	}{
-		"no cluster":         {envconf.New(), harness.Options{}, harness.Options{}},
-		"the provider's lab": {ours, harness.Options{}, harness.Options{Lab: "provided", BinDir: "bin"}},
-		"a named lab":        {ours, harness.Options{Lab: "other"}, harness.Options{Lab: "other"}},
-		"a named cluster":    {theirs, attach, attach},
+		"no cluster":          {envconf.New(), harness.Options{}, harness.Options{}},
+		"the provider's lab":  {ours, harness.Options{}, harness.Options{Lab: "provided", BinDir: "bin"}},
+		"a named lab":         {ours, harness.Options{Lab: "other"}, harness.Options{Lab: "other"}},
+		"a named context":     {envconf.New(), attach, attach},
+		"a context of theirs": {theirs, attach, harness.Options{Flags: append([]string{"--kubeconfig=theirs"}, attach.Flags...)}},
 	} {
 		got, err := onClusterOf(tc.cfg, tc.given)
 		require.NoError(t, err, name)

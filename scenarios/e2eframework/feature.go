@@ -8,10 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
+	"github.com/spf13/pflag"
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 	"sigs.k8s.io/e2e-framework/pkg/features"
 
@@ -48,13 +48,17 @@ func Feature(s scenarios.Scenario, o harness.Options) features.Feature {
 }
 
 func onClusterOf(cfg *envconf.Config, o harness.Options) (harness.Options, error) {
-	namesCluster := func(flag string) bool {
-		name, _, _ := strings.Cut(flag, "=")
-		return name == "--cluster" || name == "--lab"
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	cluster, lab := flags.String("cluster", "", ""), flags.String("lab", o.Lab, "")
+	if err := flags.Parse(o.Flags); err != nil {
+		return o, fmt.Errorf("the flags: %w", err)
 	}
-	l := labWith(cfg.KubeconfigFile())
-	switch {
-	case o.Lab != "" || slices.ContainsFunc(o.Flags, namesCluster):
+	switch l := labWith(cfg.KubeconfigFile()); {
+	case *cluster == "attach" && cfg.KubeconfigFile() != "":
+		// A --kubeconfig of the user's own comes later, and wins.
+		o.Flags = slices.Concat([]string{"--kubeconfig=" + cfg.KubeconfigFile()}, o.Flags)
+	case *cluster != "" || *lab != "":
 	case l != nil:
 		o.Lab, o.BinDir = l.name, cmp.Or(o.BinDir, l.binDir)
 	case cfg.KubeconfigFile() != "" || cfg.KubeContext() != "" || cfg.GetClient() != nil:
