@@ -51,7 +51,7 @@ func (p *Proxy) obey(body io.Reader) error {
 	if err := decoder.Decode(&o); err != nil {
 		return err
 	}
-	if o.Mark == "" || o.Mark == trace.MarkStart {
+	if o.Mark == "" || o.Mark == trace.MarkStart || o.Mark == trace.MarkCut {
 		return fmt.Errorf("%q cannot be used as a mark", o.Mark)
 	}
 	if o.View != nil {

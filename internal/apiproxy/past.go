@@ -46,7 +46,7 @@ func (p past) RoundTrip(r *http.Request) (*http.Response, error) {
 	switch {
 	case req.Verb == trace.Watch:
 		return p.watch(r, req, view, version)
-	case view.Resource != req.Resource || !req.Verb.Reads() || req.Subresource != "":
+	case !view.holds(req.Resource) || !req.Verb.Reads() || req.Subresource != "":
 		return p.next.RoundTrip(r)
 	case view.hides(req.Resource, version):
 		return p.ahead(r, view, version)
@@ -185,7 +185,11 @@ func (p past) watch(r *http.Request, req trace.Request, view View, version uint6
 		_ = resp.Body.Close()
 		return streamingRefused().response(r), nil
 	}
-	if view.Resource != req.Resource || !req.Streaming && (explicit || version != 0) {
+	if view.expires(req.Resource) && !req.Streaming && version != 0 && version <= view.Version {
+		_ = resp.Body.Close()
+		return watchError(r, expired(version)), nil
+	}
+	if !view.holds(req.Resource) || !req.Streaming && (explicit || version != 0) {
 		p.gate(r, req, resp)
 		return resp, nil
 	}
@@ -202,7 +206,7 @@ func (p past) watch(r *http.Request, req trace.Request, view View, version uint6
 		return resp, nil
 	}
 	_ = resp.Body.Close()
-	return respond(r, http.StatusOK, "application/json", jsonCodec{}.frame(trace.EventError, cacheBehind(view.Version).encode())), nil
+	return watchError(r, cacheBehind(view.Version)), nil
 }
 
 // watchFromPast replaces a watch of the present by the held state and the events that follow it.
@@ -248,8 +252,9 @@ func (p past) gate(r *http.Request, req trace.Request, resp *http.Response) {
 		seconds = int(time.Hour.Seconds())
 	}
 	deadline := time.Now().Add(time.Duration(seconds) * time.Second)
+	opened, _ := p.views.get()
 	visitEvents(resp, c, func(e event) error {
-		if view, _ := p.views.get(); view.Resource != req.Resource {
+		if view, _ := p.views.get(); view.Resource != req.Resource || opened.expires(req.Resource) {
 			return nil
 		}
 		s, _ := c.summarize(e.object, false)
@@ -258,6 +263,9 @@ func (p past) gate(r *http.Request, req trace.Request, resp *http.Response) {
 		defer cancel()
 		if !p.views.await(ctx, req.Resource, version) {
 			return io.EOF
+		}
+		if view, _ := p.views.get(); view.expires(req.Resource) && version > view.Version {
+			return io.EOF // The caller watches again from where it was, and learns that this is too old.
 		}
 		return nil
 	})

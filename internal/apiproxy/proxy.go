@@ -49,7 +49,7 @@ func newProxy(upstream string, roots *x509.CertPool, wait time.Duration) *Proxy 
 			// The transport then asks for gzip itself, and hands over bodies that can be read.
 			r.Out.Header.Del("Accept-Encoding")
 		},
-		Transport:     recorder{log: p.log, next: past{views: p.views, next: p.transport, wait: wait}},
+		Transport:     recorder{log: p.log, views: p.views, wait: wait, next: past{views: p.views, next: p.transport, wait: wait}},
 		FlushInterval: -1,
 		ErrorHandler:  failed,
 		ErrorLog:      log.New(io.Discard, "", 0), // It would report every watch that a caller ends.

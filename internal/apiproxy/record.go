@@ -6,14 +6,17 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/assay/assay/internal/trace"
 )
 
 // recorder writes each request and what it was answered into the trace.
 type recorder struct {
-	log  *traceLog
-	next http.RoundTripper
+	log   *traceLog
+	views *viewState
+	wait  time.Duration
+	next  http.RoundTripper
 }
 
 func (rec recorder) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -26,6 +29,9 @@ func (rec recorder) RoundTrip(r *http.Request) (*http.Response, error) {
 		r = r.Clone(r.Context())
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		describeWrite(&entry.Request, r.Header.Get("Content-Type"), body)
+	}
+	if rec.views.cutsOff(entry.Request) {
+		return nil, rec.hang(r)
 	}
 	resp, err := rec.next.RoundTrip(r)
 	if err != nil {
@@ -41,6 +47,10 @@ func (rec recorder) RoundTrip(r *http.Request) (*http.Response, error) {
 	default:
 		if err := rec.answer(entry, resp); err != nil {
 			return nil, err
+		}
+		if rec.views.setOff(entry) {
+			rec.log.add(trace.Entry{Mark: trace.MarkCut})
+			return nil, rec.hang(r)
 		}
 	}
 	return resp, nil

@@ -58,6 +58,16 @@ func cacheBehind(held uint64) status {
 	}
 }
 
+// expired is the answer to a watch from a version whose events are no longer kept.
+func expired(version uint64) status {
+	return status{Code: http.StatusGone, Reason: "Expired", Message: fmt.Sprintf("too old resource version: %d", version)}
+}
+
+// watchError is a watch whose only event is the status.
+func watchError(r *http.Request, s status) *http.Response {
+	return respond(r, http.StatusOK, "application/json", jsonCodec{}.frame(trace.EventError, s.encode()))
+}
+
 // streamingRefused is the answer to a streaming list of an apiserver that has them turned off.
 func streamingRefused() status {
 	const why = "Forbidden: sendInitialEvents is forbidden for watch unless the WatchList feature gate is enabled"

@@ -17,6 +17,10 @@ type View struct {
 	// Resource, as in "statefulsets.apps", is served as if its cache had stopped at Version.
 	Resource string `json:"resource,omitempty"`
 	Version  uint64 `json:"version,omitempty"`
+	// Expired says that the events of Resource after Version are lost, and not held: a watch that has
+	// yet to get them must list again.
+	Expired bool `json:"expired,omitempty"`
+	Cut     Cut  `json:"cut,omitzero"`
 }
 
 func (v View) validate() error {
@@ -33,14 +37,20 @@ func (v View) validate() error {
 
 // hides reports whether the view has yet to reach a version of a resource.
 func (v View) hides(resource string, version uint64) bool {
-	return v.Resource == resource && version > v.Version
+	return v.holds(resource) && version > v.Version
 }
+
+func (v View) holds(resource string) bool { return v.Resource == resource && !v.Expired }
+
+func (v View) expires(resource string) bool { return v.Resource == resource && v.Expired }
 
 // viewState holds the current view and wakes the requests that wait for it to move.
 type viewState struct {
 	mu      sync.Mutex
 	view    View
 	changed chan struct{}
+	// cut says that the view's Cut has been set off.
+	cut bool
 }
 
 func (s *viewState) get() (View, <-chan struct{}) {
@@ -53,7 +63,7 @@ func (s *viewState) set(v View) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	close(s.changed)
-	s.view, s.changed = v, make(chan struct{})
+	s.view, s.changed, s.cut = v, make(chan struct{}), false
 }
 
 // await reports whether the view reached a version of a resource before ctx ended.

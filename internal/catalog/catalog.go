@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -22,7 +23,7 @@ func Groups() []Group {
 	for _, s := range scenarios.Builtin() {
 		groups = append(groups, Group{s.Name, s.Summary, s.Checks})
 	}
-	return groups
+	return append(groups, Group{"explore and replay", "The oracles that judge each plan against runs without its fault", oracle.Checks()})
 }
 
 // Expects says when a check passes. It is empty for one that is not built in.

@@ -29,6 +29,15 @@ var expectations = map[string]string{
 	"dns.orphan-reclaimed":   "The code of `assay orphans --reclaim` refuses a live owner, takes no orphan unnamed, and removes each by its id; status and metrics follow.",
 	"dns.others-untouched":   "At no step does the server's journal show a change to another's name, even one that was put back. It is saved as `dns-journal.txt`.",
 
+	"explore.fault-free":       "Each workload runs to its end at least twice without a fault, and the operator writes through the API proxy. It never fails: without that there is nothing to compare with.",
+	"explore.triggers-fired":   "At least one plan is tried, and the trace shows that each one's fault took effect. It never fails, and says how many plans were tried, pruned and left.",
+	"explore.no-live-deletion": "No object is deleted, or marked for deletion, in a step that it comes through without the fault. The harness's own watch sees this, by UID.",
+	"explore.data-intact":      "Every document written to the present database, after each step, is read back after each later one. Skipped where there is no database.",
+	"explore.no-panic":         "The operator neither panics nor ends unasked.",
+	"explore.converges":        "After the fault the operator starts, the step is done within four times its usual time (45 s at least), the members answer, and the namespace can be removed.",
+	"explore.same-end-state":   "The same objects exist as without the fault, with the same fields, apart from what differs among those runs.",
+	"explore.same-counts":      "Each object is created and deleted as often as without the fault. After missed events it may be less often.",
+
 	"failover.elected": "With the primary paused, another member confirms majority writes and holds all confirmed data, and the set is whole again afterwards.",
 
 	"history.no-lost-writes": "Each confirmed write is on every final member, each list begins with what was read from it, and no member holds what no client sent.",

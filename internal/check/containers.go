@@ -1,7 +1,9 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +25,18 @@ type Containers struct {
 	SecretsGap string `json:"secretsGap,omitempty"`
 	// NoAccounts says that the profile names no account, so that there may rightly be no secret.
 	NoAccounts bool `json:"noAccounts,omitempty"`
+}
+
+// Add joins another record to this one. Its logs are in a folder inside this one's.
+func (r *Containers) Add(other Containers, folder string) {
+	for _, c := range other.Ran {
+		if c.Log != "" {
+			c.Log = path.Join(folder, c.Log)
+		}
+		r.Ran = append(r.Ran, c)
+	}
+	r.Unseen, r.Secrets, r.SecretsGap = append(r.Unseen, other.Unseen...), r.Secrets+other.Secrets, cmp.Or(r.SecretsGap, other.SecretsGap)
+	r.NoAccounts = other.NoAccounts
 }
 
 // Container is one run of one container. A restart makes another.

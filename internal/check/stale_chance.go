@@ -25,8 +25,7 @@ const (
 
 // onLock reports whether a request is for one of the objects that leader elections use.
 func (c StaleCase) onLock(e trace.Entry) bool {
-	return e.Resource == "leases.coordination.k8s.io" || slices.Contains(c.Locks, e.Resource+"/"+e.Name) ||
-		(e.Resource == "configmaps" || e.Resource == "endpoints") && e.Namespace != "" && e.Namespace != c.Namespace
+	return e.OnLock(c.Namespace) || slices.Contains(c.Locks, e.Resource+"/"+e.Name)
 }
 
 func (c StaleCase) takesLock(e trace.Entry) bool {

@@ -4,24 +4,26 @@ import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/assay/assay/internal/version"
 )
 
-//go:embed *.go
+//go:embed *.go oracle/*.go
 var source embed.FS
 
 // Version names these checkers by their release and their source, so that no change to one can go
 // without a new version.
 func Version() string {
 	sum := sha256.New()
-	files, _ := source.ReadDir(".") // Embedded files are always readable.
-	for _, file := range files {
-		if !strings.HasSuffix(file.Name(), "_test.go") {
-			text, _ := source.ReadFile(file.Name())
+	// Embedded files are always readable.
+	_ = fs.WalkDir(source, ".", func(name string, _ fs.DirEntry, _ error) error {
+		if !strings.HasSuffix(name, "_test.go") {
+			text, _ := source.ReadFile(name)
 			sum.Write(text)
 		}
-	}
+		return nil
+	})
 	return fmt.Sprintf("%s+%.6x", version.Number, sum.Sum(nil))
 }

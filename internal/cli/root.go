@@ -24,6 +24,8 @@ type Streams struct {
 func commands(s Streams) []*cobra.Command {
 	return []*cobra.Command{
 		newRunCommand(s),
+		newExploreCommand(s),
+		newReplayCommand(s),
 		newPreflightCommand(s),
 		newListCommand(s),
 		newSetupCommand(s),

@@ -28,6 +28,8 @@ import (
 type Options struct {
 	Subject   *subject.Subject
 	Scenarios []scenarios.Scenario
+	// Play, if set, stands in for the one scenario, and opens as many fixtures as it needs.
+	Play func(ctx context.Context, shared *fixture.Run, onStep func(string)) evidence.Scenario
 	// Requested says that the scenarios were asked for by name.
 	Requested bool
 	// Shard says which part of a larger run this is, if any.
@@ -111,7 +113,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		r.record.Problems = append(r.record.Problems, err.Error())
 	}
 	r.endStep()
-	r.record.NotTested = notTested(r.record)
+	r.record.NotTested = notTested(r.record, r.results...)
 	sealed, err := r.writer.Seal(r.record, report.Render)
 	if err != nil {
 		err = errors.Join(fmt.Errorf("sealing the evidence in %s: %w", r.writer.Dir(), err), r.writer.Abort(err.Error()))
@@ -177,7 +179,7 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 		}
 		wg.Go(func() {
 			defer slots.Release(1)
-			result := shared.Play(ctx, s, r.Seed, func(step string) { r.Progress.Step(s.Name, step) })
+			result := r.playOne(ctx, shared, s)
 			result.Inputs = evidence.Inputs{Before: r.inventory.before, After: r.inventory.again()}
 			result.Checks = append(result.Checks, check.InputsUnchanged(result.Inputs))
 			result.Verdict = result.Judge()
@@ -188,4 +190,12 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 	wg.Wait()
 	r.results = slices.DeleteFunc(results, func(s evidence.Scenario) bool { return s.Scenario == "" })
 	return errors.Join(errs...)
+}
+
+func (r *runner) playOne(ctx context.Context, shared *fixture.Run, s scenarios.Scenario) evidence.Scenario {
+	onStep := func(step string) { r.Progress.Step(s.Name, step) }
+	if r.Play != nil {
+		return r.Play(ctx, shared, onStep)
+	}
+	return shared.Play(ctx, s, r.Seed, onStep)
 }

@@ -1,15 +1,17 @@
 package runner
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/explore"
 	"github.com/assay/assay/scenarios"
 )
 
 // notTested lists what a reader might take the run to have shown, and it did not.
-func notTested(run evidence.Run) []string {
+func notTested(run evidence.Run, results ...evidence.Scenario) []string {
 	var list, platforms []string
 	if run.StandIns {
 		list = append(list, "any database or its data, since the operator's pods were stand-ins")
@@ -29,6 +31,13 @@ func notTested(run evidence.Run) []string {
 		list = append(list, "arm64, or any other platform than "+strings.Join(platforms, " and "))
 	}
 	list = append(list, "sharding, high load, an upgrade of the database engine, or a public endpoint")
+	for _, s := range results {
+		for _, m := range s.Measurements {
+			if m.Name == explore.Left && m.Value > 0 {
+				list = append(list, fmt.Sprintf("%.0f plans, which the exploration left untried", m.Value))
+			}
+		}
+	}
 	for _, s := range scenarios.Builtin() {
 		if !slices.ContainsFunc(run.Scenarios, func(asked evidence.Summary) bool { return asked.Scenario == s.Name }) {
 			list = append(list, "the scenario "+s.Name)

@@ -21,9 +21,23 @@ type Belongings struct {
 	owners []types.UID
 }
 
-func (b Belongings) has(o *unstructured.Unstructured) bool {
+// Has reports whether an object is one of them.
+func (b Belongings) Has(o *unstructured.Unstructured) bool {
 	return o.GetLabels()[labelRole] != "" || o.GetAnnotations()[resourcelock.LeaderElectionRecordAnnotationKey] != "" ||
 		slices.ContainsFunc(o.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return slices.Contains(b.owners, owner.UID) })
+}
+
+// Note adds an object if it is one of them, and reports whether it is. Owners must come first.
+func (b *Belongings) Note(resource string, o *unstructured.Unstructured) bool {
+	switch lock := resource + "/" + o.GetName(); {
+	case !b.Has(o):
+		return false
+	case resource != "configmaps" && resource != "endpoints":
+		b.owners = append(b.owners, o.GetUID())
+	case !slices.Contains(b.Locks, lock):
+		b.Locks = append(b.Locks, lock)
+	}
+	return true
 }
 
 // Belongings must be called while the operator runs.
@@ -35,13 +49,7 @@ func (s Scope) Belongings(ctx context.Context) (Belongings, error) {
 			return b, err
 		}
 		for _, o := range objects {
-			switch {
-			case !b.has(&o):
-			case resource == "configmaps" || resource == "endpoints":
-				b.Locks = append(b.Locks, resource+"/"+o.GetName())
-			default:
-				b.owners = append(b.owners, o.GetUID())
-			}
+			b.Note(resource, &o)
 		}
 	}
 	return b, nil

@@ -25,12 +25,6 @@ import (
 // clusterCA is the ConfigMap that Kubernetes puts into every namespace.
 const clusterCA = "kube-root-ca.crt"
 
-// usual are the resources that a database has even if its operator did not create them itself.
-var usual = []string{"pods", "persistentvolumeclaims", "secrets", "configmaps", "services", "statefulsets.apps", "deployments.apps"}
-
-// fleeting are those that come and go in a healthy database.
-var fleeting = []string{"events", "events.events.k8s.io", "leases.coordination.k8s.io", "jobs.batch"}
-
 // Scope finds a database's objects, without knowing its operator. The namespace holds one database,
 // so they are everything in it that is lasting and is not an earlier namesake's.
 type Scope struct {
@@ -49,31 +43,12 @@ type Scope struct {
 }
 
 func (s Scope) resources() []string {
-	resources := append([]string{s.Resource}, usual...)
-	for _, e := range s.Trace {
-		if e.Wrote() && e.Namespace == s.Namespace && e.Subresource == "" && len(e.Objects) > 0 &&
-			!slices.Contains(resources, e.Resource) && !slices.Contains(fleeting, e.Resource) {
-			resources = append(resources, e.Resource)
-		}
-	}
-	return resources
-}
-
-func (s Scope) emptyList(resource string) (*unstructured.UnstructuredList, error) {
-	kind, err := s.Client.RESTMapper().KindFor(schema.ParseGroupResource(resource).WithVersion(""))
-	if err != nil {
-		return nil, err
-	}
-	if kind.GroupKind() == s.Kind.GroupKind() {
-		kind = s.Kind
-	}
-	list := new(unstructured.UnstructuredList)
-	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	return list, nil
+	others := slices.DeleteFunc(Lasting(s.Trace, s.Namespace), func(resource string) bool { return resource == s.Resource })
+	return append([]string{s.Resource}, others...)
 }
 
 func (s Scope) list(ctx context.Context, resource string) ([]unstructured.Unstructured, error) {
-	list, err := s.emptyList(resource)
+	list, err := EmptyList(s.Client, resource, s.Kind)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +67,7 @@ func (s Scope) leaving(o *unstructured.Unstructured) bool {
 }
 
 func (s Scope) includes(resource string, o *unstructured.Unstructured) bool {
-	if s.leaving(o) || s.Operator.has(o) || slices.Contains(slices.Collect(maps.Values(o.GetLabels())), s.OldUID) {
+	if s.leaving(o) || s.Operator.Has(o) || slices.Contains(slices.Collect(maps.Values(o.GetLabels())), s.OldUID) {
 		return false
 	}
 	switch resource {
@@ -157,7 +132,7 @@ func (s Scope) Watch(ctx context.Context) (*Witness, error) {
 }
 
 func (w *Witness) follow(ctx context.Context, resource string) error {
-	list, err := w.scope.emptyList(resource)
+	list, err := EmptyList(w.scope.Client, resource, w.scope.Kind)
 	if err != nil {
 		return err
 	}

@@ -77,11 +77,8 @@ func Load(path string) (*Subject, error) {
 }
 
 func (s *Subject) load() error {
-	if err := strictyaml.Decode(s.Files[0].Data, &s.Profile); err != nil {
+	if err := strictyaml.DecodeKind(s.Files[0].Data, APIVersion, Kind, &s.Profile); err != nil {
 		return err
-	}
-	if s.APIVersion != APIVersion || s.Kind != Kind {
-		return fmt.Errorf("apiVersion is %q and kind is %q; this release reads %s and %s", s.APIVersion, s.Kind, APIVersion, Kind)
 	}
 	for _, name := range s.Install.Manifests {
 		if err := s.addManifests(name); err != nil {

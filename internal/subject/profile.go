@@ -1,6 +1,8 @@
 // Package subject reads a profile: all that the harness knows about an operator, apart from its image.
 package subject
 
+import "github.com/assay/assay/internal/explore/plan"
+
 // The type of a profile.
 const (
 	APIVersion = "assay.internal/v1alpha1"
@@ -17,6 +19,8 @@ type Profile struct {
 	Install    Install              `yaml:"install" json:"install"`
 	Database   Database             `yaml:"database" json:"database"`
 	Operations map[string]Operation `yaml:"operations" json:"operations" jsonschema:"What the harness can ask of the operator, by name. A check whose operation is missing is skipped."`
+
+	Workloads []plan.Workload `yaml:"workloads" json:"workloads,omitempty" jsonschema:"Sequences of operations for assay explore, beside recreate and resize."`
 }
 
 // Install says how to run the operator.

@@ -69,6 +69,7 @@ func (s *Subject) validate() error {
 	for _, name := range slices.Sorted(maps.Keys(s.Operations)) {
 		v.operation(name, s.Operations[name])
 	}
+	v.workloads()
 	return errors.Join(v.errs...)
 }
 
@@ -196,6 +197,9 @@ func (v *validator) account(place string, a Account) {
 func (v *validator) operation(name string, o Operation) {
 	place := "operations." + name
 	params, known := operations[name]
+	if !known {
+		params, known = v.paramsInWorkloads(name)
+	}
 	if !known {
 		v.note(place, fmt.Errorf("unknown operation; did you mean %q?", strictyaml.Nearest(name, slices.Sorted(maps.Keys(operations)))))
 		return

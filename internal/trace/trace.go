@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"time"
 )
 
@@ -38,12 +39,16 @@ func (v Verb) Writes() bool {
 // Mark names a point in a trace.
 type Mark string
 
-// The marks. The proxy writes MarkStart and the harness asks for the others.
+// The marks. The proxy writes MarkStart and MarkCut, and the harness asks for the others.
 const (
 	MarkStart   Mark = "start"
 	MarkHold    Mark = "hold"
 	MarkRelease Mark = "release"
 	MarkEnd     Mark = "end"
+	// MarkStep comes before each step of a workload.
+	MarkStep Mark = "step"
+	// MarkCut follows the write after which the proxy cut its caller off.
+	MarkCut Mark = "cut"
 )
 
 // EventError is the type of a watch event that carries a status in place of an object.
@@ -98,6 +103,30 @@ type Request struct {
 
 	DryRun        bool          `json:"dryRun,omitempty"`
 	Preconditions Preconditions `json:"preconditions,omitzero"`
+}
+
+// Signature tells a request from others in a way that holds from one run to the next.
+type Signature struct {
+	Verb        Verb   `json:"verb" yaml:"verb"`
+	Resource    string `json:"resource" yaml:"resource"`
+	Subresource string `json:"subresource,omitempty" yaml:"subresource,omitempty"`
+	Name        string `json:"name,omitempty" yaml:"name,omitempty"`
+}
+
+func (s Signature) String() string {
+	return string(s.Verb) + " " + path.Join(s.Resource, s.Name, s.Subresource)
+}
+
+// Signature leaves out the namespace and the versions.
+func (r Request) Signature() Signature {
+	return Signature{Verb: r.Verb, Resource: r.Resource, Subresource: r.Subresource, Name: r.Name}
+}
+
+// OnLock reports whether a request is for one of the objects that leader elections use, given the
+// namespace of the databases.
+func (r Request) OnLock(namespace string) bool {
+	return r.Resource == "leases.coordination.k8s.io" ||
+		(r.Resource == "configmaps" || r.Resource == "endpoints") && r.Namespace != "" && r.Namespace != namespace
 }
 
 // Preconditions are what a write required of its target.

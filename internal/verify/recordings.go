@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/check/oracle"
 )
 
 // recording is something that a scenario saves, with the checks that rest on it.
@@ -54,6 +55,12 @@ var recordings = []recording{
 		judge:     judgeStale,
 	},
 	{
+		name:      "the trials",
+		checks:    oracle.Checks(),
+		scenarios: []string{"explore", "replay"},
+		judge:     judgeExploration,
+	},
+	{
 		name:   check.ContainersFile,
 		checks: []string{"image.running-digest", "logs.no-secrets", noCrash},
 		judge:  judgeContainers,
@@ -92,6 +99,14 @@ func judgeStale(s saved) ([]evidence.Check, error) {
 		return nil, errors.New("no case was saved")
 	}
 	return check.JudgeStale(cases), nil
+}
+
+func judgeExploration(s saved) ([]evidence.Check, error) {
+	exploration, err := oracle.Read(s.folder)
+	if err != nil {
+		return nil, err
+	}
+	return exploration.Judge(), nil
 }
 
 func judgeContainers(s saved) ([]evidence.Check, error) {

@@ -42,6 +42,7 @@ var toolBenches = map[string]func(context.Context) error{
 	"image-verify":  benchImageVerify,
 	"backup-memory": benchBackupMemory,
 	"orphans":       benchOrphans,
+	"explore":       benchExplore,
 }
 
 // bench times the named cases, or all of them, one after another, each in a lab of its own.

@@ -16,7 +16,11 @@ import (
 )
 
 func runDefect(ctx context.Context, d defects.Defect, progress io.Writer, args ...string) (outcome, error) {
-	return assayRun(ctx, progress, append([]string{d.Scenario, "--operator-image", imageOf(d.Name), "--out", inRepo("out", "defects")}, args...)...)
+	args = append([]string{"--operator-image", imageOf(d.Name), "--out", inRepo("out", "defects")}, args...)
+	if d.Scenario == defects.Replay {
+		return assay(ctx, progress, "replay", append(args, inRepo("fixtures", "defects", "plans", d.Name+".yaml"))...)
+	}
+	return assayRun(ctx, progress, append(args, d.Scenario)...)
 }
 
 // missed returns nil only when the defect's own check failed. Any other failure is no reproduction.
@@ -95,8 +99,8 @@ func matrix(ctx context.Context, _ []string) error {
 		return err
 	}
 	if misses > 0 || len(all) == 0 {
-		return fmt.Errorf("%d of %d defects were missed", misses, len(all))
+		return fmt.Errorf("%d of %d runs missed their defect", misses, len(all))
 	}
-	fmt.Printf("all %d defects were caught\n", len(all))
+	fmt.Printf("all %d runs caught their defect\n", len(all))
 	return nil
 }

@@ -29,6 +29,10 @@ func TestEachDefectNamesAScenario(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, all)
 	for _, d := range all {
+		if d.Scenario == defects.Replay {
+			require.FileExists(t, "../../fixtures/defects/plans/"+d.Name+".yaml")
+			continue
+		}
 		require.True(t, slices.ContainsFunc(scenarios.Builtin(), func(s scenarios.Scenario) bool { return s.Name == d.Scenario }), d.Name)
 	}
 }

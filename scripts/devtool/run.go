@@ -22,16 +22,20 @@ type outcome struct {
 
 func (o outcome) summary() string { return report.Summary(o.Dir, o.Run, o.Scenarios) }
 
-// assayRun runs the program that users run. An error means that it left no evidence.
 func assayRun(ctx context.Context, progress io.Writer, args ...string) (outcome, error) {
+	return assay(ctx, progress, "run", args...)
+}
+
+// assay runs the program that users run. An error means that it left no evidence.
+func assay(ctx context.Context, progress io.Writer, verb string, args ...string) (outcome, error) {
 	var out, said bytes.Buffer
-	cmd := command(ctx, inRepo("bin", "assay"), append([]string{"run", "-o", "json"}, args...)...)
+	cmd := command(ctx, inRepo("bin", "assay"), append([]string{verb, "-o", "json"}, args...)...)
 	cmd.Stdout, cmd.Stderr = &out, io.MultiWriter(progress, &said)
 	began := time.Now()
 	err := cmd.Run()
 	o := outcome{state: cmd.ProcessState, wall: time.Since(began)}
 	if out.Len() == 0 {
-		return o, fmt.Errorf("assay run left no evidence: %w\n%s", err, said.Bytes())
+		return o, fmt.Errorf("assay %s left no evidence: %w\n%s", verb, err, said.Bytes())
 	}
 	return o, json.Unmarshal(out.Bytes(), &o.Result)
 }

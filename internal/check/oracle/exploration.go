@@ -1,0 +1,195 @@
+package oracle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/explore/plan"
+)
+
+// Exploration is the record of an exploration or a replay.
+type Exploration struct {
+	// Replay says that the one plan was given, and so need not show a symptom twice.
+	Replay    bool      `json:"replay,omitempty"`
+	Workloads []Learnt  `json:"workloads"`
+	Plans     []Attempt `json:"plans"`
+
+	Trials map[string]*Trial `json:"-"`
+}
+
+// Learnt names the trials in which a workload ran without a fault.
+type Learnt struct {
+	Name   string   `json:"name"`
+	Trials []string `json:"trials"`
+}
+
+// Attempt is what became of one plan.
+type Attempt struct {
+	Plan     plan.Plan `json:"plan"`
+	Workload string    `json:"workload"`
+	// Pruned is why the plan cannot matter.
+	Pruned string `json:"pruned,omitempty"`
+	// Trials are its first run and, if that showed a symptom, its second. A plan that was left has none.
+	Trials []string `json:"trials,omitempty"`
+}
+
+// Counts says how many plans were tried, pruned and left.
+func (e *Exploration) Counts() (tried, pruned, left int) {
+	for _, a := range e.Plans {
+		switch {
+		case a.Pruned != "":
+			pruned++
+		case len(a.Trials) > 0:
+			tried++
+		default:
+			left++
+		}
+	}
+	return tried, pruned, left
+}
+
+// Baseline returns the sound trials of a workload.
+func (e *Exploration) Baseline(workload string) (b Baseline) {
+	for _, w := range e.Workloads {
+		for _, id := range w.Trials {
+			if t := e.Trials[id]; w.Name == workload && t.Sound() {
+				b = append(b, t)
+			}
+		}
+	}
+	return b
+}
+
+// Result is the judgement of a plan that was tried. Its symptoms are those that replayed.
+type Result struct {
+	Attempt
+	Outcome
+	// Shown is the trial that Outcome tells of.
+	Shown *Trial
+}
+
+// Result judges a plan's trials.
+func (e *Exploration) Result(a Attempt) Result {
+	b, last := e.Baseline(a.Workload), e.Trials[a.Trials[len(a.Trials)-1]]
+	first, r := b.Judge(e.Trials[a.Trials[0]]), Result{Attempt: a, Outcome: b.Judge(last), Shown: last}
+	if e.Replay || len(first.Symptoms)+len(r.Symptoms) == 0 {
+		r.Doubt = cmp.Or(first.Doubt, r.Doubt)
+		return r
+	}
+	once := slices.Concat(first.Symptoms, r.Symptoms)[0]
+	r.Symptoms = slices.DeleteFunc(r.Symptoms, func(s Symptom) bool { return len(a.Trials) < 2 || !first.Shows(s.Oracle) })
+	if len(r.Symptoms) == 0 {
+		r.Doubt = fmt.Sprintf("one run broke %s (%s), but that did not replay", once.Oracle, once.Lines[0])
+	}
+	return r
+}
+
+// Results judges every plan that was tried.
+func (e *Exploration) Results() (results []Result) {
+	for _, a := range e.Plans {
+		if len(a.Trials) > 0 {
+			results = append(results, e.Result(a))
+		}
+	}
+	return results
+}
+
+// oracles are in the order of their weight, each with what its check expects and what a finding says.
+var oracles = []struct{ id, expected, found string }{
+	{NoLiveDeletion, "no object is deleted that comes through the same steps without the fault", "Live objects were deleted"},
+	{DataIntact, "every document that was written to the database is read back", "Data was lost"},
+	{NoPanic, "the operator neither panics nor ends unasked", "The operator crashed"},
+	{Converges, "after the fault every step is done, and the database answers and can be removed", "It did not converge"},
+	{SameEndState, "the objects end as they do without the fault, apart from what differs among those runs", "The end state differs"},
+	{SameCounts, "each object is created and deleted as often as without the fault", "Objects were created or deleted a different number of times"},
+}
+
+// Checks returns the ids of the checks that Judge makes.
+func Checks() []string {
+	ids := []string{FaultFree, TriggersFired}
+	for _, oracle := range oracles {
+		ids = append(ids, oracle.id)
+	}
+	return ids
+}
+
+// Judge returns the checks of the exploration as a whole.
+func (e *Exploration) Judge() []evidence.Check {
+	results := e.Results()
+	checks := []evidence.Check{e.faultFree(), e.triggersFired(results)}
+	for _, oracle := range oracles {
+		var found, doubts []string
+		passed, documents := 0, 0
+		for _, r := range results {
+			i := slices.IndexFunc(r.Symptoms, func(s Symptom) bool { return s.Oracle == oracle.id })
+			switch {
+			case i >= 0:
+				found = append(found, r.Plan.Name+": "+strings.Join(r.Symptoms[i].Lines, "\n  "))
+			case r.Unfired != "":
+			case r.Doubt != "":
+				doubts = append(doubts, r.Plan.Name+": "+r.Doubt)
+			default:
+				passed, documents = passed+1, documents+r.Shown.Documents
+			}
+		}
+		c := verdict(oracle.id, oracle.expected, fmt.Sprintf("that held in %d plans", passed), found, doubts)
+		switch {
+		case c.Verdict != evidence.Pass:
+		case passed == 0:
+			c.Verdict, c.Observed = evidence.Inconclusive, "no plan's fault took effect"
+		case oracle.id == DataIntact && documents == 0:
+			c.Verdict, c.Observed = evidence.Skipped, "there was no database to write to"
+		}
+		checks = append(checks, c)
+	}
+	return checks
+}
+
+func verdict(id, expected, passed string, found, doubts []string) evidence.Check {
+	c := evidence.Check{ID: id, Verdict: evidence.Pass, Expected: expected, Observed: passed}
+	switch {
+	case len(found) > 0:
+		c.Verdict, c.Observed = evidence.Fail, strings.Join(abridged(found, 4), "\n")
+	case len(doubts) > 0:
+		c.Verdict, c.Observed = evidence.Inconclusive, strings.Join(abridged(doubts, 8), "\n")
+	}
+	return c
+}
+
+func (e *Exploration) faultFree() evidence.Check {
+	var doubts []string
+	runs := 0
+	for _, w := range e.Workloads {
+		for _, id := range w.Trials {
+			if runs++; !e.Trials[id].Sound() {
+				doubts = append(doubts, fmt.Sprintf("%s, in trial %s: %s", w.Name, id, e.Trials[id].flaw()))
+			}
+		}
+		if len(w.Trials) < 2 {
+			doubts = append(doubts, w.Name+" did not run twice")
+		}
+	}
+	if runs == 0 {
+		doubts = append(doubts, "no workload ran")
+	}
+	return verdict(FaultFree, "each workload runs to its end at least twice without a fault, through the API proxy",
+		fmt.Sprintf("%d workloads did, in %d runs", len(e.Workloads), runs), nil, doubts)
+}
+
+func (e *Exploration) triggersFired(results []Result) evidence.Check {
+	var doubts []string
+	for _, r := range results {
+		if r.Unfired != "" {
+			doubts = append(doubts, r.Plan.Name+": "+r.Unfired)
+		}
+	}
+	tried, pruned, left := e.Counts()
+	counts := fmt.Sprintf("plans: %d tried, %d pruned, %d left", tried, pruned, left)
+	if tried == 0 {
+		doubts = append(doubts, counts)
+	}
+	return verdict(TriggersFired, "a plan is tried, and the trace shows that the fault of each took effect", counts, nil, doubts)
+}

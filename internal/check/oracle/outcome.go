@@ -1,0 +1,106 @@
+package oracle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/explore/plan"
+	"github.com/assay/assay/internal/trace"
+)
+
+// The ids of the checks. Each but the first two is an oracle.
+const (
+	FaultFree      = "explore.fault-free"
+	TriggersFired  = "explore.triggers-fired"
+	NoLiveDeletion = "explore.no-live-deletion"
+	DataIntact     = "explore.data-intact"
+	NoPanic        = "explore.no-panic"
+	Converges      = "explore.converges"
+	SameEndState   = "explore.same-end-state"
+	SameCounts     = "explore.same-counts"
+)
+
+// Symptom is what one oracle holds against a trial.
+type Symptom struct {
+	Oracle string
+	Lines  []string
+}
+
+// Outcome is the judgement of one trial with a fault.
+type Outcome struct {
+	// Proof shows that the fault took effect. Without it, Unfired says why not, and nothing is held
+	// against the operator.
+	Proof, Unfired string
+	Symptoms       []Symptom
+	// Doubt is why the oracles that found nothing may have missed something.
+	Doubt string
+}
+
+// Judge compares a trial with the baseline.
+func (b Baseline) Judge(t *Trial) Outcome {
+	proof, err := t.Fired()
+	switch {
+	case len(b) < 2:
+		return Outcome{Unfired: "there are too few runs without a fault to compare it with"}
+	case t.Disturbed:
+		return Outcome{Unfired: "the environment broke: " + t.Problem}
+	case err != nil && t.Stalled+t.Problem != "":
+		return Outcome{Unfired: err.Error() + ": " + cmp.Or(t.Stalled, t.Problem)}
+	case err != nil:
+		return Outcome{Unfired: err.Error()}
+	}
+	o := Outcome{Proof: proof, Doubt: t.Problem}
+	add := func(oracle string, lines ...string) {
+		if len(lines) > 0 && lines[0] != "" {
+			o.Symptoms = append(o.Symptoms, Symptom{oracle, abridged(lines, 8)})
+		}
+	}
+	add(NoLiveDeletion, t.tellDeletions(b.LiveDeletions(t))...)
+	add(DataIntact, t.LostData)
+	add(NoPanic, t.Crashed)
+	add(Converges, t.Stalled)
+	if t.Finished {
+		add(SameEndState, b.StateDiffs(len(t.Steps), t.Step(len(t.Steps)).Objects)...)
+		add(SameCounts, b.countDiffs(t, t.Plan.Fault.Kind == plan.MissedEvents)...)
+	} else {
+		o.Doubt = cmp.Or(o.Doubt, "it ended before its last state was read")
+	}
+	if err := t.Trace.Complete(); err != nil {
+		o.Doubt = cmp.Or(o.Doubt, err.Error())
+	}
+	return o
+}
+
+// tellDeletions puts first those that the operator asked for itself, since the others follow from them.
+func (t *Trial) tellDeletions(deletions []Change) []string {
+	requests := map[string]trace.Entry{}
+	for _, e := range slices.Backward(t.Trace) {
+		if e.Wrote() && (e.Verb == trace.Delete || e.Verb == trace.DeleteCollection) {
+			for _, o := range e.Objects {
+				requests[o.UID] = e
+			}
+		}
+	}
+	var asked, seen []string
+	for _, c := range deletions {
+		if e, ok := requests[c.UID]; !ok {
+			seen = append(seen, fmt.Sprintf("%s %s (UID %s) was deleted", clock(c.Time), c.Key, c.UID))
+		} else if e.Preconditions.UID == "" {
+			asked = append(asked, fmt.Sprintf("%s the operator deleted %s (UID %s), with no UID precondition", clock(e.Time), c.Key, c.UID))
+		} else {
+			asked = append(asked, fmt.Sprintf("%s the operator deleted %s (UID %s)", clock(e.Time), c.Key, c.UID))
+		}
+	}
+	return append(asked, seen...)
+}
+
+// Shows reports whether an oracle found something.
+func (o Outcome) Shows(oracle string) bool {
+	return slices.ContainsFunc(o.Symptoms, func(s Symptom) bool { return s.Oracle == oracle })
+}
+
+// OnlyDiffers reports whether all that was found could be noise that the baseline happened not to show.
+func (o Outcome) OnlyDiffers() bool {
+	return len(o.Symptoms) > 0 && !slices.ContainsFunc(o.Symptoms, func(s Symptom) bool { return s.Oracle != SameEndState && s.Oracle != SameCounts })
+}

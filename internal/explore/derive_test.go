@@ -1,0 +1,85 @@
+package explore
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/oracle"
+	"github.com/assay/assay/internal/check/oracle/oracletest"
+	"github.com/assay/assay/internal/explore/plan"
+)
+
+func derived(t *testing.T, runs ...*oracle.Trial) (kept []string, pruned map[string]string) {
+	pruned = map[string]string{}
+	for _, a := range derive([]plan.Workload{runs[0].Plan.Workload}, func(string) oracle.Baseline { return runs }) {
+		require.NoError(t, a.Plan.Validate([]string{"create", "delete", "shrink", "grow"}))
+		if a.Pruned == "" {
+			kept = append(kept, a.Plan.Name)
+		} else {
+			pruned[a.Plan.Name] = a.Pruned
+		}
+	}
+	return kept, pruned
+}
+
+func TestPlansOfARecreation(t *testing.T) {
+	kept, pruned := derived(t, oracletest.Recreate(plan.Fault{}).End(), oracletest.Recreate(plan.Fault{}).End())
+	require.Equal(t, []string{
+		"w-stale-restart-things.example.com-2-requested",
+		"w-stale-restart-things.example.com-2-done",
+		"w-stale-lag-persistentvolumeclaims-2-done",
+		"w-stale-lag-statefulsets.apps-2-done",
+		"w-crash-1-create-secrets-db",
+		"w-crash-1-create-statefulsets.apps-db",
+		"w-crash-2-delete-statefulsets.apps-db",
+		"w-stale-restart-things.example.com-1-done",
+	}, kept)
+	for name, why := range map[string]string{
+		"w-stale-lag-things.example.com-2-requested":        "only from the watch that would lag",
+		"w-stale-lag-secrets-2-done":                        "no read of it led to a delete",
+		"w-crash-1-create-persistentvolumeclaims-data-db-0": "writes no more after it",
+		"w-crash-3-create-secrets-db":                       "the same point as in w-crash-1-create-secrets-db",
+		"w-missed-events-things.example.com-2-before":       "a finalizer keeps the state",
+	} {
+		require.Contains(t, pruned[name], why, name)
+	}
+}
+
+func TestPlansOfAResize(t *testing.T) {
+	resize := func(job string) *oracle.Trial {
+		s := oracletest.Begin(plan.Fault{}).Step("create").Create("configmaps", job).Create("statefulsets.apps", "db").Settle()
+		s.Step("shrink").Set("statefulsets.apps", "db", "spec.replicas", "0").Pause().Create("secrets", "late").Settle()
+		return s.Step("grow").Set("statefulsets.apps", "db", "spec.replicas", "1").Settle().End()
+	}
+	kept, pruned := derived(t, resize("x"), resize("y"))
+	require.Equal(t, []string{
+		"w-stale-restart-things.example.com-2-requested",
+		"w-stale-restart-things.example.com-2-done",
+		"w-stale-restart-statefulsets.apps-2-done",
+		"w-stale-lag-statefulsets.apps-2-done",
+		"w-stale-restart-things.example.com-1-done",
+		"w-missed-events-things.example.com-2-before",
+	}, kept)
+	require.Contains(t, pruned["w-crash-1-create-configmaps-x"], "not make this write in every run")
+	require.Contains(t, pruned["w-crash-2-update-statefulsets.apps-db"], "writes no more after it")
+}
+
+func TestEachPlanIsInOneShard(t *testing.T) {
+	kept, _ := derived(t, oracletest.Recreate(plan.Fault{}).End(), oracletest.Recreate(plan.Fault{}).End())
+	shardsOf, used := map[string]int{}, map[int]bool{}
+	for index := 1; index <= 3; index++ {
+		c := campaign{Options: Options{Shard: &evidence.Shard{Index: index, Count: 3}}}
+		for _, name := range kept {
+			if !c.elsewhere(oracle.Attempt{Plan: plan.Plan{Workload: plan.Workload{Name: name}}}) {
+				shardsOf[name]++
+				used[index] = true
+			}
+		}
+	}
+	for _, name := range kept {
+		require.Equal(t, 1, shardsOf[name], name)
+	}
+	require.Greater(t, len(used), 1)
+}

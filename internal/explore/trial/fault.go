@@ -1,0 +1,242 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/assay/assay/internal/apiproxy"
+	"github.com/assay/assay/internal/cluster"
+	"github.com/assay/assay/internal/explore/plan"
+	"github.com/assay/assay/internal/staleview"
+	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/scenarios"
+)
+
+// faultState is how far the fault has come.
+type faultState struct {
+	// source and probe are those of a stale restart.
+	source staleview.Source
+	probe  staleview.Probe
+	// began stays set once the operator has met the fault. holding and stopped say what heal must undo.
+	began, holding, stopped bool
+}
+
+var errHarmed = errors.New("it was cut short, after a live object was deleted")
+
+func (r *Trial) prepareFault(ctx context.Context) error {
+	f := r.Record.Plan.Fault
+	if f.Resource == "" {
+		return nil
+	}
+	resource, err := r.t.Client().RESTMapper().ResourceFor(schema.ParseGroupResource(f.Resource).WithVersion(""))
+	if err == nil && resource.GroupResource().String() != f.Resource {
+		err = fmt.Errorf("write it as %s", resource.GroupResource())
+	}
+	if err != nil {
+		return fmt.Errorf("the plan's resource %s: %w", f.Resource, err)
+	}
+	if err := r.ledger.follow(ctx, []string{f.Resource}); err != nil || f.Kind != plan.StaleRestart {
+		return err
+	}
+	// An operator that the past can reach at all, it reaches where streaming lists are refused.
+	source, way, err := r.host.OpenStale(ctx, cluster.LagOptions{Resource: resource, RefuseStreaming: true})
+	if err != nil {
+		return err
+	}
+	r.fault.source, r.Record.By = source, string(way)
+	r.fault.probe, err = r.host.OpenProbe(ctx, resource)
+	return err
+}
+
+// reach does what the fault needs at a moment of the nth step.
+func (r *Trial) reach(ctx context.Context, n int, now plan.Moment) error {
+	f := r.Record.Plan.Fault
+	if n != f.Step {
+		return nil
+	}
+	if f.Kind == plan.Crash {
+		if now != plan.Before {
+			return nil
+		}
+		return r.show(ctx, apiproxy.View{Cut: apiproxy.Cut{Namespace: r.t.Namespace(), After: f.After}})
+	}
+	var err error
+	switch {
+	// A view that is to stop at the request must stop before it first, since it cannot go back.
+	case now == plan.Before && f.Moment != plan.Done:
+		r.Record.Held, err = r.ledger.catchUp(ctx)
+	case now != f.Moment:
+	case now == plan.Done:
+		r.Record.Held = r.step(n).Settled
+	default:
+		if r.Record.Held = r.step(n).Requested; r.Record.Held == 0 {
+			err = fmt.Errorf("the step did not change %s, so there is no request to stop at", r.step(n).Target)
+		}
+	}
+	switch {
+	case err != nil:
+		return err
+	case f.Kind == plan.StaleRestart && now == plan.Before:
+		return r.fault.source.Pause(ctx)
+	case f.Kind != plan.StaleRestart && (now == f.Moment || now == plan.Before && f.Moment == plan.Requested):
+		r.fault.began = true
+		return r.show(ctx, apiproxy.View{Resource: f.Resource, Version: r.Record.Held})
+	}
+	return nil
+}
+
+func (r *Trial) show(ctx context.Context, view apiproxy.View) error {
+	r.fault.holding = true
+	return r.proxy.Show(ctx, trace.MarkHold, view)
+}
+
+// overtaken reports whether the next step is to follow the nth before the operator has heard of it.
+func (r *Trial) overtaken(n int) bool {
+	f, target := r.Record.Plan.Fault, r.step(n).Target
+	last := r.ledger.last(target)
+	return r.fault.holding && f.Kind == plan.MissedEvents && n < f.Until && f.Resource == target.Resource && (last.Gone || !last.Deleting)
+}
+
+// endure lets the nth step run under a fault that holds, and ends the fault when its time has come.
+func (r *Trial) endure(ctx context.Context, n int, op scenarios.Operation) error {
+	f := r.Record.Plan.Fault
+	switch {
+	case !r.fault.holding:
+		return nil
+	case f.Kind == plan.Crash:
+		return r.crash(ctx, n, op)
+	}
+	if err := r.awaitQuiet(ctx, quietUnderFault, 0); err != nil {
+		return err
+	}
+	// A step that the held view keeps from being done would block the next one.
+	if n < f.Until && isDone(ctx, op) {
+		return nil
+	}
+	if err := r.release(ctx); err != nil {
+		return err
+	}
+	err := scenarios.Await(ctx, "the operator's watch to move on", patience, func(ctx context.Context) error {
+		err := r.fetchTrace(ctx)
+		if r.Record.Changes = r.ledger.history(); err == nil {
+			_, err = r.Record.Fired()
+		}
+		return err
+	})
+	return unblamed(err)
+}
+
+func (r *Trial) crash(ctx context.Context, n int, op scenarios.Operation) error {
+	bounded, stop := context.WithTimeout(ctx, r.patience(n))
+	defer stop()
+	done := make(chan error, 1)
+	go func() { done <- op.Wait(bounded) }()
+	// Some operators report a step as done before they have made all of its writes.
+	var giveUp <-chan time.Time
+	for r.Record.Trace.Marked(trace.MarkCut).Mark == "" {
+		select {
+		case <-done:
+			giveUp = time.After(quietWithoutFault)
+		case <-giveUp:
+			return errors.New("the step ended without that write")
+		case <-time.After(poll):
+		}
+		if err := r.fetchTrace(ctx); err != nil {
+			return err
+		}
+	}
+	r.fault.began = true
+	if err := r.stopOperator(ctx); err != nil {
+		return err
+	}
+	if err := r.release(ctx); err != nil {
+		return err
+	}
+	return r.startOperator(ctx, trace.MarkRelease)
+}
+
+// restartStale restarts the operator against the past, if the nth step is the one to do that after.
+func (r *Trial) restartStale(ctx context.Context, n int, op scenarios.Operation) error {
+	f := r.Record.Plan.Fault
+	if f.Kind != plan.StaleRestart || n != f.Until {
+		return nil
+	}
+	if err := r.stopOperator(ctx); err != nil {
+		return err
+	}
+	bounded, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	view, err := r.fault.source.StopAt(bounded, r.Record.Held)
+	if err != nil {
+		return err
+	}
+	// The step is open again, so that what follows counts as part of it.
+	r.step(n).Settled, r.fault.began = 0, true
+	if err := errors.Join(r.show(ctx, view), r.fault.probe(bounded)); err != nil {
+		return err
+	}
+	if err := r.startOperator(ctx, trace.MarkHold); err != nil {
+		return unblamed(err)
+	}
+	// A finalizer may pause between its steps, so it gets as long as the step that it repeats took.
+	least := min(time.Duration(r.step(f.Step).Seconds*float64(time.Second)), longestActing)
+	if err := r.awaitQuiet(ctx, quietUnderFault, least); err != nil {
+		return err
+	}
+	bounded, cancel = context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := errors.Join(r.fault.probe(bounded), r.release(ctx)); err != nil {
+		return err
+	}
+	return r.settle(ctx, n, op)
+}
+
+func (r *Trial) stopOperator(ctx context.Context) error {
+	r.fault.stopped = true
+	return r.t.StopOperator(ctx)
+}
+
+// startOperator returns once the trace after a mark shows the operator at work.
+func (r *Trial) startOperator(ctx context.Context, since trace.Mark) error {
+	if err := r.t.StartOperator(ctx); err != nil {
+		return err
+	}
+	r.fault.stopped = false
+	return scenarios.Await(ctx, "the operator to start again", restartPatience, func(ctx context.Context) error {
+		if err := r.fetchTrace(ctx); err != nil {
+			return err
+		}
+		_, entries, _ := r.Record.Trace.Cut(since)
+		return r.Record.Resumed(entries)
+	})
+}
+
+func (r *Trial) release(ctx context.Context) (err error) {
+	var view apiproxy.View
+	if f := r.Record.Plan.Fault; f.Kind == plan.MissedEvents {
+		view = apiproxy.View{Resource: f.Resource, Version: r.Record.Held, Expired: true}
+	}
+	r.Record.Released, err = r.ledger.catchUp(ctx)
+	err = errors.Join(err, r.proxy.Show(ctx, trace.MarkRelease, view))
+	if r.fault.source != nil {
+		err = errors.Join(err, r.fault.source.Resume(ctx))
+	}
+	r.fault.holding = err != nil
+	return err
+}
+
+// heal gives the clean-up an operator that can do its part.
+func (r *Trial) heal(ctx context.Context) error {
+	var errs []error
+	if r.fault.holding {
+		errs = append(errs, r.release(ctx))
+	}
+	if r.fault.stopped {
+		errs = append(errs, r.t.StartOperator(ctx))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,97 @@
+package trial
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/assay/assay/internal/check/oracle"
+)
+
+// flattener reduces objects to the fields that runs can be compared by.
+type flattener struct {
+	// key keeps the digests from being guessed.
+	key []byte
+	// names replaces the namespace and the UIDs of live objects, so that references to them are alike in each run.
+	names *strings.Replacer
+}
+
+// fields leaves out what Kubernetes chooses, such as a pod's node. Two runs often agree on that by
+// chance, so it would not be learnt as noise.
+func (f flattener) fields(o *unstructured.Unstructured, withStatus bool) map[string]string {
+	fields := map[string]string{}
+	for _, finalizer := range o.GetFinalizers() {
+		fields["metadata.finalizers."+finalizer] = "true"
+	}
+	for _, owner := range o.GetOwnerReferences() {
+		f.add(fields, "metadata.ownerReferences."+owner.Kind, string(owner.UID))
+	}
+	for name, value := range o.GetLabels() {
+		f.add(fields, "metadata.labels."+name, value)
+	}
+	for name, value := range o.GetAnnotations() {
+		if !strings.Contains(name, "kubernetes.io/") {
+			f.add(fields, "metadata.annotations."+name, value)
+		}
+	}
+	if o.GetDeletionTimestamp() != nil {
+		fields["metadata.deletionTimestamp"] = "true"
+	}
+	if o.GetKind() == "Pod" {
+		fields[podReady] = fmt.Sprint(ready(o))
+		return fields
+	}
+	for name, value := range o.Object {
+		if name != "metadata" && name != "status" {
+			f.add(fields, name, value)
+		}
+	}
+	if status, ok := o.Object["status"].(map[string]any); ok && withStatus {
+		// Conditions often keep a history, and the profile's done expression judges them.
+		status = maps.Clone(status)
+		delete(status, "conditions")
+		f.add(fields, "status", status)
+	}
+	return fields
+}
+
+const podReady = "status.ready"
+
+func ready(pod *unstructured.Unstructured) bool {
+	conditions, _, _ := unstructured.NestedSlice(pod.Object, "status", "conditions")
+	return slices.ContainsFunc(conditions, func(item any) bool {
+		c, _ := item.(map[string]any)
+		return c["type"] == "Ready" && c["status"] == "True"
+	})
+}
+
+func (f flattener) add(fields map[string]string, path string, decodedJSON any) {
+	switch value := decodedJSON.(type) {
+	case map[string]any:
+		for name, item := range value {
+			f.add(fields, path+"."+f.names.Replace(name), item)
+		}
+	case []any:
+		for i, item := range value {
+			// Operators often build such lists from maps, in no fixed order.
+			entry, _ := item.(map[string]any)
+			name, _ := entry["name"].(string)
+			if _, taken := fields[fmt.Sprintf("%s[%s].name", path, name)]; name == "" || taken {
+				name = fmt.Sprint(i)
+			}
+			f.add(fields, fmt.Sprintf("%s[%s]", path, f.names.Replace(name)), item)
+		}
+	case string:
+		mac := hmac.New(sha256.New, f.key)
+		mac.Write([]byte(f.names.Replace(value)))
+		fields[path] = fmt.Sprintf("%s%.6x", oracle.Digest, mac.Sum(nil))
+	case nil:
+	default:
+		fields[path] = fmt.Sprint(value)
+	}
+}

@@ -1,0 +1,39 @@
+package trial
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/assay/assay/internal/check/oracle"
+)
+
+func object(t *testing.T, text string) *unstructured.Unstructured {
+	o := new(unstructured.Unstructured)
+	require.NoError(t, o.UnmarshalJSON([]byte(text)))
+	return o
+}
+
+func TestFieldsAreAlikeAcrossRunsAndHoldNoText(t *testing.T) {
+	fields := func(namespace, owner, env string) map[string]string {
+		return flattener{[]byte("key"), strings.NewReplacer(namespace, "NAMESPACE", "live-"+namespace, "things/db")}.fields(object(t, fmt.Sprintf(`{
+			"kind": "Thing", "metadata": {"ownerReferences": [{"kind": "Thing", "uid": %q}], "annotations": {"volume.kubernetes.io/selected-node": %[2]q}},
+			"spec": {"replicas": 3, "host": "db.%[2]s.svc", "password": "hunter2", "env": [%s]},
+			"status": {"ready": 2, "conditions": [{"type": %[2]q}]}}`, owner, namespace, env)), true)
+	}
+	first := fields("one", "live-one", `{"name": "A"}, {"name": "B"}`)
+	require.Equal(t, first, fields("two", "live-two", `{"name": "B"}, {"name": "A"}`))
+	require.NotEqual(t, first, fields("two", "gone", `{"name": "A"}, {"name": "B"}`), "an owner that is gone shows")
+	require.Equal(t, []string{"3", "2"}, []string{first["spec.replicas"], first["status.ready"]})
+	require.NotContains(t, fmt.Sprint(first), "hunter2")
+}
+
+func TestOnlyRandomNamesShareAKey(t *testing.T) {
+	name := func(name string) string {
+		return keyOf("pods", object(t, fmt.Sprintf(`{"kind": "Pod", "metadata": {"generateName": "db-", "name": %q}}`, name))).Name
+	}
+	require.Equal(t, []string{"db-12", oracle.Generated, oracle.Generated}, []string{name("db-12"), name("db-x7k2p"), name("db-24567")})
+}

@@ -1,0 +1,153 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/scenarios"
+)
+
+const (
+	poll            = 200 * time.Millisecond
+	patience        = 30 * time.Second
+	restartPatience = 2 * time.Minute
+
+	// How long nothing new must happen before the operator is taken to have finished. Many look again
+	// every five seconds, and the baseline must hold what they do then. Before the fault, a trial
+	// need only come to the baseline's state.
+	quietWithoutFault = 6 * time.Second
+	quietUnderFault   = 6 * time.Second
+	quietAfterFault   = 2 * time.Second
+	// longestActing is what an operator gets that never falls quiet, or whose pods never come to rest.
+	longestActing = 15 * time.Second
+
+	// A step under a fault gets slack times as long as the slowest without one, and at least leastPatience.
+	slack         = 4
+	leastPatience = 45 * time.Second
+)
+
+// patience is how long the nth step may take. Without a baseline only the profile bounds it.
+func (r *Trial) patience(n int) time.Duration {
+	if len(r.Baseline) == 0 {
+		return time.Hour
+	}
+	return max(leastPatience, time.Duration(slack*r.Baseline.Slowest(n)*float64(time.Second)))
+}
+
+// harmed reports whether a live object has been deleted, after which waiting cannot change the verdict.
+func (r *Trial) harmed() bool {
+	r.Record.Changes = r.ledger.history()
+	return r.fault.began && len(r.Baseline.LiveDeletions(r.Record)) > 0
+}
+
+// awaitQuiet waits for least, and until for the time quiet no object has changed and the operator has
+// made no request that it had not made before.
+func (r *Trial) awaitQuiet(ctx context.Context, quiet, least time.Duration) error {
+	began := time.Now()
+	active, asked, read := began, map[trace.Signature]bool{}, 0
+	for {
+		// Taken before the fetch, so that a slow fetch does not pass for a quiet operator.
+		now := time.Now()
+		if err := r.fetchTrace(ctx); err != nil {
+			return err
+		}
+		for _, e := range r.Record.Trace[read:] {
+			if e.Mark != "" {
+				clear(asked) // A restarted operator has its first requests to make again.
+			} else if !asked[e.Signature()] && e.Resource != "events" && e.Resource != "events.events.k8s.io" {
+				asked[e.Signature()], active = true, time.Now()
+			}
+		}
+		read = len(r.Record.Trace)
+		moved, underWay := r.ledger.stillness()
+		still := min(now.Sub(active), now.Sub(moved))
+		switch waited := now.Sub(began); {
+		case r.harmed() && (now.Sub(moved) > time.Second || waited > longestActing),
+			waited >= least && still >= quiet && underWay == "",
+			waited >= least && still >= longestActing,
+			waited >= least+quiet+2*longestActing:
+			return nil
+		}
+		select {
+		case <-time.After(poll):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// isDone looks once.
+func isDone(ctx context.Context, op scenarios.Operation) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	return op.Wait(ctx) == nil
+}
+
+func (r *Trial) awaitDone(ctx context.Context, n int, op scenarios.Operation) error {
+	began := time.Now()
+	bounded, cancel := context.WithTimeout(ctx, r.patience(n))
+	defer cancel()
+	err := op.Wait(bounded)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		return &scenarios.Stall{
+			For: fmt.Sprintf("what takes %.0f s without the fault", r.Baseline.Slowest(n)), Last: err.Error(), Since: began, Waited: time.Since(began),
+		}
+	}
+	return err
+}
+
+// settle waits until the nth step has taken its whole effect, tries the data, and records the state.
+func (r *Trial) settle(ctx context.Context, n int, op scenarios.Operation) (err error) {
+	// The status may date from before the fault, so the operator gets its time to react first.
+	if r.fault.began {
+		err = r.awaitQuiet(ctx, quietAfterFault, 0)
+	}
+	if err == nil && r.harmed() {
+		err = errHarmed
+	}
+	if err == nil {
+		err = r.awaitDone(ctx, n, op)
+	}
+	if err == nil {
+		err = r.follow(ctx)
+	}
+	if err == nil {
+		err = r.awaitRest(ctx, n)
+	}
+	if err == nil {
+		err = r.tryData(ctx, n)
+	}
+	if err == nil {
+		err = r.follow(ctx)
+	}
+	if err == nil {
+		r.step(n).Settled, err = r.ledger.catchUp(ctx)
+		r.step(n).Objects = r.ledger.objects()
+	}
+	return err
+}
+
+// awaitRest waits for the baseline's state, or for quiet where there is none yet. If that state does
+// not come, the oracles will say so.
+func (r *Trial) awaitRest(ctx context.Context, n int) error {
+	if len(r.Baseline) == 0 {
+		return r.awaitQuiet(ctx, quietWithoutFault, 0)
+	}
+	err := scenarios.Await(ctx, "the usual state", patience, func(context.Context) error {
+		if len(r.Baseline.StateDiffs(n, r.ledger.objects())) > 0 && !r.harmed() {
+			return errors.New("it differs")
+		}
+		return nil
+	})
+	if errors.As(err, new(*scenarios.Stall)) && !r.fault.began {
+		// A later difference could then not be put down to the fault.
+		return fmt.Errorf("before any fault, the state differs from the baseline: %s", r.Baseline.StateDiffs(n, r.ledger.objects()))
+	}
+	if ctx.Err() == nil && r.fault.began {
+		return r.awaitQuiet(ctx, quietAfterFault, 0)
+	}
+	return context.Cause(ctx)
+}
