@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/assay/assay/internal/fuzztest"
 	"github.com/assay/assay/internal/subject"
 )
 
@@ -270,4 +271,26 @@ func TestNothingIsOverwrittenUnasked(t *testing.T) {
 	left, err := os.ReadDir("profiles")
 	require.NoError(t, err)
 	require.Empty(t, left)
+}
+
+// FuzzSample holds any sample to a refusal or a profile that loads.
+func FuzzSample(f *testing.F) {
+	sample, err := os.ReadFile(filepath.Join(testdata, "sample.yaml"))
+	require.NoError(f, err)
+	fuzztest.Run(f, [][]byte{sample}, func(t *testing.T, data []byte) {
+		dir := t.TempDir()
+		o := Options{Manifests: []string{filepath.Join(testdata, "install.yaml")}, Sample: filepath.Join(dir, "db.yaml"), Out: filepath.Join(dir, "profile.yaml")}
+		require.NoError(t, os.WriteFile(o.Sample, data, 0o600))
+		d, err := New(o)
+		if err == nil {
+			_, err = d.Write(false)
+		}
+		if err != nil {
+			require.NoFileExists(t, o.Out)
+			return
+		}
+		s, err := subject.Load(o.Out)
+		require.NoError(t, err)
+		require.Equal(t, "db", render(t, s, s.Operations["create"].Apply)[0].GetName())
+	})
 }

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/assay/assay/fixtures"
+	"github.com/assay/assay/internal/subject"
+	"github.com/assay/assay/scenarios"
+)
+
+func TestSubjectInitAndCheck(t *testing.T) {
+	profile := filepath.Join(t.TempDir(), "profile.yaml")
+	sample := tempFile(t, "db.json", []byte(`{"apiVersion": "db.assay.internal/v1alpha1", "kind": "MongoDB", "metadata": {"name": "a"}}`))
+	args := []string{"subject", "init", "../../operator/deploy/crds", "../../operator/deploy/install", "--out", profile, "--sample", sample}
+	code, stdout, stderr := onEvidence(args...)
+	require.Zero(t, code, stderr)
+	require.Regexp(t, `(?s)Guessed:.*WATCH_NAMESPACE.*stale-apiserver +supported`, stdout)
+
+	code, _, stderr = onEvidence(args...)
+	require.Equal(t, exitUsage, code)
+	require.Contains(t, stderr, "--force")
+
+	code, stdout, _ = onEvidence("subject", "check", profile, "-o", "json")
+	require.Zero(t, code)
+	var result support
+	require.NoError(t, json.Unmarshal([]byte(stdout), &result))
+	require.Equal(t, []string{"create", "delete", "scale"}, result.Operations)
+	require.Len(t, result.Scenarios, len(scenarios.Builtin()))
+	require.Contains(t, result.Scenarios, scenarioSupport{Name: "teardown", Supported: true})
+	require.Contains(t, result.Scenarios, scenarioSupport{Name: "cluster", Reason: "the pods are stand-ins, which hold no data"})
+}
+
+func TestSubjectCheckExits(t *testing.T) {
+	builtin := string(fixtures.BuiltinProfile)
+	noOperations, _, _ := strings.Cut(builtin, "\noperations:")
+	for _, c := range []struct {
+		profile, said string
+		code          int
+	}{
+		{builtin, "is valid", 0},
+		{noOperations, `skipped: the profile has no "create"`, exitNoVerdict},
+		{strings.Replace(builtin, "  scale:", "  scael:", 1), `did you mean "scale"`, exitUsage},
+	} {
+		code, stdout, stderr := onEvidence("subject", "check", tempFile(t, "profile.yaml", []byte(c.profile)))
+		require.Equal(t, c.code, code, stderr)
+		require.Contains(t, stdout+stderr, c.said)
+		require.Equal(t, c.code == exitNoVerdict, strings.Contains(stdout, "skipped:"))
+	}
+}
+
+// TestTheMongoDBCommunityProfileLoads puts stubs where the user's checkout has the manifests.
+func TestTheMongoDBCommunityProfileLoads(t *testing.T) {
+	profile, err := os.ReadFile("../../fixtures/subjects/mongodb-community.yaml")
+	require.NoError(t, err)
+	path := tempFile(t, "profile.yaml", profile)
+	for name, text := range map[string]string{
+		"crd/bases/a.yaml": "", "rbac/a.yaml": "",
+		"manager/manager.yaml": "{apiVersion: apps/v1, kind: Deployment, metadata: {name: mongodb-kubernetes-operator}, " +
+			"spec: {template: {spec: {containers: [{name: mongodb-kubernetes-operator}]}}}}",
+	} {
+		file := filepath.Join(filepath.Dir(path), "config", name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
+		require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
+	}
+	s, err := subject.Load(path)
+	require.NoError(t, err)
+	require.Contains(t, supportOf(path, s).Scenarios, scenarioSupport{Name: "stale-apiserver", Supported: true})
+}
