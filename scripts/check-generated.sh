@@ -4,6 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+trap 'exit 130' INT TERM
 scripts/copy-checkout.sh "$work/now"
 cp -a "$work/now" "$work/generated"
 make --no-print-directory -C "$work/generated" generate >"$work/log" 2>&1 || { cat "$work/log" >&2; exit 1; }

@@ -4,6 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 # controller-gen has a module of its own, so that it pins nothing in the main one.
+# Where the two share a dependency, the same version spares compiling it twice.
 controller_gen=$(go -C scripts/codegen tool -n controller-gen)
 crds=$(mktemp -d)
 trap 'rm -rf "$crds"' EXIT

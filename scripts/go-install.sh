@@ -8,6 +8,7 @@ mkdir -p "$1"
 GOBIN=$(cd "$1" && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+trap 'exit 130' INT TERM
 "$(dirname "$0")/copy-checkout.sh" "$work/a clone"
 cd "$work/a clone"
 # None of the Makefile's settings apply, so all is compiled anew. Leaving out optimization and debug
