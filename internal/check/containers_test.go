@@ -33,6 +33,7 @@ func TestContainerChecks(t *testing.T) {
 		"a gap":                {func(r *Containers) { r.Ran[1].Gap = "y" }, nil, pass, doubt, pass},
 		"the operator's gap":   {func(r *Containers) { r.Ran[0].Gap = "y" }, nil, pass, doubt, doubt},
 		"no known secret":      {func(r *Containers) { r.Secrets = 0 }, nil, pass, doubt, pass},
+		"none, and no account": {func(r *Containers) { r.Secrets, r.NoAccounts = 0, true }, nil, pass, evidence.Skipped, pass},
 		"missed secrets":       {func(r *Containers) { r.SecretsGap = "x" }, nil, pass, doubt, pass},
 		"a recovered panic":    {func(r *Containers) { r.Ran[0].Panic = "x" }, errors.New("slow"), pass, pass, fail},
 		"an unasked end":       {func(r *Containers) { r.Ran[0].Expected = false }, nil, pass, pass, fail},

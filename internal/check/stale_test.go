@@ -189,6 +189,11 @@ func TestTheChanceToAct(t *testing.T) {
 
 	assert.Error(t, since(staleCase(staleList, freshGet, leaseTaken), 5*time.Second), "what came before the lease is not its reaction")
 
+	lock := answered(trace.Update, "configmaps", trace.Object{Name: "lock"})
+	beside := exposedCase(freshGet, lock).with(func(c *StaleCase) { c.Locks = []string{"configmaps/lock"} })
+	assert.NoError(t, since(beside, 4900*time.Millisecond), "nor is renewing a lock in the databases' namespace")
+	assert.Error(t, since(exposedCase(answered(trace.Create, "events")), 9*time.Second), "nor is announcing an election there")
+
 	busy := func(e trace.Entry, times int) StaleCase {
 		return exposedCase(slices.Repeat([]trace.Entry{e}, times)...)
 	}

@@ -67,6 +67,9 @@ type Run struct {
 	Key string
 	// Scenarios are by default only scaling.
 	Scenarios []string
+	// StandIn adds a stand-in to the containers that ran, and Profile is the text of the profile's copy.
+	StandIn bool
+	Profile string
 	// The edits are made before anything is written. The history is edited before it is judged.
 	Edit         func(*evidence.Run)
 	EditScenario func(*evidence.Scenario)
@@ -91,6 +94,9 @@ func Seal(t testing.TB, r Run) string {
 	}
 	w, err := evidence.Begin(cmp.Or(r.Out, t.TempDir()), attempt)
 	require.NoError(t, err)
+	if r.Profile != "" {
+		require.NoError(t, w.WriteFile("inputs/profile.yaml", []byte(r.Profile)))
+	}
 	for _, name := range attempt.Scenarios {
 		s := r.play(t, w, run, name)
 		if r.EditScenario != nil {
@@ -133,6 +139,9 @@ func (r Run) play(t testing.TB, w *evidence.Writer, run evidence.Run, name strin
 
 	operator, _ := run.Image(evidence.RoleOperator)
 	ran := check.Containers{Secrets: 1, Ran: []check.Container{{Pod: "operator-0", Name: "manager", Role: operator.Role, ImageID: operator.Manifest, Operator: true}}}
+	if r.StandIn {
+		ran.Ran = append(ran.Ran, check.Container{Pod: "db-0", Name: "db", ImageID: operator.Manifest, StandIn: true})
+	}
 	data, err := json.Marshal(ran)
 	save(check.ContainersFile, data, err)
 	save("logs/operator.log", []byte("started\n"), nil)

@@ -50,6 +50,7 @@ func TestResultsAndPins(t *testing.T) {
 	}
 	edited := func(edit func(*evidence.Run)) et.Run { return et.Run{Edit: edit} }
 	both := []string{"scaling", "custom"}
+	standIns := et.Run{Scenarios: both[1:], Edit: func(r *evidence.Run) { r.StandIns = true }}
 	const limits = onlyScaling + "limits: {maxAge: 1h, platform: linux/amd64, minNodes: 2, minScratch: 16Gi}\n"
 	for name, tc := range map[string]struct {
 		policy string
@@ -85,12 +86,14 @@ func TestResultsAndPins(t *testing.T) {
 			onlyScaling + "pins: {profile: &x " + et.Hash("f") + ", harnessVersion: 9.9.9, harness: *x, databaseImage: *x, provenance: {required: true}}", et.Run{},
 			[]string{"the profile's hash is", "the harness version is", "the harness's hash is", "the database image is", "it has no provenance"},
 		},
-		"limits hold":   {limits, et.Run{}, nil},
-		"too old":       {limits, edited(func(r *evidence.Run) { r.Started = r.Started.Add(-time.Hour) }), []string{"old, and the policy allows 1h"}},
-		"future":        {limits, edited(func(r *evidence.Run) { r.Started = r.Started.Add(time.Hour) }), []string{"in the future"}},
-		"one arm node":  {limits, edited(func(r *evidence.Run) { r.Cluster.Nodes[1].Architecture = "arm64" }), []string{"node node-2 is linux/arm64"}},
-		"no nodes":      {limits, edited(func(r *evidence.Run) { r.Cluster.Nodes = nil }), []string{"the platform is not recorded", "node count is 0"}},
-		"lower scratch": {limits, edited(func(r *evidence.Run) { r.MinScratch-- }), []string{"scratch threshold"}},
+		"stand-ins":         {"scenarios: [custom]", standIns, []string{"its pods were stand-ins"}},
+		"stand-ins allowed": {"scenarios: [custom]\nallowStandIns: true", standIns, nil},
+		"limits hold":       {limits, et.Run{}, nil},
+		"too old":           {limits, edited(func(r *evidence.Run) { r.Started = r.Started.Add(-time.Hour) }), []string{"old, and the policy allows 1h"}},
+		"future":            {limits, edited(func(r *evidence.Run) { r.Started = r.Started.Add(time.Hour) }), []string{"in the future"}},
+		"one arm node":      {limits, edited(func(r *evidence.Run) { r.Cluster.Nodes[1].Architecture = "arm64" }), []string{"node node-2 is linux/arm64"}},
+		"no nodes":          {limits, edited(func(r *evidence.Run) { r.Cluster.Nodes = nil }), []string{"the platform is not recorded", "node count is 0"}},
+		"lower scratch":     {limits, edited(func(r *evidence.Run) { r.MinScratch-- }), []string{"scratch threshold"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := decide(t, tc.policy, []string{et.Seal(t, tc.run)})
