@@ -21,7 +21,7 @@ func newLabCommand(s Streams) *cobra.Command {
 		},
 	}
 	name := cmd.PersistentFlags().String("name", "default", "the lab's name")
-	cmd.AddCommand(newLabUpCommand(s, name), newLabDownCommand(s, name))
+	cmd.AddCommand(newLabUpCommand(s, name), newLabKubeconfigCommand(s, name), newLabDownCommand(s, name))
 	return cmd
 }
 
@@ -64,6 +64,26 @@ func labUp(ctx context.Context, s Streams, options lab.Options) (err error) {
 	_, _ = fmt.Fprintf(s.Err, "lab %s is ready\n  logs:    %s\n  kubectl: %s\n  end it:  assay lab down --name %s\n",
 		l.Name(), l.LogDir(), options.Tools.Path("kubectl"), l.Name())
 	return nil
+}
+
+func newLabKubeconfigCommand(s Streams, name *string) *cobra.Command {
+	return &cobra.Command{
+		Use:   "kubeconfig",
+		Short: "Print the kubeconfig of a running lab",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if err := lab.CheckName(*name); err != nil {
+				return exit(exitUsage, err)
+			}
+			l, err := lab.Open(*name)
+			if err != nil {
+				return err
+			}
+			defer l.Close()
+			_, err = s.Out.Write(l.Kubeconfig())
+			return err
+		},
+	}
 }
 
 func newLabDownCommand(s Streams, name *string) *cobra.Command {

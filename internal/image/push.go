@@ -12,7 +12,7 @@ import (
 
 // RepositoryUnder names a repository below a prefix, whose registry has no default.
 func RepositoryUnder(prefix, last string) (name.Repository, error) {
-	repo, err := name.NewRepository(strings.TrimSuffix(prefix, "/")+"/"+last, name.StrictValidation)
+	repo, err := name.NewRepository(strings.TrimSuffix(prefix, "/")+"/"+strings.ToLower(last), name.StrictValidation)
 	if err != nil {
 		return repo, badSource("%q is not of the form HOST[:PORT][/PATH]: %w", prefix, err)
 	}

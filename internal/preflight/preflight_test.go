@@ -70,4 +70,11 @@ func TestNodes(t *testing.T) {
 	got := Nodes([]corev1.Node{a, node("b", "arm64", corev1.NodeDiskPressure)})
 	require.False(t, got.OK)
 	require.Equal(t, "node b is arm64; node b reports DiskPressure and is not Ready", got.Observed)
+
+	tainted, cordoned, shy := node("t", "arm64"), node("c", "arm64"), node("s", "amd64", corev1.NodeReady)
+	tainted.Spec.Taints, cordoned.Spec.Unschedulable = []corev1.Taint{{Effect: corev1.TaintEffectNoSchedule}}, true
+	shy.Spec.Taints = []corev1.Taint{{Effect: corev1.TaintEffectPreferNoSchedule}}
+	require.Equal(t, []corev1.Node{a, shy}, Workers([]corev1.Node{a, tainted, cordoned, shy}))
+	shy.Status.NodeInfo.OperatingSystem = "windows"
+	require.Equal(t, "node s runs windows", Nodes([]corev1.Node{a, shy}).Observed)
 }

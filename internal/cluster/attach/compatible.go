@@ -21,10 +21,16 @@ func differences(ours, theirs *apiextensionsv1.CustomResourceDefinition) []strin
 	if a, b := ours.Spec, theirs.Spec; a.Scope != b.Scope || a.Names.Kind != b.Names.Kind {
 		found = append(found, fmt.Sprintf("it defines a %s %s, not a %s %s", b.Scope, b.Names.Kind, a.Scope, a.Names.Kind))
 	}
-	if c := theirs.Spec.Conversion; c != nil && c.Strategy == apiextensionsv1.WebhookConverter {
+	if converts(theirs) {
 		found = append(found, "its conversion webhook, which is another operator's, would get the run's objects")
+	} else if converts(ours) {
+		found = append(found, "it lacks the subject's conversion webhook")
 	}
 	return append(found, versionDifferences(ours, theirs)...)
+}
+
+func converts(crd *apiextensionsv1.CustomResourceDefinition) bool {
+	return valueOf(crd.Spec.Conversion).Strategy == apiextensionsv1.WebhookConverter
 }
 
 func versionDifferences(ours, theirs *apiextensionsv1.CustomResourceDefinition) (found []string) {

@@ -56,6 +56,10 @@ func (c *Cluster) tryDecoy(ctx context.Context) (string, error) {
 	if !slices.ContainsFunc(c.operator.kinds, func(k schema.GroupVersionKind) bool { return k.Kind == decoy.GetKind() }) {
 		return "not tried, since a " + decoy.GetKind() + " is no custom resource", nil
 	}
+	// An object that cannot be converted would stall the garbage collector of the whole cluster.
+	if slices.ContainsFunc(c.operator.crds, converts) {
+		return "not tried, since the subject's kinds need its conversion webhook", nil
+	}
 	if namespaced, err := c.conn.IsObjectNamespaced(decoy); err != nil || !namespaced {
 		return "", errors.Join(err, fmt.Errorf("%s cannot be made in a namespace", describe(decoy)))
 	}

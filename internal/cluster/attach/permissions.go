@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/kube"
 	"github.com/assay/assay/internal/preflight"
+	"github.com/assay/assay/internal/subject"
 )
 
 // need is a verb on a resource, written as kubectl does, in every namespace: the run's have no names yet.
@@ -48,13 +49,16 @@ func needs(mapper meta.RESTMapper, op *operator, makesCRDs bool) []need {
 	if makesCRDs {
 		add(writing, crds)
 	}
+	if op.StandIns {
+		add(writing, "mutatingwebhookconfigurations"+admission)
+	}
 	for _, resource := range op.resources {
 		add(writing, resource+"."+op.group)
 	}
 	for _, o := range op.Manifests {
 		// A kind that is not served yet is one of the subject's own.
 		mapping, err := mapper.RESTMapping(o.GroupVersionKind().GroupKind())
-		if err != nil || o.GroupVersionKind() == crdKind {
+		if err != nil || o.GroupVersionKind() == crdKind || subject.IsCertManager(o) {
 			continue
 		}
 		add("list create patch delete", mapping.Resource.GroupResource().String())

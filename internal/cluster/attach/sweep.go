@@ -74,13 +74,16 @@ func ofKind(objects []object, kind schema.GroupVersionKind) []object {
 // sweepRun stops at the first stage that does not finish, since each may need the later ones to do so:
 // a database needs its operator, which needs its rights, and must not outlast its fence.
 func (s *sweeper) sweepRun(ctx context.Context, objects []object) error {
-	var custom, plain, operators, access, fences []object
+	var webhooks, custom, plain, operators, access, fences []object
 	var unhealed error
 	for _, o := range objects {
 		switch kind := o.GroupVersionKind(); {
 		case kind == crdKind:
 		case kind.Group == admissionv1.GroupName && o.Name == homeOf(o.Labels[fixture.LabelRun]):
 			fences = append(fences, o)
+		case strings.HasSuffix(kind.Kind, "WebhookConfiguration"):
+			// Once its server is gone, it would refuse the deletions.
+			webhooks = append(webhooks, o)
 		case kind != namespaceKind:
 			access = append(access, o)
 		default:
@@ -98,7 +101,7 @@ func (s *sweeper) sweepRun(ctx context.Context, objects []object) error {
 			}
 		}
 	}
-	for _, stage := range [][]object{custom, plain, operators, access, fences} {
+	for _, stage := range [][]object{webhooks, custom, plain, operators, access, fences} {
 		if err := s.remove(ctx, stage); err != nil {
 			return errors.Join(unhealed, err)
 		}
@@ -180,6 +183,9 @@ func (s *sweeper) namespaceGone(ctx context.Context, o object) error {
 		if err := s.conn.Get(ctx, client.ObjectKeyFromObject(now), now); err != nil || now.UID != o.UID {
 			return client.IgnoreNotFound(err)
 		}
+	}
+	if err := fixture.ReleaseLeftAccess(ctx, s.conn, now); err != nil {
+		return err
 	}
 	words := []string{describe(o) + " is still there"}
 	for _, c := range now.Status.Conditions {
