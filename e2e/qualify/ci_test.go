@@ -39,6 +39,7 @@ func TestTheCIExamplesUseCommandsAndFlagsThatExist(t *testing.T) {
 			// Flags are parsed before help is shown, so an unknown one is still refused.
 			runOffline(t, 0, assay(t), slices.Concat(strings.Fields(match[1]), strings.Fields(match[2]), []string{"--help"})...)
 		}
-		assert.ElementsMatch(t, []string{"run", "gate", "image publish"}, commands, path)
+		slices.Sort(commands)
+		assert.Equal(t, []string{"gate", "image publish", "run"}, slices.Compact(commands), path)
 	}
 }

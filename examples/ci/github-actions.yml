@@ -122,3 +122,46 @@ jobs:
         run: >-
           .assay/bin/assay image publish out/latest --image operator.tar
           --policy release/policy.yaml --attempts out/attempts.jsonl --to "${TARGET,,}:$GITHUB_REF_NAME"
+
+  # The same scenarios on kind, which needs Docker and no root. This job has never been run.
+  # The release does not wait for it; add 'needs: kind' to the job above once it has proved itself.
+  kind:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - name: Free 16 GiB by removing toolchains that this job does not use
+        run: |
+          sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup /opt/hostedtoolcache/CodeQL
+          df -h .
+
+      - uses: actions/checkout@v5
+      - uses: actions/checkout@v5
+        with:
+          repository: ${{ vars.ASSAY_REPOSITORY }}
+          ref: ${{ vars.ASSAY_COMMIT }}
+          path: .assay
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: .assay/go.mod
+          cache-dependency-path: .assay/go.sum
+      # Only the built-in images of MongoDB, its tools and the S3 server need it.
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Install Assay
+        run: make -C .assay build
+
+      - name: Build the image
+        run: make operator.tar
+      - name: Qualify
+        run: >-
+          .assay/bin/assay run --cluster kind --subject release/subject.yaml --operator-image operator.tar
+          --timeout 60m
+
+      - name: Keep the evidence
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: kind-evidence-${{ github.run_attempt }}
+          path: |
+            out
+            !out/latest
+          include-hidden-files: true
