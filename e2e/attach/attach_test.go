@@ -95,7 +95,7 @@ func refusals(t *testing.T, c cluster, n neighbour) {
 		nobody := c
 		nobody.kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
 		require.NoError(t, clientcmd.WriteToFile(*config, nobody.kubeconfig))
-		refused(t, nobody, "the user may not .*namespaces.*create pods/exec")
+		refused(t, nobody, `(?s)the user may not.*delete: namespaces pods .*create: pods/exec`)
 	})
 	t.Run("another version of a CRD", func(t *testing.T) {
 		widgets, err := os.ReadFile("testdata/widgets.yaml")

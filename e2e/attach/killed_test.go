@@ -39,7 +39,8 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// victim is a run that holds a fault until it is killed, which no built-in scenario does for long enough.
+// victim is a run that holds a fault, with its operator stopped, until it is killed, which no built-in
+// scenario does for long enough.
 func victim(kubeconfig, contextName, profile, out string) error {
 	config, err := attach.LoadContext(kubeconfig, contextName)
 	if err != nil {
@@ -58,6 +59,9 @@ func victim(kubeconfig, contextName, profile, out string) error {
 				return err
 			}
 			if _, err := st.Faults(ctx).Pause(ctx, db, db.Members[0]); err != nil {
+				return err
+			}
+			if err := st.StopOperator(ctx); err != nil {
 				return err
 			}
 			fmt.Println(st.Namespace())
@@ -102,7 +106,7 @@ func killed(t *testing.T, c cluster, n neighbour) {
 	widget := c.make(t, "apiVersion: attach.assay.internal/v1\nkind: Widget\nmetadata: {name: theirs, namespace: default}")
 	held := c.make(t, "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: held, namespace: "+ns.Name+", finalizers: [someone.example/else]}")
 
-	t.Log("a dead run's fault is healed, and a finalizer is waited for")
+	t.Log("a dead run's fault is healed, its operator is started again, and a finalizer is waited for")
 	p := c.start(t, "clean", "-o", "json")
 	assert.EventuallyWithT(t, func(collect *assert.CollectT) {
 		require.NoError(collect, c.Get(t.Context(), client.ObjectKeyFromObject(&ns), &ns))

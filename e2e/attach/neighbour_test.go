@@ -8,11 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/progress"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/subject"
@@ -51,15 +53,23 @@ func newNeighbour(t *testing.T, c cluster) neighbour {
 			return nil
 		}}},
 	}
+	var result *runner.Result
 	var failed error
 	go func() {
 		defer close(sealed)
-		_, failed = runner.Run(context.WithoutCancel(t.Context()), options)
+		result, failed = runner.Run(context.WithoutCancel(t.Context()), options)
 	}()
 	t.Cleanup(func() {
 		close(over)
 		<-sealed
 		display.Close()
+		require.NoError(t, failed)
+		for _, ran := range result.Scenarios {
+			assert.Empty(t, ran.Problems)
+			for _, check := range ran.Checks {
+				assert.Equal(t, evidence.Pass, check.Verdict, "%s: %s", check.ID, check.Observed)
+			}
+		}
 	})
 	var n neighbour
 	select {

@@ -18,6 +18,8 @@ func notTested(run evidence.Run, results ...evidence.Scenario) []string {
 	}
 	if kind := run.Cluster.Kind; kind == "lab" || kind == "kind" {
 		list = append(list, "separate hosts, since the nodes share one machine and one kernel")
+	} else if kind == Attach {
+		list = append(list, "whether the nodes are separate hosts, or what else ran on them")
 	}
 	for _, node := range run.Cluster.Nodes {
 		if platform := "linux/" + node.Architecture; !slices.Contains(platforms, platform) {

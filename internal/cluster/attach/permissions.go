@@ -105,11 +105,16 @@ func denials(all []need, allowed []bool) error {
 		}
 		verbs[n.resource] = append(verbs[n.resource], n.verb)
 	}
-	if len(resources) == 0 {
+	var lines []string
+	for i, resource := range resources {
+		same := func(other string) bool { return slices.Equal(verbs[other], verbs[resource]) }
+		if !slices.ContainsFunc(resources[:i], same) {
+			alike := slices.DeleteFunc(slices.Clone(resources), func(other string) bool { return !same(other) })
+			lines = append(lines, strings.Join(verbs[resource], ", ")+": "+strings.Join(alike, " "))
+		}
+	}
+	if len(lines) == 0 {
 		return nil
 	}
-	for i, resource := range resources {
-		resources[i] = strings.Join(verbs[resource], ",") + " " + resource
-	}
-	return fmt.Errorf("the user may not %s", strings.Join(resources, "; "))
+	return fmt.Errorf("the user may not\n    %s", strings.Join(lines, "\n    "))
 }

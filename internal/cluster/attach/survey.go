@@ -41,7 +41,10 @@ func Survey(ctx context.Context, config *rest.Config, s *subject.Subject, minFre
 		return append(readings, preflight.Reading("crds", "a definition of the database's kind", "", err))
 	}
 	crds, makesCRDs := readCRDs(ctx, conn, op)
-	readings = append(readings, readPermissions(ctx, conn, needs(conn.RESTMapper(), op, makesCRDs)))
+	permissions := readPermissions(ctx, conn, needs(conn.RESTMapper(), op, makesCRDs))
+	if readings = append(readings, permissions); !permissions.OK {
+		return readings // the rest would only repeat it
+	}
 	readings = append(readings, readNodes(ctx, conn, minFree)...)
 	return append(readings, readStorage(ctx, conn), crds, readOperators(ctx, conn, op))
 }

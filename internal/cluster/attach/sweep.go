@@ -74,35 +74,35 @@ func ofKind(objects []object, kind schema.GroupVersionKind) []object {
 // sweepRun stops at the first stage that does not finish, since each may need the later ones to do so:
 // a database needs its operator, which needs its rights, and must not outlast its fence.
 func (s *sweeper) sweepRun(ctx context.Context, objects []object) error {
-	var webhooks, custom, plain, operators, access, fences []object
-	var unhealed error
+	var webhooks, namespaces, access, fences []object
 	for _, o := range objects {
 		switch kind := o.GroupVersionKind(); {
 		case kind == crdKind:
+		case kind == namespaceKind:
+			namespaces = append(namespaces, o)
 		case kind.Group == admissionv1.GroupName && o.Name == homeOf(o.Labels[fixture.LabelRun]):
 			fences = append(fences, o)
 		case strings.HasSuffix(kind.Kind, "WebhookConfiguration"):
-			// Once its server is gone, it would refuse the deletions.
 			webhooks = append(webhooks, o)
-		case kind != namespaceKind:
-			access = append(access, o)
 		default:
-			healed, err := s.heal(ctx, o)
-			s.note(&s.Healed, healed...)
-			unhealed = errors.Join(unhealed, err)
-			inside, hasOperator, err := s.contents(ctx, o)
-			if err != nil {
-				return errors.Join(unhealed, err)
-			}
-			if custom = append(custom, inside...); hasOperator {
-				operators = append(operators, o)
-			} else {
-				plain = append(plain, o)
-			}
+			access = append(access, o)
 		}
 	}
-	for _, stage := range [][]object{webhooks, custom, plain, operators, access, fences} {
-		if err := s.remove(ctx, stage); err != nil {
+	var unhealed error
+	for _, ns := range namespaces {
+		healed, err := s.heal(ctx, ns)
+		s.note(&s.Healed, healed...)
+		unhealed = errors.Join(unhealed, err)
+	}
+	for _, stage := range []func() error{
+		// A webhook whose server is gone would refuse the deletions.
+		func() error { return s.remove(ctx, webhooks) },
+		func() error { return s.removeDatabases(ctx, namespaces) },
+		func() error { return s.removeNamespaces(ctx, namespaces) },
+		func() error { return s.remove(ctx, access) },
+		func() error { return s.remove(ctx, fences) },
+	} {
+		if err := stage(); err != nil {
 			return errors.Join(unhealed, err)
 		}
 	}
@@ -121,19 +121,45 @@ func (s *sweeper) heal(ctx context.Context, namespace object) ([]string, error) 
 	return fault.LiftLeft(ctx, s.conn, agents.Items)
 }
 
-// contents returns a namespace's custom resources, and whether an operator runs there.
-func (s *sweeper) contents(ctx context.Context, namespace object) ([]object, bool, error) {
-	custom, err := listKinds(ctx, s.conn, kindsIn(namespace), client.InNamespace(namespace.Name))
-	if err != nil {
-		return nil, false, err
+// removeDatabases deletes the custom resources of every kind that the subject has.
+func (s *sweeper) removeDatabases(ctx context.Context, namespaces []object) error {
+	var custom []object
+	for _, ns := range namespaces {
+		found, err := listKinds(ctx, s.conn, kindsIn(ns), client.InNamespace(ns.Name))
+		if err != nil {
+			return err
+		}
+		// The list of a cluster-wide kind ignores the namespace.
+		custom = append(custom, slices.DeleteFunc(found, func(o object) bool { return o.Namespace != ns.Name })...)
 	}
-	// The list of a cluster-wide kind ignores the namespace.
-	custom = slices.DeleteFunc(custom, func(o object) bool { return o.Namespace != namespace.Name })
-	var deployments appsv1.DeploymentList
-	err = s.conn.List(ctx, &deployments, client.InNamespace(namespace.Name))
-	return custom, slices.ContainsFunc(deployments.Items, func(d appsv1.Deployment) bool {
-		return d.Spec.Template.Labels[fixture.LabelRole] == subject.RoleOperator
-	}), err
+	if slices.ContainsFunc(custom, func(o object) bool { return len(o.Finalizers) > 0 }) {
+		for _, ns := range namespaces {
+			if err := s.revive(ctx, ns); err != nil {
+				return err
+			}
+		}
+	}
+	return s.remove(ctx, custom)
+}
+
+// removeNamespaces leaves those of the operators for last, which may have finalizers on other kinds too.
+func (s *sweeper) removeNamespaces(ctx context.Context, namespaces []object) error {
+	var plain, operators []object
+	for _, ns := range namespaces {
+		var deployments appsv1.DeploymentList
+		if err := s.conn.List(ctx, &deployments, client.InNamespace(ns.Name), client.MatchingLabels{fixture.LabelRole: subject.RoleOperator}); err != nil {
+			return err
+		}
+		if len(deployments.Items) > 0 {
+			operators = append(operators, ns)
+		} else {
+			plain = append(plain, ns)
+		}
+	}
+	if err := s.remove(ctx, plain); err != nil {
+		return err
+	}
+	return s.remove(ctx, operators)
 }
 
 // remove deletes objects by UID, and waits until they are gone.
