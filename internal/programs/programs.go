@@ -10,7 +10,7 @@ import (
 
 const (
 	agent = "assay-agent"
-	mend  = "build it and assay-operator from the version of Assay that your go.mod names: go build -o bin/ github.com/assay/assay/cmd/..."
+	mend  = "build it and assay-operator from the version of Assay that your go.mod names, as its docs/go.md shows"
 )
 
 // Dir returns the folder that holds assay-agent, and assay-operator if a run needs it: the given one,
