@@ -22,8 +22,8 @@ func testMeshPartition(t *testing.T, rs *replicaSet) {
 	config.Conn, config.Maker, config.Deadline = scripted.before(config.Conn), ByChaosMesh, shortDeadline
 	in := NewInjector(t.Context(), config)
 	var cut *Fault
-	partition := func(from []Target, recover func() error) *Fault {
-		scripted.recover = recover
+	partition := func(from []Target, onRecover func() error) *Fault {
+		scripted.recover = onRecover
 		scripted.inject = func() (err error) {
 			cut, err = own.Partition(t.Context(), target, from)
 			return err
