@@ -246,8 +246,8 @@ func (s *sweeper) userOf(ctx context.Context, o object) (string, error) {
 		return "", client.IgnoreNotFound(err)
 	}
 	for _, entry := range crd.ManagedFields {
-		// This is how kubectl, Helm and GitOps tools install one.
-		if applied := entry.Operation == metav1.ManagedFieldsOperationApply; entry.Subresource == "" && entry.Manager != fieldManager &&
+		// This is how kubectl, Helm and GitOps tools install one, and a run with --lab. An attached run never applies.
+		if applied := entry.Operation == metav1.ManagedFieldsOperationApply; entry.Subresource == "" &&
 			(applied || strings.HasPrefix(entry.Manager, "kubectl") || strings.HasPrefix(entry.Manager, "helm")) {
 			return fmt.Sprintf("%s has since written %s", entry.Manager, crd.Name), nil
 		}

@@ -21,8 +21,8 @@ import (
 // A pod with imagePullPolicy Always asks a registry even for an image that its node has. So the images
 // are named after one on each node's loopback, to which containerd speaks plain HTTP unasked.
 //
-// The address also sorts before "docker.io/library/import-DATE", the second name that an import gives.
-// containerd starts a container by an image's first name, and reports that name as its imageID.
+// The address also sorts before "docker.io/library/import-DATE", the second name that an import gives,
+// whose digest is that of the archive's index. containerd reports an image's first name as its imageID.
 const (
 	registryHost = "127.0.0.1"
 	registryPort = 5077
