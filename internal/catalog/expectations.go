@@ -48,7 +48,7 @@ var expectations = map[string]string{
 
 	"inputs.unchanged": "The harness's binary, the profile, the manifests and the images have the same SHA-256 before and after.",
 
-	"logs.no-secrets": "No log of any container, init containers and deleted pods included, holds a password, keyfile or private key. A gap in a log is inconclusive.",
+	"logs.no-secrets": "No log of any container, init containers and deleted pods included, holds a password, keyfile or private key. A gap in a log is inconclusive. It is skipped if there was no secret to search for and the profile names no account.",
 
 	"members.healthy": "Every member lists exactly the expected members, and the same one primary.",
 
@@ -84,7 +84,7 @@ var expectations = map[string]string{
 	"stale.view-served":        "The trace shows that the old object reached the operator, or that the operator is *not exposed*: it made only consistent reads of the kind, or its streaming list waited. As a control, it built the new database through the same proxy. The harness's own two lists found the old object. Anything less, such as a trace with a gap, is `inconclusive`.",
 	"stale.no-wrongful-delete": "Every object of the new database keeps its UID and is never marked for deletion. Either the trace or the harness's own watch, which bypasses the proxy, can fail it.",
 	"stale.no-wrongful-write":  "No object is scaled down or re-owned, and the resource keeps its finalizers. While the operator holds the old object, it changes no content, label or finalizer, nor the resource's status. It holds it until its cache is served the new one after the release, or its informer lists again; a live read does not count. From then to the end of the trace, such a change, other than to the status, is `inconclusive`: the old object's `DELETED` event or the new one's `ADDED` may have caused it. Annotations and the status's timestamps are not compared.",
-	"stale.data-intact":        "All documents are read back, and no claim is being deleted.",
+	"stale.data-intact":        "All documents are read back, and no claim is being deleted. Skipped if the profile gives no way to the data.",
 	"stale.converges":          "The operator is served the new UID, the database answers and is ready, and the operator carries out its deletion. After a wrongful delete this is not awaited. If the API proxy is lost, it is `inconclusive`.",
 
 	"teardown.failed-create":          "A database that has put something into the bucket and then failed for good is deleted, and its resource and its objects go.",

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/assay/assay/backupstore"
 	"github.com/assay/assay/internal/kube"
 	"github.com/assay/assay/internal/orphan"
+	"github.com/assay/assay/internal/strictyaml"
 	"github.com/assay/assay/internal/subject"
 )
 
@@ -135,7 +135,7 @@ func appendStores(stores []corev1.Secret, file string) ([]corev1.Secret, error) 
 
 // readSecrets returns a file's Secrets, with stringData merged into data.
 func readSecrets(file string) (secrets []corev1.Secret, err error) {
-	text, err := os.ReadFile(file)
+	text, err := strictyaml.ReadFile(file, strictyaml.MaxSize)
 	if err != nil {
 		return nil, err
 	}

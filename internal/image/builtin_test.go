@@ -76,6 +76,16 @@ func TestBuiltinHoldsTheProgramAndItsLibraries(t *testing.T) {
 	assert.Subset(t, modes, map[string]int64{"tmp": 0o1777, "assay-operator": 0o755, "libc.so.6": 0o755, "ld-linux-x86-64.so.2": 0o755})
 }
 
+func TestAnImageOfAStaticProgramCanHostACgoHelper(t *testing.T) {
+	var r recipe
+	require.NoError(t, r.hostHelper())
+	var names []string
+	for path := range r.Files {
+		names = append(names, filepath.Base(path))
+	}
+	assert.Subset(t, names, []string{"ld-linux-x86-64.so.2", "libc.so.6", "libresolv.so.2"})
+}
+
 func TestWarmBuiltinWritesNothing(t *testing.T) {
 	s, from := newStore(t), operatorIn(t, "", 0o755)
 	pin := builtin(t, s, from)
