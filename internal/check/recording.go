@@ -30,18 +30,27 @@ func openRecording(folder fs.FS, name string, limit int64) (fs.File, error) {
 	return file, nil
 }
 
+// ReadRecording returns a whole file of a run, unless it is beyond the limit on recordings.
+func ReadRecording(folder fs.FS, name string) ([]byte, error) {
+	return readRecording(folder, name, maxRecording)
+}
+
+func readRecording(folder fs.FS, name string, limit int64) ([]byte, error) {
+	file, err := openRecording(folder, name, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
 // loadRecord reads a recording that is one JSON document.
 func loadRecord[T any](folder fs.FS, name string) (record T, err error) {
-	file, err := openRecording(folder, name, maxRecord)
+	data, err := readRecording(folder, name, maxRecord)
 	if err != nil {
 		return record, err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(file)
-	if err == nil {
-		err = json.Unmarshal(data, &record)
-	}
-	if err != nil {
+	if err := json.Unmarshal(data, &record); err != nil {
 		return record, fmt.Errorf("%s: %w", name, err)
 	}
 	return record, nil

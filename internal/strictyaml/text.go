@@ -14,7 +14,7 @@ const byteOrderMark = "\ufeff"
 
 // plainText returns data as UTF-8 with LF line ends and no byte-order mark.
 func plainText(data []byte) ([]byte, error) {
-	text, err := toUTF8(data)
+	text, err := ToUTF8(data)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,8 @@ func plainText(data []byte) ([]byte, error) {
 	return text, nil
 }
 
-func toUTF8(data []byte) ([]byte, error) {
+// ToUTF8 decodes a file that is UTF-16, and returns any other text as it is.
+func ToUTF8(data []byte) ([]byte, error) {
 	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
 	var order binary.ByteOrder
 	switch {

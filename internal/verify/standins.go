@@ -3,14 +3,12 @@ package verify
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/strictyaml"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -47,7 +45,7 @@ func (r *Result) standInWitness() string {
 	for _, s := range r.Scenarios {
 		var ran check.Containers
 		name := path.Join(s.Scenario, check.ContainersFile)
-		data, _ := fs.ReadFile(r.Files(), name)
+		data, _ := check.ReadRecording(r.Files(), name)
 		if json.Unmarshal(data, &ran) == nil && slices.ContainsFunc(ran.Ran, func(c check.Container) bool { return c.StandIn }) {
 			return name
 		}
@@ -55,7 +53,8 @@ func (r *Result) standInWitness() string {
 	var profile struct {
 		StandIns bool `yaml:"standIns"`
 	}
-	if data, _ := fs.ReadFile(r.Files(), profileCopy); yaml.Unmarshal(data, &profile) == nil && profile.StandIns {
+	data, _ := check.ReadRecording(r.Files(), profileCopy)
+	if docs, _ := strictyaml.Documents(data); len(docs) > 0 && docs[0].Decode(&profile) == nil && profile.StandIns {
 		return profileCopy
 	}
 	return ""

@@ -35,7 +35,7 @@ func Read(folder fs.FS) (*Exploration, error) {
 	}
 	for _, id := range ids {
 		t := new(Trial)
-		lines, err := fs.ReadFile(folder, path.Join(TrialDir(id), check.TraceFile))
+		lines, err := check.ReadRecording(folder, path.Join(TrialDir(id), check.TraceFile))
 		if err == nil {
 			t.Trace, err = trace.Read(bytes.NewReader(lines))
 		}
@@ -48,7 +48,7 @@ func Read(folder fs.FS) (*Exploration, error) {
 }
 
 func readJSON[T any](folder fs.FS, name string, into *T) error {
-	data, err := fs.ReadFile(folder, name)
+	data, err := check.ReadRecording(folder, name)
 	if err != nil {
 		return err
 	}
