@@ -20,8 +20,8 @@ import (
 	"github.com/assay/assay/scenarios"
 )
 
-// A workload runs twice without a fault, and once more when a finding could be noise that both missed.
-const leastBaseline, mostBaseline = 2, 3
+// leastBaseline is how often a workload runs without a fault before any plan.
+const leastBaseline = 2
 
 // Options are the choices of an exploration or a replay.
 type Options struct {
@@ -52,6 +52,8 @@ type campaign struct {
 	say      func(string)
 	began    time.Time
 	key      []byte
+	// onceMore runs a workload a last time without a fault, when a finding could be noise that the others missed.
+	onceMore map[string]func()
 
 	mu         sync.Mutex
 	record     oracle.Exploration
@@ -81,8 +83,10 @@ func (o Options) Play(ctx context.Context, run *fixture.Run, say func(string)) e
 }
 
 func (c *campaign) learn(ctx context.Context) {
+	c.onceMore = map[string]func(){}
 	for _, w := range c.Workloads {
 		c.record.Workloads = append(c.record.Workloads, oracle.Learnt{Name: w.Name})
+		c.onceMore[w.Name] = sync.OnceFunc(func() { c.addToBaseline(ctx, w.Name) })
 	}
 	var group errgroup.Group
 	group.SetLimit(c.Parallel)
@@ -160,8 +164,8 @@ func (c *campaign) attempt(ctx context.Context, a *oracle.Attempt) {
 		t := c.record.Trials[id]
 		a.Trials, baseline = append(a.Trials, id), c.record.Baseline(a.Workload)
 		c.mu.Unlock()
-		if baseline.Judge(t).OnlyDiffers() && len(baseline) < mostBaseline {
-			c.addToBaseline(ctx, a.Workload)
+		if baseline.Judge(t).OnlyDiffers() {
+			c.onceMore[a.Workload]()
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()

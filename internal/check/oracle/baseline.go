@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 )
 
 // Baseline is the sound trials of one workload without a fault. Whatever differs among them is noise,
@@ -68,59 +67,6 @@ func numberDiffs[V any](b Baseline, usual []map[Key][]V, got map[Key][]V) (diffs
 		want, same := agreed(b, func(i int) int { return len(usual[i][key]) })
 		if same && len(got[key]) != want && (want > 0 || !shifting[key.Resource]) {
 			diffs = append(diffs, numberDiff{key, len(got[key]), want})
-		}
-	}
-	return diffs
-}
-
-// StateDiffs says how objects differ from what n steps leave without a fault.
-func (b Baseline) StateDiffs(n int, objects []Object) (diffs []string) {
-	usual, got := make([]map[Key][]Object, len(b)), byKey(objects)
-	for i, t := range b {
-		usual[i] = byKey(t.Step(n).Objects)
-	}
-	for _, d := range numberDiffs(b, usual, got) {
-		switch {
-		case d.Name == Generated:
-			diffs = append(diffs, fmt.Sprintf("there are %d %s with generated names, not %d", d.got, d.Resource, d.want))
-		case d.got == 0:
-			diffs = append(diffs, fmt.Sprintf("%s is missing", d.Key))
-		default:
-			diffs = append(diffs, fmt.Sprintf("%s exists, and without the fault it does not", d.Key))
-		}
-	}
-	for _, key := range sortedKeys(got) {
-		if key.Name == Generated || slices.ContainsFunc(usual, func(u map[Key][]Object) bool { return len(u[key]) == 0 }) {
-			continue
-		}
-		if fields := b.fieldDiffs(func(i int) map[string]string { return usual[i][key][0].Fields }, got[key][0].Fields); len(fields) > 0 {
-			diffs = append(diffs, fmt.Sprintf("in %s, %s", key, strings.Join(abridged(fields, 4), "; ")))
-		}
-	}
-	return diffs
-}
-
-// Digest begins the value of a field that is a text.
-const Digest = "#"
-
-func (b Baseline) fieldDiffs(usual func(int) map[string]string, got map[string]string) (diffs []string) {
-	paths := maps.Clone(got)
-	maps.Copy(paths, usual(0))
-	for _, path := range slices.Sorted(maps.Keys(paths)) {
-		value, has := got[path]
-		// A field whose value is noise, such as a password, must still be there.
-		wanted, always := agreed(b, func(i int) bool { _, ok := usual(i)[path]; return ok })
-		want, same := agreed(b, func(i int) string { return usual(i)[path] })
-		switch {
-		case !always:
-		case wanted && !has:
-			diffs = append(diffs, path+" is missing")
-		case has && !wanted:
-			diffs = append(diffs, path+" is set, and without the fault it is not")
-		case same && value != want && strings.HasPrefix(want, Digest):
-			diffs = append(diffs, path+" has another value")
-		case same && value != want:
-			diffs = append(diffs, fmt.Sprintf("%s is %s, not %s", path, value, want))
 		}
 	}
 	return diffs

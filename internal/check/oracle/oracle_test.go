@@ -122,6 +122,8 @@ func TestAThirdRunCanShowThatADifferenceIsNoise(t *testing.T) {
 	other := func(s *oracletest.Script) { finishes(s); s.Set("statefulsets.apps", "db", "spec.replicas", "2") }
 	e := explored(crashed(other), crashed(other))
 	require.Equal(t, evidence.Fail, notPassed(e)[oracle.SameEndState])
+	e.Trials["1"].Noise = []string{"statefulsets.apps/db spec.replicas"}
+	require.Equal(t, evidence.Inconclusive, notPassed(e)[oracle.SameEndState], "in the first run it differed before the fault")
 	e.Trials["c"], e.Workloads[0].Trials = crashed(other), []string{"a", "b", "c"}
 	require.Empty(t, notPassed(e))
 }

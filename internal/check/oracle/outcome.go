@@ -61,7 +61,7 @@ func (b Baseline) Judge(t *Trial) Outcome {
 	add(NoPanic, t.Crashed)
 	add(Converges, t.Stalled)
 	if t.Finished {
-		add(SameEndState, b.StateDiffs(len(t.Steps), t.Step(len(t.Steps)).Objects)...)
+		add(SameEndState, tell(b.StateDiffs(t, len(t.Steps), t.Step(len(t.Steps)).Objects))...)
 		add(SameCounts, b.countDiffs(t, t.Plan.Fault.Kind == plan.MissedEvents)...)
 	} else {
 		o.Doubt = cmp.Or(o.Doubt, "it ended before its last state was read")

@@ -22,6 +22,8 @@ type Trial struct {
 	Steps []Step `json:"steps"`
 	// Changes are what the harness saw on its own connection, in the order of their versions.
 	Changes []Change `json:"changes"`
+	// Noise are the fields that differed from the baseline before the fault.
+	Noise []string `json:"noise,omitempty"`
 	// Finished says that every step was taken and the last state was read.
 	Finished bool `json:"finished"`
 

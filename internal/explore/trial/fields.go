@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -60,6 +61,9 @@ func (f flattener) fields(o *unstructured.Unstructured, withStatus bool) map[str
 	return fields
 }
 
+// timestamp matches a date, or the seconds or less since 1970. Runs side by side agree on the time.
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*)?|\b[12]\d{9}(\d{3}){0,3}\b`)
+
 const podReady = "status.ready"
 
 func ready(pod *unstructured.Unstructured) bool {
@@ -88,10 +92,10 @@ func (f flattener) add(fields map[string]string, path string, decodedJSON any) {
 		}
 	case string:
 		mac := hmac.New(sha256.New, f.key)
-		mac.Write([]byte(f.names.Replace(value)))
+		mac.Write([]byte(timestamp.ReplaceAllString(f.names.Replace(value), "TIME")))
 		fields[path] = fmt.Sprintf("%s%.6x", oracle.Digest, mac.Sum(nil))
 	case nil:
 	default:
-		fields[path] = fmt.Sprint(value)
+		fields[path] = timestamp.ReplaceAllString(fmt.Sprint(value), "TIME")
 	}
 }

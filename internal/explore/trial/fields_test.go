@@ -22,7 +22,7 @@ func TestFieldsAreAlikeAcrossRunsAndHoldNoText(t *testing.T) {
 		return flattener{[]byte("key"), strings.NewReplacer(namespace, "NAMESPACE", "live-"+namespace, "things/db")}.fields(object(t, fmt.Sprintf(`{
 			"kind": "Thing", "metadata": {"ownerReferences": [{"kind": "Thing", "uid": %q}], "annotations": {"volume.kubernetes.io/selected-node": %[2]q}},
 			"spec": {"replicas": 3, "host": "db.%[2]s.svc", "password": "hunter2", "env": [%s]},
-			"status": {"ready": 2, "conditions": [{"type": %[2]q}]}}`, owner, namespace, env)), true)
+			"status": {"ready": 2, "since": "2026-12-25T12:00:0%[4]dZ", "unix": 179820000%[4]d, "conditions": [{"type": %[2]q}]}}`, owner, namespace, env, namespace[0]%10)), true)
 	}
 	first := fields("one", "live-one", `{"name": "A"}, {"name": "B"}`)
 	require.Equal(t, first, fields("two", "live-two", `{"name": "B"}, {"name": "A"}`))

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/scenarios"
 )
@@ -131,23 +133,32 @@ func (r *Trial) settle(ctx context.Context, n int, op scenarios.Operation) (err 
 }
 
 // awaitRest waits for the baseline's state, or for quiet where there is none yet. If that state does
-// not come, the oracles will say so.
+// not come after the fault, the oracles will say so.
 func (r *Trial) awaitRest(ctx context.Context, n int) error {
 	if len(r.Baseline) == 0 {
 		return r.awaitQuiet(ctx, quietWithoutFault, 0)
 	}
-	err := scenarios.Await(ctx, "the usual state", patience, func(context.Context) error {
-		if len(r.Baseline.StateDiffs(n, r.ledger.objects())) > 0 && !r.harmed() {
+	var diffs []oracle.Diff
+	whole := func(d oracle.Diff) bool { return d.Path == "" }
+	began := time.Now()
+	_ = scenarios.Await(ctx, "the usual state", patience, func(context.Context) error {
+		diffs = r.Baseline.StateDiffs(r.Record, n, r.ledger.objects())
+		noise := !r.fault.began && !slices.ContainsFunc(diffs, whole) && time.Since(began) > longestActing
+		if len(diffs) > 0 && !noise && !r.harmed() {
 			return errors.New("it differs")
 		}
 		return nil
 	})
-	if errors.As(err, new(*scenarios.Stall)) && !r.fault.began {
-		// A later difference could then not be put down to the fault.
-		return fmt.Errorf("before any fault, the state differs from the baseline: %s", r.Baseline.StateDiffs(n, r.ledger.objects()))
-	}
-	if ctx.Err() == nil && r.fault.began {
+	switch i := slices.IndexFunc(diffs, whole); {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case r.fault.began:
 		return r.awaitQuiet(ctx, quietAfterFault, 0)
+	case i >= 0:
+		return fmt.Errorf("before any fault, the state differs from the baseline: %s", diffs[i].Text)
 	}
-	return context.Cause(ctx)
+	for _, d := range diffs {
+		r.Record.Noise = append(r.Record.Noise, d.Field())
+	}
+	return nil
 }
