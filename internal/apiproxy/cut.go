@@ -16,10 +16,12 @@ var errCut = errors.New("the caller has been cut off")
 type Cut struct {
 	Namespace string          `json:"namespace"`
 	After     trace.Signature `json:"after"`
+	// Since is the present version, by which a write that changes nothing is told and passed over.
+	Since uint64 `json:"since,omitempty"`
 }
 
 func (c Cut) setOffBy(e trace.Entry) bool {
-	return e.Wrote() && e.Namespace == c.Namespace && e.Signature() == c.After
+	return e.Changed(c.Since) && e.Namespace == c.Namespace && e.Signature() == c.After
 }
 
 // setOff reports whether the entry is the write that the view's cut was waiting for.

@@ -24,8 +24,11 @@ func TestACutCallerGetsNoFurtherThanItsWrite(t *testing.T) {
 		reply(w, r, http.StatusOK, secret("u", "5"))
 	})
 	secrets := r.secrets("application/json", "token")
+	r.show(View{Cut: Cut{Namespace: "ns", Since: 5, After: trace.Signature{Verb: trace.Update, Resource: "secrets", Name: "s"}}})
+	_, err := secrets.Update(t.Context(), secret("u", ""), metav1.UpdateOptions{})
+	require.NoError(t, err, "it changed nothing")
 	r.show(View{Cut: Cut{Namespace: "ns", After: trace.Signature{Verb: trace.Create, Resource: "secrets", Name: "s"}}})
-	_, err := secrets.Update(t.Context(), secret("u", "4"), metav1.UpdateOptions{})
+	_, err = secrets.Update(t.Context(), secret("u", "4"), metav1.UpdateOptions{})
 	require.NoError(t, err, "another write is not the one")
 
 	_, err = secrets.Create(t.Context(), secret("", ""), metav1.CreateOptions{})
@@ -42,7 +45,7 @@ func TestACutCallerGetsNoFurtherThanItsWrite(t *testing.T) {
 	mu.Lock()
 	defer mu.Unlock()
 	require.Equal(t, []string{
-		"PUT /api/v1/namespaces/ns/secrets/s", "POST /api/v1/namespaces/ns/secrets",
+		"PUT /api/v1/namespaces/ns/secrets/s", "PUT /api/v1/namespaces/ns/secrets/s", "POST /api/v1/namespaces/ns/secrets",
 		"PUT /apis/coordination.k8s.io/v1/namespaces/op/leases/l", "GET /api/v1/namespaces/ns/secrets/s",
 	}, reached)
 }

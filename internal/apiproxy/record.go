@@ -45,7 +45,7 @@ func (rec recorder) RoundTrip(r *http.Request) (*http.Response, error) {
 	case entry.Verb == trace.Watch && resp.StatusCode == http.StatusOK:
 		rec.watch(entry, resp)
 	default:
-		if err := rec.answer(entry, resp); err != nil {
+		if err := rec.answer(&entry, resp); err != nil {
 			return nil, err
 		}
 		if rec.views.setOff(entry) {
@@ -86,14 +86,14 @@ func describeWrite(req *trace.Request, contentType string, body []byte) {
 	}
 }
 
-func (rec recorder) answer(entry trace.Entry, resp *http.Response) error {
+func (rec recorder) answer(entry *trace.Entry, resp *http.Response) error {
 	body, err := slurp(resp)
 	if err != nil {
 		// The caller gets no part of a broken answer, but a write that it reports has happened.
 		if entry.Verb.Reads() {
 			entry.Code = 0
 		}
-		rec.log.add(entry)
+		rec.log.add(*entry)
 		return fmt.Errorf("read the answer: %w", err)
 	}
 	list := entry.Verb == trace.List || entry.Verb == trace.DeleteCollection
@@ -112,7 +112,7 @@ func (rec recorder) answer(entry trace.Entry, resp *http.Response) error {
 			entry.Undecoded = err.Error()
 		}
 	}
-	rec.log.add(entry)
+	rec.log.add(*entry)
 	return nil
 }
 

@@ -30,7 +30,7 @@ var expectations = map[string]string{
 	"dns.others-untouched":   "At no step does the server's journal show a change to another's name, even one that was put back. It is saved as `dns-journal.txt`.",
 
 	"explore.fault-free":       "Each workload runs to its end at least twice without a fault, and the operator writes through the API proxy. It never fails: without that there is nothing to compare with.",
-	"explore.triggers-fired":   "At least one plan is tried, and the trace shows that each one's fault took effect. It never fails, and says how many plans were tried, pruned and left.",
+	"explore.triggers-fired":   "The most destructive plans are all tried, and the trace shows that each tried plan's fault took effect. It never fails, and says how many plans were tried, pruned and left.",
 	"explore.no-live-deletion": "No object is deleted, or marked for deletion, in a step that it comes through without the fault. The harness's own watch sees this, by UID.",
 	"explore.data-intact":      "Every document written to the present database, after each step, is read back after each later one. Skipped where there is no database.",
 	"explore.no-panic":         "The operator neither panics nor ends unasked.",

@@ -21,6 +21,8 @@ const (
 	nearLoss
 	halfDone
 	other
+	// unreported is a crash that loses only a status.
+	unreported
 )
 
 type candidate struct {
@@ -64,7 +66,7 @@ func derive(workloads []plan.Workload, baseline func(workload string) oracle.Bas
 func (d *deriver) add(r rank, f plan.Fault, pruned string) string {
 	p := plan.Plan{Workload: plan.Workload{Name: fmt.Sprintf("%.40s-%s", d.workload.Name, f.Name()), Steps: d.workload.Steps[:max(f.Step, f.Until)]}, Fault: f}
 	if !slices.ContainsFunc(d.candidates, func(c candidate) bool { return c.Workload == d.workload.Name && c.Plan.Fault == f }) {
-		d.candidates = append(d.candidates, candidate{oracle.Attempt{Plan: p, Workload: d.workload.Name, Pruned: pruned}, r})
+		d.candidates = append(d.candidates, candidate{oracle.Attempt{Plan: p, Workload: d.workload.Name, Pruned: pruned, Destructive: r == repeatsLoss}, r})
 	}
 	return p.Name
 }
@@ -97,12 +99,12 @@ func (d *deriver) staleViews(n int) {
 		return plan.Fault{Kind: kind, Resource: resource, Step: n, Moment: moment, Until: undone}
 	}
 	acted := false
-	var causes, touched []string
+	var related []string
 	for _, t := range d.baseline {
 		for _, w := range writesOf(t, n) {
 			acted = true
 			if deletes(w.Entry) || slices.Contains(lost, oracle.Key{Resource: w.Resource, Name: w.Name}) && w.Resource != target {
-				causes, touched = append(causes, w.cause), append(touched, w.Resource)
+				related = append(related, w.cause, w.Resource)
 			}
 		}
 	}
@@ -112,22 +114,18 @@ func (d *deriver) staleViews(n int) {
 	d.add(nearLoss, view(plan.StaleLag, target, plan.Requested), cmp.Or(unless(acted, idle),
 		unless(readsAfresh(d.baseline[0], target), "the operator learns of later steps only from the watch that would lag")))
 
-	resources := slices.Concat(causes, touched)
+	resources := slices.Clone(related)
 	for _, key := range lost {
 		resources = append(resources, key.Resource)
-		// What has shrunk is what an operator asks how many members there are.
-		if _, shrunk := d.baseline[0].Step(n).Find(key); shrunk {
-			causes = append(causes, key.Resource)
-		}
 	}
 	for _, resource := range slices.Compact(slices.Sorted(slices.Values(resources))) {
 		if resource == "" || resource == target {
 			continue
 		}
-		const unrelated = "no read of it led to a delete or a shrink"
-		unwatched := unless(d.told(resource, n+1, undone), "the operator's watches show no change of it that a stale view could hide")
-		d.add(nearLoss, view(plan.StaleRestart, resource, plan.Done), cmp.Or(unwatched, unless(slices.Contains(causes, resource), unrelated)))
-		d.add(nearLoss, view(plan.StaleLag, resource, plan.Done), cmp.Or(unwatched, unless(slices.Contains(causes, resource) || slices.Contains(touched, resource), unrelated)))
+		pruned := cmp.Or(unless(d.told(resource, n+1, undone), "the operator's watches show no change of it that a stale view could hide"),
+			unless(slices.Contains(related, resource), "the operator neither deleted nor shrank one, and no event of it led to that"))
+		d.add(nearLoss, view(plan.StaleRestart, resource, plan.Done), pruned)
+		d.add(nearLoss, view(plan.StaleLag, resource, plan.Done), pruned)
 	}
 }
 
@@ -165,10 +163,13 @@ func (d *deriver) crashPoints(n int) {
 		writes[i] = writesOf(t, n)
 	}
 	for _, w := range writes[0] {
-		after, regular, followed := w.Signature(), true, false
+		after, regular, followed, r := w.Signature(), true, false, unreported
 		for _, run := range writes {
 			i := slices.IndexFunc(run, func(other write) bool { return other.Signature() == after })
 			regular, followed = regular && i >= 0, followed || i >= 0 && run[i].followed
+			if i >= 0 && run[i].weighty {
+				r = halfDone
+			}
 		}
 		// What is done for one member is done for each.
 		point, pruned := d.request(n)+strings.TrimRight(after.String(), "0123456789"), ""
@@ -176,11 +177,11 @@ func (d *deriver) crashPoints(n int) {
 		case !regular:
 			pruned = "the operator did not make this write in every run"
 		case !followed:
-			pruned = "its reconcile writes no more after it, apart from a status"
+			pruned = "its reconcile writes no more after it"
 		case tried:
 			pruned = "it is the same point as in " + same
 		}
-		if name := d.add(halfDone, plan.Fault{Kind: plan.Crash, Step: n, After: after}, pruned); pruned == "" {
+		if name := d.add(r, plan.Fault{Kind: plan.Crash, Step: n, After: after}, pruned); pruned == "" {
 			d.crashes[point] = name
 		}
 	}

@@ -29,7 +29,9 @@ func TestPlansOfARecreation(t *testing.T) {
 	require.Equal(t, []string{
 		"w-stale-restart-things.example.com-2-requested",
 		"w-stale-restart-things.example.com-2-done",
+		"w-stale-restart-persistentvolumeclaims-2-done",
 		"w-stale-lag-persistentvolumeclaims-2-done",
+		"w-stale-restart-statefulsets.apps-2-done",
 		"w-stale-lag-statefulsets.apps-2-done",
 		"w-crash-1-create-secrets-db",
 		"w-crash-1-create-statefulsets.apps-db",
@@ -38,7 +40,7 @@ func TestPlansOfARecreation(t *testing.T) {
 	}, kept)
 	for name, why := range map[string]string{
 		"w-stale-lag-things.example.com-2-requested":        "only from the watch that would lag",
-		"w-stale-lag-secrets-2-done":                        "no read of it led to a delete",
+		"w-stale-lag-secrets-2-done":                        "no event of it led to that",
 		"w-crash-1-create-persistentvolumeclaims-data-db-0": "writes no more after it",
 		"w-crash-3-create-secrets-db":                       "the same point as in w-crash-1-create-secrets-db",
 		"w-missed-events-things.example.com-2-before":       "a finalizer keeps the state",

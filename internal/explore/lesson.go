@@ -18,8 +18,8 @@ type write struct {
 	// cause is the resource of the last news before it: the step's request, or an object that came or
 	// went. Most other events are of a status, and come so often that one precedes any write.
 	cause string
-	// followed says that the same reconcile went on to write something other than a status.
-	followed bool
+	// followed says that the same reconcile went on to write, and weighty that this was more than a status.
+	followed, weighty bool
 }
 
 // writesOf returns the operator's writes in the nth step of a trial.
@@ -33,8 +33,8 @@ func writesOf(t *oracle.Trial, n int) []write {
 	}
 	var writes []write
 	var cause string
-	step, entries := t.Step(n), t.TraceOf(n)
-	for i, e := range entries {
+	step := t.Step(n)
+	for _, e := range t.TraceOf(n) {
 		if !staleview.Lasts(e.Resource) || t.OnLock(e) {
 			continue
 		}
@@ -42,13 +42,14 @@ func writesOf(t *oracle.Trial, n int) []write {
 			if o := e.Objects[0]; oracle.Version(o.Version) == step.Requested || e.Event != "MODIFIED" && !own[versionOf(o)] {
 				cause = e.Resource
 			}
-		} else if e.Wrote() && e.Namespace == t.Namespace && changed(e, entries[:i], t.Step(n-1).Settled) {
+		} else if e.Namespace == t.Namespace && e.Changed(t.Step(n-1).Settled) {
 			writes = append(writes, write{Entry: e, cause: cause})
 		}
 	}
 	for i := len(writes) - 2; i >= 0; i-- {
 		next := writes[i+1]
-		writes[i].followed = next.Time.Sub(writes[i].Time) < reconcileGap && (next.Subresource != "status" || next.followed)
+		writes[i].followed = next.Time.Sub(writes[i].Time) < reconcileGap && next.Signature() != writes[i].Signature()
+		writes[i].weighty = writes[i].followed && (next.Subresource != "status" || next.weighty)
 	}
 	return writes
 }
@@ -56,18 +57,6 @@ func writesOf(t *oracle.Trial, n int) []write {
 func versionOf(o trace.Object) trace.Object { return trace.Object{UID: o.UID, Version: o.Version} }
 
 func deletes(e trace.Entry) bool { return e.Verb == trace.Delete || e.Verb == trace.DeleteCollection }
-
-// changed tells a write from one that left its object as it was, which many operators send on every pass.
-func changed(e trace.Entry, earlier trace.Trace, stepBegan uint64) bool {
-	if len(e.Objects) == 0 || deletes(e) {
-		return deletes(e)
-	}
-	left := versionOf(e.Objects[0])
-	_, again := earlier.First(func(other trace.Entry) bool {
-		return other.Wrote() && len(other.Objects) > 0 && versionOf(other.Objects[0]) == left
-	})
-	return !again && left.Version != e.Preconditions.ResourceVersion && oracle.Version(left.Version) > stepBegan
-}
 
 // losses returns the objects that the nth step deleted or shrank, and the first later step that undoes
 // any of that, or 0.

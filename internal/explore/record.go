@@ -2,6 +2,7 @@ package explore
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,10 +46,14 @@ func (c *campaign) try(ctx context.Context, p plan.Plan, baseline oracle.Baselin
 
 	run, folder := *c.run, path.Join(c.Name(), oracle.TrialDir(record.ID))
 	run.StaleBy = by
-	result := run.Play(ctx, scenarios.Scenario{
-		Name: folder, StartsOperator: true, Timeout: trialTimeout, Run: (&trial.Trial{Record: record, Baseline: baseline, Key: c.key}).Run,
-	}, 0, func(string) {})
-	c.absorb(ctx, record, result)
+	play := func(ctx context.Context, t *scenarios.T) error {
+		err := (&trial.Trial{Record: record, Baseline: baseline, Key: c.key}).Run(ctx, t)
+		// Trouble during the clean-up does not undo what the trial saw.
+		trouble := c.run.Pressure.Disturbed(context.WithoutCancel(ctx))
+		record.Disturbed = trouble != nil
+		return errors.Join(err, trouble)
+	}
+	c.absorb(record, run.Play(ctx, scenarios.Scenario{Name: folder, StartsOperator: true, Timeout: trialTimeout, Run: play}, 0, func(string) {}))
 
 	var lines bytes.Buffer
 	if err := errors.Join(record.Trace.Write(&lines), c.run.Evidence.WriteFile(path.Join(folder, check.TraceFile), lines.Bytes()),
@@ -62,7 +67,7 @@ func (c *campaign) try(ctx context.Context, p plan.Plan, baseline oracle.Baselin
 }
 
 // absorb notes what the trial's own checks said, and makes those that every scenario gets count for the whole.
-func (c *campaign) absorb(ctx context.Context, record *oracle.Trial, result evidence.Scenario) {
+func (c *campaign) absorb(record *oracle.Trial, result evidence.Scenario) {
 	problems := result.Problems
 	for _, made := range result.Checks {
 		failed := made.Verdict == evidence.Fail
@@ -81,8 +86,9 @@ func (c *campaign) absorb(ctx context.Context, record *oracle.Trial, result evid
 				record.Crashed = made.Observed
 			}
 		case "cleanup.complete":
-			if failed && record.Stalled == "" {
-				record.Stalled = made.Observed
+			if failed {
+				// It counts against the operator once it replays.
+				record.Stalled, made.Verdict = cmp.Or(record.Stalled, made.Observed), evidence.Inconclusive
 			}
 		}
 		if made.Verdict == evidence.Pass {
@@ -91,9 +97,6 @@ func (c *campaign) absorb(ctx context.Context, record *oracle.Trial, result evid
 			made.Observed = "trial " + record.ID + ": " + made.Observed
 		}
 		c.recorder.RecordEarlier(made)
-	}
-	if err := c.run.Pressure.Disturbed(context.WithoutCancel(ctx)); err != nil {
-		record.Disturbed, problems = true, append(problems, err.Error())
 	}
 	record.Problem = strings.Join(problems, "; ")
 	if proof, err := record.Fired(); err == nil {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"strconv"
 	"time"
 )
 
@@ -150,6 +151,18 @@ func (e Entry) Succeeded() bool { return e.Event == "" && e.Code >= 200 && e.Cod
 
 // Wrote reports whether the entry is a write that the apiserver carried out.
 func (e Entry) Wrote() bool { return e.Verb.Writes() && e.Succeeded() && !e.DryRun }
+
+// Changed reports whether the entry is a write that did something after a version. Many operators send,
+// on every pass, writes that leave their object as it was.
+func (e Entry) Changed(after uint64) bool {
+	if e.Verb == Delete || e.Verb == DeleteCollection || len(e.Objects) == 0 {
+		return e.Wrote() && (e.Verb == Delete || len(e.Objects) > 0)
+	}
+	left := e.Objects[0]
+	version, _ := strconv.ParseUint(left.Version, 10, 64)
+	// The removal of the last finalizer is answered with the version before it.
+	return e.Wrote() && (left.Deleting && e.Subresource == "" || version > after && left.Version != e.Preconditions.ResourceVersion)
+}
 
 // Object returns the entry's object with the given UID.
 func (e Entry) Object(uid string) (Object, bool) {

@@ -30,6 +30,8 @@ type Learnt struct {
 type Attempt struct {
 	Plan     plan.Plan `json:"plan"`
 	Workload string    `json:"workload"`
+	// Destructive marks a plan that shows the operator again a request that made it delete something.
+	Destructive bool `json:"destructive,omitempty"`
 	// Pruned is why the plan cannot matter.
 	Pruned string `json:"pruned,omitempty"`
 	// Trials are its first run and, if that showed a symptom, its second. A plan that was left has none.
@@ -191,5 +193,10 @@ func (e *Exploration) triggersFired(results []Result) evidence.Check {
 	if tried == 0 {
 		doubts = append(doubts, counts)
 	}
-	return verdict(TriggersFired, "a plan is tried, and the trace shows that the fault of each took effect", counts, nil, doubts)
+	for _, a := range e.Plans {
+		if a.Destructive && a.Pruned == "" && len(a.Trials) == 0 {
+			doubts = append(doubts, a.Plan.Name+" is among the most destructive plans, and was left; give a larger --budget")
+		}
+	}
+	return verdict(TriggersFired, "the most destructive plans are tried, and the trace shows that the fault of each took effect", counts, nil, doubts)
 }

@@ -170,6 +170,10 @@ func TestWhatWasNotSeenWholeIsNoPass(t *testing.T) {
 	require.Contains(t, observed(e, oracle.TriggersFired), "too few runs")
 
 	e = explored(crashed(finishes))
+	e.Plans[2].Destructive = true
+	require.Equal(t, map[string]evidence.Verdict{oracle.TriggersFired: evidence.Inconclusive}, notPassed(e))
+
+	e = explored(crashed(finishes))
 	e.Trials["1"].Documents = 0
 	require.Equal(t, map[string]evidence.Verdict{oracle.DataIntact: evidence.Skipped}, notPassed(e))
 }

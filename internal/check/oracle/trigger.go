@@ -37,7 +37,11 @@ func (t *Trial) Fired() (string, error) {
 	if f.Kind == plan.StaleRestart {
 		return t.restarted(held)
 	}
-	return t.lagged(after)
+	proof, err := t.lagged(after)
+	if _, onTime := t.TraceOf(f.Until).First(func(e trace.Entry) bool { return e.Mark == trace.MarkRelease }); !onTime && err == nil {
+		proof += fmt.Sprintf(", before step %d, since the operator did not finish the step before on that view", f.Until)
+	}
+	return proof, err
 }
 
 func (t *Trial) withheld(version uint64) bool { return version > t.Held && version <= t.Released }

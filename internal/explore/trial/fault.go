@@ -39,7 +39,7 @@ func (r *Trial) prepareFault(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the plan's resource %s: %w", f.Resource, err)
 	}
-	if err := r.ledger.follow(ctx, []string{f.Resource}); err != nil || f.Kind != plan.StaleRestart {
+	if err := r.follow(f.Resource); err != nil || f.Kind != plan.StaleRestart {
 		return err
 	}
 	// An operator that the past can reach at all, it reaches where streaming lists are refused.
@@ -62,7 +62,7 @@ func (r *Trial) reach(ctx context.Context, n int, now plan.Moment) error {
 		if now != plan.Before {
 			return nil
 		}
-		return r.show(ctx, apiproxy.View{Cut: apiproxy.Cut{Namespace: r.t.Namespace(), After: f.After}})
+		return r.show(ctx, apiproxy.View{Cut: apiproxy.Cut{Namespace: r.t.Namespace(), After: f.After, Since: r.Record.Step(n - 1).Settled}})
 	}
 	var err error
 	switch {

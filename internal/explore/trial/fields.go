@@ -7,7 +7,9 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -61,8 +63,19 @@ func (f flattener) fields(o *unstructured.Unstructured, withStatus bool) map[str
 	return fields
 }
 
-// timestamp matches a date, or the seconds or less since 1970. Runs side by side agree on the time.
-var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*)?|\b[12]\d{9}(\d{3}){0,3}\b`)
+// timestamp matches a date, or what may be the seconds, or less, since 1970.
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*)?|\b\d{10}(\d{3}){0,3}\b`)
+
+// timeless masks times, on which runs side by side agree. A number far from now is more likely a size.
+func timeless(text string) string {
+	const near = 400 * 24 * time.Hour
+	return timestamp.ReplaceAllStringFunc(text, func(match string) string {
+		if seconds, err := strconv.ParseInt(match[:10], 10, 64); err == nil && time.Since(time.Unix(seconds, 0)).Abs() > near {
+			return match
+		}
+		return "TIME"
+	})
+}
 
 const podReady = "status.ready"
 
@@ -92,10 +105,10 @@ func (f flattener) add(fields map[string]string, path string, decodedJSON any) {
 		}
 	case string:
 		mac := hmac.New(sha256.New, f.key)
-		mac.Write([]byte(timestamp.ReplaceAllString(f.names.Replace(value), "TIME")))
+		mac.Write([]byte(timeless(f.names.Replace(value))))
 		fields[path] = fmt.Sprintf("%s%.6x", oracle.Digest, mac.Sum(nil))
 	case nil:
 	default:
-		fields[path] = timestamp.ReplaceAllString(fmt.Sprint(value), "TIME")
+		fields[path] = timeless(fmt.Sprint(value))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,12 +23,12 @@ func TestFieldsAreAlikeAcrossRunsAndHoldNoText(t *testing.T) {
 		return flattener{[]byte("key"), strings.NewReplacer(namespace, "NAMESPACE", "live-"+namespace, "things/db")}.fields(object(t, fmt.Sprintf(`{
 			"kind": "Thing", "metadata": {"ownerReferences": [{"kind": "Thing", "uid": %q}], "annotations": {"volume.kubernetes.io/selected-node": %[2]q}},
 			"spec": {"replicas": 3, "host": "db.%[2]s.svc", "password": "hunter2", "env": [%s]},
-			"status": {"ready": 2, "since": "2026-12-25T12:00:0%[4]dZ", "unix": 179820000%[4]d, "conditions": [{"type": %[2]q}]}}`, owner, namespace, env, namespace[0]%10)), true)
+			"status": {"ready": 2, "since": "2026-12-25T12:00:0%[4]dZ", "unix": %[5]d, "size": 1073741824, "conditions": [{"type": %[2]q}]}}`, owner, namespace, env, namespace[0]%10, time.Now().Unix()+int64(namespace[0]))), true)
 	}
 	first := fields("one", "live-one", `{"name": "A"}, {"name": "B"}`)
 	require.Equal(t, first, fields("two", "live-two", `{"name": "B"}, {"name": "A"}`))
 	require.NotEqual(t, first, fields("two", "gone", `{"name": "A"}, {"name": "B"}`), "an owner that is gone shows")
-	require.Equal(t, []string{"3", "2"}, []string{first["spec.replicas"], first["status.ready"]})
+	require.Equal(t, []string{"3", "1073741824"}, []string{first["spec.replicas"], first["status.size"]})
 	require.NotContains(t, fmt.Sprint(first), "hunter2")
 }
 

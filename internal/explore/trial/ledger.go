@@ -117,6 +117,9 @@ func (l *ledger) saw(resource string, c kube.Change[*unstructured.Unstructured])
 // catchUp waits until the watches have shown all that a consistent read does, and returns a version
 // that is above every change so far.
 func (l *ledger) catchUp(ctx context.Context) (version uint64, err error) {
+	if err := l.failure(); err != nil {
+		return 0, err
+	}
 	listed, at := map[types.UID]uint64{}, map[string]uint64{}
 	for _, resource := range l.followed {
 		list, err := staleview.EmptyList(l.client, resource, l.kinds...)
@@ -172,6 +175,12 @@ func (l *ledger) history() []oracle.Change {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.SortedStableFunc(slices.Values(l.changes), func(a, b oracle.Change) int { return cmp.Compare(a.Version, b.Version) })
+}
+
+func (l *ledger) failure() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.broken
 }
 
 func (l *ledger) locks() []string {

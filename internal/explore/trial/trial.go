@@ -31,6 +31,7 @@ type Trial struct {
 	t      *scenarios.T
 	host   staleview.Host
 	ledger *ledger
+	follow func(resources ...string) error
 	proxy  *apiproxy.Client
 	fault  faultState
 	// written are the documents that the present database has acknowledged.
@@ -46,9 +47,11 @@ func (r *Trial) Run(ctx context.Context, t *scenarios.T) error {
 	}
 	r.t, r.host, r.Record.Namespace = t, host, t.Namespace()
 	r.ledger = &ledger{client: t.Client(), namespace: t.Namespace(), key: r.Key, live: map[types.UID]entry{}, versions: map[types.UID]uint64{}}
-	watching, stop := context.WithCancel(ctx)
+	// The watches outlive an interruption, since healing the fault needs them.
+	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	err := r.play(watching)
+	r.follow = func(resources ...string) error { return r.ledger.follow(watching, resources) }
+	err := r.play(ctx)
 	lost := r.finish(ctx)
 	if lost == nil && (errors.As(err, new(*scenarios.Stall)) || errors.As(err, new(*scenarios.Refusal))) {
 		t.Check(ctx, oracle.Converges, "the step is done", func() (string, error) { return "", err })
@@ -100,18 +103,10 @@ func (r *Trial) prepare(ctx context.Context) (err error) {
 	if r.proxy, err = r.host.StartAPIProxy(ctx); err != nil {
 		return unblamed(err)
 	}
-	if err := errors.Join(r.follow(ctx), r.prepareFault(ctx)); err != nil {
+	if err := errors.Join(r.follow(r.ledger.targets...), r.fetchTrace(ctx), r.prepareFault(ctx)); err != nil {
 		return err
 	}
 	return r.t.StartOperator(ctx)
-}
-
-// follow has the ledger follow each resource that the operator has written so far.
-func (r *Trial) follow(ctx context.Context) error {
-	if err := r.fetchTrace(ctx); err != nil {
-		return err
-	}
-	return r.ledger.follow(ctx, append(staleview.Lasting(r.Record.Trace, r.t.Namespace()), r.ledger.targets...))
 }
 
 func (r *Trial) step(n int) *oracle.Step { return &r.Record.Steps[n-1] }
@@ -168,6 +163,7 @@ func (r *Trial) request(ctx context.Context, n int) (scenarios.Operation, error)
 	return op, err
 }
 
+// fetchTrace also has the ledger follow each resource that the operator has written since.
 func (r *Trial) fetchTrace(ctx context.Context) error {
 	var last uint64
 	if n := len(r.Record.Trace); n > 0 {
@@ -175,7 +171,7 @@ func (r *Trial) fetchTrace(ctx context.Context) error {
 	}
 	more, err := r.proxy.Trace(ctx, last)
 	r.Record.Trace, r.Record.Locks = append(r.Record.Trace, more...), r.ledger.locks()
-	return err
+	return errors.Join(err, r.follow(staleview.Lasting(more, r.t.Namespace())...))
 }
 
 // finish leaves a running operator with a fresh view, and completes the record, however far the trial came.

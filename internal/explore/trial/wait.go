@@ -81,9 +81,9 @@ func (r *Trial) awaitQuiet(ctx context.Context, quiet, least time.Duration) erro
 	}
 }
 
-// isDone looks once.
+// isDone is for an operator that has already fallen quiet.
 func isDone(ctx context.Context, op scenarios.Operation) bool {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	ctx, cancel := context.WithTimeout(ctx, quietUnderFault)
 	defer cancel()
 	return op.Wait(ctx) == nil
 }
@@ -92,7 +92,17 @@ func (r *Trial) awaitDone(ctx context.Context, n int, op scenarios.Operation) er
 	began := time.Now()
 	bounded, cancel := context.WithTimeout(ctx, r.patience(n))
 	defer cancel()
-	err := op.Wait(bounded)
+	done := make(chan error, 1)
+	go func() { done <- op.Wait(bounded) }()
+	var err error
+	for waiting := true; waiting && err == nil; {
+		select {
+		case err = <-done:
+			waiting = false
+		case <-time.After(time.Second):
+			err = r.fetchTrace(ctx)
+		}
+	}
 	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
 		return &scenarios.Stall{
 			For: fmt.Sprintf("what takes %.0f s without the fault", r.Baseline.Slowest(n)), Last: err.Error(), Since: began, Waited: time.Since(began),
@@ -114,7 +124,7 @@ func (r *Trial) settle(ctx context.Context, n int, op scenarios.Operation) (err 
 		err = r.awaitDone(ctx, n, op)
 	}
 	if err == nil {
-		err = r.follow(ctx)
+		err = r.fetchTrace(ctx)
 	}
 	if err == nil {
 		err = r.awaitRest(ctx, n)
@@ -123,7 +133,7 @@ func (r *Trial) settle(ctx context.Context, n int, op scenarios.Operation) (err 
 		err = r.tryData(ctx, n)
 	}
 	if err == nil {
-		err = r.follow(ctx)
+		err = r.fetchTrace(ctx)
 	}
 	if err == nil {
 		r.step(n).Settled, err = r.ledger.catchUp(ctx)
