@@ -57,22 +57,27 @@ func FuzzVerify(f *testing.F) {
 // FuzzDocuments holds that a document that is accepted means the same once it is written again.
 func FuzzDocuments(f *testing.F) {
 	stored := storedRun(f)
-	start, _, _ := bytes.Cut(stored[chainCopy].Data, []byte("\n"))
-	fuzztest.Run(f, [][]byte{stored[runFile].Data, stored["chaos"+scenarioSuffix].Data, start}, func(t *testing.T, data []byte) {
+	fuzztest.Run(f, [][]byte{stored[runFile].Data, stored["chaos"+scenarioSuffix].Data, stored[chainCopy].Data}, func(t *testing.T, data []byte) {
 		survives(t, runSchema, data)
 		survives(t, scenarioSchema, data)
-		survives(t, recordSchema, data)
+		if c, err := parseChain(bytes.Clone(data)); err == nil {
+			_, err = c.extend(record{Event: eventStart, ID: hashOf(data)})
+			require.NoError(t, err)
+			_, err = parseChain(c.data)
+			require.NoError(t, err, "a readable chain stays readable")
+		}
 	})
 }
 
-func survives[T any](t *testing.T, s schema[T], data []byte) {
+func survives[T interface{ Judge() Verdict }](t *testing.T, s schema[T], data []byte) {
 	value, err := s.decode(data)
 	if err != nil {
 		return
 	}
-	first, value, err := s.encode(value)
+	first, again, err := s.encode(value)
 	require.NoError(t, err)
-	second, _, err := s.encode(value)
+	require.Equal(t, value.Judge(), again.Judge())
+	second, _, err := s.encode(again)
 	require.NoError(t, err)
 	require.Equal(t, string(first), string(second))
 }

@@ -58,27 +58,3 @@ func TestFormatVersion1StillVerifies(t *testing.T) {
 	assert.Equal(t, Fail, v.Run.Verdict)
 	assert.Len(t, v.Scenarios, 4)
 }
-
-func FuzzReaders(f *testing.F) {
-	for _, name := range []string{runFile, "chaos" + scenarioSuffix, chainCopy} {
-		f.Add(readFile(f, "testdata/v1", name))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if run, err := runSchema.decode(data); err == nil {
-			_, again, err := runSchema.encode(run)
-			require.NoError(t, err)
-			require.Equal(t, run.Judge(), again.Judge())
-		}
-		if s, err := scenarioSchema.decode(data); err == nil {
-			_, again, err := scenarioSchema.encode(s)
-			require.NoError(t, err)
-			require.Equal(t, s.Judge(), again.Judge())
-		}
-		if c, err := parseChain(bytes.Clone(data)); err == nil {
-			_, err = c.extend(record{Event: eventStart, ID: hashOf(data)})
-			require.NoError(t, err)
-			_, err = parseChain(c.data)
-			require.NoError(t, err, "a readable chain stays readable")
-		}
-	})
-}
