@@ -18,6 +18,11 @@ func TestBadUsageExitsWith2(t *testing.T) {
 		"use assay or chaos-mesh":   {"run", "--faults", "litmus"},
 		"has no Chaos Mesh":         {"run", "--faults", "chaos-mesh"},
 		"gone.yaml":                 {"run", "--subject", "gone.yaml"},
+		`did you mean "resize"`:     {"explore", "resise"},
+		"--budget 2h0m0s":           {"explore", "--budget", "2h"},
+		"--keep would leave":        {"explore", "--keep"},
+		"reading the plan":          {"replay", "gone.yaml"},
+		`kind is "Subject"`:         {"replay", "../../fixtures/subjects/builtin.yaml"},
 		"use text or json":          {"list", "-o", "xml"},
 		`unknown command "qualify"`: {"qualify"},
 	} {
