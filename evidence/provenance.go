@@ -63,8 +63,8 @@ func (r Regression) Fixed() int {
 	return fixed
 }
 
-// DecodeProvenance reads a record strictly, and refuses one that `assay patch` would not have written.
-func DecodeProvenance(data []byte) (Provenance, error) {
+// decodeProvenance reads a record strictly, and refuses one that `assay patch` would not have written.
+func decodeProvenance(data []byte) (Provenance, error) {
 	p, err := provenanceSchema.decode(data)
 	if err != nil {
 		return p, err
@@ -72,7 +72,7 @@ func DecodeProvenance(data []byte) (Provenance, error) {
 	return p, p.check()
 }
 
-// ReadProvenance is DecodeProvenance for a file.
+// ReadProvenance is decodeProvenance for a file.
 func ReadProvenance(path string) (Provenance, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -82,7 +82,7 @@ func ReadProvenance(path string) (Provenance, error) {
 	var p Provenance
 	data, err := readLimited(file, maxDocumentSize)
 	if err == nil {
-		p, err = DecodeProvenance(data)
+		p, err = decodeProvenance(data)
 	}
 	if err != nil {
 		return p, fmt.Errorf("the provenance record %s %w", path, err)

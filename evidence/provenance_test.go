@@ -29,7 +29,7 @@ func TestARecordThatPatchWouldNotWriteIsRefused(t *testing.T) {
 		p := provenanceOf(Image{})
 		spoil(&p)
 		data, _ := p.Encode()
-		_, err := DecodeProvenance(data)
+		_, err := decodeProvenance(data)
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/backupstore"
 	"github.com/assay/assay/internal/orphan"
+	"github.com/assay/assay/internal/shared/backupstore"
 )
 
 // strand makes a true orphan as an impatient administrator does: a database under Delete goes without its finalizers.

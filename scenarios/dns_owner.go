@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/dnszone"
 	"github.com/assay/assay/internal/dnsorphan"
+	"github.com/assay/assay/internal/shared/dnszone"
 )
 
 // dnsOwner is a database of one member, with a DNSRecord of the same name.

@@ -20,10 +20,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"github.com/assay/assay/dnszone"
-	"github.com/assay/assay/dnszone/zonetest"
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/dnsorphan"
+	"github.com/assay/assay/internal/shared/dnszone"
+	"github.com/assay/assay/internal/shared/dnszone/zonetest"
 )
 
 // inert is a fixture whose operator does nothing but serve the metrics that a test gives it.

@@ -24,8 +24,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"github.com/assay/assay/backupstore/storetest"
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/shared/backupstore/storetest"
 )
 
 // toy is a fixture whose operator has one flaw, so that each check can be seen to fail. It runs on

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/backupstore"
-	"github.com/assay/assay/backupstore/storetest"
 	"github.com/assay/assay/internal/orphan"
+	"github.com/assay/assay/internal/shared/backupstore"
+	"github.com/assay/assay/internal/shared/backupstore/storetest"
 )
 
 const toyFinalizer = "toy/cleanup"

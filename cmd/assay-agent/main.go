@@ -11,11 +11,11 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/assay/assay/dnszone/zoneserver"
 	"github.com/assay/assay/internal/apiproxy"
 	"github.com/assay/assay/internal/application"
 	"github.com/assay/assay/internal/fault/node"
 	"github.com/assay/assay/internal/image/pullserver"
+	"github.com/assay/assay/internal/shared/dnszone/zoneserver"
 	"github.com/assay/assay/internal/standin"
 	"github.com/assay/assay/internal/tunnel"
 )

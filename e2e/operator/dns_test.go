@@ -17,8 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/dnszone"
-	"github.com/assay/assay/dnszone/zonetest"
+	"github.com/assay/assay/internal/shared/dnszone"
+	"github.com/assay/assay/internal/shared/dnszone/zonetest"
 	"github.com/assay/assay/operator/api/v1alpha1"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/fixtures/defects"
+	"github.com/assay/assay/internal/defects"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/sudo"
 )
@@ -74,7 +74,7 @@ func newUpstream(t *testing.T, defectName string) upstream {
 		u.write("checkout/"+name, string(content))
 	}
 
-	defect, err := defects.Find(defectName)
+	defect, err := defects.Find("../..", defectName)
 	require.NoError(t, err)
 	u.write("defect.patch", string(defect.Patch))
 	u.git("init", "--quiet")

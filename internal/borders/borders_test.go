@@ -17,12 +17,13 @@ func TestImports(t *testing.T) {
 	const (
 		operator = `^(operator/|cmd/assay-operator$)`
 		harness  = `^(cmd/assay(-agent)?$|internal/|scenarios|harness|evidence|fixtures|examples/)`
+		shared   = `^internal/shared/`
 		clients  = `^(k8s\.io/|sigs\.k8s\.io/|go\.mongodb\.org/)`
 	)
 	rules := []struct{ from, to, except, why string }{
 		{harness, operator, `^operator/deploy$`, "the harness knows an operator only by its profile and image"},
-		{operator, harness, `^$`, "the operator ships without the harness"},
-		{`^(backupstore|dnszone)`, operator + "|" + harness, `^$`, "both sides import these formats"},
+		{operator, harness, shared, "the operator ships without the harness"},
+		{shared, operator + "|" + harness, shared, "both sides import these formats"},
 		{`^(evidence|internal/check)`, clients, `^$`, "evidence is judged offline"},
 		{`^scenarios$`, `^(internal/(cluster/|cli|runner)|harness)`, `^$`, "a scenario runs on any cluster"},
 		{`^(cmd/|internal/|operator|evidence|harness|scenarios$)`, `^sigs\.k8s\.io/e2e-framework`, `^$`, "importing the framework sets a global logger"},

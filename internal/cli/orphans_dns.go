@@ -3,7 +3,7 @@ package cli
 import (
 	"fmt"
 
-	"github.com/assay/assay/dnszone"
+	"github.com/assay/assay/internal/shared/dnszone"
 )
 
 // readZones reads the Secrets in the files of --zone.

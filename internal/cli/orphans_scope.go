@@ -16,9 +16,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/backupstore"
 	"github.com/assay/assay/internal/kube"
 	"github.com/assay/assay/internal/orphan"
+	"github.com/assay/assay/internal/shared/backupstore"
 	"github.com/assay/assay/internal/strictyaml"
 	"github.com/assay/assay/internal/subject"
 )

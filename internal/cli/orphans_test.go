@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/backupstore/storetest"
 	"github.com/assay/assay/internal/orphan/orphantest"
+	"github.com/assay/assay/internal/shared/backupstore/storetest"
 )
 
 type orphanage struct {

@@ -15,13 +15,19 @@ import (
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/explore/plan"
+	"github.com/assay/assay/internal/explore/trial"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/staleview"
 	"github.com/assay/assay/scenarios"
 )
 
-// leastBaseline is how often a workload runs without a fault before any plan.
-const leastBaseline = 2
+const (
+	// leastBaseline is how often a workload runs without a fault before any plan.
+	leastBaseline = 2
+	// linger is how long a further run stays at each step. A trial with a fault takes longer than one
+	// without, and so sees what the operator would have done later anyway.
+	linger = 30 * time.Second
+)
 
 // Options are the choices of an exploration or a replay.
 type Options struct {
@@ -86,14 +92,14 @@ func (c *campaign) learn(ctx context.Context) {
 	c.onceMore = map[string]func(){}
 	for _, w := range c.Workloads {
 		c.record.Workloads = append(c.record.Workloads, oracle.Learnt{Name: w.Name})
-		c.onceMore[w.Name] = sync.OnceFunc(func() { c.addToBaseline(ctx, w.Name) })
+		c.onceMore[w.Name] = sync.OnceFunc(func() { c.addToBaseline(ctx, w.Name, linger) })
 	}
 	var group errgroup.Group
 	group.SetLimit(c.Parallel)
 	for _, w := range c.Workloads {
 		for range leastBaseline {
 			group.Go(func() error {
-				c.addToBaseline(ctx, w.Name)
+				c.addToBaseline(ctx, w.Name, 0)
 				return nil
 			})
 		}
@@ -116,12 +122,12 @@ func (c *campaign) elsewhere(a oracle.Attempt) bool {
 	return int(sum.Sum32()>>8)%c.Shard.Count != c.Shard.Index-1
 }
 
-func (c *campaign) addToBaseline(ctx context.Context, workload string) {
+func (c *campaign) addToBaseline(ctx context.Context, workload string, linger time.Duration) {
 	i := slices.IndexFunc(c.Workloads, func(w plan.Workload) bool { return w.Name == workload })
 	if ctx.Err() != nil {
 		return
 	}
-	id := c.try(ctx, plan.Plan{Workload: c.Workloads[i]}, nil, "")
+	id := c.try(ctx, plan.Plan{Workload: c.Workloads[i]}, trial.Trial{Linger: linger}, "")
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.record.Workloads[i].Trials = append(c.record.Workloads[i].Trials, id)
@@ -159,7 +165,7 @@ func (c *campaign) attempt(ctx context.Context, a *oracle.Attempt) {
 		c.mu.Lock()
 		baseline := c.record.Baseline(a.Workload)
 		c.mu.Unlock()
-		id := c.try(ctx, a.Plan, baseline, by)
+		id := c.try(ctx, a.Plan, trial.Trial{Baseline: baseline}, by)
 		c.mu.Lock()
 		t := c.record.Trials[id]
 		a.Trials, baseline = append(a.Trials, id), c.record.Baseline(a.Workload)

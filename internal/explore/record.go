@@ -37,7 +37,7 @@ const (
 )
 
 // try runs one trial as a scenario of its own, in a folder inside the exploration's, and returns its id.
-func (c *campaign) try(ctx context.Context, p plan.Plan, baseline oracle.Baseline, by staleview.Way) string {
+func (c *campaign) try(ctx context.Context, p plan.Plan, how trial.Trial, by staleview.Way) string {
 	c.mu.Lock()
 	c.trials++
 	record := &oracle.Trial{ID: fmt.Sprintf("%03d", c.trials), Plan: p}
@@ -47,7 +47,8 @@ func (c *campaign) try(ctx context.Context, p plan.Plan, baseline oracle.Baselin
 	run, folder := *c.run, path.Join(c.Name(), oracle.TrialDir(record.ID))
 	run.StaleBy = by
 	play := func(ctx context.Context, t *scenarios.T) error {
-		err := (&trial.Trial{Record: record, Baseline: baseline, Key: c.key}).Run(ctx, t)
+		how.Record, how.Key = record, c.key
+		err := how.Run(ctx, t)
 		// Trouble during the clean-up does not undo what the trial saw.
 		trouble := c.run.Pressure.Disturbed(context.WithoutCancel(ctx))
 		record.Disturbed = trouble != nil

@@ -1,24 +1,19 @@
 package gate
 
 import (
-	"encoding/json"
-	"flag"
 	"os"
 	"path/filepath"
 	"testing"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/yaml"
 
 	et "github.com/assay/assay/internal/evidencetest"
+	"github.com/assay/assay/internal/schematest"
 	"github.com/assay/assay/internal/version"
 )
 
 //go:generate go test -run TestSchemaIsCurrent . -update
-
-var update = flag.Bool("update", false, "rewrite the published schema")
 
 const (
 	head    = "apiVersion: assay.internal/v1alpha1\nkind: Policy\n"
@@ -38,22 +33,7 @@ func written(t *testing.T, dir, name, text string) string {
 }
 
 func TestSchemaIsCurrent(t *testing.T) {
-	const published = "../../fixtures/policies/policy.schema.json"
-	schema, err := jsonschema.For[Policy](nil)
-	require.NoError(t, err)
-	schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "Assay release policy"
-	want, err := json.MarshalIndent(schema, "", "  ")
-	require.NoError(t, err)
-	if *update {
-		require.NoError(t, os.WriteFile(published, append(want, '\n'), 0o644))
-	}
-	require.JSONEq(t, string(want), string(read(t, published)), "run: make generate")
-
-	resolved, err := schema.Resolve(nil)
-	require.NoError(t, err)
-	var tree map[string]any
-	require.NoError(t, yaml.Unmarshal(read(t, example), &tree))
-	require.NoError(t, resolved.Validate(tree))
+	schematest.Current[Policy](t, "../../fixtures/policies/policy.schema.json", "Assay release policy", read(t, example))
 }
 
 func TestTheExampleLoadsBesideAKey(t *testing.T) {

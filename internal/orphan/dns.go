@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/dnszone"
 	"github.com/assay/assay/internal/dnsorphan"
+	"github.com/assay/assay/internal/shared/dnszone"
 )
 
 // DNSItem returns the id of the item for an owner in a zone.

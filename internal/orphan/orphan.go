@@ -16,8 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/backupstore"
-	"github.com/assay/assay/dnszone"
+	"github.com/assay/assay/internal/shared/backupstore"
+	"github.com/assay/assay/internal/shared/dnszone"
 )
 
 // sources find the items. They only read.

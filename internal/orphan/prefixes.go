@@ -10,7 +10,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/assay/assay/backupstore"
+	"github.com/assay/assay/internal/shared/backupstore"
 )
 
 const markersAtOnce = 8

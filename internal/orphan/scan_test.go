@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/backupstore/storetest"
+	"github.com/assay/assay/internal/shared/backupstore/storetest"
 )
 
 func TestAScanTellsOrphansFromWhatIsAliveOrRetained(t *testing.T) {

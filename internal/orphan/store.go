@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/backupstore"
+	"github.com/assay/assay/internal/shared/backupstore"
 )
 
 const (

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
 
-	"github.com/assay/assay/backupstore"
-	"github.com/assay/assay/backupstore/storetest"
 	"github.com/assay/assay/internal/kube"
 	"github.com/assay/assay/internal/orphan/orphantest"
+	"github.com/assay/assay/internal/shared/backupstore"
+	"github.com/assay/assay/internal/shared/backupstore/storetest"
 )
 
 const (

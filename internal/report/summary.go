@@ -42,7 +42,7 @@ func summarize(text *strings.Builder, dir string, s evidence.Scenario) {
 	}
 	fmt.Fprintf(text, "%-12s %-16s %d of %d checks passed, %.0f s\n%s", s.Verdict, s.Scenario, passed, len(s.Checks), s.Seconds, details.String())
 	if s.Verdict == evidence.Fail || s.Verdict == evidence.Inconclusive {
-		fmt.Fprintf(text, "  logs: %s\n", Terminal(filepath.Join(dir, s.Scenario, "logs")))
+		fmt.Fprintf(text, "  logs and recordings: %s\n", Terminal(filepath.Join(dir, s.Scenario)))
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/uuid"
 
-	"github.com/assay/assay/backupstore"
-	"github.com/assay/assay/backupstore/storetest"
 	"github.com/assay/assay/internal/orphan/orphantest"
+	"github.com/assay/assay/internal/shared/backupstore"
+	"github.com/assay/assay/internal/shared/backupstore/storetest"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/assay/assay/fixtures/defects"
+	"github.com/assay/assay/internal/defects"
 	"github.com/assay/assay/internal/image"
 )
 
@@ -20,7 +20,7 @@ func defectImage(ctx context.Context, args []string) error {
 	if err := need(args, 2, "a defect's name and the linker's flags"); err != nil {
 		return err
 	}
-	defect, err := defects.Find(args[0])
+	defect, err := defects.Find(inRepo(), args[0])
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func defectImage(ctx context.Context, args []string) error {
 }
 
 func copyOperator(to string) error {
-	for _, dir := range []string{"backupstore", "operator", "dnszone", "cmd/assay-operator"} {
+	for _, dir := range []string{"internal/shared", "operator", "cmd/assay-operator"} {
 		if err := os.CopyFS(filepath.Join(to, dir), os.DirFS(inRepo(dir))); err != nil {
 			return err
 		}

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/fixtures/defects"
+	"github.com/assay/assay/internal/defects"
 )
 
 func runDefect(ctx context.Context, d defects.Defect, progress io.Writer, args ...string) (outcome, error) {
@@ -46,7 +46,7 @@ func reproduce(ctx context.Context, args []string) error {
 	if err := need(args, 1, "DEFECT=NAME"); err != nil {
 		return err
 	}
-	d, err := defects.Find(args[0])
+	d, err := defects.Find(inRepo(), args[0])
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func reproduce(ctx context.Context, args []string) error {
 
 // matrix runs every defect on the lab of with-lab, side by side, and fails unless each is caught.
 func matrix(ctx context.Context, _ []string) error {
-	all, err := defects.All()
+	all, err := defects.All(inRepo())
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/fixtures/defects"
+	"github.com/assay/assay/internal/defects"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -25,7 +25,7 @@ func TestOnlyTheNamedCheckCatchesADefect(t *testing.T) {
 }
 
 func TestEachDefectNamesAScenario(t *testing.T) {
-	all, err := defects.All()
+	all, err := defects.All("../..")
 	require.NoError(t, err)
 	require.NotEmpty(t, all)
 	for _, d := range all {

@@ -1,24 +1,21 @@
 package plan
 
 import (
-	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/internal/fuzztest"
+	"github.com/assay/assay/internal/schematest"
 	"github.com/assay/assay/internal/trace"
 )
 
 //go:generate go test -run TestSchemaIsCurrent . -update
 
 var (
-	update     = flag.Bool("update", false, "rewrite the published schema")
 	operations = []string{"bind", "create"}
 	steps      = []Step{{Operation: "create", Members: 3}, {Operation: "bind", Params: map[string]string{"binding": "app"}}, {Operation: "create"}}
 )
@@ -69,18 +66,9 @@ func TestBadPlansNameTheCause(t *testing.T) {
 }
 
 func TestSchemaIsCurrent(t *testing.T) {
-	const published = "../../../fixtures/defects/plans/plan.schema.json"
-	schema, err := jsonschema.For[file](nil)
+	sample, err := os.ReadFile("testdata/v1alpha1.yaml")
 	require.NoError(t, err)
-	schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "Assay plan"
-	want, err := json.MarshalIndent(schema, "", "  ")
-	require.NoError(t, err)
-	if *update {
-		require.NoError(t, os.WriteFile(published, append(want, '\n'), 0o644))
-	}
-	got, err := os.ReadFile(published)
-	require.NoError(t, err)
-	require.JSONEq(t, string(want), string(got), "run: make generate")
+	schematest.Current[file](t, "../../../fixtures/defects/plans/plan.schema.json", "Assay plan", sample)
 }
 
 // FuzzPlan holds that a plan is refused, or else can be saved and read again.

@@ -25,6 +25,8 @@ type Trial struct {
 	Record *oracle.Trial
 	// Baseline says what to wait for, and for how long. A trial without a fault needs none.
 	Baseline oracle.Baseline
+	// Linger is the least time that a trial without a baseline stays at each step.
+	Linger time.Duration
 	// Key makes the digests of values. Trials that are compared must share it.
 	Key []byte
 
@@ -138,7 +140,7 @@ func (r *Trial) take(ctx context.Context, n int) error {
 	if err := r.settle(ctx, n, op); err != nil {
 		return err
 	}
-	r.step(n).Seconds = time.Since(began).Seconds()
+	r.step(n).Seconds = (time.Since(began) - r.Linger).Seconds()
 	if err := r.reach(ctx, n, plan.Done); err != nil {
 		return err
 	}

@@ -146,7 +146,7 @@ func (r *Trial) settle(ctx context.Context, n int, op scenarios.Operation) (err 
 // not come after the fault, the oracles will say so.
 func (r *Trial) awaitRest(ctx context.Context, n int) error {
 	if len(r.Baseline) == 0 {
-		return r.awaitQuiet(ctx, quietWithoutFault, 0)
+		return r.awaitQuiet(ctx, quietWithoutFault, r.Linger)
 	}
 	var diffs []oracle.Diff
 	whole := func(d oracle.Diff) bool { return d.Path == "" }

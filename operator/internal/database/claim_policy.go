@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"fmt"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -52,6 +53,11 @@ func (p *pass) markClaim(ctx context.Context, claim *corev1.PersistentVolumeClai
 	if err := p.guard.Confirm(ctx, p.db); err != nil {
 		return err
 	}
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:%q}}}`, claim.UID, v1alpha1.PolicyAnnotation, policy)
+	return p.annotateClaim(ctx, claim, v1alpha1.PolicyAnnotation, strconv.Quote(string(policy)))
+}
+
+// annotateClaim names the UID, so that it cannot reach a namesake. The value is JSON, and null removes it.
+func (p *pass) annotateClaim(ctx context.Context, claim *corev1.PersistentVolumeClaim, name, value string) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:%s}}}`, claim.UID, name, value)
 	return client.IgnoreNotFound(p.client.Patch(ctx, claim, client.RawPatch(types.MergePatchType, patch)))
 }

@@ -2,10 +2,6 @@ package database
 
 import (
 	"context"
-	"fmt"
-
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/connect"
@@ -59,8 +55,7 @@ func (p *pass) markUninspected(ctx context.Context) error {
 		if m.claim == nil || (m.claim.Annotations[uninspectedAnnotation] != "") == p.db.Fenced() {
 			continue
 		}
-		patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:%s}}}`, m.claim.UID, uninspectedAnnotation, mark)
-		if err := p.client.Patch(ctx, m.claim, client.RawPatch(types.MergePatchType, patch)); client.IgnoreNotFound(err) != nil {
+		if err := p.annotateClaim(ctx, m.claim, uninspectedAnnotation, mark); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"github.com/assay/assay/backupstore/storetest"
+	"github.com/assay/assay/internal/shared/backupstore/storetest"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/objects"
 	"github.com/assay/assay/operator/internal/storage"

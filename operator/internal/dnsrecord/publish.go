@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/dnszone"
+	"github.com/assay/assay/internal/shared/dnszone"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/objects"
 	"github.com/assay/assay/operator/internal/outcome"

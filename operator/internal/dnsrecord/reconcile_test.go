@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/assay/assay/dnszone"
-	"github.com/assay/assay/dnszone/zonetest"
+	"github.com/assay/assay/internal/shared/dnszone"
+	"github.com/assay/assay/internal/shared/dnszone/zonetest"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/objects"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"github.com/assay/assay/backupstore"
+	"github.com/assay/assay/internal/shared/backupstore"
 )
 
 const (

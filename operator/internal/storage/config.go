@@ -1,6 +1,6 @@
 package storage
 
-import "github.com/assay/assay/backupstore"
+import "github.com/assay/assay/internal/shared/backupstore"
 
 // These formats are shared with 'assay orphans'.
 type (

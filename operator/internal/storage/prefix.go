@@ -7,7 +7,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"github.com/assay/assay/backupstore"
+	"github.com/assay/assay/internal/shared/backupstore"
 	"github.com/assay/assay/operator/api/v1alpha1"
 )
 

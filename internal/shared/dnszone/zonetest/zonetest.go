@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/dnszone"
-	"github.com/assay/assay/dnszone/zoneserver"
+	"github.com/assay/assay/internal/shared/dnszone"
+	"github.com/assay/assay/internal/shared/dnszone/zoneserver"
 )
 
 // Zone is the name of every test's zone.

@@ -8,8 +8,8 @@ import (
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/dnszone"
-	"github.com/assay/assay/dnszone/zonetest"
+	"github.com/assay/assay/internal/shared/dnszone"
+	"github.com/assay/assay/internal/shared/dnszone/zonetest"
 )
 
 func TestWithTheAgentsServer(t *testing.T) { zonetest.Conform(t, zonetest.Start(t)) }

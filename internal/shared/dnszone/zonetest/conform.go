@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/dnszone"
+	"github.com/assay/assay/internal/shared/dnszone"
 )
 
 // Conform runs the client against a server of Zone that knows Key and keeps a journal.

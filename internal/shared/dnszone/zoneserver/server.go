@@ -18,7 +18,7 @@ import (
 
 	"github.com/miekg/dns"
 
-	"github.com/assay/assay/dnszone"
+	"github.com/assay/assay/internal/shared/dnszone"
 )
 
 // recordsPerMessage keeps each message of a transfer far below the 64 KiB that TCP allows.
