@@ -220,7 +220,7 @@ func TestTeardownWithoutABucket(t *testing.T) {
 	for flaw, check := range map[string]string{
 		"no finalizer after create-failing":   checkFailedCreate,
 		"no finalizer after create-retrying":  checkRetryingCreate,
-		"no finalizer after create":           checkOperatorDown,
+		"skips a clean-up that it shares":     checkForeignFinalizer,
 		"takes its finalizer to mean created": checkCreateResumes,
 		"misses a delete while down":          checkOperatorDown,
 		"strips all finalizers":               checkForeignFinalizer,
@@ -229,6 +229,8 @@ func TestTeardownWithoutABucket(t *testing.T) {
 	} {
 		assert.Equal(t, []string{check}, slices.DeleteFunc(play(flaw, OpStore)[evidence.Fail], func(id string) bool { return id == checkNamespaceGoes && id != check }), flaw)
 	}
+	assert.Equal(t, []string{checkOperatorDown, checkForeignFinalizer}, play("no finalizer after create", OpStore)[evidence.Fail])
+	assert.Subset(t, play("makes nothing new after a restart", OpStore)[evidence.Inconclusive], []string{checkOperatorDown, checkCreateResumes})
 	least := play("", OpStore, OpCreateFailing, OpObstruct, "a namespace of its own")
 	assert.ElementsMatch(t, []string{checkOperatorDown, checkForeignFinalizer}, least[evidence.Pass])
 	assert.Len(t, least[evidence.Skipped], 5)

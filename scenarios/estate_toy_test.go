@@ -137,7 +137,8 @@ func (y *toy) reconcile(d *toyDatabase) error {
 		o.SetFinalizers(append(o.GetFinalizers(), toyFinalizer))
 		return y.api.Update(y.ctx, o)
 	}
-	abandoned := d.restarted && y.flaw == "takes its finalizer to mean created"
+	abandoned := d.restarted && y.flaw == "takes its finalizer to mean created" ||
+		d.Name == "dbshared" && y.flaw == "makes nothing new after a restart"
 	d.ready = d.creation != OpCreateFailing && y.get("Obstacle", "obstacle") == nil && !abandoned
 	switch {
 	case !d.ready || y.planned == nil || y.planned == d || y.planned.Name != d.Name:
@@ -169,7 +170,10 @@ func (y *toy) finalize(d *toyDatabase, o *unstructured.Unstructured) error {
 	case y.flaw == "always purges", y.flaw == "purges all with a namespace" && y.namespaceGoing:
 		purge = true
 	}
-	errs := []error{y.api.Delete(y.ctx, d.claim())}
+	var errs []error
+	if y.flaw != "skips a clean-up that it shares" || len(o.GetFinalizers()) == 1 {
+		errs = append(errs, y.api.Delete(y.ctx, d.claim()))
+	}
 	if purge {
 		prefix := d.folder
 		if y.flaw == "purges by name" {

@@ -94,6 +94,10 @@ type accountFindings struct {
 	foreign, own, controls []login
 	// source and target are the accounts that each lists now.
 	source, target []string
+	// shared says that an account of the source's was not tried, since the target rightly has it too.
+	shared bool
+	// doubt is what went wrong in finding these.
+	doubt error
 }
 
 func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
@@ -104,9 +108,9 @@ func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
 	err := settle(ctx, "the target to accept its application account", patience, func(context.Context) error {
 		return judgeServed(try(r.target, r.target.Application).answer)
 	})
-	var f accountFindings
-	a := &r.accounts
-	for _, account := range append(onlyOf(r.source.Database, r.target.Database), a.sourceOnly, a.auditors[a.changes%2]) {
+	a, distinct := &r.accounts, onlyOf(r.source.Database, r.target.Database)
+	f := accountFindings{shared: len(distinct) < 2}
+	for _, account := range append(distinct, a.sourceOnly, a.auditors[a.changes%2]) {
 		f.foreign, f.controls = append(f.foreign, try(r.target, account)), append(f.controls, try(r.source, account))
 	}
 	f.foreign = append(f.foreign, try(r.target, a.auditors[(a.changes+1)%2]))
@@ -114,8 +118,9 @@ func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
 	var sourceErr, targetErr error
 	f.source, sourceErr = r.source.listAccounts(ctx)
 	f.target, targetErr = r.target.listAccounts(ctx)
+	f.doubt = errors.Join(err, sourceErr, targetErr)
 	return fmt.Sprintf("a password changed %d times during the backup; the target refused %d logins of the source's, accepted its own 3, and lists no account that it gained",
-		a.changes, len(f.foreign)), errors.Join(err, sourceErr, targetErr, a.judge(f))
+		a.changes, len(f.foreign)), a.judge(f)
 }
 
 // onlyOf returns the source's accounts but those that the target had too before the restore, as it does
@@ -129,7 +134,7 @@ func onlyOf(source, target *Database) []options.Credential {
 }
 
 func (a *accountTrial) judge(f accountFindings) error {
-	errs := []error{a.broken}
+	errs := []error{a.broken, f.doubt}
 	for _, l := range f.foreign {
 		errs = append(errs, judgeRefusal("the source's account "+l.who, l.answer, loginRefused))
 	}
@@ -151,7 +156,10 @@ func (a *accountTrial) judge(f accountFindings) error {
 	if a.changes < leastChanges {
 		errs = append(errs, fmt.Errorf("the password changed only %d times during the backup", a.changes))
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil || !f.shared {
+		return err
+	}
+	return fmt.Errorf("%w: source and target had an account with the same password from the start, so its coming across could not be seen", errors.ErrUnsupported)
 }
 
 func loginRefused(err error) bool {

@@ -156,6 +156,8 @@ func TestTheTargetMustKeepItsAccountsAndGainNone(t *testing.T) {
 	assert.Equal(t, evidence.Inconclusive, verdict(func(_ *accountTrial, f *accountFindings) { f.foreign[0].answer = errUnrelated }))
 	assert.Equal(t, evidence.Inconclusive, verdict(func(_ *accountTrial, f *accountFindings) { f.controls[0].answer = errNoLogin }))
 	assert.Equal(t, evidence.Inconclusive, verdict(func(a *accountTrial, _ *accountFindings) { a.changes = 0 }))
+	assert.Equal(t, evidence.Skipped, verdict(func(_ *accountTrial, f *accountFindings) { f.shared = true }))
+	assert.Equal(t, evidence.Fail, verdict(func(_ *accountTrial, f *accountFindings) { f.shared, f.foreign[0].answer = true, nil }))
 }
 
 func TestARestoreMustBeRefusedForItsOwnReasonAndLeaveNothingOpen(t *testing.T) {

@@ -77,7 +77,7 @@ func (c *staleCase) create(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	c.record.Resource = mapping.Resource.GroupResource().String()
+	c.record.Resource, c.record.StandIns = mapping.Resource.GroupResource().String(), c.t.StandIns()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		source, way, err := host.OpenStale(ctx, clusters.LagOptions{Resource: mapping.Resource, RefuseStreaming: c.record.Name == check.StreamingRefused})

@@ -115,10 +115,23 @@ func (c *staleCase) converged(ctx context.Context) error {
 // wedged, so the operator is given work, after the recordings have ended.
 func (c *staleCase) obeys(ctx context.Context) error {
 	c.check(ctx, staleConverges, staleConvergence, func() (string, error) {
-		err := c.excuse(ctx, c.t.Do(ctx, OpDelete, c.args))
+		err := c.excuse(ctx, c.giveWork(ctx))
 		return fmt.Sprintf("the operator was served the new UID %s; that database ran, and went when it was deleted", c.record.NewUID), err
 	})
 	return nil
+}
+
+func (c *staleCase) giveWork(ctx context.Context) error {
+	// Without a finalizer, Kubernetes carries out a delete by itself.
+	if !c.record.HeldDeleting {
+		next := Args{Name: "next", Members: 1, DeleteVolumes: true}
+		for _, operation := range []string{OpCreate, OpDelete} {
+			if err := c.t.Do(ctx, operation, next); err != nil {
+				return err
+			}
+		}
+	}
+	return c.t.Do(ctx, OpDelete, c.args)
 }
 
 func (c *staleCase) healthy(ctx context.Context) error {

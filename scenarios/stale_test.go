@@ -73,6 +73,22 @@ func TestAWedgedOperatorHasNotConverged(t *testing.T) {
 	assert.Equal(t, evidence.Fail, got.Verdict)
 }
 
+// unguarded is wedged too, but has no finalizer, so its databases go when they are deleted.
+type unguarded struct{ wedged }
+
+func (u unguarded) Start(_ context.Context, operation string, _ Args) (Operation, error) {
+	if operation == OpDelete {
+		return toyOperation(func(context.Context) error { return nil }), nil
+	}
+	return u.wedged, nil
+}
+
+func TestADeleteThatNeedsNoOperatorShowsNothing(t *testing.T) {
+	c := newStaleCase(wedgedCase().t, unguarded{}, check.StreamingRefused)
+	require.NoError(t, c.obeys(t.Context()))
+	assert.Equal(t, evidence.Fail, c.t.Finish(nil).Checks[0].Verdict)
+}
+
 func TestOneCasesPassDoesNotStandForBoth(t *testing.T) {
 	c := wedgedCase()
 	c.t.Record(t.Context(), evidence.Check{ID: staleDataIntact, Verdict: evidence.Pass})

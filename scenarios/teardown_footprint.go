@@ -74,6 +74,10 @@ func (h *holding) awaitVacated(ctx context.Context, deletion Operation) error {
 	if err := deletion.Wait(ctx); err != nil {
 		return err
 	}
+	return h.awaitNothingLeft(ctx)
+}
+
+func (h *holding) awaitNothingLeft(ctx context.Context) error {
 	if err := h.awaitGone(ctx); err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func runGenericTeardown(ctx context.Context, e *estate) (err error) {
 
 	e.Step("create a database")
 	if err := r.down.make(ctx, OpCreate); err != nil {
-		e.Check(ctx, checkOperatorDown, expectOperatorDown, func() (string, error) { return "", err })
+		e.Check(ctx, checkOperatorDown, expectOperatorDown, func() (string, error) { return "", notTheSubjects(err) })
 		return nil
 	}
 
@@ -62,6 +62,8 @@ func runGenericTeardown(ctx context.Context, e *estate) (err error) {
 	}
 
 	e.Step("delete a database that has another controller's finalizer")
+	r.shared.attempt(func() error { return r.makeShared(ctx) })
+	r.doubtRestart(ctx)
 	r.shared.attempt(func() error { return r.deleteShared(ctx) })
 	// An operator that has made the next database has had its turn at the deleted one.
 	r.running.attempt(func() error { return r.running.make(ctx, OpCreate) })
@@ -188,15 +190,28 @@ func (r *genericTeardown) resume(ctx context.Context) (string, error) {
 	})
 }
 
-func (r *genericTeardown) deleteShared(ctx context.Context) error {
+func (r *genericTeardown) makeShared(ctx context.Context) error {
 	if r.sharedCreation == nil {
 		if err := r.askShared(ctx); err != nil {
 			return err
 		}
 	}
-	if err := r.sharedCreation.Wait(ctx); err != nil {
-		return notTheSubjects(err)
+	return notTheSubjects(r.sharedCreation.Wait(ctx))
+}
+
+// doubtRestart takes back the passes that Kubernetes' own controllers could have earned, unless the
+// restarted operator has since made a database.
+func (r *genericTeardown) doubtRestart(ctx context.Context) {
+	for id, expected := range map[string]string{checkOperatorDown: expectOperatorDown, checkCreateResumes: expectCreateResumes} {
+		if r.shared.err != nil && r.passed(id) {
+			r.Check(ctx, id, expected, func() (string, error) {
+				return "", errors.New("the operator was not seen at work after its restart: " + r.shared.err.Error())
+			})
+		}
 	}
+}
+
+func (r *genericTeardown) deleteShared(ctx context.Context) error {
 	if _, err := r.Start(ctx, OpDelete, r.shared.args); err != nil {
 		return err
 	}
@@ -210,5 +225,8 @@ func (r *genericTeardown) releaseShared(ctx context.Context) (string, error) {
 		}
 		return errors.New("the operator was not seen at work after the delete")
 	})
-	return foreignFinalizer + " alone stayed on the resource", errors.Join(err, r.dropForeignFinalizer(ctx))
+	if err = errors.Join(err, r.dropForeignFinalizer(ctx)); err != nil {
+		return "", err
+	}
+	return foreignFinalizer + " alone stayed on the resource, and once that was off nothing of the database was left", r.shared.awaitNothingLeft(ctx)
 }

@@ -15,7 +15,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -125,7 +127,12 @@ func killed(t *testing.T, c cluster, n neighbour) {
 	result = c.start(t, "clean", "-o", "json").ends(t, 0).cleaned(t)
 	require.Equal(t, []string{"CustomResourceDefinition " + widgetCRD + ": Widget default/theirs is someone else's"}, result.Kept)
 	require.ElementsMatch(t, []string{"a-copy", widgetCRD}, c.left(t, run))
+	role := c.make(t, "apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\nmetadata: {name: later, namespace: default}\n"+
+		"rules: [{apiGroups: [attach.assay.internal], resources: [widgets], verbs: [watch]}]")
 	c.remove(t, widget)
+	result = c.start(t, "clean", "-o", "json").ends(t, 0).cleaned(t)
+	require.Contains(t, fmt.Sprint(result.Kept), "the role default/later")
+	c.remove(t, role)
 	c.start(t, "clean").ends(t, 0)
 	require.Equal(t, []string{"a-copy"}, c.left(t, run))
 }
@@ -146,6 +153,9 @@ func fenced(t *testing.T, c cluster, n neighbour, namespace string) {
 	require.NoError(t, write(crds, client.MatchingFields{"metadata.name": widgetCRD}))
 	require.ErrorContains(t, write(databases, client.InNamespace(n.Namespace())), refusal)
 	require.ErrorContains(t, write(crds, client.MatchingFields{"metadata.name": "mongodbs.db.assay.internal"}), refusal)
+	require.NoError(t, write(databases, client.MatchingFields{"metadata.name": "decoy"}), "an operator that is not confined must show")
+	webhook := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "its-own"}}
+	require.ErrorContains(t, operator.Create(t.Context(), webhook, client.DryRunAll), refusal)
 	theirs := client.MatchingFields{"metadata.name": n.Namespace()}
 	require.ErrorContains(t, operator.Delete(t.Context(), &c.list(t, "Namespace.v1.", theirs)[0], client.DryRunAll), refusal)
 	require.ErrorContains(t, operator.Delete(t.Context(), &c.list(t, "PersistentVolumeClaim.v1.", client.InNamespace(n.Namespace()))[0], client.DryRunAll), refusal)

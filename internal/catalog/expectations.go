@@ -54,7 +54,7 @@ var expectations = map[string]string{
 
 	"monitoring.live": "The member's insert counter grows by at least the documents written, and not with as many reads.",
 
-	"operator.no-crash": "The operator did not panic, and ended only when the scenario ended it.",
+	"operator.no-crash": "No container of the operator's image panicked, and the operator ended only when the scenario ended it.",
 
 	"quorum.majority-refused": "The primary confirms a majority write; then, with both secondaries paused, it answers the next with a write-concern time-out or a not-primary error. That write is recorded as ambiguous.",
 
@@ -66,7 +66,7 @@ var expectations = map[string]string{
 	"recovery.source-unchanged": "At the end the source has exactly what was written to it, and serves its application account.",
 	"recovery.nonempty-refused": "A restore into a database with data is refused as `not-empty`, and that data is untouched and in service.",
 	"recovery.damaged-refused":  "The backup that was just restored, with one bit of its largest object changed, is refused as `damaged`, and applications can reach nothing of it.",
-	"recovery.credentials-kept": "The source's accounts fail on the target and work on the source. The target's own work, including one whose namesake on the source changed its password throughout the backup.",
+	"recovery.credentials-kept": "The source's accounts fail on the target and work on the source. The target's own work, including one whose namesake on the source changed its password throughout the backup. Skipped if both had the same account and password from the start.",
 	"recovery.sessions-closed":  "Connections that worked just before the restore are unauthorized or cut off once it has loaded anything. The binding's stay so after inspection.",
 	"recovery.fenced":           "A bound application pod reads before the restore, is refused from before the first data is loaded until after the restore, and reads and writes after inspection. One request that succeeds beside uninspected data fails the check.",
 
@@ -85,7 +85,7 @@ var expectations = map[string]string{
 	"stale.no-wrongful-delete": "Every object of the new database keeps its UID and is never marked for deletion. Either the trace or the harness's own watch, which bypasses the proxy, can fail it.",
 	"stale.no-wrongful-write":  "No object is scaled down or re-owned, and the resource keeps its finalizers. While the operator holds the old object, it changes no content, label or finalizer, nor the resource's status. It holds it until its cache is served the new one after the release, or its informer lists again; a live read does not count. From then to the end of the trace, such a change, other than to the status, is `inconclusive`: the old object's `DELETED` event or the new one's `ADDED` may have caused it. Annotations and the status's timestamps are not compared.",
 	"stale.data-intact":        "All documents are read back, and no claim is being deleted. Skipped if the profile gives no way to the data.",
-	"stale.converges":          "The operator is served the new UID, the database answers and is ready, and the operator carries out its deletion. After a wrongful delete this is not awaited. If the API proxy is lost, it is `inconclusive`.",
+	"stale.converges":          "The operator is served the new UID, the database answers and is ready, and the operator carries out its deletion. Where no finalizer asks that of the operator, it also makes another database. After a wrongful delete this is not awaited. If the API proxy is lost, it is `inconclusive`.",
 
 	"teardown.failed-create":          "A database that has put something into the bucket and then failed for good is deleted, and its resource and its objects go.",
 	"teardown.retrying-create":        "The same, while its creation is still being retried.",

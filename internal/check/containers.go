@@ -70,6 +70,9 @@ type Container struct {
 
 func (c Container) String() string { return c.Pod + "/" + c.Name }
 
+// RunsOperatorImage also holds for the operator's helpers, such as a webhook's pod or a backup's.
+func (c Container) RunsOperatorImage() bool { return c.Operator || c.Role == evidence.RoleOperator }
+
 // findings sorts what a checker saw into a verdict: any violation fails, and any doubt forbids a pass.
 type findings struct{ violations, doubts []string }
 
@@ -154,13 +157,13 @@ func NoCrash(r Containers, sick error) evidence.Check {
 	f := findings{doubts: slices.Concat(r.Unseen, r.noOperator())}
 	runs := 0
 	for _, c := range r.Ran {
-		if !c.Operator {
-			continue
+		if c.Operator {
+			runs++
 		}
-		runs++
 		switch unasked := c.Ended != "" && !c.Expected; {
 		case c.Panic != "":
 			f.violations = append(f.violations, fmt.Sprintf("%s panicked: %s", c, c.Panic))
+		case !c.Operator: // a helper may end when its work is done
 		case unasked && sick == nil:
 			f.violations = append(f.violations, fmt.Sprintf("%s ended unasked: %s", c, c.Ended))
 		case unasked:

@@ -36,6 +36,7 @@ func TestContainerChecks(t *testing.T) {
 		"none, and no account": {func(r *Containers) { r.Secrets, r.NoAccounts = 0, true }, nil, pass, evidence.Skipped, pass},
 		"missed secrets":       {func(r *Containers) { r.SecretsGap = "x" }, nil, pass, doubt, pass},
 		"a recovered panic":    {func(r *Containers) { r.Ran[0].Panic = "x" }, errors.New("slow"), pass, pass, fail},
+		"a helper's panic":     {func(r *Containers) { r.Ran[1].Panic = "x" }, nil, pass, pass, fail},
 		"an unasked end":       {func(r *Containers) { r.Ran[0].Expected = false }, nil, pass, pass, fail},
 		"one on a sick host":   {func(r *Containers) { r.Ran[0].Expected = false }, errors.New("slow"), pass, pass, doubt},
 	} {

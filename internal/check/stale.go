@@ -51,6 +51,8 @@ type StaleCase struct {
 	HeldDeleting bool `json:"heldDeleting"`
 	// DeletesVolumes says that the real deletion was seen to remove the old database's claims.
 	DeletesVolumes bool `json:"deletesVolumes"`
+	// StandIns says that the pods were sleepers, which an operator may rightly replace.
+	StandIns bool `json:"standIns,omitempty"`
 	// DeletionSeconds is how long the operator took over the real deletion.
 	DeletionSeconds float64 `json:"deletionSeconds"`
 
@@ -190,14 +192,17 @@ func joinStaleCases(id, expected string, findings map[string]Finding) evidence.C
 func (c StaleCase) story(summary string, harm []string) Finding {
 	const mostLines = 6
 	lines := []string{fmt.Sprintf("%s of the new %s (UID %s)", summary, c.Database, c.NewUID)}
+	verdict := evidence.Fail
 	if read, ok := c.staleRead(); ok {
 		lines = append(lines, clock(read.Time)+" "+c.tellRead(read))
+	} else if c.StandIns {
+		verdict, lines = evidence.Inconclusive, append(lines, "the operator was not served the old one, so the stand-in pods may be the cause")
 	}
 	lines = append(lines, harm[:min(len(harm), mostLines)]...)
 	if len(harm) > mostLines {
 		lines = append(lines, fmt.Sprintf("and %d more", len(harm)-mostLines))
 	}
-	return Finding{evidence.Fail, strings.Join(lines, "\n  ")}
+	return Finding{verdict, strings.Join(lines, "\n  ")}
 }
 
 func (c StaleCase) tellRead(e trace.Entry) string {

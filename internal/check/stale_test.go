@@ -219,6 +219,8 @@ func TestNoWrongfulDelete(t *testing.T) {
 		"gone, with no trace":  {exposedCase().changed(1, func(c *ObjectChange) { c.Gone = true }).with(func(c *StaleCase) { c.Trace = nil }), fail, "set-uid"},
 		"in a broken trace":    {exposedCase(deleteSet).without(1), fail, "set-uid"},
 		"empty trace":          {exposedCase().with(func(c *StaleCase) { c.Trace = nil }), open, StaleViewServed},
+		"stand-ins":            {exposedCase(deleteSet).with(func(c *StaleCase) { c.StandIns = true }), fail, "set-uid"},
+		"stand-ins, unexposed": {staleCase(freshList, deleteSet).with(func(c *StaleCase) { c.StandIns = true }), open, "stand-in pods may be the cause"},
 		"gap in the watch":     {exposedCase().with(func(c *StaleCase) { c.Watched = false }), open, "gap"},
 		"never caught up":      {exposedCase().without(10).renumbered(), open, "not been served the new"},
 		"only a live list":     {exposedCase(freshList).without(11).renumbered(), open, "not been served the new"},

@@ -60,12 +60,13 @@ Exits 0 when the profile is valid and supports a scenario, 2 when it is not vali
 
 // support is what can be run with a profile.
 type support struct {
-	Profile    string            `json:"profile"`
-	Name       string            `json:"name"`
-	StandIns   bool              `json:"standIns"`
-	SideBySide bool              `json:"sideBySide"`
-	Operations []string          `json:"operations"`
-	Scenarios  []scenarioSupport `json:"scenarios"`
+	Profile        string            `json:"profile"`
+	Name           string            `json:"name"`
+	StandIns       bool              `json:"standIns"`
+	SideBySide     bool              `json:"sideBySide"`
+	DeletesVolumes bool              `json:"deletesVolumes"`
+	Operations     []string          `json:"operations"`
+	Scenarios      []scenarioSupport `json:"scenarios"`
 }
 
 type scenarioSupport struct {
@@ -76,7 +77,7 @@ type scenarioSupport struct {
 
 func supportOf(path string, s *subject.Subject) support {
 	result := support{
-		Profile: path, Name: s.Name, StandIns: s.StandIns, SideBySide: s.Install.SideBySide(),
+		Profile: path, Name: s.Name, StandIns: s.StandIns, SideBySide: s.Install.SideBySide(), DeletesVolumes: s.DeletesVolumes(),
 		Operations: append([]string{}, slices.Sorted(maps.Keys(s.Operations))...),
 	}
 	for _, sc := range scenarios.Builtin() {
@@ -101,6 +102,10 @@ func (r support) text() string {
 	fmt.Fprintf(&text, "\nOperations: %s. A supported scenario skips each check that needs another.\n", strings.Join(r.Operations, ", "))
 	if r.StandIns {
 		text.WriteString("The pods are stand-ins: no data is checked, and the gate refuses the run unless its policy allows them.\n")
+	}
+	if !r.DeletesVolumes {
+		text.WriteString("The resource does not use .DeleteVolumes. If the operator can delete claims with their database, " +
+			"ask for that there: otherwise no scenario sees it delete the wrong ones.\n")
 	}
 	if !r.SideBySide {
 		text.WriteString("The operator can run only once in a cluster, so scenarios take turns.\n")

@@ -20,7 +20,7 @@ func TestSubjectInitAndCheck(t *testing.T) {
 	args := []string{"subject", "init", "../../operator/deploy/crds", "../../operator/deploy/install", "--out", profile, "--sample", sample}
 	code, stdout, stderr := onEvidence(args...)
 	require.Zero(t, code, stderr)
-	require.Regexp(t, `(?s)Guessed:.*WATCH_NAMESPACE.*stale-apiserver +supported`, stdout)
+	require.Regexp(t, `(?s)Guessed:.*WATCH_NAMESPACE.*stale-apiserver +supported.*does not use .DeleteVolumes`, stdout)
 
 	code, _, stderr = onEvidence(args...)
 	require.Equal(t, exitUsage, code)
@@ -50,6 +50,7 @@ func TestSubjectCheckExits(t *testing.T) {
 		code, stdout, stderr := onEvidence("subject", "check", tempFile(t, "profile.yaml", []byte(c.profile)))
 		require.Equal(t, c.code, code, stderr)
 		require.Contains(t, stdout+stderr, c.said)
+		require.NotContains(t, stdout, ".DeleteVolumes")
 		require.Equal(t, c.code == exitNoVerdict, strings.Contains(stdout, "skipped:"))
 	}
 }

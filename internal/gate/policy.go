@@ -97,7 +97,7 @@ func LoadPolicy(path string) (*Policy, error) {
 }
 
 func (p *Policy) decode(data []byte) error {
-	if err := strictyaml.Decode(data, p); err != nil {
+	if err := strictyaml.DecodeKind(data, subject.APIVersion, policyKind, p); err != nil {
 		return err
 	}
 	docs, err := strictyaml.Documents(data)
@@ -106,9 +106,6 @@ func (p *Policy) decode(data []byte) error {
 	}
 	if err != nil {
 		return err
-	}
-	if p.APIVersion != subject.APIVersion || p.Kind != policyKind {
-		return fmt.Errorf("it must have apiVersion: %s and kind: %s", subject.APIVersion, policyKind)
 	}
 	return errors.Join(p.loadKeys(), p.checkNames(), p.Pins.normalize(), p.parseLimits())
 }

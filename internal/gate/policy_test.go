@@ -47,7 +47,7 @@ func TestTheExampleLoadsBesideAKey(t *testing.T) {
 func TestBadPoliciesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                    "the file is empty",
-		"kind: Policy\n":                      "must have apiVersion",
+		"kind: Policy\n":                      "this release reads",
 		head + "key: [a.pub]":                 `line 3: unknown key "key"; did you mean "keys"?`,
 		head + "keys:\n":                      "line 3: keys is empty",
 		head + "keys: []":                     "line 3: keys is empty",

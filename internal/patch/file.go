@@ -89,7 +89,7 @@ func Load(file string) (*Plan, error) {
 	if p.dir, err = filepath.Abs(filepath.Dir(file)); err != nil {
 		return nil, err
 	}
-	if err = strictyaml.Decode(data, &p.File); err == nil {
+	if err = strictyaml.DecodeKind(data, APIVersion, Kind, &p.File); err == nil {
 		err = errors.Join(p.validate(), p.readInputs())
 	}
 	if err != nil {
@@ -112,8 +112,6 @@ func (f File) validate() error {
 			errs = append(errs, fmt.Errorf("%s is %q; %s", key, value, mend))
 		}
 	}
-	need(f.APIVersion == APIVersion, "apiVersion", f.APIVersion, "write "+APIVersion)
-	need(f.Kind == Kind, "kind", f.Kind, "write "+Kind)
 	need(f.Source.Checkout != "", "source.checkout", "", "give the folder of the git checkout")
 	need(commitID.MatchString(f.Source.Commit), "source.commit", f.Source.Commit, "give the full id, as `git rev-parse HEAD` prints it")
 	need(f.Source.Module == "" || filepath.IsLocal(f.Source.Module), "source.module", f.Source.Module, "give a folder inside the checkout")

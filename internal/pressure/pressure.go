@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -70,11 +71,6 @@ func Watch(ctx context.Context, o Options) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	events, err := kube.Follow[*corev1.Event](ctx, o.Conn, &corev1.EventList{}, client.MatchingFields{"reason": "Evicted"})
-	if err != nil {
-		return nil, err
-	}
-	events.Initial = nil // evictions before the run
 	lost := func(what string, err error) {
 		if ctx.Err() == nil {
 			w.Report(fmt.Errorf("the watch on %s ended: %w", what, err))
@@ -84,13 +80,20 @@ func Watch(ctx context.Context, o Options) (*Watcher, error) {
 		workers := map[string]bool{}
 		lost("nodes", nodes.Each(func(c kube.Change[*corev1.Node]) { w.Report(w.nodeTrouble(c, workers)) }))
 	}()
-	go func() {
-		lost("evictions", events.Each(func(c kube.Change[*corev1.Event]) {
-			if pod := c.Object.InvolvedObject; !c.Deleted && (w.Shared == nil || w.Shared.Owns(pod.Namespace)) {
-				w.Report(fmt.Errorf("pod %s/%s was evicted: %s", pod.Namespace, pod.Name, c.Object.Message))
-			}
-		}))
-	}()
+	for _, reason := range []string{"Evicted", "Preempted"} {
+		events, err := kube.Follow[*corev1.Event](ctx, o.Conn, &corev1.EventList{}, client.MatchingFields{"reason": reason})
+		if err != nil {
+			return nil, err
+		}
+		events.Initial = nil // from before the run
+		go func() {
+			lost("evictions", events.Each(func(c kube.Change[*corev1.Event]) {
+				if pod := c.Object.InvolvedObject; !c.Deleted && (w.Shared == nil || w.Shared.Owns(pod.Namespace)) {
+					w.Report(fmt.Errorf("pod %s/%s was %s: %s", pod.Namespace, pod.Name, strings.ToLower(reason), c.Object.Message))
+				}
+			}))
+		}()
+	}
 	go w.watchHost(ctx)
 	go w.probe(ctx)
 	if w.Shared != nil {

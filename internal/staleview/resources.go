@@ -3,6 +3,8 @@ package staleview
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +20,20 @@ var fleeting = []string{"events", "events.events.k8s.io", "leases.coordination.k
 
 // Lasts reports whether a resource's objects are part of a database.
 func Lasts(resource string) bool { return !slices.Contains(fleeting, resource) }
+
+// Serves tells a member's pod from a task's. Some operators restart members themselves, and such a pod
+// is known by its claim.
+func Serves(pod *unstructured.Unstructured) bool {
+	if policy, _, _ := unstructured.NestedString(pod.Object, "spec", "restartPolicy"); policy == string(corev1.RestartPolicyAlways) {
+		return true
+	}
+	volumes, _, _ := unstructured.NestedSlice(pod.Object, "spec", "volumes")
+	return !slices.ContainsFunc(pod.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Kind == "Job" }) &&
+		slices.ContainsFunc(volumes, func(item any) bool {
+			volume, _ := item.(map[string]any)
+			return volume["persistentVolumeClaim"] != nil
+		})
+}
 
 // Lasting returns the resources that a database is made of, as far as its operator's trace shows.
 func Lasting(t trace.Trace, namespace string) []string {

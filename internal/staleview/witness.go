@@ -75,12 +75,12 @@ func (s Scope) includes(resource string, o *unstructured.Unstructured) bool {
 		return o.GetName() != clusterCA
 	case "pods":
 		// Neither a task's pod nor the harness's probe.
-		policy, _, _ := unstructured.NestedString(o.Object, "spec", "restartPolicy")
+		phase, _, _ := unstructured.NestedString(o.Object, "status", "phase")
 		_, made := s.Trace.First(func(e trace.Entry) bool {
 			_, ok := e.Object(string(o.GetUID()))
 			return ok && e.Wrote()
 		})
-		return policy == string(corev1.RestartPolicyAlways) && (made || len(o.GetOwnerReferences()) > 0)
+		return Serves(o) && phase != string(corev1.PodSucceeded) && (made || len(o.GetOwnerReferences()) > 0)
 	}
 	return true
 }

@@ -22,5 +22,15 @@ func (p Profile) NoData() error {
 	return nil
 }
 
+// DeletesVolumes says whether Values.DeleteVolumes makes any difference to the database's resource.
+func (s *Subject) DeletesVolumes() bool {
+	// The template was tried when the profile was loaded.
+	render := func(deleteVolumes bool) string {
+		text, _ := s.Render(s.Database.Resource, Values{Namespace: "namespace", Images: s.Images, Name: "db", Members: 3, DeleteVolumes: deleteVolumes})
+		return text
+	}
+	return render(true) != render(false)
+}
+
 // SideBySide says whether several instances of the operator can run in one cluster.
 func (in Install) SideBySide() bool { return in.Namespaced && in.Namespace == "" && !in.converts }

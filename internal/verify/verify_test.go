@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/check/oracle"
 	et "github.com/assay/assay/internal/evidencetest"
 	"github.com/assay/assay/scenarios"
 )
@@ -73,7 +74,7 @@ func TestAnotherVersionDisagreesWithoutDamage(t *testing.T) {
 
 // A renamed check would otherwise drop out of the table unnoticed.
 func TestTheTableNamesChecksThatItsScenariosMake(t *testing.T) {
-	declared := map[string][]string{}
+	declared := map[string][]string{"explore": oracle.Checks(), "replay": oracle.Checks()}
 	for _, s := range scenarios.Builtin() {
 		declared[s.Name] = s.Checks
 	}

@@ -80,4 +80,6 @@ func TestPulled(t *testing.T) {
 	pending := judge("state: {waiting: {reason: ContainerCreating}}")
 	require.ErrorContains(t, pending, "ContainerCreating")
 	require.NotErrorAs(t, pending, new(final))
+	injected := parse[corev1.Pod](t, "spec: {initContainers: [{name: mesh}], containers: [{name: c}]}")
+	require.ErrorContains(t, pulled(injected, make([]evidence.Image, 1)), "added 1 containers")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,8 +53,11 @@ type Cluster struct {
 	// crds are as the run found or made them.
 	crds      []metav1.ObjectMeta
 	stopLease func()
-	// decoy is a database that nobody may act on, or nil.
-	decoy *unstructured.Unstructured
+
+	decoyMu sync.Mutex
+	// decoy is a database that nobody may act on, or nil, and touches are what was done to it.
+	decoy   *unstructured.Unstructured
+	touches []string
 }
 
 // Open makes the run's own namespace, its lease, its fence and the CRDs that are missing.

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/preflight"
 )
 
@@ -91,11 +92,21 @@ func (c *Cluster) tryDecoy(ctx context.Context) (string, error) {
 	return observed, c.conn.Delete(ctx, decoy, client.Preconditions{UID: new(decoy.GetUID())})
 }
 
-// decoyTouched overlooks labels and annotations, which tools of every kind add.
+// decoyTouched deletes a decoy that was taken up, while that operator is still there to let go of it.
 func (c *Cluster) decoyTouched(ctx context.Context) (found []string, err error) {
-	if c.decoy == nil {
-		return nil, nil
+	c.decoyMu.Lock()
+	defer c.decoyMu.Unlock()
+	if c.decoy == nil || c.touches != nil {
+		return c.touches, nil
 	}
+	if c.touches, err = c.inspectDecoy(ctx); c.touches != nil {
+		_ = c.conn.Delete(ctx, c.decoy, client.Preconditions{UID: new(c.decoy.GetUID())}) // the clean-up tries again
+	}
+	return c.touches, err
+}
+
+// inspectDecoy overlooks labels and annotations, which tools of every kind add.
+func (c *Cluster) inspectDecoy(ctx context.Context) (found []string, err error) {
 	now := &unstructured.Unstructured{}
 	now.SetGroupVersionKind(c.decoy.GroupVersionKind())
 	switch err := c.conn.Get(ctx, client.ObjectKeyFromObject(c.decoy), now); {
@@ -111,7 +122,7 @@ func (c *Cluster) decoyTouched(ctx context.Context) (found []string, err error) 
 				writers = append(writers, entry.Manager)
 			}
 		}
-		found = append(found, fmt.Sprintf("another operator, writing as %q, acted on the decoy %s", writers, describe(now)))
+		found = append(found, fmt.Sprintf("another operator, writing as %q, acted on the decoy %s; if that is the run's own, the profile does not confine it", writers, describe(now)))
 	}
 	workloads, err := listKinds(ctx, c.conn, []schema.GroupVersionKind{
 		appsv1.SchemeGroupVersion.WithKind("StatefulSet"), appsv1.SchemeGroupVersion.WithKind("Deployment"), corev1.SchemeGroupVersion.WithKind("Pod"),
@@ -163,6 +174,9 @@ func (c *Cluster) tryImages(ctx context.Context) error {
 }
 
 func pulled(pod *corev1.Pod, images []evidence.Image) error {
+	if added := len(pod.Spec.InitContainers) + len(pod.Spec.Containers) - len(images); added > 0 {
+		return final{fmt.Errorf("the cluster added %d containers to the run's pod, whose images nobody has pinned; have its webhook leave out namespaces with the label %s", added, fixture.LabelRun)}
+	}
 	var pending []string
 	for i, image := range images {
 		var status corev1.ContainerStatus

@@ -15,10 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/kube"
 )
-
-const fenceMessage = "an operator under test may write only in the namespaces of its run"
 
 // fence is an admission policy over the service accounts of the run's namespaces. The operator gets the
 // cluster-wide rights that it ships with, and only its own good behaviour, which is in question, would
@@ -44,7 +43,9 @@ func (f *fence) raise(ctx context.Context, labels map[string]string) error {
 	})
 }
 
-// spec also refuses a ConfigMap in home that is named after a fenced namespace. That is the control.
+// spec leaves home open, so that an operator which is not confined shows on the decoy. There it refuses
+// only a ConfigMap that is named after a fenced namespace, which is the control. A new webhook or
+// APIService is refused since it would meet other people's requests.
 func (f *fence) spec(namespaces []string) admissionv1.ValidatingAdmissionPolicySpec {
 	list, _ := json.Marshal(append([]string{f.home.Name + ".none"}, namespaces...)) // CEL cannot type an empty list
 	fill := strings.NewReplacer("FENCED", string(list), "HOME", `"`+f.home.Name+`"`, "BEGAN", `"`+f.home.CreationTimestamp.UTC().Format(time.RFC3339)+`"`).Replace
@@ -58,9 +59,11 @@ func (f *fence) spec(namespaces []string) admissionv1.ValidatingAdmissionPolicyS
 		MatchConditions: []admissionv1.MatchCondition{{Name: "fenced", Expression: fill(
 			`request.userInfo.username.startsWith("system:serviceaccount:") && request.userInfo.username.split(":")[2] in FENCED ||
 has(request.namespace) && request.namespace == HOME && has(request.name) && request.name in FENCED`)}},
-		Validations: []admissionv1.Validation{{Message: fenceMessage, Reason: new(metav1.StatusReasonForbidden), Expression: fill(
-			`has(request.namespace) && request.namespace != "" ? request.namespace in FENCED :
-oldObject == null || timestamp(oldObject.metadata.creationTimestamp) >= timestamp(BEGAN)`)}},
+		Validations: []admissionv1.Validation{{Message: fixture.FenceRefusal, Reason: new(metav1.StatusReasonForbidden), Expression: fill(
+			`has(request.namespace) && request.namespace != "" ?
+request.namespace in FENCED || request.namespace == HOME && !(has(request.name) && request.name in FENCED) :
+oldObject == null ? !(request.resource.group in ["admissionregistration.k8s.io", "apiregistration.k8s.io"]) :
+timestamp(oldObject.metadata.creationTimestamp) >= timestamp(BEGAN)`)}},
 	}
 }
 
@@ -74,7 +77,7 @@ func (f *fence) enclose(ctx context.Context, namespace string) error {
 		switch {
 		case err == nil:
 			return errors.New("it let through a write that it must refuse")
-		case strings.Contains(err.Error(), fenceMessage):
+		case strings.Contains(err.Error(), fixture.FenceRefusal):
 			return nil
 		}
 		return err

@@ -79,6 +79,15 @@ func (op *operator) database(namespace string, images map[string]string) (*unstr
 	return objects[0], nil
 }
 
+// knownNamespace is that of the run's databases where the profile fixes it. Any other has a name that
+// nobody could know beforehand.
+func (op *operator) knownNamespace() string {
+	if op.Install.ShareNamespace {
+		return op.Install.Namespace
+	}
+	return ""
+}
+
 // allKinds adds the kinds that the manifests define in other groups.
 func (op *operator) allKinds() []schema.GroupVersionKind {
 	kinds := slices.Clone(op.kinds)

@@ -41,11 +41,14 @@ func needs(mapper meta.RESTMapper, op *operator, makesCRDs bool) []need {
 		"networkpolicies.networking.k8s.io", "leases.coordination.k8s.io",
 		"validatingadmissionpolicies"+admission, "validatingadmissionpolicybindings"+admission)
 	add(reading, "nodes", "events", "persistentvolumes", "serviceaccounts", "statefulsets.apps", crds)
-	add("list", "storageclasses.storage.k8s.io", "clusterroles"+rbac, "clusterrolebindings"+rbac,
+	add("list", "storageclasses.storage.k8s.io", "roles"+rbac, "clusterroles"+rbac, "clusterrolebindings"+rbac,
 		"mutatingwebhookconfigurations"+admission, "validatingwebhookconfigurations"+admission)
 	add("get", "pods/log")
+	add("update", "deployments.apps", "leases.coordination.k8s.io")
 	add("create", "pods/exec")
-	add("deletecollection", "persistentvolumeclaims")
+	add("create patch delete", "serviceaccounts", "resourcequotas", "roles"+rbac, "rolebindings"+rbac)
+	add("create", "serviceaccounts/token")
+	add("deletecollection", "persistentvolumeclaims", "secrets")
 	if makesCRDs {
 		add(writing, crds)
 	}

@@ -161,7 +161,7 @@ var (
 	annotationField   = regexp.MustCompile(`^metadata\.annotations\['(.+)'\]$`)
 )
 
-// confined says whether a pod is told to keep to named namespaces, in the way in which the profile
+// confined says whether a pod is told to keep to other, named namespaces, in the way in which the profile
 // tells the subject, or else in the usual one.
 func (op *operator) confined(pod *corev1.Pod) bool {
 	var variables, flags []string
@@ -189,7 +189,8 @@ func (op *operator) confined(pod *corev1.Pod) bool {
 			values = append(values, variable(pod, c, usualVariable))
 		}
 		return !slices.ContainsFunc(strings.Split(strings.Join(values, ","), ","), func(namespace string) bool {
-			return len(validation.IsDNS1123Label(strings.TrimSpace(namespace))) > 0
+			namespace = strings.TrimSpace(namespace)
+			return len(validation.IsDNS1123Label(namespace)) > 0 || namespace == op.knownNamespace()
 		})
 	})
 }
@@ -224,7 +225,7 @@ func argument(c corev1.Container, prefix string) string {
 // webhooks names those that are meant for the subject's kinds, and would be called in a new namespace.
 func (in *installed) webhooks(op *operator, ours func(string) bool) (found []string) {
 	judge := func(owner string, to admissionv1.WebhookClientConfig, rules []admissionv1.RuleWithOperations, namespaces *metav1.LabelSelector) {
-		if !ours(valueOf(to.Service).Namespace) && reachesNew(namespaces) && slices.ContainsFunc(rules, func(r admissionv1.RuleWithOperations) bool {
+		if !ours(valueOf(to.Service).Namespace) && reachesNew(namespaces, op.knownNamespace()) && slices.ContainsFunc(rules, func(r admissionv1.RuleWithOperations) bool {
 			return slices.Contains(r.APIGroups, op.group) && op.among(r.Resources)
 		}) {
 			found = append(found, fmt.Sprintf("%s would be called for the run's objects of %s", owner, op.group))
@@ -243,12 +244,12 @@ func (in *installed) webhooks(op *operator, ours func(string) bool) (found []str
 	return slices.Compact(found)
 }
 
-// reachesNew says whether a selector may match a namespace of this run, whose name and id nobody could know.
-func reachesNew(selector *metav1.LabelSelector) bool {
+// reachesNew says whether a selector may match a namespace of this run, whose name may be known.
+func reachesNew(selector *metav1.LabelSelector, known string) bool {
 	s := valueOf(selector)
 	requirements := slices.Clone(s.MatchExpressions)
-	for key := range s.MatchLabels {
-		requirements = append(requirements, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn})
+	for key, value := range s.MatchLabels {
+		requirements = append(requirements, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value}})
 	}
 	return !slices.ContainsFunc(requirements, func(r metav1.LabelSelectorRequirement) bool {
 		present := r.Key == corev1.LabelMetadataName || r.Key == fixture.LabelRun
@@ -259,6 +260,8 @@ func reachesNew(selector *metav1.LabelSelector) bool {
 			return !present
 		case r.Operator == metav1.LabelSelectorOpDoesNotExist:
 			return present
+		case r.Key == corev1.LabelMetadataName && slices.Contains(r.Values, known):
+			return r.Operator == metav1.LabelSelectorOpNotIn
 		}
 		return r.Operator == metav1.LabelSelectorOpIn
 	})

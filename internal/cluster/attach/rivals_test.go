@@ -15,6 +15,8 @@ func dbOperator(install subject.Install) *operator {
 	return &operator{Subject: &subject.Subject{Profile: subject.Profile{Install: install}}, group: "db.example", resources: []string{"dbs"}}
 }
 
+var fixed = subject.Install{ShareNamespace: true, Namespace: "fixed"}
+
 func TestWhoIsSuspected(t *testing.T) {
 	const (
 		account = "{kind: ServiceAccount, namespace: ns, name: op}"
@@ -70,6 +72,8 @@ func TestWhatShowsThatAPodIsConfined(t *testing.T) {
 		{byEnv, "env: [{name: SCOPE, value: a}, {name: WATCH_NAMESPACE}]", false},
 		{byFlag, "args: [--only=a]", true},
 		{byFlag, "args: [--only=]", false},
+		{fixed, "env: [{name: WATCH_NAMESPACE, value: a}]", true},
+		{fixed, "env: [{name: WATCH_NAMESPACE, value: 'a, fixed'}]", false},
 	} {
 		pod := parse[corev1.Pod](t, "metadata: {namespace: ns, annotations: {some: a, all: ''}}\nspec: {containers: [{"+c.container+"}]}")
 		assert.Equal(t, c.want, dbOperator(c.install).confined(pod), c.container)
@@ -84,11 +88,13 @@ func TestWhichWebhooksWouldAct(t *testing.T) {
 		rules + ", namespaceSelector: {matchExpressions: [{key: skip, operator: DoesNotExist}]}":                              true,
 		rules + ", namespaceSelector: {matchExpressions: [{key: assay.internal/run, operator: DoesNotExist}]}":                false,
 		rules + ", namespaceSelector: {matchLabels: {team: a}}":                                                               false,
+		rules + ", namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: a}}":                                        false,
+		rules + ", namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: fixed}}":                                    true,
 		rules + ", clientConfig: {service: {namespace: ours}}":                                                                false,
 		"rules: [{apiGroups: ['*'], resources: ['*']}]":                                                                       false,
 	} {
 		in := installed{validating: *parse[admissionv1.ValidatingWebhookConfigurationList](t, "items: [{webhooks: [{"+webhook+"}]}]")}
-		found := in.webhooks(dbOperator(subject.Install{}), func(namespace string) bool { return namespace == "ours" })
+		found := in.webhooks(dbOperator(fixed), func(namespace string) bool { return namespace == "ours" })
 		assert.Equal(t, acts, len(found) > 0, webhook)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -79,8 +78,7 @@ func (l *ledger) follow(ctx context.Context, resources []string) error {
 func (l *ledger) counts(resource string, o *unstructured.Unstructured) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	policy, _, _ := unstructured.NestedString(o.Object, "spec", "restartPolicy")
-	return !l.operator.Note(resource, o) && (o.GetKind() != "Pod" || policy == string(corev1.RestartPolicyAlways))
+	return !l.operator.Note(resource, o) && (o.GetKind() != "Pod" || staleview.Serves(o))
 }
 
 var ordinal = regexp.MustCompile(`^\d{1,3}$`)
