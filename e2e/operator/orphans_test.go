@@ -112,7 +112,7 @@ func (s backupStage) installCronJob() (cron batchv1.CronJob) {
 	return cron
 }
 
-// allowReclaim adds the rights that docs/orphans.md gives for --reclaim.
+// allowReclaim adds the rights that docs/reference/orphans.md gives for --reclaim.
 func (s backupStage) allowReclaim() {
 	var role rbacv1.ClusterRole
 	require.NoError(s.t, s.Client().Get(s.t.Context(), client.ObjectKey{Name: s.Namespace()}, &role))

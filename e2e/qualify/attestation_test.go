@@ -22,7 +22,7 @@ import (
 
 // documentedCommand returns the arguments of the cosign command in the manual, for this key and run.
 func documentedCommand(t *testing.T, public, run string) []string {
-	manual, err := os.ReadFile("../../docs/evidence.md")
+	manual, err := os.ReadFile("../../docs/reference/evidence-format.md")
 	require.NoError(t, err)
 	match := regexp.MustCompile(`(?m)^cosign (verify-blob-attestation (?:.*\\\n)*.*)`).FindSubmatch(manual)
 	require.NotNil(t, match)

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 )
 
-// Limits on the recordings that are judged in memory. docs/input.md states them.
+// Limits on the recordings that are judged in memory. docs/reference/input.md states them.
 const (
 	maxRecording = 128 << 20
 	maxRecord    = 16 << 20

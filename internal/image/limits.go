@@ -10,7 +10,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
-// Limits on what an image may be, and unpack to. docs/input.md states them.
+// Limits on what an image may be, and unpack to. docs/reference/input.md states them.
 const (
 	maxLayers = 256
 	maxImage  = 64 << 30

@@ -14,7 +14,7 @@ import (
 //go:generate go test -run TestSchemaIsCurrent . -update
 
 func TestSchemaIsCurrent(t *testing.T) {
-	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/releasing.md"))), "```yaml\n")
+	_, example, _ := strings.Cut(string(must(os.ReadFile("../../docs/reference/releasing.md"))), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
 	schematest.Current[File](t, "../../fixtures/patches/patch.schema.json", "Assay patch file", []byte(example))
 	var file File

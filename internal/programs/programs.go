@@ -10,7 +10,7 @@ import (
 
 const (
 	agent = "assay-agent"
-	mend  = "build it and assay-operator from the version of Assay that your go.mod names, as its docs/go.md shows"
+	mend  = "build it and assay-operator from the version of Assay that your go.mod names, as its docs/reference/go.md shows"
 )
 
 // Dir returns the folder that holds assay-agent, and assay-operator if a run needs it: the given one,

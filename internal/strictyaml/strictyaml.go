@@ -17,7 +17,7 @@ import (
 // MaxSize is the most bytes that any stream may have.
 const MaxSize = 64 << 20
 
-// The other limits. docs/input.md states them all.
+// The other limits. docs/reference/input.md states them all.
 const (
 	// maxMarks bounds the parser's memory, which the size does not: a value takes it a hundred times
 	// the two bytes that are enough to write one.

@@ -62,7 +62,7 @@ func dist(ctx context.Context, _ []string) error {
 
 func distContent(ctx context.Context) (files, error) {
 	content := files{"operator/install.yaml": slices.Concat(deploy.CRDs(), deploy.Install())}
-	copies := map[string]string{"LICENSE": "LICENSE", "NOTICE": "NOTICE", "INSTALL.md": "docs/installing.md"}
+	copies := map[string]string{"LICENSE": "LICENSE", "NOTICE": "NOTICE", "INSTALL.md": "docs/reference/installing.md"}
 	var built []string
 	for _, program := range programs {
 		copies["bin/"+program] = "bin/" + program

@@ -1,5 +1,5 @@
 # A daily, read-only 'assay orphans'. The Job fails when there are orphans, and its log lists them.
-# Set the image first: see docs/orphans.md.
+# Set the image first: see docs/reference/orphans.md.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
