@@ -66,6 +66,8 @@ type Container struct {
 	// Leaks name the secrets in its log, and Panic is the first line of a panic there.
 	Leaks []string `json:"leaks,omitempty"`
 	Panic string   `json:"panic,omitempty"`
+	// LostLease says that its log tells of a leader's lease that timed out.
+	LostLease bool `json:"lostLease,omitempty"`
 }
 
 func (c Container) String() string { return c.Pod + "/" + c.Name }
@@ -164,6 +166,8 @@ func NoCrash(r Containers, sick error) evidence.Check {
 		case c.Panic != "":
 			f.violations = append(f.violations, fmt.Sprintf("%s panicked: %s", c, c.Panic))
 		case !c.Operator: // a helper may end when its work is done
+		case unasked && c.LostLease:
+			f.doubts = append(f.doubts, fmt.Sprintf("%s ended unasked (%s), as a leader must whose lease times out; the node may have been too busy", c, c.Ended))
 		case unasked && sick == nil:
 			f.violations = append(f.violations, fmt.Sprintf("%s ended unasked: %s", c, c.Ended))
 		case unasked:

@@ -129,6 +129,9 @@ func (r *Trial) settle(ctx context.Context, n int, op scenarios.Operation) (err 
 	if err == nil {
 		err = r.awaitRest(ctx, n)
 	}
+	if err == nil && !r.harmed() {
+		err = r.stillDone(ctx, n, op)
+	}
 	if err == nil {
 		err = r.tryData(ctx, n)
 	}
@@ -140,6 +143,20 @@ func (r *Trial) settle(ctx context.Context, n int, op scenarios.Operation) (err 
 		r.step(n).Objects = r.ledger.objects()
 	}
 	return err
+}
+
+// stillDone catches an operator that undoes a step, such as by making a deleted resource again. A
+// baseline in which it did so would make that the usual state, and hide the plans that rest on the step.
+func (r *Trial) stillDone(ctx context.Context, n int, op scenarios.Operation) error {
+	if r.fault.began {
+		return r.awaitDone(ctx, n, op)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("%s passed", patience))
+	defer cancel()
+	if err := op.Wait(ctx); err != nil {
+		return fmt.Errorf("with no fault, it was done and then no longer: %w", unblamed(err))
+	}
+	return nil
 }
 
 // awaitRest waits for the baseline's state, or for quiet where there is none yet. If that state does
