@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e]
+  build-tags: [e2e, slow]
   timeout: 20m
 linters:
   default: standard

@@ -9,7 +9,7 @@ DEVTOOL := bin/tools/devtool
 DEFECTS := $(patsubst fixtures/defects/%.patch,%,$(wildcard fixtures/defects/*.patch))
 E2E = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)))
 
-.PHONY: qualify test unit e2e build setup lint generate defects reproduce bench dist fuzz devtool always
+.PHONY: qualify test unit e2e test-breakage test-cgroup2 build setup lint generate defects reproduce bench dist fuzz devtool always
 # The targets share two cores and one output folder.
 .NOTPARALLEL:
 # The compiler and the linters otherwise spend much of their time collecting garbage.
@@ -33,6 +33,15 @@ e2e: setup devtool dist
 	go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 40m \
 		-exec '"$(CURDIR)/$(ROOT)" "$(CURDIR)/$(DEVTOOL)" with-lab' $(E2E)
 
+## test-breakage: interrupt runs, fill their disks and kill parts of their clusters; too slow for CI
+test-breakage: setup
+	go test -tags slow -count 1 -parallel 3 -timeout 90m -exec '"$(CURDIR)/$(ROOT)" unshare --mount' ./e2e/breakage $(ARGS)
+
+## test-cgroup2: standalone and a pause, under systemd and cgroup v2 in an emulated machine; too slow for CI
+test-cgroup2: setup
+	go test -tags slow -c -ldflags '$(LDFLAGS)' -o bin/tools/cgroup2.test ./e2e/cgroup2
+	$(ROOT) scripts/test-cgroup2.sh
+
 ## build: the three programs, into bin/
 build:
 	@command -v go >/dev/null || { echo "go is missing: install Go $$(sed -n 's/^go //p' go.mod) or later and put it on PATH" >&2; exit 3; }
@@ -46,7 +55,7 @@ setup: build
 ## lint: the compiler, go vet and golangci-lint, on tests too; and that no generated file is stale
 lint:
 	go build ./...
-	go vet -tags e2e ./...
+	go vet -tags e2e,slow ./...
 	scripts/lint.sh
 	scripts/check-generated.sh
 
