@@ -155,7 +155,7 @@ func (c *campaign) fits(a oracle.Attempt) bool {
 	for n := range a.Plan.Steps {
 		seconds += c.record.Baseline(a.Workload).Slowest(n + 1)
 	}
-	return c.Replay != nil || time.Since(c.began).Seconds()+seconds <= c.Budget.Seconds() && !(c.FailFast && c.found)
+	return c.Replay != nil || time.Since(c.began).Seconds()+seconds <= c.Budget.Seconds() && (!c.FailFast || !c.found)
 }
 
 // attempt runs a plan, and again if it shows a symptom. The search is by the proxy, which costs
