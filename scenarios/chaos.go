@@ -17,6 +17,7 @@ func chaos() Scenario {
 		Checks:    slices.Concat([]string{"members.healthy", "chaos.recovers"}, historyChecks),
 		Needs:     []string{OpCreate},
 		NeedsData: true,
+		Heavy:     true,
 		Timeout:   20 * time.Minute,
 		Run:       func(ctx context.Context, t *T) error { return underTraffic(ctx, t, runChaos) },
 	}

@@ -20,6 +20,7 @@ func scaling() Scenario {
 		}, historyChecks),
 		Needs:     []string{OpCreate},
 		NeedsData: true,
+		Heavy:     true,
 		Timeout:   15 * time.Minute,
 		Run:       func(ctx context.Context, t *T) error { return underTraffic(ctx, t, runScaling) },
 	}

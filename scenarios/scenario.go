@@ -21,6 +21,8 @@ type Scenario struct {
 	NeedsData bool
 	// StartsOperator leaves the operator stopped until Run starts it.
 	StartsOperator bool
+	// Heavy says that it loads the cluster as two others do, and so counts twice against --parallel.
+	Heavy bool
 	// Timeout bounds Run.
 	Timeout time.Duration
 	// Run takes the steps and records the checks. An error means that it could not go on, and

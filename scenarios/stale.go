@@ -22,6 +22,7 @@ func staleAPIServer() Scenario {
 		Checks:         []string{check.StaleViewServed, check.StaleNoWrongfulDelete, check.StaleNoWrongfulWrite, staleDataIntact, staleConverges},
 		Needs:          []string{OpCreate, OpDelete},
 		StartsOperator: true,
+		Heavy:          true,
 		Timeout:        15 * time.Minute,
 		Run:            runStale,
 	}

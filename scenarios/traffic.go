@@ -155,7 +155,8 @@ func (tr *trial) awaitNewPrimary(ctx context.Context) (host string, err error) {
 func (tr *trial) holdAllConfirmed(ctx context.Context, hosts ...string) (int, error) {
 	confirmed := tr.clients.History().Confirmed(check.OpWrite)
 	since := time.Now()
-	reading, cancel := context.WithTimeout(ctx, patience)
+	// It takes a majority write, and then new connections to as many as seven members.
+	reading, cancel := context.WithTimeout(ctx, 3*patience)
 	defer cancel()
 	states := tr.clients.ReadMembers(reading, hosts)
 	if ctx.Err() != nil {

@@ -44,7 +44,7 @@ func addRunFlags(cmd *cobra.Command, s Streams) *runFlags {
 	flags.StringVar(&f.record, "provenance", "", "the record that 'assay patch' wrote for the operator image, to seal into the evidence")
 	flags.StringVar(&o.Lab, "lab", "", "use the running lab of this name instead of starting one")
 	flags.StringVar(&o.Out, "out", "out", "the folder that holds the evidence of all runs")
-	flags.IntVar(&o.Parallel, "parallel", 4, "the most scenarios to run at once")
+	flags.IntVar(&o.Parallel, "parallel", 4, "the most scenarios or plans to run at once; scaling, chaos and stale-apiserver count twice")
 	flags.Var(&f.shard, "shard", "run only part I of N of the scenarios; 'assay gate' joins the parts")
 	flags.Uint64Var(&o.Seed, "seed", 0, "the seed of all random choices (default: a new one)")
 	flags.DurationVar(&o.Timeout, "timeout", time.Hour, "stop the run, without a verdict, after this long")

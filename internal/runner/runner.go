@@ -174,11 +174,15 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 	results, errs := make([]evidence.Scenario, len(r.Scenarios)), make([]error, len(r.Scenarios))
 	var wg sync.WaitGroup
 	for i, s := range r.Scenarios {
-		if slots.Acquire(ctx, 1) != nil {
+		weight := int64(1)
+		if s.Heavy && parallel > 1 {
+			weight = 2
+		}
+		if slots.Acquire(ctx, weight) != nil {
 			break // sealing lists the scenarios that never ran
 		}
 		wg.Go(func() {
-			defer slots.Release(1)
+			defer slots.Release(weight)
 			result := r.playOne(ctx, shared, s)
 			result.Inputs = evidence.Inputs{Before: r.inventory.before, After: r.inventory.again()}
 			result.Checks = append(result.Checks, check.InputsUnchanged(result.Inputs))
