@@ -1,0 +1,94 @@
+//go:build slow
+
+// Package cgroup2_test runs in the virtual machine of 'make test-cgroup2'.
+package cgroup2_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/assay/assay/harness"
+	"github.com/assay/assay/scenarios"
+)
+
+func TestUnderSystemdOnCgroupV2(t *testing.T) {
+	own, err := os.ReadFile("/proc/self/cgroup")
+	require.NoError(t, err)
+	require.True(t, strings.HasPrefix(string(own), "0::/system.slice/"), "run this with 'make test-cgroup2', and not in %s", own)
+
+	standalone, err := scenarios.Named("standalone")
+	require.NoError(t, err)
+	options := harness.Options{Out: "/out", Flags: []string{"--parallel=1", "--min-scratch=2Gi"}, Progress: t.Output()}
+	result, err := harness.Run(t.Context(), options, standalone, pause)
+	require.NoError(t, err)
+	t.Log(result, result.Scenarios[1].Faults)
+
+	left, err := filepath.Glob("/sys/fs/cgroup/system.slice/assay-lab-*")
+	require.NoError(t, err)
+	require.Empty(t, left)
+}
+
+var pause = scenarios.Scenario{
+	Name:      "pause",
+	Summary:   "A paused member is silent, and answers again once it is resumed",
+	Checks:    []string{"pause.silent", "pause.resumed"},
+	Needs:     []string{scenarios.OpCreate},
+	NeedsData: true,
+	Timeout:   10 * time.Minute,
+	Run:       runPause,
+}
+
+func runPause(ctx context.Context, t *scenarios.T) error {
+	t.Step("create the database")
+	db, err := t.Provide(ctx, scenarios.OpCreate, scenarios.Args{Name: "db", Members: 1})
+	if err != nil {
+		return err
+	}
+	client, err := mongo.Connect(db.Options(db.Application))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = client.Disconnect(ctx) }()
+	ping := func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		return client.Ping(ctx, nil)
+	}
+	if err := scenarios.Await(ctx, "an answer", time.Minute, ping); err != nil {
+		return err
+	}
+
+	t.Step("pause the member")
+	faults := t.Faults(ctx)
+	t.Check(ctx, "pause.silent", "no answer for 10 s", func() (string, error) {
+		fault, err := faults.Pause(ctx, db, db.Members[0])
+		if err != nil {
+			return "", err
+		}
+		return "a ping timed out", scenarios.Under(ctx, func() error {
+			if err := ping(ctx); !mongo.IsTimeout(err) {
+				return errors.Join(errors.New("the ping did not time out"), err)
+			}
+			return nil
+		}, fault)
+	})
+	t.Check(ctx, "pause.resumed", "the same container answers", func() (string, error) {
+		if err := scenarios.Await(ctx, "an answer", time.Minute, ping); err != nil {
+			return "", err
+		}
+		now, err := t.Database(ctx, scenarios.Args{Name: "db", Members: 1})
+		if err == nil && now.Members[0].ContainerID != db.Members[0].ContainerID {
+			err = errors.New("the container was replaced")
+		}
+		return "it did", err
+	})
+	return faults.Close()
+}
