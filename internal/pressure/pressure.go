@@ -43,6 +43,8 @@ type Options struct {
 	Floor   int64
 	// Shared is set for a cluster that others use too, and that the host's memory says nothing about.
 	Shared Shared
+	// OwnCPU, where it can be known, returns the processor seconds of the harness and its cluster.
+	OwnCPU func(context.Context) (float64, error)
 	// Stop is called once, with the first trouble.
 	Stop func(error)
 }
@@ -54,7 +56,7 @@ type Shared interface {
 	Intrusion(ctx context.Context) (found, err error)
 }
 
-// Watcher remembers the first trouble, and the last moment at which a probe was slow or failed.
+// Watcher remembers the first trouble, and the last moment at which the host or the cluster was sick.
 type Watcher struct {
 	Options
 
@@ -96,6 +98,9 @@ func Watch(ctx context.Context, o Options) (*Watcher, error) {
 	}
 	go w.watchHost(ctx)
 	go w.probe(ctx)
+	if w.OwnCPU != nil {
+		go w.watchCrowding(ctx)
+	}
 	if w.Shared != nil {
 		go w.watchOthers(ctx)
 	}
@@ -216,10 +221,13 @@ func (w *Watcher) ask(ctx context.Context) error {
 	return nil
 }
 
+// markSick does nothing for nil.
 func (w *Watcher) markSick(why error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.sickAt, w.sick = time.Now(), why
+	if why != nil {
+		w.sickAt, w.sick = time.Now(), why
+	}
 }
 
 // Disturbed returns the first trouble. It looks afresh, since a full disk or another operator breaks a
@@ -232,7 +240,7 @@ func (w *Watcher) Disturbed(ctx context.Context) error {
 	return w.trouble
 }
 
-// Healthy returns nil when there was no trouble, and every probe from since until now was quick.
+// Healthy returns nil when there was no trouble, and neither the host nor the cluster was sick from since until now.
 func (w *Watcher) Healthy(ctx context.Context, since time.Time) error {
 	if err := w.Disturbed(ctx); err != nil {
 		return err

@@ -59,9 +59,15 @@ func (r *runner) onLab(ctx context.Context) (err error) {
 	if err := r.inspect(ctx, conn, l.Kind()); err != nil {
 		return err
 	}
-	return r.playWatched(ctx, site{
-		Cluster: l, conn: conn, scratch: l.Dir(), floor: min(max(r.MinScratch/8, leastFloor), mostFloor), disposable: r.Lab == "" && !r.Keep,
-	})
+	at := site{Cluster: l, conn: conn, scratch: l.Dir(), floor: min(max(r.MinScratch/8, leastFloor), mostFloor), disposable: r.Lab == "" && !r.Keep}
+	if r.Lab == "" {
+		at.ownCPU = func(ctx context.Context) (float64, error) {
+			usage, err := l.Usage(ctx)
+			harness, _ := harnessUsage()
+			return usage.CPUSeconds + harness, err
+		}
+	}
+	return r.playWatched(ctx, at)
 }
 
 // site is a cluster that is ready for the scenarios.
@@ -72,6 +78,8 @@ type site struct {
 	scratch string
 	floor   int64
 	shared  pressure.Shared
+	// ownCPU is nil unless the run has a lab to itself.
+	ownCPU func(context.Context) (float64, error)
 	// disposable says that the cluster ends with the run.
 	disposable bool
 }
@@ -84,7 +92,7 @@ func (r *runner) playWatched(ctx context.Context, at site) error {
 	watching, endWatch := context.WithCancel(context.WithoutCancel(ctx))
 	defer endWatch()
 	watcher, err := pressure.Watch(watching, pressure.Options{
-		Conn: at.conn, Scratch: at.scratch, Floor: at.floor, Shared: at.shared, Stop: stop,
+		Conn: at.conn, Scratch: at.scratch, Floor: at.floor, Shared: at.shared, OwnCPU: at.ownCPU, Stop: stop,
 	})
 	if err != nil {
 		return err
@@ -169,11 +177,15 @@ func (r *runner) measure(ctx context.Context, l *lab.Lab) {
 }
 
 func (r *runner) measureHarness() {
+	cpu, peak := harnessUsage()
+	r.addMeasurement("harness.cpu", cpu, "s")
+	r.addMeasurement("harness.peak-memory", peak, "MiB")
+}
+
+func harnessUsage() (cpuSeconds, peakMiB float64) {
 	var own syscall.Rusage
-	if syscall.Getrusage(syscall.RUSAGE_SELF, &own) == nil {
-		r.addMeasurement("harness.cpu", time.Duration(own.Utime.Nano()+own.Stime.Nano()).Seconds(), "s")
-		r.addMeasurement("harness.peak-memory", float64(own.Maxrss>>10), "MiB")
-	}
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &own) // it fails only for a bad argument
+	return time.Duration(own.Utime.Nano() + own.Stime.Nano()).Seconds(), float64(own.Maxrss >> 10)
 }
 
 func (r *runner) addMeasurement(name string, value float64, unit string) {
