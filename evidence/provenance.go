@@ -72,7 +72,7 @@ func decodeProvenance(data []byte) (Provenance, error) {
 	return p, p.check()
 }
 
-// ReadProvenance is decodeProvenance for a file.
+// ReadProvenance reads and validates the provenance in a file.
 func ReadProvenance(path string) (Provenance, error) {
 	file, err := os.Open(path)
 	if err != nil {

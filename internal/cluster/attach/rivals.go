@@ -88,7 +88,8 @@ func (in *installed) suspects(op *operator) []suspect {
 			continue
 		}
 		for _, subject := range b.Subjects {
-			s, ok := accountsOf(subject)
+			namespace, account, ok := kube.Accounts(subject)
+			s := suspect{namespace: namespace, account: account}
 			if !ok {
 				continue
 			}
@@ -107,19 +108,6 @@ func (in *installed) suspects(op *operator) []suspect {
 		found[i].binding = grants[s].binding
 	}
 	return found
-}
-
-func accountsOf(s rbacv1.Subject) (suspect, bool) {
-	parts := strings.Split(s.Name, ":")
-	switch {
-	case s.Kind == rbacv1.ServiceAccountKind:
-		return suspect{namespace: s.Namespace, account: s.Name}, true
-	case s.Kind == rbacv1.UserKind && len(parts) == 4 && strings.HasPrefix(s.Name, "system:serviceaccount:"):
-		return suspect{namespace: parts[2], account: parts[3]}, true
-	case s.Kind == rbacv1.GroupKind && len(parts) == 3 && strings.HasPrefix(s.Name, "system:serviceaccounts:"):
-		return suspect{namespace: parts[2]}, true
-	}
-	return suspect{}, s.Kind == rbacv1.GroupKind && s.Name == "system:serviceaccounts"
 }
 
 func (op *operator) namedIn(rule rbacv1.PolicyRule) bool {
