@@ -65,6 +65,7 @@ type campaign struct {
 	record     oracle.Exploration
 	trials     int
 	found      bool
+	unsaved    bool
 	containers check.Containers
 }
 

@@ -57,12 +57,14 @@ func (c *campaign) try(ctx context.Context, p plan.Plan, how trial.Trial, by sta
 	c.absorb(record, run.Play(ctx, scenarios.Scenario{Name: folder, StartsOperator: true, Timeout: trialTimeout, Run: play}, 0, func(string) {}))
 
 	var lines bytes.Buffer
-	if err := errors.Join(record.Trace.Write(&lines), c.run.Evidence.WriteFile(path.Join(folder, check.TraceFile), lines.Bytes()),
-		save(c, path.Join(folder, oracle.TrialFile), record), c.addContainers(record.ID, folder)); err != nil {
-		c.recorder.Problem(fmt.Errorf("saving trial %s: %w", record.ID, err))
-	}
+	err := errors.Join(record.Trace.Write(&lines), c.run.Evidence.WriteFile(path.Join(folder, check.TraceFile), lines.Bytes()),
+		save(c, path.Join(folder, oracle.TrialFile), record), c.addContainers(record.ID, folder))
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if err != nil {
+		c.unsaved = true
+		c.recorder.Problem(fmt.Errorf("saving trial %s: %w", record.ID, err))
+	}
 	c.record.Trials[record.ID] = record
 	return record.ID
 }
@@ -143,6 +145,7 @@ func (c *campaign) conclude(ctx context.Context, trying time.Duration) evidence.
 			errs = append(errs, err, c.run.Evidence.WriteFile(path.Join(c.Name(), FindingsDir, r.Plan.Name+".yaml"), data))
 		}
 	}
+	c.unsaved = c.unsaved || errors.Join(errs...) != nil
 	if ctx.Err() != nil {
 		errs = append(errs, fmt.Errorf("stopped: %w", context.Cause(ctx)))
 	}
@@ -156,5 +159,9 @@ func (c *campaign) conclude(ctx context.Context, trying time.Duration) evidence.
 	if tried > 0 {
 		c.recorder.Measure("plans.wall-time-each", trying.Seconds()/float64(tried), "s")
 	}
-	return c.recorder.Finish(nil)
+	result := c.recorder.Finish(nil)
+	if c.unsaved {
+		result.Checks = check.Unsaved(result.Checks)
+	}
+	return result
 }
