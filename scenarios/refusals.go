@@ -120,6 +120,10 @@ func attempt(ctx context.Context, opts *options.ClientOptions, database string, 
 	var once sync.Once
 	failed := make(chan error, 1)
 	opts.SetServerMonitor(&event.ServerMonitor{ServerHeartbeatFailed: func(e *event.ServerHeartbeatFailedEvent) {
+		// The driver's own clean-up of a failed handshake can overwrite the cause. Its next heartbeat has it.
+		if errors.Is(e.Failure, context.Canceled) {
+			return
+		}
 		once.Do(func() {
 			failed <- e.Failure
 			cancel()
