@@ -3,6 +3,7 @@
 package breakage_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -47,8 +48,8 @@ func (s *site) interrupt(t *testing.T, step string, signal syscall.Signal) {
 		require.Equal(t, 130, code)
 		require.Subset(t, []evidence.Verdict{evidence.Inconclusive}, verdicts, "the attempt may not have begun")
 	case step == "stop the lab":
-		require.Equal(t, 130, code)
-		require.Equal(t, []evidence.Verdict{evidence.Pass}, verdicts, "every check had been made")
+		require.Zero(t, code, "the signal came too late to cut anything short")
+		require.Equal(t, []evidence.Verdict{evidence.Pass}, verdicts)
 	default:
 		require.Equal(t, 130, code)
 		require.Equal(t, []evidence.Verdict{evidence.Inconclusive}, verdicts)
@@ -84,6 +85,11 @@ func TestADiskFills(t *testing.T) {
 
 			r := s.start(t, "standalone")
 			r.reach(underWay)
+			// Writing gigabytes could take longer than the rest of the run, so the disk shrinks first.
+			var disk syscall.Statfs_t
+			require.NoError(t, syscall.Statfs(dir, &disk))
+			blocks := min(disk.Blocks, disk.Blocks-disk.Bfree+uint64(64<<20/disk.Bsize))
+			require.NoError(t, syscall.Mount(name, dir, "tmpfs", syscall.MS_REMOUNT, fmt.Sprint("nr_blocks=", blocks)))
 			filler, err := os.Create(filepath.Join(dir, "filler"))
 			require.NoError(t, err)
 			for block := make([]byte, 1<<20); err == nil; {
@@ -94,6 +100,7 @@ func TestADiskFills(t *testing.T) {
 			require.Equal(t, []evidence.Verdict{evidence.Inconclusive}, s.audit(t))
 			require.NoError(t, filler.Close())
 			require.NoError(t, os.Remove(filler.Name()))
+			require.NoError(t, syscall.Mount(name, dir, "tmpfs", syscall.MS_REMOUNT, "size="+size))
 			s.works(t)
 		})
 	}
