@@ -23,6 +23,9 @@ trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
 root=$work/root
 cp -al "$debian" "$root"
+# A minimal Debian lacks the first, and systemd hosts have the second under /run, which the lab hides.
+echo '127.0.0.1 localhost' >"$root/etc/hosts"
+ln -sf /run/systemd/resolve/stub-resolv.conf "$root/etc/resolv.conf"
 mkdir "$root/cache"
 cp -al "$cache/tools" "$cache/images" "$root/cache"
 cp bin/assay bin/assay-agent bin/assay-operator bin/tools/cgroup2.test "$root/usr/local/bin"

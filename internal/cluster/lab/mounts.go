@@ -28,6 +28,9 @@ func mountLab(s spec) error {
 	if err := mount("proc", "/proc", "proc", 0); err != nil {
 		return err
 	}
+	if _, err := os.Stat("/etc/hosts"); err != nil {
+		return fmt.Errorf("containerd starts no pod on a host without /etc/hosts: %w", err)
+	}
 	return replaceRun(map[string]string{labDir: s.Dir, condaDir: s.Tools.Conda, builtDir: s.Tools.Built, imagesDir: s.Images})
 }
 
