@@ -26,10 +26,11 @@ cp -al "$debian" "$root"
 # A minimal Debian lacks the first, and systemd hosts have the second under /run, which the lab hides.
 echo '127.0.0.1 localhost' >"$root/etc/hosts"
 ln -sf /run/systemd/resolve/stub-resolv.conf "$root/etc/resolv.conf"
-mkdir "$root/cache"
-cp -al "$cache/tools" "$cache/images" "$root/cache"
+# runc finds its libraries only where it was installed.
+mkdir -p "$root$cache"
+cp -al "$cache/tools" "$cache/images" "$root$cache"
 cp bin/assay bin/assay-agent bin/assay-operator bin/tools/cgroup2.test "$root/usr/local/bin"
-cat >"$root/etc/systemd/system/assay-test.service" <<'UNIT'
+cat >"$root/etc/systemd/system/assay-test.service" <<UNIT
 [Unit]
 After=basic.target
 Requires=basic.target
@@ -38,7 +39,7 @@ FailureAction=poweroff
 
 [Service]
 Type=oneshot
-Environment=ASSAY_CACHE=/cache HOME=/root
+Environment="ASSAY_CACHE=$cache" HOME=/root
 ExecStart=/usr/local/bin/cgroup2.test -test.v
 StandardOutput=tty
 TTYPath=/dev/ttyS0

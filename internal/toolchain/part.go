@@ -17,8 +17,8 @@ import (
 	"github.com/assay/assay/internal/sudo"
 )
 
-// completeMarker is written last. A conda environment cannot be renamed into place, because its
-// programs hold their own path.
+// completeMarker is written last, and holds the folder's path. A conda environment can be neither renamed
+// into place nor moved, because its programs find their libraries by that path.
 const completeMarker = ".complete"
 
 // part is one folder of the cache, installed whole or not at all.
@@ -41,7 +41,11 @@ type job struct {
 }
 
 func (p part) installed() bool {
-	return p.lacks(completeMarker) == nil && p.lacks(p.programs...) == nil
+	installedAt, err := os.ReadFile(filepath.Join(p.dir, completeMarker))
+	if err == nil && len(installedAt) > 0 {
+		_, err = os.Stat(string(installedAt))
+	}
+	return err == nil && p.lacks(p.programs...) == nil
 }
 
 func (p part) lacks(files ...string) error {
@@ -86,7 +90,7 @@ func (p part) ensure(ctx context.Context, progress io.Writer) error {
 	if err := p.lacks(p.programs...); err != nil {
 		return fmt.Errorf("%s succeeded, but: %w", filepath.Base(installer), err)
 	}
-	return writeUserFile(filepath.Join(p.dir, completeMarker), "")
+	return writeUserFile(filepath.Join(p.dir, completeMarker), p.dir)
 }
 
 func (p part) lock(ctx context.Context, progress io.Writer) (*os.File, error) {

@@ -81,6 +81,15 @@ func TestADeletedProgramIsInstalledAgain(t *testing.T) {
 	assert.Equal(t, 2, runs(t, p.dir))
 }
 
+func TestAMovedCacheIsInstalledAgain(t *testing.T) {
+	p, moved := scriptPart(partPath(t), "touch program"), scriptPart(filepath.Join(t.TempDir(), "part"), "touch program")
+	require.NoError(t, p.ensure(t.Context(), io.Discard))
+	require.NoError(t, os.Rename(p.dir, moved.dir))
+	require.NoError(t, moved.ensure(t.Context(), io.Discard))
+	assert.Equal(t, 1, runs(t, moved.dir))
+	assert.True(t, moved.installed())
+}
+
 func TestAFailedInstallSaysWhy(t *testing.T) {
 	for script, want := range map[string]string{
 		"touch program; echo no route to the channel; exit 1": "no route to the channel",
