@@ -76,7 +76,7 @@ func TestADiskFills(t *testing.T) {
 	t.Parallel()
 	for name, size := range map[string]string{"scratch": "3g", "out": "32m"} {
 		t.Run(name, func(t *testing.T) {
-			s := &site{out: t.TempDir(), scratch: t.TempDir(), sealed: map[string]evidence.Verdict{}}
+			s := emptySite(t)
 			dir := map[string]string{"scratch": s.scratch, "out": s.out}[name]
 			// The make target gives the tests a mount namespace of their own.
 			require.NoError(t, syscall.Mount(name, dir, "tmpfs", 0, "size="+size))

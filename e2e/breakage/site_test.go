@@ -37,9 +37,13 @@ type site struct {
 	sealed map[string]evidence.Verdict
 }
 
+func emptySite(t *testing.T) *site {
+	return &site{out: t.TempDir(), scratch: t.TempDir(), sealed: map[string]evidence.Verdict{}}
+}
+
 // newSite has a passed run, which is the earlier evidence.
 func newSite(t *testing.T) *site {
-	s := &site{out: t.TempDir(), scratch: t.TempDir(), sealed: map[string]evidence.Verdict{}}
+	s := emptySite(t)
 	s.works(t)
 	return s
 }
@@ -50,8 +54,9 @@ type run struct {
 	progress *bufio.Scanner
 }
 
-func (s *site) start(t *testing.T, scenario string) *run {
-	r := &run{t: t, Cmd: exec.CommandContext(t.Context(), "../../bin/assay", "run", scenario, "--out", s.out, "--scratch", s.scratch, "--min-scratch", "2Gi")}
+func (s *site) start(t *testing.T, args ...string) *run {
+	args = append([]string{"run", "--out", s.out, "--scratch", s.scratch, "--min-scratch", "2Gi"}, args...)
+	r := &run{t: t, Cmd: exec.CommandContext(t.Context(), "../../bin/assay", args...)}
 	r.Env, r.Stdout = append(os.Environ(), marker+s.scratch), t.Output()
 	stderr, err := r.StderrPipe()
 	require.NoError(t, err)
