@@ -19,6 +19,14 @@ func (*Maker) Type() string { return "INJECTOR" }
 
 func (m *Maker) String() string { return string(cmp.Or(*m, ByAssay)) }
 
+// Resources are those, beside Kubernetes' own, whose objects the harness makes for its faults.
+func (m *Maker) Resources() []string {
+	if *m != ByChaosMesh {
+		return nil
+	}
+	return []string{"podchaos.chaos-mesh.org", "networkchaos.chaos-mesh.org"}
+}
+
 // Set accepts the name of a maker.
 func (m *Maker) Set(text string) error {
 	if named := Maker(text); named != ByAssay && named != ByChaosMesh {

@@ -25,7 +25,7 @@ const (
 	writing = reading + " create patch delete"
 )
 
-func needs(mapper meta.RESTMapper, op *operator, makesCRDs bool) []need {
+func needs(mapper meta.RESTMapper, op *operator, makesCRDs bool, faultResources []string) []need {
 	var all []need
 	add := func(verbs string, resources ...string) {
 		for _, resource := range resources {
@@ -49,6 +49,7 @@ func needs(mapper meta.RESTMapper, op *operator, makesCRDs bool) []need {
 	add("create patch delete", "serviceaccounts", "resourcequotas", "roles"+rbac, "rolebindings"+rbac)
 	add("create", "serviceaccounts/token")
 	add("deletecollection", "persistentvolumeclaims", "secrets")
+	add("get create patch delete", faultResources...)
 	if makesCRDs {
 		add(writing, crds)
 	}

@@ -27,8 +27,8 @@ const (
 )
 
 // Survey reads whether a cluster can carry a run of the subject, and changes nothing. Each node that
-// takes pods must have minFree bytes.
-func Survey(ctx context.Context, config *rest.Config, s *subject.Subject, minFree int64) []evidence.Reading {
+// takes pods must have minFree bytes, and the user may make faults with faultResources.
+func Survey(ctx context.Context, config *rest.Config, s *subject.Subject, minFree int64, faultResources ...string) []evidence.Reading {
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
 	conn, found, err := reach(ctx, config)
@@ -41,7 +41,7 @@ func Survey(ctx context.Context, config *rest.Config, s *subject.Subject, minFre
 		return append(readings, preflight.Reading("crds", "a definition of the database's kind", "", err))
 	}
 	crds, makesCRDs := readCRDs(ctx, conn, op)
-	permissions := readPermissions(ctx, conn, needs(conn.RESTMapper(), op, makesCRDs))
+	permissions := readPermissions(ctx, conn, needs(conn.RESTMapper(), op, makesCRDs, faultResources))
 	if readings = append(readings, permissions); !permissions.OK {
 		return readings // the rest would only repeat it
 	}
