@@ -3,10 +3,12 @@
 package breakage_test
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -40,5 +42,10 @@ func TestAWaitRunsOutOnBusyCores(t *testing.T) {
 	require.Equal(t, 3, s.start(t, args...).exitCode())
 	record, err := os.ReadFile(filepath.Join(s.out, "latest", "standalone.evidence.json"))
 	require.NoError(t, err)
-	require.Contains(t, string(record), "other programs took")
+	var scenario evidence.Scenario
+	require.NoError(t, json.Unmarshal(record, &scenario))
+	i := slices.IndexFunc(scenario.Checks, func(c evidence.Check) bool { return c.ID == "members.healthy" })
+	require.GreaterOrEqual(t, i, 0)
+	require.Equal(t, evidence.Inconclusive, scenario.Checks[i].Verdict)
+	require.Contains(t, scenario.Checks[i].Observed, "other programs took")
 }

@@ -89,11 +89,7 @@ func Watch(ctx context.Context, o Options) (*Watcher, error) {
 		}
 		events.Initial = nil // from before the run
 		go func() {
-			lost("evictions", events.Each(func(c kube.Change[*corev1.Event]) {
-				if pod := c.Object.InvolvedObject; !c.Deleted && (w.Shared == nil || w.Shared.Owns(pod.Namespace)) {
-					w.Report(fmt.Errorf("pod %s/%s was %s: %s", pod.Namespace, pod.Name, strings.ToLower(reason), c.Object.Message))
-				}
-			}))
+			lost("evictions", events.Each(func(c kube.Change[*corev1.Event]) { w.Report(w.eviction(c)) }))
 		}()
 	}
 	go w.watchHost(ctx)
@@ -105,6 +101,15 @@ func Watch(ctx context.Context, o Options) (*Watcher, error) {
 		go w.watchOthers(ctx)
 	}
 	return w, nil
+}
+
+// eviction heeds, on a shared cluster, only the run's own pods.
+func (w *Watcher) eviction(c kube.Change[*corev1.Event]) error {
+	pod := c.Object.InvolvedObject
+	if c.Deleted || w.Shared != nil && !w.Shared.Owns(pod.Namespace) {
+		return nil
+	}
+	return fmt.Errorf("pod %s/%s was %s: %s", pod.Namespace, pod.Name, strings.ToLower(c.Object.Reason), c.Object.Message)
 }
 
 // nodeTrouble heeds, on a shared cluster, only the nodes that have taken pods at some time in the run,

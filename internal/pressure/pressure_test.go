@@ -13,7 +13,7 @@ import (
 
 type shared struct{ found error }
 
-func (shared) Owns(string) bool                             { return false }
+func (shared) Owns(namespace string) bool                   { return namespace == "ours" }
 func (s shared) Intrusion(context.Context) (found, _ error) { return s.found, nil }
 
 func TestOnASharedClusterOnlyWorkersCount(t *testing.T) {
@@ -31,6 +31,19 @@ func TestOnASharedClusterOnlyWorkersCount(t *testing.T) {
 	require.NoError(t, w.nodeTrouble(node("a", "amd64", false), workers))
 	require.ErrorContains(t, w.nodeTrouble(node("a", "amd64", true), workers), "cordoned")
 	require.ErrorContains(t, w.nodeTrouble(node("new", "arm64", false), workers), "is arm64")
+}
+
+func TestOnASharedClusterOnlyOwnPodsCount(t *testing.T) {
+	preempted := func(namespace string) kube.Change[*corev1.Event] {
+		return kube.Change[*corev1.Event]{Object: &corev1.Event{Reason: "Preempted", InvolvedObject: corev1.ObjectReference{Namespace: namespace, Name: "db-0"}}}
+	}
+	w := &Watcher{Options: Options{Shared: shared{}}}
+	require.ErrorContains(t, w.eviction(preempted("ours")), "pod ours/db-0 was preempted")
+	require.NoError(t, w.eviction(preempted("theirs")))
+	require.Error(t, new(Watcher).eviction(preempted("theirs")), "every pod of the lab counts")
+	expired := preempted("ours")
+	expired.Deleted = true
+	require.NoError(t, w.eviction(expired))
 }
 
 func TestAFailureIsCheckedForAnIntrusionAtOnce(t *testing.T) {

@@ -1,10 +1,10 @@
 package main
 
 import (
-	"fmt"
-	"os"
 	"sort"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/assay/assay/evidence"
 )
@@ -45,16 +45,13 @@ func logCPU(work func()) (cpuLog, error) {
 }
 
 func busySeconds() (float64, error) {
-	stat, err := os.ReadFile("/proc/stat")
+	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return 0, err
 	}
-	const ticksPerSecond = 100
-	var user, nice, system, idle, waiting, irq, softIRQ float64
-	if _, err := fmt.Sscanf(string(stat), "cpu %f %f %f %f %f %f %f", &user, &nice, &system, &idle, &waiting, &irq, &softIRQ); err != nil {
-		return 0, fmt.Errorf("/proc/stat: %w", err)
-	}
-	return (user + nice + system + irq + softIRQ) / ticksPerSecond, nil
+	stat, err := proc.Stat()
+	c := stat.CPUTotal
+	return c.User + c.Nice + c.System + c.IRQ + c.SoftIRQ, err
 }
 
 func (l cpuLog) total() float64 { return l[len(l)-1].busy - l[0].busy }
