@@ -53,7 +53,9 @@ timeout --foreground 3h qemu-system-x86_64 -accel tcg,tb-size=1024 -icount shift
 	-drive "file=$work/disk,format=raw,if=virtio,cache=unsafe" -kernel "$debian"/boot/vmlinuz-* -initrd "$debian"/boot/initrd.img-* \
 	-append 'root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off systemd.unit=assay-test.service' </dev/null | tee "$work/console"
 
-mkdir -p out/cgroup2
-debugfs -R 'rdump /out out/cgroup2' "$work/disk" 2>/dev/null
+# A folder of its own, since debugfs would leave an earlier run's 'latest' in place.
+saved=out/cgroup2/$(date -u +%Y%m%d-%H%M%S)
+mkdir -p "$saved"
+debugfs -R "rdump /out $saved" "$work/disk" 2>/dev/null
 [ -z "${SUDO_UID:-}" ] || chown -hR "$SUDO_UID:$SUDO_GID" out/cgroup2
-grep -q '^--- PASS: TestUnderSystemdOnCgroupV2' "$work/console" || { echo "the test did not pass; any evidence is in out/cgroup2" >&2; exit 1; }
+grep -q '^--- PASS: TestUnderSystemdOnCgroupV2' "$work/console" || { echo "the test did not pass; any evidence is in $saved" >&2; exit 1; }
