@@ -81,9 +81,6 @@ func newPublicKey(key crypto.PublicKey) (PublicKey, error) {
 // ID is the SHA-256 of the key's DER form.
 func (k PublicKey) ID() string { return "sha256:" + hashOf(k.der) }
 
-// Crypto returns the key as the standard library knows it.
-func (k PublicKey) Crypto() crypto.PublicKey { return k.key }
-
 // PEM returns the key as cosign.pub holds it.
 func (k PublicKey) PEM() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: k.der})
