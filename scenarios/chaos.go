@@ -10,7 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 )
 
-func chaos() Scenario {
+func chaos(_ int) Scenario {
 	return Scenario{
 		Name:      "chaos",
 		Summary:   "Every kind of fault under traffic, in an order drawn from the seed",

@@ -10,14 +10,12 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 )
 
-func scaling() Scenario {
+func scaling(sizes []int) Scenario {
 	return Scenario{
 		Name:    "scaling",
 		Summary: "Grow from 3 members to 5 and 7, shrink to 3, then lose the primary and the majority, all under traffic",
-		Checks: slices.Concat([]string{
-			"members.healthy", "scale.3-5", "scale.5-7", "scale.7-3", "scale.volumes-released",
-			"failover.elected", "quorum.majority-refused",
-		}, historyChecks),
+		Checks: slices.Concat([]string{"members.healthy"}, scaleChecks(sizes),
+			[]string{"scale.volumes-released", "failover.elected", "quorum.majority-refused"}, historyChecks),
 		Needs:     []string{OpCreate},
 		NeedsData: true,
 		Heavy:     true,

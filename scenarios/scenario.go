@@ -4,8 +4,6 @@ package scenarios
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"time"
 )
 
@@ -13,6 +11,8 @@ import (
 type Scenario struct {
 	Name    string
 	Summary string
+	// Suite is the suite that a built-in scenario was taken from, and 0 for any other.
+	Suite int
 	// Checks are the ids that Run records. One that it never reaches is inconclusive.
 	Checks []string
 	// Needs are the operations without which none of the checks can be made.
@@ -36,32 +36,17 @@ type T struct {
 	*Recorder
 	// Seed is the source of all of the scenario's random choices.
 	Seed uint64
+	// Declared may be nil, for a profile that declares nothing.
+	Declared Declarations
 }
 
-// Builtin returns the built-in scenarios.
-func Builtin() []Scenario {
-	return []Scenario{
-		standalone(),
-		cluster(),
-		scaling(),
-		chaos(),
-		staleAPIServer(),
-		binding(),
-		teardown(),
-		backupOrphans(),
-		dnsOrphans(),
-		recovery(),
-	}
+// Declarations are what a profile says that its operator promises in place of a check's default.
+type Declarations interface {
+	// Declares says whether the profile makes a declaration.
+	Declares(name string) bool
+	// BackupKeys returns the text that the keys of a database's backups hold, under own-bucket-layout.
+	BackupKeys(args Args) (string, error)
 }
 
-// Named returns one of the built-in scenarios.
-func Named(name string) (Scenario, error) {
-	var names []string
-	for _, s := range Builtin() {
-		if s.Name == name {
-			return s, nil
-		}
-		names = append(names, s.Name)
-	}
-	return Scenario{}, fmt.Errorf("there is no built-in scenario %q; they are %s", name, strings.Join(names, ", "))
-}
+// Declares says whether the profile makes a declaration, such as tls-optional.
+func (t *T) Declares(name string) bool { return t.Declared != nil && t.Declared.Declares(name) }

@@ -58,7 +58,7 @@ type staleCase struct {
 
 func newStaleCase(t *T, f Fixture, name string) *staleCase {
 	return &staleCase{
-		t:      &T{Fixture: f, Recorder: t.Recorder, Seed: t.Seed},
+		t:      &T{Fixture: f, Recorder: t.Recorder, Seed: t.Seed, Declared: t.Declared},
 		args:   Args{Name: "db", Members: 1, DeleteVolumes: true},
 		record: check.StaleCase{Name: name, Namespace: f.Namespace()},
 		failed: map[string]bool{},

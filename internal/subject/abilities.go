@@ -8,7 +8,7 @@ import (
 // reachable says whether the profile gives any of the fields that lead into MongoDB. A valid one then gives all.
 func (d Database) reachable() bool {
 	return d.Host != "" || d.ReplicaSet != "" || d.Name != "" || d.CA != Key{} || d.Application != Account{} || d.Admin != Account{} ||
-		d.Metrics != nil || d.BindingSecret != ""
+		d.Metrics != nil || d.ClientCertificate != nil || d.BindingSecret != ""
 }
 
 // NoData returns why the harness cannot read or write the databases' data, wrapping errors.ErrUnsupported, or nil.

@@ -3,6 +3,8 @@ package subject
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +19,7 @@ const defaultTimeout = 2 * time.Minute
 type Condition struct{ program cel.Program }
 
 // Condition compiles the operation's done expression.
-func (o Operation) Condition() (*Condition, error) { return compile(o.Done) }
+func (o Operation) Condition() (*Condition, error) { return o.compile(o.Done) }
 
 // refusalReasons has the particular before the general, since the first that holds counts.
 var refusalReasons = []string{"not-empty", "damaged", "other"}
@@ -33,7 +35,7 @@ func (o Operation) Refusals() ([]Refusal, error) {
 	var refusals []Refusal
 	for _, reason := range refusalReasons {
 		if expression, ok := o.Refused[reason]; ok {
-			condition, err := compile(expression)
+			condition, err := o.compile(expression)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", reason, err)
 			}
@@ -46,8 +48,36 @@ func (o Operation) Refusals() ([]Refusal, error) {
 	return refusals, nil
 }
 
-func compile(expression string) (*Condition, error) {
-	env, err := cel.NewEnv(cel.Variable("self", cel.DynType), cel.Variable("members", cel.IntType), cel.Variable("readyPods", cel.IntType), cel.OptionalTypes())
+var variableForm = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9]*$`)
+
+// checkVariable refuses a name under with that an expression could not use.
+func checkVariable(name string) error {
+	if !variableForm.MatchString(name) || slices.Contains([]string{"self", "members", "readyPods"}, name) {
+		return errors.New("name it with letters and digits, and not self, members or readyPods")
+	}
+	return nil
+}
+
+// Referred returns the object that a reference names, with nothing but its type, namespace and name.
+func (s *Subject) Referred(r Reference, v Values) (*unstructured.Unstructured, error) {
+	name, err := s.Render(r.Name, v)
+	if err == nil && (r.APIVersion == "" || r.Kind == "" || name == "") {
+		err = errors.New("give an apiVersion, a kind and a name")
+	}
+	o := &unstructured.Unstructured{}
+	o.SetAPIVersion(r.APIVersion)
+	o.SetKind(r.Kind)
+	o.SetNamespace(v.Namespace)
+	o.SetName(name)
+	return o, err
+}
+
+func (o Operation) compile(expression string) (*Condition, error) {
+	variables := []cel.EnvOption{cel.Variable("self", cel.DynType), cel.Variable("members", cel.IntType), cel.Variable("readyPods", cel.IntType), cel.OptionalTypes()}
+	for name := range o.With {
+		variables = append(variables, cel.Variable(name, cel.DynType))
+	}
+	env, err := cel.NewEnv(variables...)
 	if err != nil {
 		return nil, err
 	}
@@ -76,11 +106,18 @@ type Size struct{ Members, ReadyPods int }
 
 // HoldsWith is Holds for a database whose size is known.
 func (c *Condition) HoldsWith(object *unstructured.Unstructured, size Size) (bool, error) {
-	var self any = types.NullValue
-	if object != nil {
-		self = object.Object
+	return c.HoldsAmong(map[string]*unstructured.Unstructured{"self": object}, size)
+}
+
+// HoldsAmong judges self and the objects of the operation's with, by their names. One that is gone is nil.
+func (c *Condition) HoldsAmong(objects map[string]*unstructured.Unstructured, size Size) (bool, error) {
+	variables := map[string]any{"members": size.Members, "readyPods": size.ReadyPods}
+	for name, o := range objects {
+		if variables[name] = types.NullValue; o != nil {
+			variables[name] = o.Object
+		}
 	}
-	result, _, err := c.program.Eval(map[string]any{"self": self, "members": size.Members, "readyPods": size.ReadyPods})
+	result, _, err := c.program.Eval(variables)
 	if err != nil {
 		return false, err
 	}

@@ -20,6 +20,14 @@ type Profile struct {
 	Database   Database             `yaml:"database" json:"database"`
 	Operations map[string]Operation `yaml:"operations" json:"operations" jsonschema:"What the harness can ask of the operator, by name. A check whose operation is missing is skipped."`
 
+	Extends   string            `yaml:"extends" json:"extends,omitempty" jsonschema:"Another profile, relative to this one, of which this one changes only what it gives."`
+	Variables map[string]string `yaml:"variables" json:"variables,omitempty" jsonschema:"Values for templates, as .Vars.NAME. --set NAME=VALUE replaces one."`
+
+	Suite    int               `yaml:"suite" json:"suite,omitempty" jsonschema:"The suite of scenarios and checks to run. The default is 1."`
+	Sizes    []int             `yaml:"sizes" json:"sizes,omitempty" jsonschema:"The sizes that the scenario scaling goes through. The default is 3, 5, 7, 3."`
+	Nodes    int               `yaml:"nodes" json:"nodes,omitempty" jsonschema:"The number of nodes of a cluster that the run makes. The default is 2."`
+	Declares map[string]string `yaml:"declares" json:"declares,omitempty" jsonschema:"What the operator promises in place of a check's default, by name, each with the reason. Reports and the gate repeat them."`
+
 	Workloads []plan.Workload `yaml:"workloads" json:"workloads,omitempty" jsonschema:"Sequences of operations for assay explore, beside recreate and resize."`
 }
 
@@ -41,43 +49,6 @@ type Install struct {
 	converts bool
 }
 
-// Database says what a database of this operator looks like. Only Resource is required.
-type Database struct {
-	Resource    Template `yaml:"resource" json:"resource" jsonschema:"The custom resource. Other templates include it as the template named resource."`
-	Pod         Template `yaml:"pod" json:"pod,omitempty" jsonschema:"The name of the pod of member .Ordinal."`
-	Container   string   `yaml:"container" json:"container,omitempty" jsonschema:"The container that runs the database."`
-	Host        Template `yaml:"host" json:"host,omitempty" jsonschema:"Host and port of member .Ordinal, as the replica set names it."`
-	ReplicaSet  Template `yaml:"replicaSet" json:"replicaSet,omitempty" jsonschema:"The name of the replica set."`
-	Name        Template `yaml:"name" json:"name,omitempty" jsonschema:"The application's database."`
-	CA          Key      `yaml:"ca" json:"ca,omitzero" jsonschema:"The PEM bundle that clients are told to trust."`
-	Application Account  `yaml:"application" json:"application,omitzero" jsonschema:"The account that applications get."`
-	Admin       Account  `yaml:"admin" json:"admin,omitzero" jsonschema:"An account that may read the replica set's status and configuration."`
-	Metrics     *Metrics `yaml:"metrics" json:"metrics,omitempty"`
-
-	BindingSecret Template `yaml:"bindingSecret" json:"bindingSecret,omitempty" jsonschema:"The Secret that the operation bind makes for .Params.binding, with the entries type, uri, and certificates or ca.crt."`
-}
-
-// Key is one value of a Secret in the database's namespace.
-type Key struct {
-	Secret Template `yaml:"secret" json:"secret"`
-	Key    string   `yaml:"key" json:"key"`
-}
-
-// Account says where a SCRAM account's credentials are.
-type Account struct {
-	Secret      Template `yaml:"secret" json:"secret"`
-	UsernameKey string   `yaml:"usernameKey" json:"usernameKey"`
-	PasswordKey string   `yaml:"passwordKey" json:"passwordKey"`
-	AuthSource  Template `yaml:"authSource" json:"authSource" jsonschema:"The database in which the account is defined."`
-}
-
-// Metrics says where a member's Prometheus metrics are.
-type Metrics struct {
-	URL     Template          `yaml:"url" json:"url" jsonschema:"The metrics of member .Ordinal."`
-	Inserts []string          `yaml:"inserts" json:"inserts" jsonschema:"Counters whose sum grows with each document that the member inserts or replicates."`
-	Labels  map[string]string `yaml:"labels" json:"labels,omitempty" jsonschema:"Labels that a series must have to count."`
-}
-
 // Operation is one thing that the harness can ask of the operator. Its manifests are applied, patched
 // and deleted in that order, and the first object among them is the one that Done judges.
 type Operation struct {
@@ -87,7 +58,16 @@ type Operation struct {
 	Done    string   `yaml:"done" json:"done" jsonschema:"A CEL expression over self, the first object (null once it is gone), members and readyPods, that is true when the operation is done."`
 	Timeout string   `yaml:"timeout" json:"timeout,omitempty" jsonschema:"How long the operation may go without progress, such as 90s. The default is 2m."`
 
+	With map[string]Reference `yaml:"with" json:"with,omitempty" jsonschema:"Further objects that done and refused can see, each under its name here, and null while it does not exist."`
+
 	IdleTimeout string `yaml:"idleTimeout" json:"idleTimeout,omitempty" jsonschema:"A shorter timeout for when every pod is ready, so that only the operator can be what is waited for. The default is timeout."`
 
 	Refused map[string]string `yaml:"refused" json:"refused,omitempty" jsonschema:"CEL expressions over self that are true once the operator has given up, by reason: not-empty, damaged or other."`
+}
+
+// Reference names an object in the database's namespace.
+type Reference struct {
+	APIVersion string   `yaml:"apiVersion" json:"apiVersion"`
+	Kind       string   `yaml:"kind" json:"kind"`
+	Name       Template `yaml:"name" json:"name"`
 }

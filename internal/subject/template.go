@@ -23,6 +23,8 @@ type Values struct {
 	Name    string
 	Members int
 	Ordinal int
+	// Pod is the pod of the member that the template is about.
+	Pod Pod
 	// Serial is greater with each operation of a scenario, for requests that must differ from the last.
 	Serial int
 	// DeleteVolumes asks for the policy under which volumes go with their database or member.
@@ -34,6 +36,14 @@ type Values struct {
 	// Params are what only one operation needs.
 	Params map[string]string
 }
+
+// Pod is what a template can know of a member's pod. It has only its name while the pod is missing.
+type Pod struct {
+	Name, IP string
+	Labels   map[string]string
+}
+
+func (p Pod) String() string { return p.Name }
 
 // Store is a bucket on a scenario's S3 server.
 type Store struct {

@@ -66,6 +66,7 @@ func (s *Subject) validate() error {
 	v.install()
 	v.secrets("install.manifests", s.Manifests)
 	v.database()
+	v.declarations()
 	for _, name := range slices.Sorted(maps.Keys(s.Operations)) {
 		v.operation(name, s.Operations[name])
 	}
@@ -153,47 +154,6 @@ func (s *Subject) OperatorDeployment() (*appsv1.Deployment, error) {
 	return nil, fmt.Errorf("the manifests have no Deployment %q", s.Install.Deployment)
 }
 
-func (v *validator) database() {
-	db := v.Database
-	if objects, err := v.Objects(db.Resource, v.sample); err != nil {
-		v.note("database.resource", err)
-	} else if len(objects) != 1 {
-		v.note("database.resource", fmt.Errorf("holds %d objects; give exactly one", len(objects)))
-	}
-	if !db.reachable() {
-		_, err := v.Render(db.Pod, v.sample)
-		v.note("database.pod", err)
-		return
-	}
-	v.template("database.pod", db.Pod)
-	v.require("database.container", db.Container)
-	v.template("database.host", db.Host)
-	v.template("database.replicaSet", db.ReplicaSet)
-	v.template("database.name", db.Name)
-	v.template("database.ca.secret", db.CA.Secret)
-	v.require("database.ca.key", db.CA.Key)
-	v.account("database.application", db.Application)
-	v.account("database.admin", db.Admin)
-	if _, binds := v.Operations["bind"]; binds {
-		sample := v.sample
-		sample.Params = map[string]string{"binding": "binding"}
-		_, err := v.Render(db.BindingSecret, sample)
-		v.require("database.bindingSecret", string(db.BindingSecret))
-		v.note("database.bindingSecret", err)
-	}
-	if db.Metrics != nil {
-		v.template("database.metrics.url", db.Metrics.URL)
-		v.require("database.metrics.inserts", strings.Join(db.Metrics.Inserts, ""))
-	}
-}
-
-func (v *validator) account(place string, a Account) {
-	v.template(place+".secret", a.Secret)
-	v.require(place+".usernameKey", a.UsernameKey)
-	v.require(place+".passwordKey", a.PasswordKey)
-	v.template(place+".authSource", a.AuthSource)
-}
-
 func (v *validator) operation(name string, o Operation) {
 	place := "operations." + name
 	params, known := operations[name]
@@ -218,6 +178,10 @@ func (v *validator) operation(name string, o Operation) {
 	}
 	if empty {
 		v.note(place, errors.New("give manifests to apply, patch or delete"))
+	}
+	for _, variable := range slices.Sorted(maps.Keys(o.With)) {
+		_, err := v.Referred(o.With[variable], sample)
+		v.note(place+".with."+variable, errors.Join(checkVariable(variable), err))
 	}
 	v.require(place+".done", o.Done)
 	if o.Done != "" {

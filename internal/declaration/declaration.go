@@ -1,0 +1,53 @@
+// Package declaration lists what a profile may say that its operator promises in place of what a check
+// expects by default. None excuses lost data, a wrongful delete or a leaked secret.
+package declaration
+
+import "slices"
+
+// The names under a profile's declares.
+const (
+	TLSOptional           = "tls-optional"
+	CASubjectKept         = "ca-subject-kept"
+	RestoreInPlace        = "restore-in-place"
+	RestoreBringsAccounts = "restore-brings-accounts"
+	OwnBucketLayout       = "own-bucket-layout"
+)
+
+// Declaration is one promise that an operator may make.
+type Declaration struct {
+	Name string
+	// Means is the promise, as a sentence for reports.
+	Means string
+	// Checks are those that judge the promise in place of their default.
+	Checks []string
+}
+
+// All returns every declaration.
+func All() []Declaration {
+	return []Declaration{
+		{TLSOptional, "Members also serve clients without TLS, which still need an account.", []string{"tls.plaintext-refused"}},
+		{CASubjectKept, "A rotated CA has a new key, but may keep the old one's subject.", []string{"renewal.ca-overlap"}},
+		{RestoreInPlace, "A restore into a database with data replaces the collections that the backup has.", []string{"recovery.nonempty-refused"}},
+		{RestoreBringsAccounts, "A restore gives the target the accounts of the backup's source.", []string{"recovery.credentials-kept"}},
+		{OwnBucketLayout, "Backups are stored under keys of the operator's own choice, with no marker that names their owner.", []string{
+			"backups.purged", "backups.retained-restorable", "backups.plan-stopped", "backups.tenant-deleted", "backups.restored-prefix", "backups.namesake-untouched",
+		}},
+	}
+}
+
+// Names returns the name of every declaration.
+func Names() (names []string) {
+	for _, d := range All() {
+		names = append(names, d.Name)
+	}
+	return names
+}
+
+// Named returns a declaration, and whether there is one of that name.
+func Named(name string) (Declaration, bool) {
+	all := All()
+	if i := slices.IndexFunc(all, func(d Declaration) bool { return d.Name == name }); i >= 0 {
+		return all[i], true
+	}
+	return Declaration{}, false
+}
