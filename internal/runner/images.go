@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -31,11 +30,7 @@ type toolbox struct {
 func (r *runner) prepare(ctx context.Context) error {
 	sources := map[string]string{}
 	for role, source := range r.Subject.Sources() {
-		// A profile names files relative to itself.
-		if _, err := os.Stat(r.Subject.Path(source)); err == nil {
-			source = r.Subject.Path(source)
-		}
-		sources[role] = source
+		sources[role] = r.Subject.Locate(role, source)
 	}
 	sources[fixture.RoleAgent] = subject.BuiltinPrefix + string(image.Agent)
 	if _, stores := r.Subject.Operations[scenarios.OpStore]; stores && sources[fixture.RoleS3] == "" {

@@ -19,21 +19,33 @@ const maxFaults = 20
 // Decode fills the struct that into points at from the one document in data. An unknown or repeated
 // key is an error with its line. Fields are named by their yaml tags.
 func Decode(data []byte, into any) error {
-	docs, err := Documents(data)
+	doc, err := Document(data)
 	if err != nil {
 		return err
 	}
-	switch {
+	return decodeNode(doc, into)
+}
+
+// Document is Documents for a file that must hold exactly one.
+func Document(data []byte) (*yaml.Node, error) {
+	switch docs, err := Documents(data); {
+	case err != nil:
+		return nil, err
 	case len(docs) == 0:
-		return errors.New("the file is empty")
+		return nil, errors.New("the file is empty")
 	case len(docs) > 1:
-		return fmt.Errorf("line %d: a second document; keep one in each file", docs[1].Line)
+		return nil, fmt.Errorf("line %d: a second document; keep one in each file", docs[1].Line)
+	default:
+		return docs[0], nil
 	}
+}
+
+func decodeNode(doc *yaml.Node, into any) error {
 	var found faults
-	if found.check("the document", docs[0], reflect.TypeOf(into)); len(found) > 0 {
+	if found.check("the document", doc, reflect.TypeOf(into)); len(found) > 0 {
 		return errors.Join(found...)
 	}
-	if err := docs[0].Decode(into); err != nil {
+	if err := doc.Decode(into); err != nil {
 		return Tidy(err)
 	}
 	return nil

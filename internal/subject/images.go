@@ -2,6 +2,7 @@ package subject
 
 import (
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -66,6 +67,18 @@ func (s *Subject) Sources() map[string]string {
 		delete(sources, RoleDatabase)
 	}
 	return sources
+}
+
+// Locate returns the path of a role's image if there is one beside the file that names it, and else source.
+func (s *Subject) Locate(role, source string) string {
+	path := s.resolve("images."+role, source)
+	if _, given := s.Images[role]; !given {
+		path = s.resolve("install.manifests", source)
+	}
+	if _, err := os.Stat(path); err != nil {
+		return source
+	}
+	return path
 }
 
 // Pinned returns copies of the manifests that have the given references, by role, wherever they named

@@ -2,14 +2,11 @@ package subject
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/assay/assay/fixtures"
 	"github.com/assay/assay/internal/strictyaml"
 	"github.com/assay/assay/operator/deploy"
 )
@@ -31,14 +28,16 @@ const (
 // Subject is a valid profile with its install manifests.
 type Subject struct {
 	Profile
-	// Files are the profile and then its manifests, as they were read.
+	// Set are the NAME=VALUE that replaced defaults in Variables, in order. A value may be a secret.
+	Set []string
+	// Files are the profile, those that it extends, and then its manifests, as they were read.
 	Files []File
 	// Manifests are the objects that install the operator. Copy one before changing it.
 	Manifests []*unstructured.Unstructured
-	// Secrets are those that the manifests and the operations write out.
+	// Secrets are those that the files write out, in force or not.
 	Secrets []*corev1.Secret
 
-	dir string
+	chain chain
 }
 
 // File is one input of a subject.
@@ -58,47 +57,54 @@ func (f File) Current() ([]byte, error) {
 	return strictyaml.ReadFile(f.path, maxManifest)
 }
 
-// Load reads the profile at path, or the built-in one when path is empty.
-func Load(path string) (*Subject, error) {
-	file := File{Name: "profile.yaml", Data: fixtures.BuiltinProfile, path: path}
-	label := "the built-in profile"
-	if path != "" {
-		var err error
-		if file.Data, err = strictyaml.ReadFile(path, maxProfile); err != nil {
-			return nil, fmt.Errorf("reading the profile: %w", err)
-		}
-		label = path
+// Load reads the profile at path, or the built-in one when path is empty. Each of set is NAME=VALUE,
+// and replaces the default of a variable.
+func Load(path string, set ...string) (*Subject, error) {
+	c, err := readChain(path)
+	if err != nil {
+		return nil, err
 	}
-	s := &Subject{Files: []File{file}, dir: filepath.Dir(path)}
-	if err := s.load(); err != nil {
-		return nil, fmt.Errorf("%s: %s", label, strings.ReplaceAll(err.Error(), "\n", "\n  "))
+	s := &Subject{Profile: c[0].profile, chain: c}
+	for _, l := range c {
+		s.Files = append(s.Files, l.file)
+	}
+	if err := s.load(set); err != nil {
+		return nil, c[0].named(err)
 	}
 	return s, nil
 }
 
-func (s *Subject) load() error {
-	if err := strictyaml.DecodeKind(s.Files[0].Data, APIVersion, Kind, &s.Profile); err != nil {
+func (s *Subject) load(set []string) error {
+	if err := s.setVariables(set); err != nil {
+		return err
+	}
+	if err := s.renderImages(); err != nil {
 		return err
 	}
 	for _, name := range s.Install.Manifests {
 		if err := s.addManifests(name); err != nil {
-			return fmt.Errorf("install.manifests: %s: %w", name, err)
+			return fmt.Errorf("%s: %s: %w", s.chain.describe("install.manifests"), name, err)
 		}
 	}
 	s.noteConversions()
-	return s.validate()
+	if err := s.validate(); err != nil {
+		return err
+	}
+	s.addUnusedSecrets()
+	return nil
 }
 
 func (s *Subject) addManifests(name string) error {
 	if name == BuiltinPrefix+"operator" {
 		return s.addFile(File{Data: slices.Concat(deploy.CRDs(), []byte("\n---\n"), deploy.Install())})
 	}
-	paths, err := ManifestFiles(s.Path(name))
+	given := s.resolve("install.manifests", name)
+	paths, err := ManifestFiles(given)
 	if err != nil {
 		return err
 	}
 	for _, path := range paths {
-		if err := s.addFile(File{path: path}); err != nil && path != s.Path(name) {
+		if err := s.addFile(File{path: path}); err != nil && path != given {
 			return fmt.Errorf("%s: %w", path, err)
 		} else if err != nil {
 			return err
@@ -108,7 +114,7 @@ func (s *Subject) addManifests(name string) error {
 }
 
 func (s *Subject) addFile(file File) (err error) {
-	file.Name = fmt.Sprintf("manifests/%02d.yaml", len(s.Files))
+	file.Name = fmt.Sprintf("manifests/%02d.yaml", len(s.Files)-len(s.chain)+1)
 	if file.Data, err = file.Current(); err != nil {
 		return err
 	}
@@ -118,10 +124,11 @@ func (s *Subject) addFile(file File) (err error) {
 	return err
 }
 
-// Path resolves a path that the profile gives against the profile's folder.
-func (s *Subject) Path(name string) string {
-	if filepath.IsAbs(name) {
+// resolve takes a path as relative to the file that gives a place of the profile.
+func (s *Subject) resolve(place, name string) string {
+	if len(s.chain) == 0 {
 		return name
 	}
-	return filepath.Join(s.dir, name)
+	from, _ := s.chain.origin(place)
+	return from.resolve(name)
 }

@@ -1,14 +1,10 @@
 package subject
 
 import (
-	"fmt"
-	"strings"
 	"text/template"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
-
-const maxRendered = 16 << 20
 
 // Template is a Go text template over Values.
 type Template string
@@ -35,6 +31,8 @@ type Values struct {
 	DeleteBackups bool
 	// Params are what only one operation needs.
 	Params map[string]string
+	// Vars are the profile's variables. Render fills them in.
+	Vars map[string]string
 }
 
 // Pod is what a template can know of a member's pod. It has only its name while the pod is missing.
@@ -54,25 +52,17 @@ type Store struct {
 
 // Render fills in a template of this profile.
 func (s *Subject) Render(t Template, v Values) (string, error) {
-	parsed, err := s.parse(t)
+	v.Vars = s.Variables
+	return s.execute(t, v)
+}
+
+func (s *Subject) execute(t Template, values any) (string, error) {
+	var out rendering
+	parsed, err := s.parse(t, &out)
 	if err != nil {
 		return "", err
 	}
-	var text boundedText
-	if err := parsed.Execute(&text, v); err != nil {
-		return "", err
-	}
-	return text.String(), nil
-}
-
-// boundedText stops a template that loops or includes itself before it fills the memory.
-type boundedText struct{ strings.Builder }
-
-func (b *boundedText) Write(p []byte) (int, error) {
-	if b.Len()+len(p) > maxRendered {
-		return 0, fmt.Errorf("the template expands to more than the limit of %d MiB", maxRendered>>20)
-	}
-	return b.Builder.Write(p)
+	return out.run(parsed, values)
 }
 
 // Objects renders a template of manifests.
@@ -84,8 +74,8 @@ func (s *Subject) Objects(t Template, v Values) ([]*unstructured.Unstructured, e
 	return ParseManifests([]byte(text))
 }
 
-func (s *Subject) parse(t Template) (*template.Template, error) {
-	root := template.New("profile").Option("missingkey=error")
+func (s *Subject) parse(t Template, out *rendering) (*template.Template, error) {
+	root := template.New("profile").Option("missingkey=error").Funcs(out.functions())
 	if _, err := root.New("resource").Parse(string(s.Database.Resource)); err != nil {
 		return nil, err
 	}

@@ -53,11 +53,30 @@ type validator struct {
 	errs   []error
 }
 
-func (s *Subject) validate() error {
-	v := &validator{Subject: s, sample: Values{
+// sampleValues stand for those of a run.
+func (s *Subject) sampleValues() Values {
+	return Values{
 		Namespace: "namespace", Companion: "companion", Images: s.Images, Name: "name", Members: 3, Serial: 1,
 		Store: Store{Name: "store", Endpoint: "http://s3", Bucket: "bucket", Region: "region", AccessKeyID: "id", SecretAccessKey: "key"},
-	}}
+	}
+}
+
+// sampleFor adds an operation's Params, and says whether anything asks for an operation of that name.
+func (s *Subject) sampleFor(operation string) (sample Values, known bool) {
+	params, known := operations[operation]
+	if !known {
+		params, known = s.paramsInWorkloads(operation)
+	}
+	sample = s.sampleValues()
+	sample.Params = map[string]string{}
+	for _, p := range params {
+		sample.Params[p] = "1"
+	}
+	return sample, known
+}
+
+func (s *Subject) validate() error {
+	v := &validator{Subject: s, sample: s.sampleValues()}
 	v.require("name", s.Name)
 	v.require("images."+RoleOperator, s.Images[RoleOperator])
 	if !s.StandIns && strings.TrimSpace(s.Images[RoleDatabase]) == "" {
@@ -76,7 +95,7 @@ func (s *Subject) validate() error {
 
 func (v *validator) note(place string, err error) {
 	if err != nil {
-		v.errs = append(v.errs, fmt.Errorf("%s: %w", place, err))
+		v.errs = append(v.errs, fmt.Errorf("%s: %w", v.chain.describe(place), err))
 	}
 }
 
@@ -156,18 +175,10 @@ func (s *Subject) OperatorDeployment() (*appsv1.Deployment, error) {
 
 func (v *validator) operation(name string, o Operation) {
 	place := "operations." + name
-	params, known := operations[name]
-	if !known {
-		params, known = v.paramsInWorkloads(name)
-	}
+	sample, known := v.sampleFor(name)
 	if !known {
 		v.note(place, fmt.Errorf("unknown operation; did you mean %q?", strictyaml.Nearest(name, slices.Sorted(maps.Keys(operations)))))
 		return
-	}
-	sample := v.sample
-	sample.Params = map[string]string{}
-	for _, p := range params {
-		sample.Params[p] = "1"
 	}
 	empty := true
 	for i, t := range []Template{o.Apply, o.Patch, o.Delete} {
