@@ -114,6 +114,12 @@ type Run struct {
 	Shard *Shard `json:"shard,omitempty"`
 	// StandIns says that the operator's pods ran a sleeper, and no database.
 	StandIns bool `json:"standIns,omitempty"`
+	// Suite is the suite of scenarios and checks. Read it with SuiteNumber.
+	Suite int `json:"suite,omitempty"`
+	// Sizes are those that the scenario scaling goes through. Without them they were 3, 5, 7 and 3.
+	Sizes        []int         `json:"sizes,omitempty"`
+	Variables    []Variable    `json:"variables,omitempty"`
+	Declarations []Declaration `json:"declarations,omitempty"`
 	// MinScratch is the free space, in bytes, that preflight required.
 	MinScratch int64 `json:"minScratch,omitempty"`
 	// Signer is the ID of the key that signed the run. It is a claim until Verify has checked it.

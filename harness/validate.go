@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/catalog"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -27,7 +29,7 @@ func validate(list []scenarios.Scenario) error {
 			refuse("the evidence has a folder of that name; choose another")
 		case slices.ContainsFunc(list[:i], named):
 			refuse("it is given twice")
-		case slices.ContainsFunc(scenarios.Builtin(), func(b scenarios.Scenario) bool { return named(b) && !slices.Equal(b.Checks, s.Checks) }):
+		case posesAsBuiltin(s):
 			refuse("a built-in scenario with other checks has that name; choose another")
 		}
 		if s.Run == nil {
@@ -46,4 +48,21 @@ func validate(list []scenarios.Scenario) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// posesAsBuiltin says that s has the name of a built-in scenario, and the checks of none of its forms.
+// A scenario that a later suite adds does not take its name from a program's own, unless that names a suite.
+func posesAsBuiltin(s scenarios.Scenario) bool {
+	for number := 1; number <= scenarios.NewestSuite; number++ {
+		forms, _ := scenarios.Suite(number)
+		if sized, err := scenarios.WithSizes(forms, catalog.SizesOf([]scenarios.Scenario{s})); err == nil {
+			forms = sized
+		}
+		if form, ok := catalog.Find(forms, s.Name); ok && (s.Suite == 0 || s.Suite == number) && slices.Equal(form.Checks, s.Checks) {
+			return false
+		}
+	}
+	taken, _ := scenarios.Suite(cmp.Or(s.Suite, 1))
+	_, builtin := catalog.Find(taken, s.Name)
+	return builtin
 }

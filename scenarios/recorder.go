@@ -140,7 +140,7 @@ func (r *Recorder) Finish(declared []string) evidence.Scenario {
 	for _, id := range declared {
 		if r.find(id) < 0 {
 			r.result.Checks = append(r.result.Checks, evidence.Check{
-				ID: id, Verdict: evidence.Inconclusive, Expected: "the check is made", Observed: "the scenario ended before it",
+				ID: id, Verdict: evidence.Inconclusive, Expected: "the check is made", Observed: evidence.NotReached,
 			})
 		}
 	}

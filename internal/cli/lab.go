@@ -36,11 +36,15 @@ func newLabUpCommand(s Streams, name *string) *cobra.Command {
 			if err := lab.CheckName(*name); err != nil {
 				return exit(exitUsage, err)
 			}
+			if err := checkNodes("--nodes", options.Nodes); err != nil {
+				return exit(exitUsage, err)
+			}
 			options.Name = *name
 			return labUp(cmd.Context(), s, options)
 		},
 	}
 	cmd.Flags().StringVar(&options.Scratch, "scratch", lab.DefaultScratch, "folder for the lab's images, volumes and logs")
+	cmd.Flags().IntVar(&options.Nodes, "nodes", lab.DefaultNodes, "the number of nodes")
 	return cmd
 }
 

@@ -29,7 +29,10 @@ func RunScenarios(ctx context.Context, list []scenarios.Scenario, flags []string
 	if err != nil {
 		return nil, err
 	}
-	o.Scenarios, o.Requested, o.BinDir = list, true, binDir
+	o.Requested, o.BinDir = true, binDir
+	if err := f.suite.adopt(&o, list); err != nil {
+		return nil, err
+	}
 	if err := f.shard.apply(&o); err != nil {
 		return nil, err
 	}

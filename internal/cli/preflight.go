@@ -10,7 +10,6 @@ import (
 	"github.com/assay/assay/internal/preflight"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/subject"
 )
 
 type scratchFlags struct {
@@ -33,11 +32,11 @@ func newPreflightCommand(s Streams) *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	scratch, cluster, out := addScratchFlags(cmd), addClusterFlags(cmd), addOutputFlag(cmd)
-	profile := cmd.Flags().String("subject", "", "the operator's profile (default: the built-in operator)")
+	profile := addProfileFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		o := runner.Options{Scratch: scratch.dir, MinScratch: int64(scratch.least)}
 		if o.Target, err = cluster.target(); err == nil {
-			o.Subject, err = subject.Load(*profile)
+			o.Subject, err = profile.load(o.Target)
 		}
 		if err != nil {
 			return exit(exitUsage, err)

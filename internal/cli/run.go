@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/catalog"
 	"github.com/assay/assay/internal/strictyaml"
 	"github.com/assay/assay/scenarios"
 )
@@ -15,7 +16,7 @@ func newRunCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:       "run [SCENARIO...]",
 		Short:     "Qualify an operator image and write the evidence",
-		Long:      "Run the named scenarios, or all of them, and write the evidence.",
+		Long:      "Run the named scenarios, or all of the suite's, and write the evidence.",
 		ValidArgs: scenarioNames(),
 	}
 	f := addRunFlags(cmd, s)
@@ -25,7 +26,11 @@ func newRunCommand(s Streams) *cobra.Command {
 			return err
 		}
 		o.Requested = len(names) > 0
-		if o.Scenarios, err = selectScenarios(names); err != nil {
+		chosen, err := selectScenarios(o.Suite, names)
+		if err == nil {
+			err = setScenarios(&o, chosen)
+		}
+		if err != nil {
 			return exit(exitUsage, err)
 		}
 		if err := f.shard.apply(&o); err != nil {
@@ -38,14 +43,15 @@ func newRunCommand(s Streams) *cobra.Command {
 
 func scenarioNames() []string {
 	var names []string
-	for _, s := range scenarios.Builtin() {
+	for _, s := range catalog.Newest() {
 		names = append(names, s.Name)
 	}
 	return names
 }
 
-// selectScenarios returns the named scenarios, or all of them.
-func selectScenarios(names []string) ([]scenarios.Scenario, error) {
+// selectScenarios returns the named scenarios, or all of the suite's. One that the suite lacks is taken
+// from the first that has it.
+func selectScenarios(suite int, names []string) ([]scenarios.Scenario, error) {
 	known := scenarioNames()
 	for _, name := range names {
 		if !slices.Contains(known, name) {
@@ -53,7 +59,19 @@ func selectScenarios(names []string) ([]scenarios.Scenario, error) {
 				name, strictyaml.Nearest(name, known), strings.Join(known, ", "))
 		}
 	}
-	return slices.DeleteFunc(scenarios.Builtin(), func(s scenarios.Scenario) bool {
-		return len(names) > 0 && !slices.Contains(names, s.Name)
-	}), nil
+	all, err := scenarios.Suite(suite)
+	if err != nil || len(names) == 0 {
+		return all, err
+	}
+	var chosen []scenarios.Scenario
+	for _, name := range slices.DeleteFunc(known, func(name string) bool { return !slices.Contains(names, name) }) {
+		s, inSuite := catalog.Find(all, name)
+		if !inSuite {
+			if s, err = scenarios.Named(name); err != nil {
+				return nil, err
+			}
+		}
+		chosen = append(chosen, s)
+	}
+	return chosen, nil
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/staleview"
-	"github.com/assay/assay/internal/subject"
 )
 
 // runFlags are the flags of every command that makes a run.
@@ -27,19 +26,19 @@ type runFlags struct {
 	given   runner.Options
 	scratch *scratchFlags
 	cluster *clusterFlags
+	profile *profileFlags
+	suite   *suiteFlags
 	signing *signFlags
 	out     *output
 	// shard is for the command to apply, to whatever it runs.
-	shard   shard
-	profile string
-	record  string
+	shard  shard
+	record string
 }
 
 func addRunFlags(cmd *cobra.Command, s Streams) *runFlags {
 	f := &runFlags{cmd: cmd, streams: s, scratch: addScratchFlags(cmd), signing: addSignFlags(cmd), out: addOutputFlag(cmd)}
-	f.cluster = addClusterFlags(cmd).withImages()
+	f.cluster, f.profile, f.suite = addClusterFlags(cmd).withImages(), addProfileFlags(cmd), addSuiteFlags(cmd)
 	flags, o := cmd.Flags(), &f.given
-	flags.StringVar(&f.profile, "subject", "", "the operator's profile (default: the built-in operator)")
 	flags.StringVar(&o.OperatorImage, "operator-image", "", "a registry reference, OCI layout or archive to qualify in place of the profile's image")
 	flags.StringVar(&f.record, "provenance", "", "the record that 'assay patch' wrote for the operator image, to seal into the evidence")
 	flags.StringVar(&o.Lab, "lab", "", "use the running lab of this name instead of starting one")
@@ -92,8 +91,10 @@ func (f *runFlags) resolve(o *runner.Options) (err error) {
 	if o.Signer, err = f.signing.signer(); err != nil {
 		return err
 	}
-	o.Subject, err = subject.Load(f.profile)
-	return err
+	if o.Subject, err = f.profile.load(o.Target); err != nil {
+		return err
+	}
+	return f.suite.resolve(o)
 }
 
 // run makes the run and prints its result. The error carries the exit code.

@@ -39,7 +39,7 @@ func TestShardsHoldEachScenarioOnce(t *testing.T) {
 func sealShard(t *testing.T, part string, edit func(*evidence.Run), names ...string) string {
 	var s shard
 	require.NoError(t, s.Set(part))
-	chosen, err := selectScenarios(names)
+	chosen, err := selectScenarios(1, names)
 	require.NoError(t, err)
 	o := runner.Options{Scenarios: chosen}
 	require.NoError(t, s.apply(&o))

@@ -15,7 +15,9 @@ import (
 const DefaultMinScratch = 16 << 30
 
 const (
-	minMemory = 4 << 30
+	// minMemory is for DefaultNodes, and each further node needs nodeMemory.
+	minMemory  = 4 << 30
+	nodeMemory = 256 << 20
 	// minLogSpace is for the containers' logs, which wait there until they have been searched.
 	minLogSpace = 512 << 20
 )
@@ -40,12 +42,12 @@ func ReadHost(scratch string) Host {
 	return h
 }
 
-// Judge returns every reading of a host that is to run the lab.
-func (h Host) Judge(minScratch int64) []evidence.Reading {
+// Judge returns every reading of a host that is to run a lab, with that many nodes still to be started.
+func (h Host) Judge(minScratch int64, nodes int) []evidence.Reading {
 	return []evidence.Reading{
 		h.judgePlatform(),
 		atLeast("scratch", minScratch, h.Free, h.FreeErr, "free in "+h.Scratch),
-		h.JudgeMemory(),
+		h.JudgeMemory(nodes),
 		Reading("privileges", "root with the capabilities to make namespaces, mounts and networks", "present", h.Privileges),
 	}
 }
@@ -56,9 +58,9 @@ func (h Host) JudgeClient() []evidence.Reading {
 	return []evidence.Reading{h.judgePlatform(), atLeast("log-space", minLogSpace, h.Free, h.FreeErr, "free in "+h.Scratch)}
 }
 
-// JudgeMemory is for a host on which the nodes run.
-func (h Host) JudgeMemory() evidence.Reading {
-	return atLeast("memory", minMemory, h.Memory, h.MemoryErr, "available")
+// JudgeMemory is for a host on which that many nodes are to be started.
+func (h Host) JudgeMemory(nodes int) evidence.Reading {
+	return atLeast("memory", minMemory+int64(max(nodes-DefaultNodes, 0))*nodeMemory, h.Memory, h.MemoryErr, "available")
 }
 
 func (h Host) judgePlatform() evidence.Reading {
@@ -85,6 +87,7 @@ var mends = map[string]string{
 	"privileges": "run it with sudo, or in a privileged container",
 	"log-space":  "free some space, or give another folder with --scratch",
 	"engine":     "start one, or use the lab, which needs none",
+	"lab-nodes":  "end it, and start a larger one with 'assay lab up --nodes'",
 	"node-space": "free some space or lower --min-scratch; with 0, nothing is read",
 	"crds":       "Assay never changes a CRD that is there, so upgrade it yourself or use another cluster",
 	"operators":  "stop that operator or confine it to its namespaces, or use another cluster",

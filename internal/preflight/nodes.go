@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,10 +12,12 @@ import (
 	"github.com/assay/assay/evidence"
 )
 
-const minNodes = 2
+// DefaultNodes is the number of nodes that a run needs, unless its profile or --nodes gives another.
+const DefaultNodes = 2
 
-// Nodes judges whether a cluster has enough sound nodes, and no unsound one.
-func Nodes(nodes []corev1.Node) evidence.Reading {
+// Nodes judges whether a cluster has at least that many sound nodes, and no unsound one. 0 means DefaultNodes.
+func Nodes(nodes []corev1.Node, least int) evidence.Reading {
+	least = cmp.Or(least, DefaultNodes)
 	var names, causes []string
 	for _, n := range nodes {
 		names = append(names, n.Name)
@@ -24,14 +27,14 @@ func Nodes(nodes []corev1.Node) evidence.Reading {
 			}
 		}
 	}
-	if len(nodes) < minNodes {
+	if len(nodes) < least {
 		causes = append(causes, fmt.Sprintf("only %d of them", len(nodes)))
 	}
 	var err error
 	if len(causes) > 0 {
 		err = errors.New(strings.Join(causes, "; "))
 	}
-	return Reading("nodes", fmt.Sprintf("at least %d Ready amd64 nodes without pressure", minNodes), strings.Join(names, ", "), err)
+	return Reading("nodes", fmt.Sprintf("at least %d Ready amd64 nodes without pressure", least), strings.Join(names, ", "), err)
 }
 
 // NodePlatform returns nil for a node that can run the images.

@@ -11,14 +11,14 @@ import (
 
 func TestAllCausesAtOnce(t *testing.T) {
 	good := Host{Platform: "linux/amd64", Free: DefaultMinScratch, Memory: minMemory}
-	require.NoError(t, Refusal(good.Judge(DefaultMinScratch)))
+	require.NoError(t, Refusal(good.Judge(DefaultMinScratch, 0)))
 
 	bad := Host{Platform: "linux/arm64", Scratch: "/s", Free: DefaultMinScratch - 1, Memory: 1 << 30, Privileges: errors.New("running as user 7")}
 	require.Regexp(t, `(?s)linux/arm64.*at least 16 GiB \(17179869184 bytes\).*17179869183 bytes\) free in /s.*--min-scratch.*1.0 GiB.*user 7.*sudo`,
-		Refusal(bad.Judge(DefaultMinScratch)).Error())
+		Refusal(bad.Judge(DefaultMinScratch, 0)).Error())
 
 	good.FreeErr = errors.New("unreadable")
-	require.ErrorContains(t, Refusal(good.Judge(0)), "unreadable")
+	require.ErrorContains(t, Refusal(good.Judge(0, 0)), "unreadable")
 }
 
 func TestMemoryHonoursCgroupLimits(t *testing.T) {
@@ -65,9 +65,9 @@ func TestNodes(t *testing.T) {
 		return n
 	}
 	a := node("a", "amd64", corev1.NodeReady)
-	require.True(t, Nodes([]corev1.Node{a, node("b", "amd64", corev1.NodeReady)}).OK)
-	require.False(t, Nodes([]corev1.Node{a}).OK)
-	got := Nodes([]corev1.Node{a, node("b", "arm64", corev1.NodeDiskPressure)})
+	require.True(t, Nodes([]corev1.Node{a, node("b", "amd64", corev1.NodeReady)}, 0).OK)
+	require.False(t, Nodes([]corev1.Node{a}, 0).OK)
+	got := Nodes([]corev1.Node{a, node("b", "arm64", corev1.NodeDiskPressure)}, 0)
 	require.False(t, got.OK)
 	require.Equal(t, "node b is arm64; node b reports DiskPressure and is not Ready", got.Observed)
 
@@ -76,5 +76,5 @@ func TestNodes(t *testing.T) {
 	shy.Spec.Taints = []corev1.Taint{{Effect: corev1.TaintEffectPreferNoSchedule}}
 	require.Equal(t, []corev1.Node{a, shy}, Workers([]corev1.Node{a, tainted, cordoned, shy}))
 	shy.Status.NodeInfo.OperatingSystem = "windows"
-	require.Equal(t, "node s runs windows", Nodes([]corev1.Node{a, shy}).Observed)
+	require.Equal(t, "node s runs windows", Nodes([]corev1.Node{a, shy}, 0).Observed)
 }

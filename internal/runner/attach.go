@@ -25,7 +25,7 @@ func (r *runner) onKind(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	c, err := kind.Create(ctx, kind.Options{Name: "assay-" + r.writer.ID(), NodeImage: r.NodeImage, Cache: cache})
+	c, err := kind.Create(ctx, kind.Options{Name: "assay-" + r.writer.ID(), NodeImage: r.NodeImage, Workers: r.Subject.Nodes, Cache: cache})
 	if err != nil {
 		return err
 	}

@@ -133,7 +133,7 @@ func (r *runner) lab(ctx context.Context) (*lab.Lab, error) {
 		return l, nil
 	}
 	o := lab.Options{
-		Tools: r.tools, Store: r.store, BinDir: r.BinDir, Scratch: r.Scratch, Detach: r.Keep, Prepare: install,
+		Tools: r.tools, Store: r.store, BinDir: r.BinDir, Scratch: r.Scratch, Nodes: r.Subject.Nodes, Detach: r.Keep, Prepare: install,
 		Prepull: []string{r.pins[subject.RoleOperator].Reference, cmp.Or(r.pins[subject.RoleDatabase].Reference, r.pins[fixture.RoleAgent].Reference)},
 	}
 	if r.Keep {
@@ -162,7 +162,7 @@ func (r *runner) inspect(ctx context.Context, conn *kube.Conn, kind string) erro
 		})
 	}
 	// This reading is of the nodes just recorded, and replaces any earlier one.
-	judged := preflight.Nodes(nodes.Items)
+	judged := preflight.Nodes(nodes.Items, r.Subject.Nodes)
 	r.record.Preflight = append(slices.DeleteFunc(r.record.Preflight, func(earlier evidence.Reading) bool { return earlier.Name == judged.Name }), judged)
 	return preflight.Refusal(r.record.Preflight)
 }

@@ -60,11 +60,18 @@ func (inv inventory) again() []evidence.Input {
 	return after
 }
 
-// profileHash covers the manifests too, since a flag or a grant in them changes what is qualified.
-func profileHash(s *subject.Subject) string {
+// profileHash covers the manifests too, since a flag or a grant in them changes what is qualified. So
+// does what the command line replaces.
+func profileHash(s *subject.Subject, sizes []int) string {
 	var sums []byte
 	for _, file := range s.Files {
 		sums = fmt.Appendln(sums, hash(file.Data))
+	}
+	for _, setting := range s.Set {
+		sums = fmt.Appendf(sums, "set %q\n", setting)
+	}
+	if sizes != nil {
+		sums = fmt.Appendln(sums, "sizes", sizes)
 	}
 	return hash(sums)
 }

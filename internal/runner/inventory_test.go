@@ -10,7 +10,7 @@ import (
 
 func TestTheProfilesHashCoversItsManifests(t *testing.T) {
 	with := func(manifest string) string {
-		return profileHash(&subject.Subject{Files: []subject.File{{Data: []byte("profile")}, {Data: []byte(manifest)}}})
+		return profileHash(&subject.Subject{Files: []subject.File{{Data: []byte("profile")}, {Data: []byte(manifest)}}}, nil)
 	}
 	require.Equal(t, hash([]byte(hash([]byte("profile"))+"\n"+hash([]byte("a"))+"\n")), with("a"))
 	require.NotEqual(t, with("a"), with("b"))

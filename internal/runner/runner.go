@@ -28,6 +28,10 @@ import (
 type Options struct {
 	Subject   *subject.Subject
 	Scenarios []scenarios.Scenario
+	// Suite is what the evidence records; 0 means 1.
+	Suite int
+	// Sizes, if set, replace the profile's. Scenarios must already have them.
+	Sizes []int
 	// Play, if set, stands in for the one scenario, and opens as many fixtures as it needs.
 	Play func(ctx context.Context, shared *fixture.Run, onStep func(string)) evidence.Scenario
 	// Requested says that the scenarios were asked for by name.
@@ -142,9 +146,8 @@ func (r *runner) begin() (err error) {
 		return err
 	}
 	r.record.Harness = evidence.Harness{Version: version.Number, SHA256: r.inventory.harness, Checkers: check.Version()}
-	r.record.Profile = evidence.Profile{Name: r.Subject.Name, SHA256: profileHash(r.Subject)}
-	r.record.Images, r.record.StandIns = r.images(), r.Subject.StandIns
-	r.record.Shard = r.Shard
+	r.record.Images, r.record.Shard = r.images(), r.Shard
+	r.recordChoices(&r.record)
 	attempt := evidence.Attempt{Image: r.pins[subject.RoleOperator].Manifest, Signer: r.Signer}
 	for _, s := range r.Scenarios {
 		attempt.Scenarios = append(attempt.Scenarios, s.Name)

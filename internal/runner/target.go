@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/attach"
 	"github.com/assay/assay/internal/cluster/kind"
+	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/preflight"
 )
 
@@ -51,7 +53,20 @@ func Preflight(ctx context.Context, o Options) []evidence.Reading {
 	case Attach:
 		return append(host.JudgeClient(), attach.Survey(ctx, o.Config, o.Subject, o.MinScratch, o.Faults.Resources()...)...)
 	case Kind:
-		return append(host.JudgeClient(), host.JudgeMemory(), kind.Engine())
+		return append(host.JudgeClient(), host.JudgeMemory(o.Subject.Nodes), kind.Engine())
 	}
-	return host.Judge(o.MinScratch)
+	if o.Lab != "" {
+		return append(host.Judge(o.MinScratch, 0), readLabSize(o.Lab, o.Subject.Nodes)...)
+	}
+	return host.Judge(o.MinScratch, o.Subject.Nodes)
+}
+
+// readLabSize refuses a running lab that is too small before an attempt is recorded against the image.
+// Why a lab cannot be read is said when the run opens it.
+func readLabSize(name string, least int) []evidence.Reading {
+	nodes, err := lab.CountNodes(name)
+	if least = cmp.Or(least, preflight.DefaultNodes); err != nil || nodes >= least {
+		return nil
+	}
+	return []evidence.Reading{{Name: "lab-nodes", Required: fmt.Sprintf("at least %d nodes", least), Observed: fmt.Sprintf("the lab %s has %d", name, nodes)}}
 }

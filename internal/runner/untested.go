@@ -21,6 +21,9 @@ func notTested(run evidence.Run, results ...evidence.Scenario) []string {
 	} else if kind == Attach {
 		list = append(list, "whether the nodes are separate hosts, or what else ran on them")
 	}
+	if len(run.Cluster.Nodes) == 1 {
+		list = append(list, "members on different nodes, since there was only one")
+	}
 	for _, node := range run.Cluster.Nodes {
 		if platform := "linux/" + node.Architecture; !slices.Contains(platforms, platform) {
 			platforms = append(platforms, platform)
@@ -40,7 +43,8 @@ func notTested(run evidence.Run, results ...evidence.Scenario) []string {
 			}
 		}
 	}
-	for _, s := range scenarios.Builtin() {
+	suite, _ := scenarios.Suite(run.SuiteNumber()) // what a newer suite adds has a line of its own in the reports
+	for _, s := range suite {
 		if !slices.ContainsFunc(run.Scenarios, func(asked evidence.Summary) bool { return asked.Scenario == s.Name }) {
 			list = append(list, "the scenario "+s.Name)
 		}

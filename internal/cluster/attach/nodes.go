@@ -18,13 +18,13 @@ import (
 	"github.com/assay/assay/internal/preflight"
 )
 
-func readNodes(ctx context.Context, conn *kube.Conn, minFree int64) []evidence.Reading {
+func readNodes(ctx context.Context, conn *kube.Conn, least int, minFree int64) []evidence.Reading {
 	var list corev1.NodeList
 	if err := conn.List(ctx, &list); err != nil {
 		return []evidence.Reading{preflight.Reading("nodes", "a list of the nodes", "", err)}
 	}
 	nodes := preflight.Workers(list.Items)
-	judged := preflight.Nodes(nodes)
+	judged := preflight.Nodes(nodes, least)
 	if aside := len(list.Items) - len(nodes); aside > 0 {
 		judged.Observed += fmt.Sprintf(" (%d more are tainted or cordoned, and do not count)", aside)
 	}

@@ -45,7 +45,7 @@ func Survey(ctx context.Context, config *rest.Config, s *subject.Subject, minFre
 	if readings = append(readings, permissions); !permissions.OK {
 		return readings // the rest would only repeat it
 	}
-	readings = append(readings, readNodes(ctx, conn, minFree)...)
+	readings = append(readings, readNodes(ctx, conn, s.Nodes, minFree)...)
 	return append(readings, readStorage(ctx, conn), crds, readOperators(ctx, conn, op))
 }
 

@@ -2,6 +2,7 @@
 package kind
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,10 +25,7 @@ import (
 	"github.com/assay/assay/internal/sudo"
 )
 
-const (
-	workers      = 2
-	readyTimeout = 5 * time.Minute
-)
+const readyTimeout = 5 * time.Minute
 
 // kubeletPatch has the lab's values. With kind's own, a full disk never shows as pressure, and a
 // rotated log leaves a gap.
@@ -44,9 +42,13 @@ type Options struct {
 	Name string
 	// NodeImage replaces the one that this version of kind pins.
 	NodeImage string
+	// Workers is the number of nodes that take pods; by default, as many as preflight asks for.
+	Workers int
 	// Cache gets a folder for the cluster, with its kubeconfig and a lock that shows it to be in use.
 	Cache string
 }
+
+func (o Options) workers() int { return cmp.Or(o.Workers, preflight.DefaultNodes) }
 
 // Cluster is one that this process made.
 type Cluster struct {
@@ -63,7 +65,7 @@ func configuration(o Options) *v1alpha4.Cluster {
 		Name:     o.Name, KubeadmConfigPatches: []string{kubeletPatch},
 		Nodes: []v1alpha4.Node{{Role: v1alpha4.ControlPlaneRole, Image: o.NodeImage}},
 	}
-	for range workers {
+	for range o.workers() {
 		c.Nodes = append(c.Nodes, v1alpha4.Node{Role: v1alpha4.WorkerRole, Image: o.NodeImage})
 	}
 	return c
@@ -118,7 +120,7 @@ func (c *Cluster) start(ctx context.Context, o Options) (err error) {
 	if c.Config, err = attach.LoadContext(c.Kubeconfig(), "kind-"+c.name); err != nil {
 		return err
 	}
-	return errors.Join(sudo.Give(c.Kubeconfig()), c.awaitReady(ctx))
+	return errors.Join(sudo.Give(c.Kubeconfig()), c.awaitReady(ctx, o.workers()))
 }
 
 // abort ends a creation, which takes no context, by deleting its nodes until it gives up.
@@ -134,7 +136,7 @@ func (c *Cluster) abort(created <-chan error) {
 }
 
 // awaitReady waits for the workers, DNS and the volume provisioner. Kind's own wait covers only the control plane.
-func (c *Cluster) awaitReady(ctx context.Context) error {
+func (c *Cluster) awaitReady(ctx context.Context, workers int) error {
 	conn, err := kube.Connect(c.Config)
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ func (h *host) configure(context.Context) (err error) {
 	if err := errors.Join(os.Mkdir(configDir, 0o700), os.Mkdir(binDir, 0o755)); err != nil {
 		return err
 	}
-	if h.kubeconfig, err = writeCredentials(h.spec.Name, h.api.Addr().String()); err != nil {
+	if h.kubeconfig, err = writeCredentials(h.spec.Name, h.api.Addr().String(), h.spec.nodes()); err != nil {
 		return err
 	}
 	return errors.Join(

@@ -132,7 +132,7 @@ func (h *host) startControllers(ctx context.Context) error {
 
 // awaitCluster waits for all that a first pod needs.
 func (h *host) awaitCluster(ctx context.Context) error {
-	for _, n := range nodes {
+	for _, n := range h.spec.nodes() {
 		if err := poll(ctx, n.name(), func() error { return h.checkNode(ctx, n) }); err != nil {
 			return err
 		}

@@ -117,7 +117,7 @@ func (h *host) isolate(context.Context) error {
 	if err := mountLab(h.spec); err != nil {
 		return err
 	}
-	return makeBridge()
+	return makeBridge(h.spec.nodes())
 }
 
 // run starts a component whose end, for any reason, is the lab's failure.
@@ -155,7 +155,7 @@ func (h *host) startRegistry(context.Context) error {
 }
 
 func (h *host) startNodes(context.Context) error {
-	for _, n := range nodes {
+	for _, n := range h.spec.nodes() {
 		cmd, err := roleCommand(h.spec, nodeRole, n.name())
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-// Package lab runs stock Kubernetes with two nodes in Linux namespaces, without Docker.
+// Package lab runs stock Kubernetes with several nodes in Linux namespaces, without Docker.
 //
 // A lab is a tree of processes, each of them this same program started under another name:
 //
@@ -65,6 +65,12 @@ func Open(name string) (*Lab, error) {
 	}
 	l.watch()
 	return l, nil
+}
+
+// CountNodes returns how many nodes a running lab has.
+func CountNodes(name string) (int, error) {
+	s, err := runningSpec(name)
+	return len(s.nodes()), err
 }
 
 func newLab(s spec) *Lab {

@@ -1,9 +1,12 @@
 package lab
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"path/filepath"
+
+	"github.com/assay/assay/internal/preflight"
 )
 
 // Names in the lab's folder and cgroup.
@@ -47,7 +50,26 @@ const (
 // node is a node's number.
 type node byte
 
-var nodes = []node{1, 2}
+// The number of a lab's nodes unless another is chosen, and the most that can be.
+const (
+	DefaultNodes = preflight.DefaultNodes
+	MaxNodes     = 9
+)
+
+// CheckNodes refuses a number of nodes that a lab cannot have.
+func CheckNodes(count int) error {
+	if count < 1 || count > MaxNodes {
+		return fmt.Errorf("give from 1 to %d nodes, since they share one machine", MaxNodes)
+	}
+	return nil
+}
+
+func (s spec) nodes() (all []node) {
+	for i := range cmp.Or(s.Nodes, DefaultNodes) {
+		all = append(all, node(i+1))
+	}
+	return all
+}
 
 func (n node) name() string   { return fmt.Sprintf("node-%d", n) }
 func (n node) ip() netip.Addr { return netip.AddrFrom4([4]byte{10, 200, 0, 10 + byte(n)}) }

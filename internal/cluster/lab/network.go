@@ -19,7 +19,7 @@ import (
 const uplinkName = "eth0"
 
 // makeBridge sets up the lab's outer network. It has no default route and no link to the host.
-func makeBridge() error {
+func makeBridge(nodes []node) error {
 	if err := initNamespace(); err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func makeBridge() error {
 	if err := raise(bridgeName, controlIP, dnsIP); err != nil {
 		return err
 	}
-	return routePods(0)
+	return routePods(nodes, 0)
 }
 
 // plugIn joins the network namespace of a node's first process to the bridge.
@@ -52,14 +52,14 @@ func plugIn(n node, pid int) error {
 }
 
 // connect sets up the node's side. Its default route leads only to the bridge.
-func (n node) connect() error {
+func (n node) connect(nodes []node) error {
 	if err := errors.Join(initNamespace(), raise(uplinkName, n.ip().String())); err != nil {
 		return err
 	}
 	if err := netlink.RouteAdd(&netlink.Route{Gw: net.ParseIP(controlIP)}); err != nil {
 		return fmt.Errorf("add the default route: %w", err)
 	}
-	return routePods(n)
+	return routePods(nodes, n)
 }
 
 // initNamespace writes sysctls that belong to the current network namespace alone.
@@ -89,7 +89,7 @@ func raise(name string, addresses ...string) error {
 }
 
 // routePods adds a route to the pods of every node but one.
-func routePods(except node) error {
+func routePods(nodes []node, except node) error {
 	for _, n := range nodes {
 		if n == except {
 			continue

@@ -32,6 +32,7 @@ type nodeInit struct {
 // runNode is a node's first process. It exits, and so ends the node, when a component dies.
 func runNode(s spec) error {
 	log.SetFlags(log.Ltime | log.Lmicroseconds)
+	nodes := s.nodes()
 	at := slices.IndexFunc(nodes, func(n node) bool { return slices.Contains(os.Args, n.name()) })
 	if at < 0 {
 		return fmt.Errorf("no node is named in %q", os.Args)
@@ -43,7 +44,7 @@ func runNode(s spec) error {
 		func() error { return n.mountNode(s) },
 		func() error { return n.configure(s) },
 		awaitLeave, // The uplink is there.
-		n.connect,
+		func() error { return n.connect(nodes) },
 		n.startRuntime,
 		awaitLeave, // The apiserver answers.
 		n.startKubernetes,

@@ -51,7 +51,7 @@ func issue(name string, template x509.Certificate, issuer *identity) (*identity,
 
 // writeCredentials makes the lab's authority and all that it signs, and returns the kubeconfig of an
 // administrator who reaches the apiserver at hostAddress.
-func writeCredentials(labName, hostAddress string) ([]byte, error) {
+func writeCredentials(labName, hostAddress string, nodes []node) ([]byte, error) {
 	ca, err := issue("ca", x509.Certificate{
 		Subject: pkix.Name{CommonName: "assay lab " + labName}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}, nil)

@@ -108,11 +108,11 @@ func TestEgressPolicyHoldsFromAPodsFirstPacket(t *testing.T) {
   {to: [{podSelector: {matchLabels: {app: db}}}], ports: [{port: second}]},
   {to: [{namespaceSelector: {}, podSelector: {matchLabels: {k8s-app: kube-dns}}}], ports: [{port: 53, protocol: UDP}]}]`)}
 	want := reach{"tcp,db:80": true, db: false, early: false, node: false}
-	for _, n := range nodes {
+	for _, n := range u.lab.spec.nodes() {
 		manifests = append(manifests, u.pod(guest{name: n.name(), node: n.name(), app: "web", args: `dial, "` + strings.Join(want.args(), `", "`) + `"`}))
 	}
 	u.apply(manifests...)
-	for _, n := range nodes {
+	for _, n := range u.lab.spec.nodes() {
 		u.await("--for=jsonpath={.status.phase}=Succeeded", "pod/"+n.name())
 		want.check(t, u.kubectl("logs", n.name()))
 	}

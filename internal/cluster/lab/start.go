@@ -44,12 +44,14 @@ type Options struct {
 	BinDir string
 	// Scratch is the folder in which the lab makes its own.
 	Scratch string
+	// Nodes defaults to DefaultNodes.
+	Nodes int
 	// Detach lets the lab outlive this process, until Down.
 	Detach bool
 	// MemoryBytes and CPUs bound all of the lab's processes together. CPUs defaults to all, up to 8.
 	MemoryBytes int64
 	CPUs        float64
-	// Prepull lists references that both nodes pull in the background.
+	// Prepull lists references that all nodes pull in the background.
 	Prepull []string
 	// Prepare runs once the apiserver answers, before the controller manager starts. It is the place
 	// for CRDs: the garbage collector otherwise takes up to 30 s to learn of a new kind.
@@ -67,9 +69,11 @@ type spec struct {
 	Prepull     []string
 	MemoryBytes int64
 	CPUs        float64
+	// Nodes is 0 in the record of a lab that an older release started.
+	Nodes int
 }
 
-// Start returns once both nodes take pods. First it removes what dead labs have left.
+// Start returns once all nodes take pods. First it removes what dead labs have left.
 func Start(ctx context.Context, o Options) (*Lab, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready within %s", startTimeout))
 	defer cancel()
@@ -115,7 +119,8 @@ func (l *Lab) bringUp(ctx context.Context, prepare func(context.Context, *rest.C
 func (o Options) spec(ctx context.Context) (spec, error) {
 	id := strings.ToLower(rand.Text()[:8])
 	name := cmp.Or(o.Name, "run-"+id)
-	if err := errors.Join(CheckName(name), requireRoot()); err != nil {
+	nodes := cmp.Or(o.Nodes, DefaultNodes)
+	if err := errors.Join(CheckName(name), CheckNodes(nodes), requireRoot()); err != nil {
 		return spec{}, err
 	}
 	if o.MemoryBytes < 0 || o.CPUs < 0 || (o.CPUs > 0 && o.CPUs < 0.1) {
@@ -139,7 +144,7 @@ func (o Options) spec(ctx context.Context) (spec, error) {
 	unique := "assay-lab-" + id
 	return spec{
 		Name: name, Dir: filepath.Join(scratch, unique), Cgroup: parent.Child(unique),
-		Tools: *o.Tools, Images: o.Store.Dir(), PauseImage: pause.Reference, Prepull: o.Prepull,
+		Tools: *o.Tools, Images: o.Store.Dir(), PauseImage: pause.Reference, Prepull: o.Prepull, Nodes: nodes,
 		MemoryBytes: cmp.Or(o.MemoryBytes, DefaultMemoryBytes),
 		CPUs:        cmp.Or(o.CPUs, float64(min(runtime.NumCPU(), defaultCPUs))),
 	}, nil
@@ -167,7 +172,7 @@ func (s spec) create() error {
 	if err := errors.Join(s.Cgroup.Limit(s.MemoryBytes, s.CPUs), s.Cgroup.Child(controlGroup).Create()); err != nil {
 		return err
 	}
-	for _, n := range nodes {
+	for _, n := range s.nodes() {
 		if err := s.Cgroup.Child(n.name()).Create(); err != nil {
 			return err
 		}
