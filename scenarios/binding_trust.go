@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/application"
+	"github.com/assay/assay/internal/declaration"
 )
 
 // volumeRefresh is how long a kubelet that ignores the hint may take to update a mounted Secret.
@@ -30,7 +31,7 @@ func refreshTrust(ctx context.Context, t *T, db *Database, args Args, a, other *
 	if err != nil {
 		return "", err
 	}
-	added, err := newAuthorities(db.CA, rotated.CA)
+	added, err := newAuthorities(db.CA, rotated.CA, t.Declares(declaration.CASubjectKept))
 	if err != nil {
 		return "", err
 	}

@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"slices"
 	"time"
+
+	"github.com/assay/assay/internal/declaration"
 )
 
 // newAuthorities returns the CAs that a rotation added to a bundle. Go would accept a reused subject,
-// but OpenSSL does not.
-func newAuthorities(oldBundle, newBundle []byte) ([]*x509.Certificate, error) {
+// but OpenSSL does not, so that needs sameSubject.
+func newAuthorities(oldBundle, newBundle []byte, sameSubject bool) ([]*x509.Certificate, error) {
 	old, err := parseCertificates(oldBundle)
 	if err != nil {
 		return nil, err
@@ -28,8 +31,8 @@ func newAuthorities(oldBundle, newBundle []byte) ([]*x509.Certificate, error) {
 			if bytes.Equal(ca.RawSubjectPublicKeyInfo, o.RawSubjectPublicKeyInfo) {
 				return nil, Violation("the new CA %q has the key of the old one", ca.Subject)
 			}
-			if bytes.Equal(ca.RawSubject, o.RawSubject) {
-				return nil, Violation("the new CA has the subject of the old one, %q", ca.Subject)
+			if !sameSubject && bytes.Equal(ca.RawSubject, o.RawSubject) {
+				return nil, Violation("the new CA has the subject of the old one, %q%s", ca.Subject, unlessDeclared(declaration.CASubjectKept))
 			}
 		}
 	}
@@ -63,10 +66,15 @@ func serials(chains []chain) []string {
 // isRoot keeps out of a client's trust what Go would take as an anchor, and OpenSSL would not.
 func isRoot(c *x509.Certificate) bool { return c.IsCA && c.CheckSignatureFrom(c) == nil }
 
-// extended requires a renewal to buy time, unless the certificate already lasts as long as a CA does.
-func extended(before, after *x509.Certificate, authorities []*x509.Certificate) error {
-	if after.NotAfter.After(before.NotAfter) || slices.ContainsFunc(authorities, func(ca *x509.Certificate) bool { return ca.NotAfter.Equal(after.NotAfter) }) {
-		return nil
+// extended requires a renewal to buy time, unless the certificate already lasts as long as a CA does,
+// and says which it was.
+func extended(before, after *x509.Certificate, authorities []*x509.Certificate) (string, error) {
+	was, is := before.NotAfter.Format(time.RFC3339), after.NotAfter.Format(time.RFC3339)
+	switch {
+	case after.NotAfter.After(before.NotAfter):
+		return fmt.Sprintf("the end moved from %s to %s", was, is), nil
+	case slices.ContainsFunc(authorities, func(ca *x509.Certificate) bool { return ca.NotAfter.Equal(after.NotAfter) }):
+		return fmt.Sprintf("no time was gained: the old certificate ends at %s, and the new one with its CA, at %s", was, is), nil
 	}
-	return Violation("the new certificate expires at %s, no later than the old one", after.NotAfter.Format(time.RFC3339))
+	return "", Violation("the new certificate expires at %s, no later than the old one at %s", is, was)
 }

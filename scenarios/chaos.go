@@ -10,20 +10,35 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 )
 
-func chaos(_ int) Scenario {
+const (
+	checkRecovers      = "chaos.recovers"
+	checkChaosVotes    = "chaos.votes-removed-first"
+	checkChaosReleased = "chaos.volumes-released"
+
+	// The database has chaosSmall members at first, and chaosLarge once it has grown.
+	chaosSmall, chaosLarge = 3, 5
+)
+
+func chaos(suite int) Scenario {
+	var shrinkChecks []string
+	if suite >= 2 {
+		shrinkChecks = []string{checkChaosVotes, checkChaosReleased}
+	}
 	return Scenario{
 		Name:      "chaos",
 		Summary:   "Every kind of fault under traffic, in an order drawn from the seed",
-		Checks:    slices.Concat([]string{"members.healthy", "chaos.recovers"}, historyChecks),
+		Checks:    slices.Concat([]string{"members.healthy", checkRecovers}, shrinkChecks, historyChecks),
 		Needs:     []string{OpCreate},
 		NeedsData: true,
 		Heavy:     true,
 		Timeout:   20 * time.Minute,
-		Run:       func(ctx context.Context, t *T) error { return underTraffic(ctx, t, runChaos) },
+		Run: func(ctx context.Context, t *T) error {
+			return underTraffic(ctx, t, chaosSmall, func(ctx context.Context, tr *trial) { runChaos(ctx, tr, shrinkChecks) })
+		},
 	}
 }
 
-func runChaos(ctx context.Context, tr *trial) {
+func runChaos(ctx context.Context, tr *trial, shrinkChecks []string) {
 	const expected = "after each fault, exactly the members asked for are healthy, vote, serve clients and hold all confirmed data"
 	var survived, left []string
 	for _, b := range drawSchedule(tr.Seed) {
@@ -36,10 +51,9 @@ func runChaos(ctx context.Context, tr *trial) {
 			b.secondary = 1 + (b.secondary-1)%secondaries
 		}
 		tr.Step(b.String())
-		var err error
-		if tr.Check(ctx, "chaos.recovers", expected, func() (observed string, _ error) {
-			var note string
-			if note, err = tr.deal(ctx, b); err == nil {
+		if tr.Check(ctx, checkRecovers, expected, func() (observed string, _ error) {
+			note, err := tr.deal(ctx, b, len(shrinkChecks) > 0)
+			if err == nil {
 				observed, err = tr.verify(ctx)
 			}
 			if err != nil {
@@ -48,27 +62,28 @@ func runChaos(ctx context.Context, tr *trial) {
 			return fmt.Sprintf("%s: %s%s", b, note, observed), nil
 		}) {
 			survived = append(survived, b.String())
-		} else if !errors.Is(err, errors.ErrUnsupported) {
+		} else if !tr.usable(ctx) {
 			return
 		}
 	}
 	// A check that was made in part is skipped, but still says what it saw.
 	if len(left) > 0 {
-		tr.Check(ctx, "chaos.recovers", expected, func() (string, error) {
+		tr.Check(ctx, checkRecovers, expected, func() (string, error) {
 			return "", fmt.Errorf("%w, so it left out %q; the database recovered from %q", errCannotScale, left, survived)
 		})
+		tr.skip(ctx, errCannotScale, shrinkChecks...)
 	}
 }
 
 // deal takes one step of the schedule. The note, if there is one, begins what the check observed.
-func (tr *trial) deal(ctx context.Context, b blow) (note string, err error) {
+func (tr *trial) deal(ctx context.Context, b blow, judgeShrink bool) (note string, err error) {
 	switch {
 	case !b.scales():
 		return "", tr.hurtMember(ctx, b)
 	case b.kind == blowKillOperator:
 		return "", tr.killOperatorInMidScale(ctx)
 	}
-	return tr.shrinkAndRegrow(ctx)
+	return tr.shrinkAndRegrow(ctx, judgeShrink)
 }
 
 // hurtMember injects one fault, keeps it until clients have met it, and heals it.

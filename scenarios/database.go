@@ -3,16 +3,13 @@ package scenarios
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"sync"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
-	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -28,10 +25,26 @@ type Database struct {
 	Application, Admin options.Credential
 	// CA is the PEM bundle that clients are told to trust.
 	CA []byte
+	// ClientCertificate, if there is one, is what clients present unless their account has its own.
+	ClientCertificate *tls.Certificate
 	// Metrics is nil when the profile gives none.
 	Metrics *Metrics
 	// Dialer reaches the members.
 	Dialer options.ContextDialer
+
+	// certificates are those of the x509 accounts, by user name.
+	certificates map[string]*tls.Certificate
+}
+
+// Miscount says that a profile which finds members by selector or owner finds another number of them
+// than was asked for, as it does while pods come and go.
+type Miscount struct {
+	Want  int
+	Found []Member
+}
+
+func (m *Miscount) Error() string {
+	return fmt.Sprintf("%d pods were found, %v, and not %d", len(m.Found), podNames(m.Found), m.Want)
 }
 
 // Member is one expected member. PodUID and ContainerID are empty while its pod or container is missing.
@@ -50,6 +63,11 @@ type Metrics struct {
 	Inserts []string
 	// Labels are those that a series must have to count.
 	Labels map[string]string
+	// CA is the bundle to trust in place of the database's, ClientCertificate what to present, and
+	// Authorization the header to send. Each may be empty.
+	CA                []byte
+	ClientCertificate *tls.Certificate
+	Authorization     string
 }
 
 // patience bounds a request to a member, and a wait for something that takes MongoDB a few seconds.
@@ -62,65 +80,6 @@ func (db *Database) Hosts() []string {
 		hosts[i] = m.Host
 	}
 	return hosts
-}
-
-// Options returns the options of a client of the whole replica set that makes majority writes.
-func (db *Database) Options(account options.Credential) *options.ClientOptions {
-	return db.options().SetAuth(account).SetHosts(db.Hosts()).SetReplicaSet(db.ReplicaSet)
-}
-
-// Direct returns the options of a client of one member. It does not retry writes, or it would never
-// show a secondary's refusal.
-func (db *Database) Direct(m Member, account options.Credential) *options.ClientOptions {
-	return db.options().SetAuth(account).SetHosts([]string{m.Host}).SetDirect(true).SetRetryWrites(false)
-}
-
-func (db *Database) options() *options.ClientOptions {
-	return options.Client().SetDialer(db.Dialer).SetTLSConfig(trusting(db.CA)).
-		SetWriteConcern(writeconcern.Majority()).SetServerSelectionTimeout(patience).SetTimeout(patience).
-		// Streaming would cost each short-lived client a second connection to each member.
-		SetServerMonitoringMode(options.ServerMonitoringModePoll)
-}
-
-func trusting(bundle []byte) *tls.Config {
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(bundle)
-	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
-}
-
-// handshake returns the chain that a member presents to a client that trusts the bundle.
-func (db *Database) handshake(ctx context.Context, m Member, bundle []byte) ([]*x509.Certificate, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	raw, err := db.Dialer.DialContext(ctx, "tcp", m.Host)
-	if err != nil {
-		return nil, err
-	}
-	config := trusting(bundle)
-	config.ServerName, _, _ = net.SplitHostPort(m.Host)
-	conn := tls.Client(raw, config)
-	defer conn.Close()
-	if err := conn.HandshakeContext(ctx); err != nil {
-		return nil, err
-	}
-	return conn.ConnectionState().PeerCertificates, nil
-}
-
-// withClient gives use a new client for the length of the call.
-func withClient(ctx context.Context, opts *options.ClientOptions, use func(*mongo.Client) error) error {
-	c, err := mongo.Connect(opts)
-	if err != nil {
-		return err
-	}
-	defer disconnect(ctx, c)
-	return use(c)
-}
-
-// disconnect does not wait long for a member that may be paused.
-func disconnect(ctx context.Context, c *mongo.Client) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	_ = c.Disconnect(ctx)
 }
 
 // eachMember visits all members at once, and returns every error under its member's name.

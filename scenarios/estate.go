@@ -30,7 +30,7 @@ type estate struct {
 func newEstate(t *T) *estate {
 	withDatabase := func(use func(context.Context, *Database) error) func(context.Context, Args) error {
 		return func(ctx context.Context, args Args) error {
-			db, err := t.Database(ctx, args)
+			db, err := awaitDatabase(ctx, t, args)
 			if err != nil {
 				return err
 			}

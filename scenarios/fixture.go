@@ -47,7 +47,7 @@ type Fixture interface {
 	Start(ctx context.Context, operation string, args Args) (Operation, error)
 	// Database reads the present members and credentials of the database args.Name, which is
 	// expected to have args.Members members. The error wraps errors.ErrUnsupported when the pods are
-	// stand-ins, or the profile does not say how to reach MongoDB.
+	// stand-ins, or the profile does not say how to reach MongoDB. It may wrap a *Miscount.
 	Database(ctx context.Context, args Args) (*Database, error)
 
 	// CanDeleteVolumes says whether the profile makes use of Args.DeleteVolumes.
@@ -139,7 +139,7 @@ func (t *T) Provide(ctx context.Context, operation string, args Args) (*Database
 	if err := t.Do(ctx, operation, args); err != nil {
 		return nil, err
 	}
-	return t.Database(ctx, args)
+	return awaitDatabase(ctx, t, args)
 }
 
 // Environment tells a recorder whether to blame the subject for what went wrong.
@@ -148,4 +148,11 @@ type Environment interface {
 	Disturbed(ctx context.Context) error
 	// Healthy returns nil when independent probes show that cluster and host worked from since until now.
 	Healthy(ctx context.Context, since time.Time) error
+}
+
+// skip records checks that cannot be made, for a reason that wraps errors.ErrUnsupported.
+func (t *T) skip(ctx context.Context, why error, ids ...string) {
+	for _, id := range ids {
+		t.Check(ctx, id, "the check is made", func() (string, error) { return "", why })
+	}
 }

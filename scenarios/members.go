@@ -9,7 +9,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
 
 // memberView is the replica set as one member sees it.
@@ -38,16 +38,33 @@ func createHealthy(ctx context.Context, t *T, args Args) (db *Database, healthy 
 	return db, healthy
 }
 
-// awaitDatabase allows for an operator that writes its Secrets after it has said that it is done. One
-// that stays away may be misnamed in the profile, so running out is no stall.
+// awaitDatabase allows for an operator that writes its Secrets, or makes its accounts, after it has said
+// that it is done. One that stays away may be misnamed in the profile, so running out is no stall.
 func awaitDatabase(ctx context.Context, f Fixture, args Args) (db *Database, err error) {
-	_ = Await(ctx, "the database's Secrets", patience, func(context.Context) error {
-		if db, err = f.Database(ctx, args); apierrors.IsNotFound(err) {
+	_ = Await(ctx, "the database's Secrets and accounts", patience, func(bounded context.Context) error {
+		if db, err = f.Database(ctx, args); errors.Is(err, errors.ErrUnsupported) {
+			return nil
+		} else if err != nil {
 			return err
+		}
+		return db.accountsMade(bounded)
+	})
+	return db, err
+}
+
+// accountsMade returns an error only for a refused login. Any other is for the checks to report.
+func (db *Database) accountsMade(ctx context.Context) error {
+	if len(db.Members) == 0 {
+		return nil
+	}
+	return db.eachMember(func(_ int, m Member) error {
+		for _, account := range []options.Credential{db.Admin, db.Application} {
+			if err := attempt(ctx, db.Direct(m, account), db.Name, ping); loginRefused(err) {
+				return fmt.Errorf("the account %s: %w", account.Username, err)
+			}
 		}
 		return nil
 	})
-	return db, err
 }
 
 // AwaitHealthy waits until every member lists exactly the expected members, all of them up, and the

@@ -79,7 +79,7 @@ func stoodStill(from, to float64) error {
 
 // awaitInserts returns each member's counter once it has grown by so much.
 func awaitInserts(ctx context.Context, db *Database, from []float64, by float64) ([]float64, error) {
-	client := &http.Client{Transport: &http.Transport{DialContext: db.Dialer.DialContext, TLSClientConfig: trusting(db.CA)}}
+	client := db.metricsClient()
 	defer client.CloseIdleConnections()
 	counts := make([]float64, len(db.Members))
 	return counts, db.eachMember(func(i int, m Member) error {
@@ -90,6 +90,21 @@ func awaitInserts(ctx context.Context, db *Database, from []float64, by float64)
 			return grewBy(from[i], counts[i], by)
 		})
 	})
+}
+
+// Inserts reads a member's insert counter once. The database must have Metrics.
+func (db *Database) Inserts(ctx context.Context, m Member) (float64, error) {
+	client := db.metricsClient()
+	defer client.CloseIdleConnections()
+	return db.Metrics.scrape(ctx, client, m.MetricsURL)
+}
+
+func (db *Database) metricsClient() *http.Client {
+	trust := db.Metrics.CA
+	if trust == nil {
+		trust = db.CA
+	}
+	return &http.Client{Transport: &http.Transport{DialContext: db.Dialer.DialContext, TLSClientConfig: tlsClient(trust, db.Metrics.ClientCertificate)}}
 }
 
 func grewBy(from, to, by float64) error {
@@ -103,6 +118,9 @@ func (m *Metrics) scrape(ctx context.Context, client *http.Client, url string) (
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return 0, err
+	}
+	if m.Authorization != "" {
+		req.Header.Set("Authorization", m.Authorization)
 	}
 	resp, err := client.Do(req)
 	if err != nil {

@@ -165,7 +165,9 @@ func (a *accountTrial) judge(f accountFindings) error {
 func loginRefused(err error) bool {
 	// The driver leaves a refused login in its own, lower-level type.
 	handshake, _ := errors.AsType[driver.Error](err)
-	return handshake.Code == codeAuthenticationFailed || hasCode(codeAuthenticationFailed)(err)
+	// An x509 account that does not exist is said not to, where a password's is only refused.
+	const codeUserNotFound = 11
+	return handshake.Code == codeAuthenticationFailed || handshake.Code == codeUserNotFound || hasCode(codeAuthenticationFailed)(err)
 }
 
 func shutOut(err error) bool { return loginRefused(err) || hasCode(codeUnauthorized)(err) }

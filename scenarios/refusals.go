@@ -13,6 +13,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/assay/assay/internal/declaration"
 )
 
 // MongoDB's error codes.
@@ -28,6 +30,8 @@ type refusal struct {
 	// request is what must not succeed.
 	request func(context.Context, *mongo.Database) error
 	matches func(error) bool
+	// hint ends the message when the client was let in.
+	hint string
 }
 
 func ping(ctx context.Context, db *mongo.Database) error {
@@ -44,13 +48,23 @@ func read(ctx context.Context, c *mongo.Collection) error {
 	return nil
 }
 
-func refusals(namespace string) []refusal {
-	return []refusal{{
+func closed(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) }
+
+func plaintext(tlsOptional bool) refusal {
+	r := refusal{
 		id: "tls.plaintext-refused", client: "a client without TLS", answer: "a closed connection",
 		spoil:   func(o *options.ClientOptions) { o.TLSConfig, o.Auth = nil, nil },
-		request: ping,
-		matches: func(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) },
-	}, {
+		request: ping, matches: closed, hint: unlessDeclared(declaration.TLSOptional),
+	}
+	if tlsOptional {
+		r.client, r.answer = "a client without TLS (declared: "+declaration.TLSOptional+") or an account", "Unauthorized or a closed connection"
+		r.request, r.matches, r.hint = readAny, func(err error) bool { return hasCode(codeUnauthorized)(err) || closed(err) }, ""
+	}
+	return r
+}
+
+func refusals(namespace string, tlsOptional bool) []refusal {
+	return []refusal{plaintext(tlsOptional), {
 		id: "tls.untrusted-refused", client: "a client that does not trust the CA", answer: "an unknown authority",
 		spoil:   func(o *options.ClientOptions) { o.TLSConfig.RootCAs = x509.NewCertPool() },
 		request: ping,
@@ -69,7 +83,7 @@ func refusals(namespace string) []refusal {
 }
 
 func checkRefusals(ctx context.Context, t *T, db *Database) {
-	for _, r := range refusals(t.Namespace()) {
+	for _, r := range refusals(t.Namespace(), t.Declares(declaration.TLSOptional)) {
 		expected := fmt.Sprintf("%s gets %s from every member, while a good client gets in", r.client, r.answer)
 		t.Check(ctx, r.id, expected, func() (string, error) {
 			answers := make([]error, len(db.Members))
@@ -85,7 +99,9 @@ func checkRefusals(ctx context.Context, t *T, db *Database) {
 }
 
 func (r refusal) judge(answer, control error) error {
-	if err := judgeRefusal(r.client, answer, r.matches); err != nil {
+	if err := judgeRefusal(r.client, answer, r.matches); isViolation(err) {
+		return fmt.Errorf("%w%s", err, r.hint)
+	} else if err != nil {
 		return err
 	}
 	if control != nil {

@@ -7,18 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/declaration"
 )
 
 var renewalChecks = []string{"renewal.leaf", "renewal.ca-overlap", "renewal.under-traffic"}
 
 func checkRenewals(ctx context.Context, t *T, db *Database, args Args) error {
 	if !t.Supports(OpRenew) && !t.Supports(OpRotateCA) {
-		for _, id := range renewalChecks {
-			t.Check(ctx, id, "the check is made", func() (string, error) {
-				return "", fmt.Errorf("%w: the profile has neither %q nor %q", errors.ErrUnsupported, OpRenew, OpRotateCA)
-			})
-		}
+		t.skip(ctx, fmt.Errorf("%w: the profile has neither %q nor %q", errors.ErrUnsupported, OpRenew, OpRotateCA), renewalChecks...)
 		return nil
 	}
 	// The writer keeps the trust that it starts with, as an application that is not restarted does.
@@ -29,22 +28,25 @@ func checkRenewals(ctx context.Context, t *T, db *Database, args Args) error {
 	defer traffic.abandon()
 
 	t.Step("renew the members' certificates")
-	t.Check(ctx, "renewal.leaf", "every member presents a new, longer-lived certificate that clients already trust, and the data is intact",
+	t.Check(ctx, "renewal.leaf", "every member presents a new certificate that clients already trust and that ends later than the old one, or with its CA, and the data is intact",
 		func() (string, error) { return renewLeaves(ctx, t, db, args) })
 
 	t.Step("rotate the CA")
+	novelty := "a new key and subject"
+	if t.Declares(declaration.CASubjectKept) {
+		novelty = "a new key (declared: " + declaration.CASubjectKept + ")"
+	}
 	t.Check(ctx, "renewal.ca-overlap",
-		"under a CA with a new key and subject, every member serves clients that trust only the old CA or only the new one, and the data is intact",
+		"under a CA with "+novelty+", every member serves clients that trust only the old CA or only the new one, and the data is intact",
 		func() (string, error) { return rotateCA(ctx, t, db, args) })
 
 	t.Step("count the writes made meanwhile")
 	traffic.judge(ctx)
 
-	after, err := t.Database(ctx, args)
-	if err != nil {
-		return err
+	// A renewal that went wrong may have left no database to count in, and its check has said so.
+	if after, err := t.Database(ctx, args); err == nil {
+		t.Measure("renewal.members-restarted", float64(restarted(db, after)), "members")
 	}
-	t.Measure("renewal.members-restarted", float64(restarted(db, after)), "members")
 	return nil
 }
 
@@ -73,10 +75,13 @@ func renewLeaves(ctx context.Context, t *T, db *Database, args Args) (string, er
 	if err != nil {
 		return "", err
 	}
-	later := db.eachMember(func(i int, _ Member) error {
-		return extended(before[i][0], after[i][0], slices.Concat(authorities, after[i][1:]))
+	ends := make([]string, len(db.Members))
+	later := db.eachMember(func(i int, _ Member) (err error) {
+		ends[i], err = extended(before[i][0], after[i][0], slices.Concat(authorities, after[i][1:]))
+		return err
 	})
-	return fmt.Sprintf("the serials went from %v to %v", serials(before), serials(after)), errors.Join(later, dataIntact(ctx, t, db))
+	return fmt.Sprintf("the serials went from %v to %v; %s", serials(before), serials(after), strings.Join(slices.Compact(ends), "; ")),
+		errors.Join(later, dataIntact(ctx, t, db))
 }
 
 func rotateCA(ctx context.Context, t *T, db *Database, args Args) (string, error) {
@@ -91,7 +96,7 @@ func rotateCA(ctx context.Context, t *T, db *Database, args Args) (string, error
 	if err != nil {
 		return "", err
 	}
-	added, err := newAuthorities(db.CA, rotated.CA)
+	added, err := newAuthorities(db.CA, rotated.CA, t.Declares(declaration.CASubjectKept))
 	if err != nil {
 		return "", err
 	}

@@ -13,42 +13,52 @@ import (
 func scaling(sizes []int) Scenario {
 	return Scenario{
 		Name:    "scaling",
-		Summary: "Grow from 3 members to 5 and 7, shrink to 3, then lose the primary and the majority, all under traffic",
+		Summary: fmt.Sprintf("Grow and shrink through the sizes %v, then lose the primary and the majority, all under traffic", sizes),
 		Checks: slices.Concat([]string{"members.healthy"}, scaleChecks(sizes),
 			[]string{"scale.volumes-released", "failover.elected", "quorum.majority-refused"}, historyChecks),
 		Needs:     []string{OpCreate},
 		NeedsData: true,
 		Heavy:     true,
 		Timeout:   15 * time.Minute,
-		Run:       func(ctx context.Context, t *T) error { return underTraffic(ctx, t, runScaling) },
+		Run: func(ctx context.Context, t *T) error {
+			return underTraffic(ctx, t, sizes[0], func(ctx context.Context, tr *trial) { runScaling(ctx, tr, sizes) })
+		},
 	}
 }
 
-func runScaling(ctx context.Context, tr *trial) {
-	if !checkScale(ctx, tr, 3, 5) || !checkScale(ctx, tr, 5, 7) {
-		return
+func runScaling(ctx context.Context, tr *trial, sizes []int) {
+	var shrink *resize
+	judgeShrink := func() {
+		if shrink != nil {
+			tr.Step("look for the removed members' volumes")
+			checkVolumesReleased(ctx, tr, shrink)
+			shrink = nil
+		}
 	}
-	volumes, err := volumesOf(ctx, tr.Fixture, tr.db.Members)
-	if !checkScale(ctx, tr, 7, 3) {
-		return
+	// The last shrink is judged at the end, so that its volumes are reclaimed while the faults run.
+	defer judgeShrink()
+	for i, to := range sizes[1:] {
+		judgeShrink()
+		r, passed := checkScale(ctx, tr, sizes[i], to)
+		if to < sizes[i] {
+			shrink = r
+		}
+		if !passed && !tr.usable(ctx) {
+			return
+		}
 	}
-
 	tr.Step("pause the primary")
-	if checkFailover(ctx, tr) {
-		tr.Step("pause both secondaries")
+	if checkFailover(ctx, tr) || tr.usable(ctx) {
+		tr.Step("pause the secondaries")
 		checkQuorum(ctx, tr)
 	}
-
-	// This comes last so that the volumes are reclaimed while the faults run.
-	tr.Step("look for the removed members' volumes")
-	checkVolumesReleased(ctx, tr, volumes, err)
 }
 
-// checkScale reports whether the story can go on, which it also can when the profile cannot scale.
-func checkScale(ctx context.Context, tr *trial, from, to int) bool {
+func checkScale(ctx context.Context, tr *trial, from, to int) (r *resize, passed bool) {
 	tr.Step(fmt.Sprintf("scale from %d to %d", from, to))
 	expected := fmt.Sprintf("exactly %d voting members that hold all confirmed data, and no terminating pod is ever a voter", to)
-	return tr.Check(ctx, fmt.Sprintf("scale.%d-%d", from, to), expected, func() (string, error) {
+	r = tr.beginResize(ctx)
+	return r, tr.Check(ctx, scaleCheck(from, to), expected, func() (string, error) {
 		if !tr.Supports(OpScale) {
 			return "", errCannotScale
 		}
@@ -56,9 +66,9 @@ func checkScale(ctx context.Context, tr *trial, from, to int) bool {
 		if to < from {
 			before = tr.electLastMember(ctx) + "; "
 		}
-		observed, err := tr.scaleWatchingVotes(ctx, to)
+		observed, err := tr.scaleWatchingVotes(ctx, r, to)
 		return before + observed, err
-	}) || !tr.Supports(OpScale)
+	})
 }
 
 var errCannotScale = fmt.Errorf("%w: the profile has no %q", errors.ErrUnsupported, OpScale)
@@ -104,7 +114,7 @@ func checkFailover(ctx context.Context, tr *trial) bool {
 }
 
 func checkQuorum(ctx context.Context, tr *trial) {
-	const expected = "with both secondaries paused, the primary is reachable but does not acknowledge a majority write"
+	const expected = "with all secondaries paused, the primary is reachable but does not acknowledge a majority write"
 	tr.Check(ctx, "quorum.majority-refused", expected, func() (observed string, err error) {
 		bounded, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,23 +41,6 @@ func (w podWatch) until(ctx context.Context, done func(pod *corev1.Pod, gone boo
 			}
 		}
 	}
-}
-
-// untilGone waits until the members' pods are gone, and shows each change to see meanwhile.
-func (w podWatch) untilGone(ctx context.Context, members []Member, see func(pod *corev1.Pod, gone bool)) error {
-	left := slices.Clone(members)
-	if len(left) == 0 {
-		return nil
-	}
-	err := w.until(ctx, func(pod *corev1.Pod, gone bool) bool {
-		see(pod, gone)
-		left = slices.DeleteFunc(left, func(m Member) bool { return gone && m.PodUID == pod.UID })
-		return len(left) == 0
-	})
-	if err != nil {
-		return fmt.Errorf("pods %v are still there: %w", podNames(left), err)
-	}
-	return nil
 }
 
 // noPodsOf goes by name, since a StatefulSet that was not scaled down replaces a deleted pod.

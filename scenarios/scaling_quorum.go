@@ -21,7 +21,7 @@ func judgeMinorityWrite(answer error) error {
 	refusals := []int{
 		codeWriteConcernTimeout, codeNotWritablePrimary, codePrimarySteppedDown, codeInterruptedByNewRole, codeNotPrimaryNorSecondary,
 	}
-	return judgeRefusal("a majority write with both secondaries paused", answer, func(err error) bool {
+	return judgeRefusal("a majority write with all secondaries paused", answer, func(err error) bool {
 		return slices.ContainsFunc(refusals, func(code int) bool { return hasCode(code)(err) })
 	})
 }

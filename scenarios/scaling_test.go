@@ -170,7 +170,7 @@ func TestABrokenWatchIsNotAPodThatWent(t *testing.T) {
 	events.Modify(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "a"}})
 	events.Delete(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "b"}})
 	events.Stop()
-	err := podWatch{events}.untilGone(t.Context(), []Member{{Pod: "a", PodUID: "a"}, {Pod: "b", PodUID: "b"}}, func(*corev1.Pod, bool) {})
-	require.ErrorContains(t, err, "pods [a] are still there")
+	err := podWatch{events}.until(t.Context(), func(pod *corev1.Pod, gone bool) bool { return gone && pod.UID == "a" })
+	require.ErrorContains(t, err, "the watch of the pods broke")
 	require.Equal(t, evidence.Inconclusive, verdictOf(t, err))
 }

@@ -42,27 +42,42 @@ func volumesOf(ctx context.Context, f Fixture, members []Member) ([]memberVolume
 	return found, nil
 }
 
-// checkVolumesReleased is given the volumes from before the shrink, or why they could not be listed.
-func checkVolumesReleased(ctx context.Context, tr *trial, before []memberVolume, listErr error) {
-	const expected = "under the policy Delete, the removed members' claims and volumes go, and the others stay"
-	tr.Check(ctx, "scale.volumes-released", expected, func() (observed string, err error) {
-		switch {
-		case !tr.Supports(OpScale):
-			return "", errCannotScale
-		case !tr.CanDeleteVolumes():
-			return "", fmt.Errorf("the profile's resource has no policy that deletes volumes: %w", errors.ErrUnsupported)
-		case listErr != nil:
-			return "", listErr
+const expectReleased = "under the policy Delete, the removed members' claims and volumes go, and the others stay"
+
+func checkVolumesReleased(ctx context.Context, tr *trial, shrink *resize) {
+	tr.Check(ctx, "scale.volumes-released", expectReleased, func() (observed string, err error) {
+		removed, err := tr.removedVolumes(shrink)
+		if err != nil {
+			return "", err
 		}
-		staying := podNames(tr.db.Members)
-		removed := slices.DeleteFunc(slices.Clone(before), func(v memberVolume) bool { return slices.Contains(staying, v.pod) })
-		if len(removed) == 0 {
-			return "", errors.New("the removed members had no claims")
-		}
-		return fmt.Sprintf("%d claims of removed members are gone, and %d others keep their UIDs", len(removed), len(before)-len(removed)),
-			Await(ctx, "the removed members' volumes to go", electionPatience, func(ctx context.Context) error {
-				return judgeVolumes(ctx, tr.Client(), before, staying)
-			})
+		return fmt.Sprintf("%d claims of removed members are gone, and %d others keep their UIDs", len(removed), len(shrink.volumes)-len(removed)),
+			shrink.awaitReleased(ctx, tr.Client())
+	})
+}
+
+// removedVolumes returns the volumes that a shrink must release, or why it cannot be held to that.
+func (tr *trial) removedVolumes(shrink *resize) ([]memberVolume, error) {
+	switch {
+	case !tr.Supports(OpScale):
+		return nil, errCannotScale
+	case !tr.CanDeleteVolumes():
+		return nil, fmt.Errorf("the profile's resource has no policy that deletes volumes: %w", errors.ErrUnsupported)
+	case shrink.unlisted != nil:
+		return nil, shrink.unlisted
+	case shrink.after == nil:
+		return nil, errors.New("the removed members' pods were not seen to go")
+	}
+	gone := podNames(shrink.removed())
+	removed := slices.DeleteFunc(slices.Clone(shrink.volumes), func(v memberVolume) bool { return !slices.Contains(gone, v.pod) })
+	if len(removed) == 0 {
+		return nil, errors.New("the removed members had no claims")
+	}
+	return removed, nil
+}
+
+func (r *resize) awaitReleased(ctx context.Context, c client.Reader) error {
+	return Await(ctx, "the removed members' volumes to go", electionPatience, func(ctx context.Context) error {
+		return judgeVolumes(ctx, c, r.volumes, podNames(without(r.before, r.removed())))
 	})
 }
 

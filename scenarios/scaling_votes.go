@@ -6,197 +6,162 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// scaleWatchingVotes scales and verifies the database, and says which pods terminated meanwhile
-// without a vote. It ends early with a Violation when one had a vote.
-func (tr *trial) scaleWatchingVotes(ctx context.Context, members int) (observed string, err error) {
-	args, leaving := tr.args, tr.db.Members[min(members, len(tr.db.Members)):]
-	args.Members = members
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	votes, err := watchVotes(ctx, tr, args, abort)
-	if err != nil {
-		return "", err
-	}
-	defer votes.close(ctx)
-
-	op, err := tr.Start(ctx, OpScale, args)
-	if err == nil {
-		tr.args = args
-		err = op.Wait(ctx)
-	}
-	if err == nil {
-		err = stallAfter(ctx, "the removed members' pods to go", electionPatience, votes.awaitRemoved)
-	}
-	if err == nil {
-		observed, err = tr.verify(ctx)
-	}
-	if err == nil {
-		err = Await(ctx, "the removed members' pods to stay away", patience, func(ctx context.Context) error {
-			return noPodsOf(ctx, tr.Client(), tr.Namespace(), leaving)
-		})
-	}
-	departed, judged := votes.finish()
-	switch {
-	case isViolation(judged):
-		return "", judged
-	case err != nil:
-		return "", err
-	case len(departed) == 0:
-		return observed + "; no pod terminated", judged
-	}
-	slices.Sort(departed)
-	return observed + "; " + strings.Join(departed, ", ") + " had no vote when seen terminating", judged
-}
-
-// voteWatch asks the staying members for their configuration the moment that a member's pod is seen
-// terminating. Their connections are open beforehand, so the answer is one round trip behind the event.
+// voteWatch asks the members for their configuration the moment that a pod is seen terminating. Their
+// connections are open beforehand, so the answer is one round trip behind the event. The answers are
+// judged afterwards, since only the operator knows beforehand which members will go.
 type voteWatch struct {
-	fixture          Fixture
-	members, staying []Member
-	clients          []*mongo.Client
-	pods             podWatch
-	onViolation      func(error)
-
-	// removed has the result of the wait for the leaving members' pods.
-	removed      chan error
-	stopWatching context.CancelFunc
-	running      sync.WaitGroup
-	seen         map[types.UID]bool
-
-	mu       sync.Mutex
-	departed []string
-	errs     []error
+	members []Member
+	clients []*mongo.Client
+	cancel  context.CancelFunc
+	// stop ends the watch, and says whether it had broken. After it, departures no longer changes.
+	stop       func() error
+	departures []*departure
 }
 
-func watchVotes(ctx context.Context, tr *trial, target Args, onViolation func(error)) (*voteWatch, error) {
-	after, err := tr.Database(ctx, target)
-	if err != nil {
-		return nil, err
-	}
-	stay := min(len(tr.db.Members), target.Members)
-	v := &voteWatch{
-		fixture: tr.Fixture, members: slices.Concat(tr.db.Members, after.Members[stay:]), staying: tr.db.Members[:stay],
-		onViolation: onViolation, removed: make(chan error, 1), seen: map[types.UID]bool{},
-	}
-	if err = v.connect(ctx, tr.db); err == nil {
-		v.pods, err = watchPods(ctx, tr.Fixture)
+// departure is a pod that was seen terminating.
+type departure struct {
+	pod *corev1.Pod
+	// answers wait for the other members' configurations, by host.
+	answers map[string]func() (configAt, error)
+	// replaced is when another pod of its name was seen running, if one was.
+	replaced time.Time
+}
+
+type configAt struct {
+	setConfig
+	at time.Time
+}
+
+func watchVotes(ctx context.Context, f Fixture, db *Database) (*voteWatch, error) {
+	v := &voteWatch{members: db.Members}
+	ctx, v.cancel = context.WithCancel(ctx)
+	var pods podWatch
+	err := v.connect(ctx, db)
+	if err == nil {
+		pods, err = watchPods(ctx, f)
 	}
 	if err != nil {
 		v.close(ctx)
 		return nil, err
 	}
 	watching, stop := context.WithCancel(ctx)
-	v.stopWatching = stop
-	leaving := tr.db.Members[stay:]
-	v.running.Go(func() {
-		defer v.pods.Stop()
-		see := func(pod *corev1.Pod, gone bool) { v.see(ctx, pod, gone) }
-		v.removed <- v.pods.untilGone(watching, leaving, see)
-		err := v.pods.until(watching, func(pod *corev1.Pod, gone bool) bool { see(pod, gone); return false })
-		if watching.Err() == nil {
-			v.note("", err)
-		}
+	ended := inBackground(func() (bool, error) {
+		defer pods.Stop()
+		err := pods.until(watching, func(pod *corev1.Pod, gone bool) bool { v.see(ctx, pod, gone); return false })
+		return watching.Err() == nil, err
 	})
+	v.stop = func() error {
+		stop()
+		if broke, err := ended(); broke {
+			return err
+		}
+		return nil
+	}
 	return v, nil
 }
 
 func (v *voteWatch) connect(ctx context.Context, db *Database) error {
-	for _, m := range v.staying {
+	for _, m := range db.Members {
 		c, err := mongo.Connect(db.Direct(m, db.Admin))
 		if err != nil {
 			return err
 		}
 		v.clients = append(v.clients, c)
 	}
-	_, err := v.askAbout(ctx, Member{})
-	return err
+	return db.eachMember(func(i int, _ Member) error {
+		_, err := v.ask(ctx, i)
+		return err
+	})
+}
+
+func (v *voteWatch) ask(ctx context.Context, member int) (configAt, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	config, err := readConfig(ctx, v.clients[member])
+	return configAt{config, time.Now()}, err
 }
 
 func (v *voteWatch) see(ctx context.Context, pod *corev1.Pod, gone bool) {
-	i := slices.IndexFunc(v.members, func(m Member) bool { return m.Pod == pod.Name })
-	if i < 0 || v.seen[pod.UID] || pod.DeletionTimestamp == nil && !gone {
+	known := false
+	for _, d := range v.departures {
+		known = known || d.pod.UID == pod.UID
+		if d.pod.Name == pod.Name && d.pod.UID != pod.UID && pod.Status.Phase == corev1.PodRunning && d.replaced.IsZero() {
+			d.replaced = time.Now()
+		}
+	}
+	if known || pod.DeletionTimestamp == nil && !gone {
 		return
 	}
-	v.seen[pod.UID] = true
-	v.running.Go(func() { v.note(pod.Name, v.judge(ctx, v.members[i], pod)) })
+	d := &departure{pod: pod, answers: map[string]func() (configAt, error){}}
+	for i, m := range v.members {
+		if m.Pod != pod.Name {
+			d.answers[m.Host] = inBackground(func() (configAt, error) { return v.ask(ctx, i) })
+		}
+	}
+	v.departures = append(v.departures, d)
 }
 
-func (v *voteWatch) judge(ctx context.Context, m Member, pod *corev1.Pod) error {
-	configs, err := v.askAbout(ctx, m)
-	if err != nil {
-		return fmt.Errorf("whether %s had a vote when it terminated is not known: %w", m.Pod, err)
+// judge ends the watch, and holds the pods of the given members to the rule. Those that stay are believed.
+func (v *voteWatch) judge(members, staying []Member) (observed string, err error) {
+	errs := []error{v.stop()}
+	var departed []string
+	for _, d := range v.departures {
+		i := slices.IndexFunc(members, func(m Member) bool { return m.Pod == d.pod.Name })
+		if i < 0 {
+			continue
+		}
+		err := d.judge(members[i], staying)
+		if isViolation(err) {
+			return "", err
+		}
+		errs, departed = append(errs, err), append(departed, d.pod.Name)
+	}
+	if len(departed) == 0 {
+		return "no pod terminated", errors.Join(errs...)
+	}
+	slices.Sort(departed)
+	return strings.Join(departed, ", ") + " had no vote when seen terminating", errors.Join(errs...)
+}
+
+// undisturbed ends the watch, and returns the members whose pods were not seen terminating.
+func (v *voteWatch) undisturbed() []Member {
+	_ = v.stop() // judge reports it
+	return slices.DeleteFunc(slices.Clone(v.members), func(m Member) bool {
+		return slices.ContainsFunc(v.departures, func(d *departure) bool { return d.pod.UID == m.PodUID })
+	})
+}
+
+func (d *departure) judge(m Member, staying []Member) error {
+	var configs []setConfig
+	late := false
+	for _, other := range staying {
+		answer, asked := d.answers[other.Host]
+		if !asked {
+			continue
+		}
+		config, err := answer()
+		if err != nil {
+			return fmt.Errorf("whether %s had a vote when it terminated is not known: %s: %w", m.Pod, other.Pod, err)
+		}
+		configs, late = append(configs, config.setConfig), late || !d.replaced.IsZero() && config.at.After(d.replaced)
 	}
 	verdict := judgeDeparture(m, configs)
-	if !isViolation(verdict) {
-		return verdict
-	}
-	// The vote may be a successor's, if one has started in the meantime.
-	now := &corev1.Pod{}
-	if err := v.fixture.Client().Get(ctx, client.ObjectKeyFromObject(pod), now); client.IgnoreNotFound(err) != nil {
-		return err
-	} else if err == nil && now.UID != pod.UID && now.Status.Phase == corev1.PodRunning {
+	if isViolation(verdict) && late {
+		// The vote may be its successor's.
 		return fmt.Errorf("pod %s was replaced before the members said whether it had a vote", m.Pod)
 	}
 	return verdict
-}
-
-// askAbout returns the configuration of every staying member but the one in question.
-func (v *voteWatch) askAbout(ctx context.Context, m Member) ([]setConfig, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	configs := make([]setConfig, len(v.staying))
-	err := (&Database{Members: v.staying}).eachMember(func(i int, asked Member) (err error) {
-		if asked.Pod != m.Pod {
-			configs[i], err = readConfig(ctx, v.clients[i])
-		}
-		return err
-	})
-	return slices.DeleteFunc(configs, func(c setConfig) bool { return c.Members == nil }), err
-}
-
-func (v *voteWatch) note(pod string, err error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if err == nil {
-		v.departed = append(v.departed, pod)
-		return
-	}
-	if isViolation(err) {
-		v.onViolation(err)
-	}
-	v.errs = append(v.errs, err)
-}
-
-func (v *voteWatch) awaitRemoved(ctx context.Context) error {
-	select {
-	case err := <-v.removed:
-		return err
-	case <-ctx.Done():
-		v.stopWatching()
-		return <-v.removed
-	}
-}
-
-// finish returns the pods that terminated without a vote, and the first violation or else all that was left unknown.
-func (v *voteWatch) finish() ([]string, error) {
-	v.stopWatching()
-	v.running.Wait()
-	if i := slices.IndexFunc(v.errs, isViolation); i >= 0 {
-		return nil, v.errs[i]
-	}
-	return v.departed, errors.Join(v.errs...)
 }
 
 func (v *voteWatch) close(ctx context.Context) {
 	for _, c := range v.clients {
 		disconnect(ctx, c)
 	}
+	v.cancel()
 }

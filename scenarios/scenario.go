@@ -50,3 +50,8 @@ type Declarations interface {
 
 // Declares says whether the profile makes a declaration, such as tls-optional.
 func (t *T) Declares(name string) bool { return t.Declared != nil && t.Declared.Declares(name) }
+
+// unlessDeclared ends the message of a violation that an operator may have chosen.
+func unlessDeclared(name string) string {
+	return " (if that is what the operator promises, its profile can declare " + name + ")"
+}

@@ -48,6 +48,9 @@ func (c *staleCase) withData(ctx context.Context, use func(*mongo.Collection) er
 }
 
 func (c *staleCase) writeData(ctx context.Context) error {
+	if _, err := awaitDatabase(ctx, c.t, c.args); err != nil {
+		return err
+	}
 	return c.withData(ctx, func(collection *mongo.Collection) error {
 		_, err := collection.InsertMany(ctx, c.documents())
 		return err

@@ -57,8 +57,8 @@ func TestARefusalCountsOnlyWithItsOwnErrorAndAControl(t *testing.T) {
 		"tls.hostname-refused":   &tls.CertificateVerificationError{Err: x509.HostnameError{Certificate: &x509.Certificate{}}},
 		"auth.anonymous-refused": mongo.CommandError{Code: codeUnauthorized},
 	}
-	require.Len(t, refusals("ns"), len(answers))
-	for _, r := range refusals("ns") {
+	require.Len(t, refusals("ns", false), len(answers))
+	for _, r := range refusals("ns", false) {
 		require.Equal(t, evidence.Fail, verdictFor(t, r.judge(nil, nil)), r.id)
 		require.Equal(t, evidence.Inconclusive, verdictFor(t, r.judge(answers[r.id], io.EOF)), r.id)
 		require.Equal(t, evidence.Inconclusive, verdictFor(t, r.judge(tunnel.ErrBroken, nil)), r.id)
@@ -92,11 +92,25 @@ func TestAPrivilegeElsewhereFails(t *testing.T) {
 }
 
 func TestARenewalMustBuyTime(t *testing.T) {
-	until := func(day int64) *x509.Certificate { return &x509.Certificate{NotAfter: time.Unix(day*86400, 0)} }
+	until := func(day int64) *x509.Certificate { return &x509.Certificate{NotAfter: time.Unix(day*86400, 0).UTC()} }
 	authorities := []*x509.Certificate{until(9)}
-	require.NoError(t, extended(until(1), until(2), authorities))
-	require.NoError(t, extended(until(9), until(9), authorities))
-	require.Equal(t, evidence.Fail, verdictFor(t, extended(until(1), until(1), authorities)))
+	saw, err := extended(until(1), until(2), authorities)
+	require.NoError(t, err)
+	require.Contains(t, saw, "the end moved from 1970-01-02")
+	saw, err = extended(until(9), until(9), authorities)
+	require.NoError(t, err)
+	require.Contains(t, saw, "no time was gained")
+	_, err = extended(until(1), until(1), authorities)
+	require.Equal(t, evidence.Fail, verdictFor(t, err))
+}
+
+func TestOptionalTLSStillOwesAnAccount(t *testing.T) {
+	r := plaintext(true)
+	require.NoError(t, r.judge(mongo.CommandError{Code: codeUnauthorized}, nil))
+	require.NoError(t, r.judge(io.EOF, nil))
+	require.Equal(t, evidence.Fail, verdictFor(t, r.judge(nil, nil)))
+	require.Equal(t, evidence.Inconclusive, verdictFor(t, r.judge(mongo.CommandError{Code: codeUnauthorized}, io.EOF)), "TLS must work")
+	require.ErrorContains(t, plaintext(false).judge(nil, nil), "can declare tls-optional")
 }
 
 func TestReplicaWrites(t *testing.T) {
@@ -164,7 +178,7 @@ func TestARotationNeedsANewKeyAndSubject(t *testing.T) {
 	}
 	oldKey := newKey()
 	old := ca("old", oldKey)
-	added, err := newAuthorities(old, slices.Concat(ca("new", newKey()), old))
+	added, err := newAuthorities(old, slices.Concat(ca("new", newKey()), old), false)
 	require.NoError(t, err)
 	require.Len(t, added, 1)
 	roots, err := parseCertificates(old)
@@ -172,7 +186,7 @@ func TestARotationNeedsANewKeyAndSubject(t *testing.T) {
 	intermediate, err := x509.CreateCertificate(rand.Reader, added[0], roots[0], added[0].PublicKey, oldKey)
 	require.NoError(t, err)
 	for want, bundle := range map[string][]byte{"no new CA": old, "its own issuer": encodeCertificates([]*x509.Certificate{{Raw: intermediate}}), "the key of": ca("new", oldKey), "the subject of": ca("old", newKey())} {
-		_, err := newAuthorities(old, bundle)
+		_, err := newAuthorities(old, bundle, false)
 		require.ErrorContains(t, err, want)
 		require.Equal(t, evidence.Fail, verdictFor(t, err))
 	}

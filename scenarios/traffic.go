@@ -33,11 +33,11 @@ type trial struct {
 	faults  Faults
 }
 
-// underTraffic creates a database of three members, keeps clients at work on it while story runs, and
+// underTraffic creates a database, keeps clients at work on it while story runs, and
 // then judges their history, however the story ended.
-func underTraffic(ctx context.Context, t *T, story func(context.Context, *trial)) error {
+func underTraffic(ctx context.Context, t *T, members int, story func(context.Context, *trial)) error {
 	t.Step("create the database")
-	tr := &trial{T: t, args: Args{Name: "db", Members: 3, DeleteVolumes: true}}
+	tr := &trial{T: t, args: Args{Name: "db", Members: members, DeleteVolumes: true}}
 	var healthy bool
 	if tr.db, healthy = createHealthy(ctx, t, tr.args); !healthy {
 		return nil
@@ -89,7 +89,7 @@ func (r *Recorder) recordedFaults() []evidence.Fault {
 // settle waits until the database has exactly the members asked for, all healthy, and clients are
 // served. It refreshes db and primary.
 func (tr *trial) settle(ctx context.Context) error {
-	db, err := tr.Database(ctx, tr.args)
+	db, err := tr.awaitMembers(ctx)
 	if err != nil {
 		return err
 	}
@@ -108,9 +108,36 @@ func (tr *trial) settle(ctx context.Context) error {
 		if i := slices.IndexFunc(db.Members, func(m Member) bool { return m.ContainerID == "" }); i >= 0 {
 			return fmt.Errorf("pod %s has none", db.Members[i].Pod)
 		}
-		tr.db, tr.primary = db, db.Members[slices.Index(db.Hosts(), primary.Host)]
+		i := slices.Index(db.Hosts(), primary.Host)
+		if i < 0 {
+			return fmt.Errorf("the primary %s is no longer among them", primary.Host)
+		}
+		tr.db, tr.primary = db, db.Members[i]
 		return nil
 	})
+}
+
+// awaitMembers waits for as many pods as were asked for, where the profile finds them by looking.
+func (tr *trial) awaitMembers(ctx context.Context) (db *Database, err error) {
+	stalled := Await(ctx, "the members' pods", electionPatience, func(context.Context) error {
+		if db, err = tr.Database(ctx, tr.args); errors.As(err, new(*Miscount)) {
+			return err
+		}
+		return nil
+	})
+	if stalled != nil {
+		return nil, stalled
+	}
+	return db, err
+}
+
+// usable says whether the story can go on after a check that did not pass. If not, it records why.
+func (tr *trial) usable(ctx context.Context) bool {
+	err := tr.settle(ctx)
+	if err != nil {
+		tr.Problem(fmt.Errorf("the scenario could not go on, since the database did not become healthy with %d members: %w", tr.args.Members, err))
+	}
+	return err == nil
 }
 
 // verify settles, and then requires every member to vote and to hold all confirmed data.

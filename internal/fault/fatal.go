@@ -8,9 +8,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/fault/node"
+	"github.com/assay/assay/internal/kube"
 )
 
 // KillContainer sends SIGKILL to every process of a container.
@@ -28,12 +30,12 @@ func (in *Injector) killer(t Target, cue func(context.Context) error) mechanism 
 	if in.byMesh() {
 		return newMeshKill(in.config, t, cue)
 	}
-	return &killing{victim: victim{t, in.config}, agent: newAgent(in.config, t), cue: cue}
+	return &killing{victim: victim{Target: t, config: in.config}, agent: newAgent(in.config, t), cue: cue}
 }
 
 // DeletePod deletes a pod with its usual grace period.
 func (in *Injector) DeletePod(ctx context.Context, t Target) (*Fault, error) {
-	d := deletion{victim{t, in.config}}
+	d := deletion{victim{Target: t, config: in.config, earlier: map[types.UID]bool{}}}
 	if in.byMesh() {
 		return in.inject(ctx, KindDeletePod, t, meshDeletion{d, &experiment{config: in.config}})
 	}
@@ -54,11 +56,35 @@ func (e *NotReplacedError) Error() string {
 type victim struct {
 	Target
 	config Config
+	// earlier are the pods that were there before the victim's was deleted.
+	earlier map[types.UID]bool
 }
 
 func (v victim) pod(ctx context.Context) (*corev1.Pod, error) {
 	pod := &corev1.Pod{}
 	return pod, v.config.Conn.Get(ctx, client.ObjectKey{Namespace: v.Namespace, Name: v.Pod}, pod)
+}
+
+// successor returns the pod of the victim's name or, once that is gone, a new one of the same owner, as
+// a Deployment makes.
+func (v victim) successor(ctx context.Context) (*corev1.Pod, error) {
+	pod, missing := v.pod(ctx)
+	if !apierrors.IsNotFound(missing) || len(v.earlier) == 0 {
+		return pod, missing
+	}
+	var pods corev1.PodList
+	if err := v.config.Conn.List(ctx, &pods, client.InNamespace(v.Namespace)); err != nil {
+		return pod, err
+	}
+	for _, other := range pods.Items {
+		if v.earlier[other.UID] || v.status(&other).Name == "" {
+			continue
+		}
+		if chain, err := kube.Owners(ctx, v.config.Conn, v.Owner, &other); err != nil || chain != "" {
+			return &other, err
+		}
+	}
+	return pod, missing
 }
 
 func (v victim) announce() {
@@ -90,9 +116,9 @@ func (v victim) outlast(ctx context.Context) (seen string, err error) {
 	bounded, cancel := context.WithTimeout(ctx, v.config.Deadline)
 	defer cancel()
 	err = poll(bounded, "a replacement", func() error {
-		pod, err := v.pod(bounded)
+		pod, err := v.successor(bounded)
 		if status := v.status(pod); err == nil && status.State.Running != nil && !v.is(status.ContainerID) {
-			seen = fmt.Sprintf("container %.12s runs in pod %s (%s)", bareID(status.ContainerID), v.Pod, pod.UID)
+			seen = fmt.Sprintf("container %.12s runs in pod %s (%s)", bareID(status.ContainerID), pod.Name, pod.UID)
 			return nil
 		}
 		if err == nil {
@@ -148,7 +174,19 @@ func (k *killing) release(ctx context.Context) (string, error) { return "", k.ag
 
 type deletion struct{ victim }
 
+func (d deletion) noteEarlier(ctx context.Context) error {
+	var pods corev1.PodList
+	err := d.config.Conn.List(ctx, &pods, client.InNamespace(d.Namespace))
+	for _, pod := range pods.Items {
+		d.earlier[pod.UID] = true
+	}
+	return err
+}
+
 func (d deletion) prepare(ctx context.Context) (string, error) {
+	if err := d.noteEarlier(ctx); err != nil {
+		return "", err
+	}
 	_, chain, err := d.verify(ctx, d.config.Conn)
 	return chain, err
 }

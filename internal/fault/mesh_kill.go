@@ -16,7 +16,7 @@ type meshKill struct {
 }
 
 func newMeshKill(c Config, t Target, cue func(context.Context) error) *meshKill {
-	return &meshKill{victim{t, c}, &experiment{config: c, chaosObject: containerKillObject(c, t)}, cue}
+	return &meshKill{victim{Target: t, config: c}, &experiment{config: c, chaosObject: containerKillObject(c, t)}, cue}
 }
 
 func (k *meshKill) prepare(ctx context.Context) (string, error) {
@@ -56,6 +56,9 @@ type meshDeletion struct {
 }
 
 func (d meshDeletion) prepare(ctx context.Context) (string, error) {
+	if err := d.noteEarlier(ctx); err != nil {
+		return "", err
+	}
 	pod, chain, err := d.verify(ctx, d.config.Conn)
 	if err == nil {
 		d.experiment.chaosObject = podKillObject(d.config, d.Target, pod)

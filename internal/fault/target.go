@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/internal/kube"
 )
 
 // ErrWrongTarget marks a refusal to touch something that is not provably the intended target.
@@ -29,9 +30,6 @@ type Target struct {
 	Port uint16
 }
 
-// maxOwners is more links than any chain of controllers has, and ends a cycle.
-const maxOwners = 6
-
 // verify reads the whole chain afresh, and returns the pod and the chain in words.
 func (t Target) verify(ctx context.Context, c client.Reader) (*corev1.Pod, string, error) {
 	pod := &corev1.Pod{}
@@ -47,7 +45,7 @@ func (t Target) verify(ctx context.Context, c client.Reader) (*corev1.Pod, strin
 	case !t.is(status.ContainerID):
 		return nil, "", fmt.Errorf("%w: container %s of pod %s is %.12s, not %.12q", ErrWrongTarget, t.Container, t.Pod, bareID(status.ContainerID), bareID(t.ContainerID))
 	}
-	owners, err := t.ownersOf(ctx, c, pod, maxOwners)
+	owners, err := kube.Owners(ctx, c, t.Owner, pod)
 	if err != nil {
 		return nil, "", err
 	}
@@ -55,32 +53,6 @@ func (t Target) verify(ctx context.Context, c client.Reader) (*corev1.Pod, strin
 		return nil, "", fmt.Errorf("%w: no chain of owners leads from UID %q to pod %s", ErrWrongTarget, t.Owner, t.Pod)
 	}
 	return pod, fmt.Sprintf("%s > Pod %s (%s) > container %.12s", owners, t.Pod, pod.UID, bareID(t.ContainerID)), nil
-}
-
-// ownersOf returns the live owners from t.Owner down to the object, or "" if there is no such chain.
-func (t Target) ownersOf(ctx context.Context, c client.Reader, object metav1.Object, depth int) (string, error) {
-	if depth == 0 {
-		return "", nil
-	}
-	for _, ref := range object.GetOwnerReferences() {
-		owner := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: ref.APIVersion, Kind: ref.Kind}}
-		err := c.Get(ctx, client.ObjectKey{Namespace: t.Namespace, Name: ref.Name}, owner)
-		if client.IgnoreNotFound(err) != nil {
-			return "", fmt.Errorf("read the owner %s %s: %w", ref.Kind, ref.Name, err)
-		}
-		if err != nil || owner.UID != ref.UID {
-			continue
-		}
-		link := fmt.Sprintf("%s %s (%s)", ref.Kind, ref.Name, ref.UID)
-		if ref.UID == t.Owner {
-			return link, nil
-		}
-		above, err := t.ownersOf(ctx, c, owner, depth-1)
-		if err != nil || above != "" {
-			return above + " > " + link, err
-		}
-	}
-	return "", nil
 }
 
 func (t Target) status(pod *corev1.Pod) corev1.ContainerStatus {
