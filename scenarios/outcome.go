@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/assay/assay/internal/wait"
 )
 
 type violation struct{ error }
@@ -48,10 +50,12 @@ const (
 const pollInterval = 100 * time.Millisecond
 
 // Await tries until try returns nil, for states that send no event, such as those inside MongoDB.
-// A Violation ends it at once. When time runs out it returns a *Stall with the last error.
+// A Violation ends it at once. When time runs out, or sooner for a cause that waiting cannot mend, the
+// error is or wraps a *Stall with the last error.
 func Await(ctx context.Context, what string, within time.Duration, try func(context.Context) error) error {
-	since := time.Now()
-	bounded, cancel := context.WithTimeout(ctx, within)
+	watched, w := wait.Begin(ctx, what)
+	defer w.End()
+	bounded, cancel := context.WithTimeout(watched, within)
 	defer cancel()
 	var last error
 	for pause := pollInterval; ; pause = min(pause*5/4, time.Second) {
@@ -62,6 +66,7 @@ func Await(ctx context.Context, what string, within time.Duration, try func(cont
 		// An attempt that the deadline cut short says less than the one before it.
 		if last == nil || bounded.Err() == nil {
 			last = err
+			w.Saw(last.Error())
 		}
 		select {
 		case <-time.After(pause):
@@ -71,6 +76,19 @@ func Await(ctx context.Context, what string, within time.Duration, try func(cont
 		if ctx.Err() != nil {
 			return fmt.Errorf("waiting for %s: %w; last saw: %w", what, context.Cause(ctx), last)
 		}
-		return &Stall{For: what, Last: last.Error(), Since: since, Waited: time.Since(since)}
+		return w.Explain(&Stall{For: what, Last: last.Error(), Since: w.Since, Waited: time.Since(w.Since)})
 	}
+}
+
+// stallAfter bounds a wait for an event, and turns its running out into a *Stall.
+func stallAfter(ctx context.Context, what string, within time.Duration, await func(context.Context) error) error {
+	watched, w := wait.Begin(ctx, what)
+	defer w.End()
+	bounded, cancel := context.WithTimeout(watched, within)
+	defer cancel()
+	err := await(bounded)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		return w.Explain(&Stall{For: what, Last: err.Error(), Since: w.Since, Waited: time.Since(w.Since)})
+	}
+	return err
 }

@@ -211,15 +211,3 @@ func judgeData(confirmed []check.Operation, states []check.MemberState, since ti
 	}
 	return nil
 }
-
-// stallAfter bounds a wait for an event, and turns its running out into a *Stall.
-func stallAfter(ctx context.Context, what string, within time.Duration, wait func(context.Context) error) error {
-	since := time.Now()
-	bounded, cancel := context.WithTimeout(ctx, within)
-	defer cancel()
-	err := wait(bounded)
-	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
-		return &Stall{For: what, Last: err.Error(), Since: since, Waited: time.Since(since)}
-	}
-	return err
-}

@@ -31,6 +31,8 @@ type run struct {
 	ended, followed chan struct{}
 	stop            context.CancelFunc
 
+	tail tail
+
 	log *spool
 	gap error
 }
@@ -99,7 +101,7 @@ func (w *Watcher) read(ctx context.Context, r *run, follow bool) (*spool, error)
 		switch {
 		case openErr == nil && !replaced:
 			defer stream.Close()
-			return spoolLog(w.scratch, stream)
+			return spoolLog(w.scratch, stream, r.tail.hear)
 		case openErr == nil:
 			_ = stream.Close()
 		case !replaced:
@@ -130,7 +132,7 @@ type spool struct {
 	start []byte
 }
 
-func spoolLog(dir string, stream io.Reader) (*spool, error) {
+func spoolLog(dir string, stream io.Reader, hear func(offset int64, part []byte)) (*spool, error) {
 	file, err := os.CreateTemp(dir, "assay-log-")
 	if err != nil {
 		return nil, err
@@ -139,12 +141,12 @@ func spoolLog(dir string, stream io.Reader) (*spool, error) {
 	if err := os.Remove(file.Name()); err != nil {
 		return s, err
 	}
-	return s, s.fill(stream)
+	return s, s.fill(stream, hear)
 }
 
 // fill takes a line without a timestamp for what it is: an error that the kubelet could no longer
 // send as a status.
-func (s *spool) fill(stream io.Reader) error {
+func (s *spool) fill(stream io.Reader, hear func(offset int64, part []byte)) error {
 	lines := bufio.NewReaderSize(stream, 64<<10)
 	for atStart := true; ; {
 		part, err := lines.ReadSlice('\n')
@@ -160,6 +162,7 @@ func (s *spool) fill(stream io.Reader) error {
 		if s.size+int64(len(part)) > maxLog {
 			return errTooLarge
 		}
+		hear(s.size, part)
 		n, writeErr := s.file.Write(part)
 		s.size += int64(n)
 		atStart = err == nil

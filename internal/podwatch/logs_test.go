@@ -18,7 +18,7 @@ const stamped = "2026-01-01T00:00:00.000000001Z "
 func TestGapsInAStream(t *testing.T) {
 	dir := t.TempDir()
 	long := stamped + strings.Repeat("x", 200<<10) + "\n" + stamped + "no newline"
-	s, err := spoolLog(dir, strings.NewReader(long))
+	s, err := spoolLog(dir, strings.NewReader(long), func(int64, []byte) {})
 	require.NoError(t, err)
 	defer s.close()
 	require.EqualValues(t, len(long), s.size)
@@ -30,7 +30,7 @@ func TestGapsInAStream(t *testing.T) {
 		"unable to retrieve": strings.NewReader(stamped + "a\nunable to retrieve container logs"),
 		"unexpected EOF":     io.MultiReader(strings.NewReader(stamped+"a\n"), iotest.ErrReader(io.ErrUnexpectedEOF)),
 	} {
-		partial, err := spoolLog(dir, stream)
+		partial, err := spoolLog(dir, stream, func(int64, []byte) {})
 		require.ErrorContains(t, err, want)
 		require.Positive(t, partial.size, "what came before the gap is still searched")
 		partial.close()
@@ -56,4 +56,16 @@ func TestContainersThatWereNeverSeen(t *testing.T) {
 	pod.UID, pod.Status.ContainerStatuses = "removed by force", nil
 	require.Empty(t, w.missed(pod, false))
 	require.Len(t, w.missed(pod, true), 1)
+}
+
+func TestALogThatIsReadAgainIsHeardOnce(t *testing.T) {
+	var told string
+	end := tail{tell: func(text []byte) { told += string(text) }}
+	for _, log := range []string{stamped + "a\n" + stamped + "b", stamped + "a\n" + stamped + "bc\n"} {
+		s, err := spoolLog(t.TempDir(), strings.NewReader(log), end.hear)
+		require.NoError(t, err)
+		s.close()
+	}
+	require.Equal(t, stamped+"a\n"+stamped+"bc\n", told)
+	require.Equal(t, stamped+"bc\n", end.last(len(stamped)+5))
 }

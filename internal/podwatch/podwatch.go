@@ -23,6 +23,9 @@ type Describe func(pod *corev1.Pod, c *check.Container)
 
 // Watcher follows the pods of any number of namespaces.
 type Watcher struct {
+	// OnLog, if set before Watch, is given each log as it grows, under its container's Log.
+	OnLog func(name string, text []byte)
+
 	conn     *kube.Conn
 	scratch  string
 	describe Describe
@@ -133,11 +136,28 @@ func (w *Watcher) track(pod *corev1.Pod, status corev1.ContainerStatus, id strin
 		ended: make(chan struct{}), followed: make(chan struct{}),
 	}
 	w.describe(pod, &r.Container)
+	name := w.logName(r)
+	r.Log, r.tail.tell = name, func(text []byte) {
+		if w.OnLog != nil {
+			w.OnLog(name, text)
+		}
+	}
 	var ctx context.Context
 	ctx, r.stop = context.WithCancel(w.life)
 	w.runs = append(w.runs, r)
 	go w.follow(ctx, r)
 	return r
+}
+
+// logName numbers the runs of a container, through all pods of the same name.
+func (w *Watcher) logName(r *run) string {
+	n := 1
+	for _, earlier := range w.runs {
+		if earlier.Namespace == r.Namespace && earlier.Pod == r.Pod && earlier.Name == r.Name {
+			n++
+		}
+	}
+	return fmt.Sprintf("logs/%s/%s.%s.%d.log", r.Namespace, r.Pod, r.Name, n)
 }
 
 func (w *Watcher) ended(r *run, how string) {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/report"
 )
 
 // Display is safe for concurrent use.
@@ -75,6 +76,11 @@ func (d *Display) Step(scenario, step string) {
 		}
 		return d.line(scenario, step)
 	})
+}
+
+// Note shows one line about a scenario, which stays. Its text may come from a log or from the cluster.
+func (d *Display) Note(scenario, text string) {
+	d.update(func() string { return d.line(scenario, report.Terminal(strings.ReplaceAll(text, "\n", "; "))) })
 }
 
 var colors = map[evidence.Verdict]int{evidence.Pass: 32, evidence.Fail: 31, evidence.Inconclusive: 33, evidence.Skipped: 36}

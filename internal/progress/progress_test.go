@@ -28,3 +28,11 @@ func TestPlainLinesAndLiveRows(t *testing.T) {
 		require.Equal(t, "     0s  a: first\n"+erase+"     0s  a: a step \n"+erase+"   0.0s  a: pass\n", play(func() int { return 20 }))
 	})
 }
+
+func TestANoteIsOneSafeLine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		New(&out).Note("a", "one\ntwo\x1b[2J")
+		require.Equal(t, `   0.0s  a: one; two\x1b[2J`+"\n", out.String())
+	})
+}

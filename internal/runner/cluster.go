@@ -19,6 +19,7 @@ import (
 	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/live"
 	"github.com/assay/assay/internal/preflight"
 	"github.com/assay/assay/internal/pressure"
 	"github.com/assay/assay/internal/subject"
@@ -108,9 +109,17 @@ func (r *runner) playWatched(ctx context.Context, at site) error {
 	}
 
 	r.step("run the scenarios")
+	logs, err := live.Open(r.Scratch)
+	if err != nil {
+		r.Progress.Note("", "no live logs: "+err.Error())
+	} else {
+		defer logs.Close()
+		r.Progress.Note("", "live logs, until the run ends: "+logs.Dir())
+	}
 	err = r.play(ctx, &fixture.Run{
 		Subject: r.Subject, Images: r.images(), Cluster: at.Cluster, Conn: at.conn, Evidence: r.writer, Pressure: watcher,
 		Scratch: at.scratch, StaleBy: r.StaleBy, FaultsBy: r.Faults, Keep: r.Keep, Disposable: at.disposable,
+		Note: r.Progress.Note, Live: logs,
 	})
 	if ctx.Err() != nil {
 		err = errors.Join(err, fmt.Errorf("stopped: %w", context.Cause(ctx)))

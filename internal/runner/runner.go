@@ -66,6 +66,7 @@ type Options struct {
 type Progress interface {
 	io.Writer
 	Step(scenario, step string)
+	Note(scenario, text string)
 	Done(evidence.Scenario)
 }
 

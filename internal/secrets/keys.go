@@ -128,3 +128,15 @@ func keyLength(text []byte) int {
 	}
 	return length
 }
+
+// Complete returns how much of a growing log can be redacted without what is still to come: its whole
+// lines, up to a private key whose end is missing.
+func Complete(text []byte) int {
+	end := bytes.LastIndexByte(text, '\n') + 1
+	if headers := keyHeader.FindAllIndex(text[:end], -1); headers != nil {
+		if last := headers[len(headers)-1]; end-last[1] < maxKeyText && !keyFooter.Match(text[last[1]:end]) {
+			return bytes.LastIndexByte(text[:last[0]], '\n') + 1
+		}
+	}
+	return end
+}

@@ -48,6 +48,14 @@ func (f Finding) String() string {
 type Set struct {
 	mu    sync.RWMutex
 	index index
+	added int
+}
+
+// Len returns how many values have been added.
+func (s *Set) Len() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.added
 }
 
 // Add makes value a secret called name. A name may have several values, as after a rotation.
@@ -68,6 +76,7 @@ func (s *Set) Add(name string, value []byte) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.added++
 	for _, p := range parts {
 		s.index.add(needle{text: bytes.Clone(p.text), secret: name, encoding: encodingRaw, fragment: p.fragment})
 		s.index.addBase64(name, p.text)

@@ -1,0 +1,129 @@
+// Package wait makes a wait explain itself: it says at intervals what it is waiting for, ends when
+// waiting cannot help, and names the cause. What it needs for that comes with the context.
+package wait
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	lookInterval = time.Second
+	lineInterval = 15 * time.Second
+)
+
+var errHopeless = errors.New("waiting cannot help")
+
+// Watcher is what waits know of their surroundings. Each function is told when the wait began, and may be nil.
+type Watcher struct {
+	// Say shows a line to the user.
+	Say func(line string)
+	// Cause returns what most likely keeps the wait from ending, or nil.
+	Cause func(since time.Time) *Cause
+	// Remark returns what else may help to understand it, or nothing.
+	Remark func(since time.Time) string
+}
+
+type key struct{}
+
+// With gives a watcher to the waits under ctx.
+func With(ctx context.Context, w Watcher) context.Context { return context.WithValue(ctx, key{}, w) }
+
+// Wait is one wait in progress.
+type Wait struct {
+	// Since is when it began.
+	Since time.Time
+
+	watcher Watcher
+	what    string
+	cancel  context.CancelCauseFunc
+
+	mu      sync.Mutex
+	last    string
+	certain *Cause
+}
+
+// Begin starts a wait, which the caller must End. The context ends early once a cause is certain.
+func Begin(ctx context.Context, what string) (context.Context, *Wait) {
+	w := &Wait{Since: time.Now(), what: what}
+	ctx, w.cancel = context.WithCancelCause(ctx)
+	var watched bool
+	if w.watcher, watched = ctx.Value(key{}).(Watcher); watched {
+		go w.watch(ctx)
+	}
+	return ctx, w
+}
+
+// End stops the watching.
+func (w *Wait) End() { w.cancel(nil) }
+
+// Saw notes the present state of what is being waited for.
+func (w *Wait) Saw(state string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.last = state
+}
+
+// Hopeless says whether the wait was ended for a certain cause.
+func (w *Wait) Hopeless() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.certain != nil
+}
+
+// Explain adds the cause and the remark, if there are any, to the error with which the wait ends.
+func (w *Wait) Explain(err error) error {
+	cause := w.cause()
+	if w.watcher.Remark != nil && (cause == nil || !cause.Certain) {
+		if remark := w.watcher.Remark(w.Since); remark != "" {
+			err = fmt.Errorf("%w; %s", err, remark)
+		}
+	}
+	return Because(cause, err)
+}
+
+func (w *Wait) cause() *Cause {
+	w.mu.Lock()
+	certain := w.certain
+	w.mu.Unlock()
+	if certain != nil || w.watcher.Cause == nil {
+		return certain
+	}
+	return w.watcher.Cause(w.Since)
+}
+
+func (w *Wait) watch(ctx context.Context) {
+	tick := time.Tick(lookInterval)
+	for lines := time.Duration(1); ; {
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return
+		}
+		if cause := w.cause(); cause != nil && cause.Certain {
+			w.mu.Lock()
+			w.certain = cause
+			w.mu.Unlock()
+			w.cancel(errHopeless)
+			return
+		}
+		if waited := time.Since(w.Since); waited >= lines*lineInterval && w.watcher.Say != nil {
+			lines = waited/lineInterval + 1
+			w.say(ctx, waited)
+		}
+	}
+}
+
+func (w *Wait) say(ctx context.Context, waited time.Duration) {
+	w.mu.Lock()
+	last := cmp.Or(w.last, "nothing yet")
+	w.mu.Unlock()
+	line := w.Explain(fmt.Errorf("still waiting, after %s, for %s; last saw: %s", waited.Round(time.Second), w.what, last))
+	if ctx.Err() == nil {
+		w.watcher.Say(line.Error())
+	}
+}
