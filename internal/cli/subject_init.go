@@ -54,7 +54,11 @@ do. Where the inputs can be read in several ways, it stops and names the flag th
 		if err != nil {
 			return exit(exitUsage, err)
 		}
-		result := initResult{supportOf(o.Out, written), d.Guesses, d.ToDo}
+		supported, err := supportOf(o.Out, written)
+		if err != nil {
+			return err
+		}
+		result := initResult{supported, d.Guesses, d.ToDo}
 		return out.print(s.Out, result, result.text())
 	}
 	return cmd
@@ -81,6 +85,9 @@ func (r initResult) text() string {
 	}
 	section("Guessed:", r.Guesses)
 	section("To do:", r.ToDo)
+	if len(r.Warnings) > 0 {
+		fmt.Fprintf(&text, "Warnings:\n%s\n", r.warningLines())
+	}
 	fmt.Fprintf(&text, "Scenarios:\n%s\nNext: sudo assay run --subject %s\n", r.support.text(), r.Profile)
 	return text.String()
 }

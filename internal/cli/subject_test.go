@@ -71,5 +71,7 @@ func TestTheMongoDBCommunityProfileLoads(t *testing.T) {
 	}
 	s, err := subject.Load(path)
 	require.NoError(t, err)
-	require.Contains(t, supportOf(path, s).Scenarios, scenarioSupport{Name: "stale-apiserver", Supported: true})
+	result, err := supportOf(path, s)
+	require.NoError(t, err)
+	require.Contains(t, result.Scenarios, scenarioSupport{Name: "stale-apiserver", Supported: true})
 }

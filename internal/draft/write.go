@@ -44,15 +44,18 @@ func (d *Draft) Write(replace bool) (*subject.Subject, error) {
 	if err := os.WriteFile(pending, []byte(text), mode); err != nil {
 		return nil, err
 	}
-	s, err := subject.Load(pending)
-	if err != nil {
+	if _, err := subject.Load(pending); err != nil {
 		return nil, fmt.Errorf("these inputs give no valid profile: %s", strings.TrimPrefix(err.Error(), pending+": "))
 	}
 	// Working it out took a while, in which the file may have appeared.
 	if err := d.mayWrite(replace); err != nil {
 		return nil, err
 	}
-	return s, os.Rename(pending, out)
+	if err := os.Rename(pending, out); err != nil {
+		return nil, err
+	}
+	// Once more, so that warnings name the file that is kept.
+	return subject.Load(out)
 }
 
 func (d *Draft) mayWrite(replace bool) error {

@@ -165,12 +165,12 @@ func longestPrefix(n *yaml.Node, place string) (key *yaml.Node, length int) {
 	return key, length
 }
 
-// describe adds the file and line to a place, where several files could have given it.
-func (c chain) describe(place string) string {
-	if len(c) < 2 {
+// Describe adds the file and line to a place, where several files could have given it.
+func (s *Subject) Describe(place string) string {
+	if len(s.chain) < 2 {
 		return place
 	}
-	if from, line := c.origin(place); line > 0 {
+	if from, line := s.chain.origin(place); line > 0 {
 		return fmt.Sprintf("%s (%s, line %d)", place, from, line)
 	}
 	return place

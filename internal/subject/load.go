@@ -83,7 +83,7 @@ func (s *Subject) load(set []string) error {
 	}
 	for _, name := range s.Install.Manifests {
 		if err := s.addManifests(name); err != nil {
-			return fmt.Errorf("%s: %s: %w", s.chain.describe("install.manifests"), name, err)
+			return fmt.Errorf("%s: %s: %w", s.Describe("install.manifests"), name, err)
 		}
 	}
 	s.noteConversions()

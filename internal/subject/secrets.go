@@ -5,14 +5,16 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
 var secretVariable = regexp.MustCompile(`(?i)password|passphrase|pwd|token`)
 
-// addUnusedSecrets adds what the files hold though no run sends it: the Secrets of a replaced operation,
-// and those that a replaced value of a variable would have made. The evidence has copies of those files too.
+// addUnusedSecrets adds what the files hold though no run sends it: the Secrets of a replaced operation or of
+// a branch not taken, and those that a replaced value of a variable would have made. The evidence
+// has copies of those files too.
 func (s *Subject) addUnusedSecrets() {
 	if len(s.chain) == 1 && len(s.Variables) == 0 {
 		return
@@ -43,8 +45,13 @@ func (s *Subject) writtenSecrets() []*corev1.Secret {
 	for name, o := range s.Operations {
 		values, _ := s.sampleFor(name)
 		for _, t := range []Template{o.Apply, o.Patch, o.Delete} {
-			objects, _ := s.Objects(t, values)
-			v.secrets(name, objects)
+			if !strings.Contains(string(t), "Secret") {
+				continue
+			}
+			for text := range s.everyBranch(t, values) {
+				objects, _ := ParseManifests([]byte(text))
+				v.secrets(name, objects)
+			}
 		}
 	}
 	secrets := s.Secrets

@@ -95,7 +95,7 @@ func (s *Subject) validate() error {
 
 func (v *validator) note(place string, err error) {
 	if err != nil {
-		v.errs = append(v.errs, fmt.Errorf("%s: %w", v.chain.describe(place), err))
+		v.errs = append(v.errs, fmt.Errorf("%s: %w", v.Describe(place), err))
 	}
 }
 

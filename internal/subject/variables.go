@@ -21,7 +21,7 @@ func (s *Subject) setVariables(set []string) error {
 	names := slices.Sorted(maps.Keys(s.Variables))
 	for _, name := range names {
 		if !variableName.MatchString(name) {
-			errs = append(errs, fmt.Errorf("%s: %q is no name for a variable; use letters, digits and _, and no digit first", s.chain.describe("variables"), name))
+			errs = append(errs, fmt.Errorf("%s: %q is no name for a variable; use letters, digits and _, and no digit first", s.Describe("variables"), name))
 		}
 	}
 	s.Variables = maps.Clone(s.Variables)
@@ -57,7 +57,7 @@ func (s *Subject) renderImages() error {
 	for _, role := range slices.Sorted(maps.Keys(s.Images)) {
 		source, err := s.execute(Template(s.Images[role]), imageValues{s.Variables})
 		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", s.chain.describe("images."+role), err))
+			errs = append(errs, fmt.Errorf("%s: %w", s.Describe("images."+role), err))
 		}
 		s.Images[role] = source
 	}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/assay/assay/internal/declaration"
+	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/subject"
+	"github.com/assay/assay/scenarios"
+)
+
+// support is what can be run with a profile.
+type support struct {
+	Profile        string            `json:"profile"`
+	Name           string            `json:"name"`
+	StandIns       bool              `json:"standIns"`
+	SideBySide     bool              `json:"sideBySide"`
+	DeletesVolumes bool              `json:"deletesVolumes"`
+	Operations     []string          `json:"operations"`
+	Scenarios      []scenarioSupport `json:"scenarios"`
+	Suite          int               `json:"suite"`
+	Declarations   []declaredPromise `json:"declarations"`
+	Warnings       []subject.Warning `json:"warnings"`
+}
+
+type declaredPromise struct {
+	Name   string `json:"name"`
+	Means  string `json:"means"`
+	Reason string `json:"reason"`
+}
+
+type scenarioSupport struct {
+	Name      string `json:"name"`
+	Supported bool   `json:"supported"`
+	Reason    string `json:"reason,omitempty"`
+}
+
+func supportOf(path string, s *subject.Subject) (support, error) {
+	suite := cmp.Or(s.Suite, 1)
+	list, err := scenariosOf(s, suite)
+	if err != nil {
+		return support{}, fmt.Errorf("%s: %w", path, err)
+	}
+	result := support{
+		Profile: path, Name: s.Name, StandIns: s.StandIns, SideBySide: s.Install.SideBySide(), DeletesVolumes: s.DeletesVolumes(),
+		Operations: append([]string{}, slices.Sorted(maps.Keys(s.Operations))...),
+		Suite:      suite, Declarations: []declaredPromise{}, Warnings: s.Warnings(),
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Declares)) {
+		d, _ := declaration.Named(name) // loading refuses any other
+		result.Declarations = append(result.Declarations, declaredPromise{name, d.Means, s.Declares[name]})
+	}
+	for _, sc := range list {
+		entry := scenarioSupport{Name: sc.Name, Supported: true}
+		if why := fixture.Misfit(s, sc); why != nil {
+			entry.Supported, entry.Reason = false, strings.TrimPrefix(why.Error(), errors.ErrUnsupported.Error()+": ")
+		}
+		result.Scenarios = append(result.Scenarios, entry)
+	}
+	return result, nil
+}
+
+// scenariosOf returns the scenarios of a suite, as a run with the profile would have them.
+func scenariosOf(s *subject.Subject, suite int) ([]scenarios.Scenario, error) {
+	list, err := scenarios.Suite(suite)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", s.Describe("suite"), err)
+	case s.Nodes < 0:
+		return nil, fmt.Errorf("%s: %d is no number of nodes; give 1 or more", s.Describe("nodes"), s.Nodes)
+	case len(s.Sizes) == 0:
+		return list, nil
+	}
+	if list, err = scenarios.WithSizes(list, s.Sizes); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Describe("sizes"), err)
+	}
+	return list, nil
+}
+
+func (r support) warningCount() string { return english.Plural(len(r.Warnings), "warning", "") }
+
+func (r support) headline() string {
+	if len(r.Warnings) == 0 {
+		return r.Profile + " is valid.\n\n"
+	}
+	return fmt.Sprintf("%s loads, with %s:\n%s\n", r.Profile, r.warningCount(), r.warningLines())
+}
+
+func (r support) warningLines() string {
+	var text strings.Builder
+	for _, w := range r.Warnings {
+		fmt.Fprintf(&text, "  %s\n", w)
+	}
+	return text.String()
+}
+
+func (r support) text() string {
+	var text strings.Builder
+	for _, sc := range r.Scenarios {
+		if sc.Supported {
+			fmt.Fprintf(&text, "  %-16s supported\n", sc.Name)
+		} else {
+			fmt.Fprintf(&text, "  %-16s skipped: %s\n", sc.Name, sc.Reason)
+		}
+	}
+	fmt.Fprintf(&text, "\nOperations: %s. A supported scenario skips each check that needs another.\n", strings.Join(r.Operations, ", "))
+	if r.Suite < scenarios.NewestSuite {
+		fmt.Fprintf(&text, "This is suite %d, which lacks the checks that were added since. Write \"suite: %d\" in the profile for the newest.\n", r.Suite, scenarios.NewestSuite)
+	}
+	for _, d := range r.Declarations {
+		fmt.Fprintf(&text, "Declares %s: %s The reason: %q\n", d.Name, d.Means, strings.TrimSpace(d.Reason))
+	}
+	if r.StandIns {
+		text.WriteString("The pods are stand-ins: no data is checked, and the gate refuses the run unless its policy allows them.\n")
+	}
+	if !r.DeletesVolumes {
+		text.WriteString("The resource does not use .DeleteVolumes. If the operator can delete claims with their database, " +
+			"ask for that there: otherwise no scenario sees it delete the wrong ones.\n")
+	}
+	if !r.SideBySide {
+		text.WriteString("The operator can run only once in a cluster, so scenarios take turns.\n")
+	}
+	return text.String()
+}
