@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,7 +32,10 @@ func TestSubjectInitAndCheck(t *testing.T) {
 	var result support
 	require.NoError(t, json.Unmarshal([]byte(stdout), &result))
 	require.Equal(t, []string{"create", "delete", "scale"}, result.Operations)
-	require.Len(t, result.Scenarios, len(scenarios.Builtin()))
+	newest, err := scenarios.Suite(scenarios.NewestSuite)
+	require.NoError(t, err)
+	require.Len(t, result.Scenarios, len(newest))
+	require.Equal(t, scenarios.NewestSuite, result.Suite)
 	require.Contains(t, result.Scenarios, scenarioSupport{Name: "teardown", Supported: true})
 	require.Contains(t, result.Scenarios, scenarioSupport{Name: "cluster", Reason: "the pods are stand-ins, which hold no data"})
 }
@@ -52,6 +56,34 @@ func TestSubjectCheckExits(t *testing.T) {
 		require.Contains(t, stdout+stderr, c.said)
 		require.NotContains(t, stdout, ".DeleteVolumes")
 		require.Equal(t, c.code == exitNoVerdict, strings.Contains(stdout, "skipped:"))
+	}
+}
+
+func TestSubjectCheckOfAVariant(t *testing.T) {
+	const typo = "variables: {field: status}\noperations: {renew: {patch: '{apiVersion: v1, kind: Pod, metadata: {name: a}, {{ .Vars.field }}: {}}', done: 'true'}}"
+	for _, c := range []struct {
+		changes, flags, said, unsaid string
+		code                         int
+	}{
+		{typo, "--strict", "is valid", "warning", 0},
+		{typo, "--set field=stauts", "loads, with 1 warning:", "is valid", 0},
+		{typo, "--set field=stauts --strict", `Pod has no field "stauts"`, "is valid", exitUsage},
+		{typo, "--set field=a,b -o json", `"place": "operations.renew.patch"`, "is valid", 0},
+		{typo, "-o json", `"warnings": []`, "null", 0},
+		{typo, "--set feild=spec", `did you mean "field"?`, "supported", exitUsage},
+		{"suite: 1", "", "This is suite 1", "Declares", 0},
+		{fmt.Sprint("suite: ", scenarios.NewestSuite), "", "is valid", "This is suite", 0},
+		{"suite: 99", "", "line 2): there is no suite 99", "supported", exitUsage},
+		{"suite: -1", "", "there is no suite -1", "supported", exitUsage},
+		{"sizes: [3, 5]", "", "must both grow and shrink", "supported", exitUsage},
+		{"nodes: -1", "", "-1 is no number of nodes", "supported", exitUsage},
+		{`declares: {tls-optional: "see \e[2J the manual"}`, "", "Declares tls-optional: Members also serve", "\x1b", 0},
+	} {
+		profile := tempFile(t, "profile.yaml", []byte("extends: builtin:operator\n"+c.changes))
+		code, stdout, stderr := onEvidence(append([]string{"subject", "check", profile}, strings.Fields(c.flags)...)...)
+		require.Equal(t, c.code, code, stderr)
+		require.Contains(t, stdout+stderr, c.said)
+		require.NotContains(t, stdout+stderr, c.unsaid)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay/assay/internal/fuzztest"
 	"github.com/assay/assay/internal/subject"
+	"github.com/assay/assay/scenarios"
 )
 
 // inputs copies testdata into the current folder, with each old text replaced by the one after it.
@@ -42,6 +43,7 @@ func written(t *testing.T, o Options) (*subject.Subject, string) {
 	require.NoError(t, err)
 	s, err := subject.Load(o.Out)
 	require.NoError(t, err)
+	require.Equal(t, scenarios.NewestSuite, s.Suite)
 	comments := strings.Join(strings.Fields(strings.ReplaceAll(string(s.Files[0].Data), "#", "")), " ")
 	for _, note := range append(d.Guesses, d.ToDo...) {
 		require.Contains(t, comments, note.Text, "each note is in the file too")

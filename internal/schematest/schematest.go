@@ -15,10 +15,13 @@ import (
 var update = flag.Bool("update", false, "rewrite the published schema")
 
 // Current fails unless the published file is the schema of T, and the YAML example follows it.
-func Current[T any](t *testing.T, published, title string, example []byte) {
+func Current[T any](t *testing.T, published, title string, example []byte, adjust ...func(*jsonschema.Schema)) {
 	t.Helper()
 	schema, err := jsonschema.For[T](nil)
 	require.NoError(t, err)
+	for _, f := range adjust {
+		f(schema)
+	}
 	schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", title
 	want, err := json.MarshalIndent(schema, "", "  ")
 	require.NoError(t, err)

@@ -93,14 +93,22 @@ func (w *warner) imageFault(role, source string) string {
 	return ""
 }
 
-// bareCondition matches an action whose only test is a variable.
-var bareCondition = regexp.MustCompile(`\{\{-? *(?:else +)?(?:if|with) +(?:not +)?\$?\.Vars\.(\w+) *-?\}\}`)
+// These match, in the profile as JSON, an action whose only test is a variable, and a comparison of one with a word.
+var (
+	bareCondition = regexp.MustCompile(`\{\{-? *(?:else +)?(?:if|with) +(?:not +)?\$?\.Vars\.(\w+) *-?\}\}`)
+	comparison    = regexp.MustCompile(`\b(?:eq|ne) +\$?\.Vars\.(\w+) +\\"(\w+)\\"`)
+)
 
 func (w *warner) variables() {
 	templates, _ := json.Marshal(w.Profile) // it holds only text and numbers
 	for _, match := range bareCondition.FindAllSubmatch(templates, -1) {
 		if name := string(match[1]); slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(w.Variables[name])) {
 			w.warn("variables."+name, fmt.Sprintf(`a value is text, and %s takes any text as true; write eq .Vars.%s "true"`, match[0], name))
+		}
+	}
+	for _, match := range comparison.FindAllSubmatch(templates, -1) {
+		if name, word := string(match[1]), string(match[2]); w.Variables[name] != word && strings.EqualFold(w.Variables[name], word) {
+			w.warn("variables."+name, fmt.Sprintf("a template compares it with %q, from which it differs only in letter case", word))
 		}
 	}
 }
