@@ -109,6 +109,7 @@ func (f *runFlags) run(ctx context.Context, o runner.Options) error {
 
 // execute makes the run, showing its progress. Without a result, the error carries the exit code.
 func (f *runFlags) execute(ctx context.Context, o runner.Options) (*runner.Result, error) {
+	printWarnings(f.streams.Err, o)
 	display := progress.New(f.streams.Err)
 	o.Progress = display
 	result, err := runner.Run(ctx, o)

@@ -1,6 +1,7 @@
 package subject
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -13,14 +14,14 @@ const (
 	maxRendered = 16 << 20
 	maxSteps    = 1_000_000
 	// maxWork bounds the steps times the length of the longest action, since a long one is many steps in one.
-	maxWork = 100 * maxSteps
+	maxWork = 20 * maxSteps
 	// maxWidth is the most that fmt pads a value to.
 	maxWidth = 1_000_000
 )
 
 var (
 	errTooLong  = fmt.Errorf("the template expands to more than the limit of %d MiB", maxRendered>>20)
-	errTooSlow  = fmt.Errorf("the template takes more than the limit of %d steps; look for a long range, or a template that includes itself", maxSteps)
+	errTooSlow  = errors.New("the template takes too many steps; look for a long range, or a template that includes itself")
 	formatVerbs = regexp.MustCompile(`%[^a-zA-Z%]*`)
 	digits      = regexp.MustCompile(`\d+`)
 )
