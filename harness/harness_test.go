@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -14,7 +15,17 @@ import (
 )
 
 func TestEveryBuiltinScenarioIsValid(t *testing.T) {
-	require.NoError(t, validate(scenarios.Builtin()))
+	for number := 1; number <= scenarios.NewestSuite; number++ {
+		suite, err := scenarios.Suite(number)
+		require.NoError(t, err)
+		sized, err := scenarios.WithSizes(suite, []int{5, 3, 4})
+		require.NoError(t, errors.Join(err, validate(suite), validate(sized)))
+	}
+	relabelled := scenarios.Builtin()
+	for i := range relabelled {
+		relabelled[i].Suite = 2
+	}
+	require.ErrorContains(t, validate(relabelled), `"chaos": a built-in scenario with other checks`)
 	_, err := scenarios.Named("standalon")
 	require.ErrorContains(t, err, "they are standalone, cluster")
 }

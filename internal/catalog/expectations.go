@@ -17,7 +17,9 @@ var expectations = map[string]string{
 	"binding.trust-refreshed":   "After a CA rotation the running pod's mount gains the new CA, and with only that CA the driver verifies each member and reads the old data.",
 	"binding.revoked":           "After removal, new connections are blocked, an open connection to each member is dead, and the old password gets AuthenticationFailed from a second binding's pod. All three worked just before, and still do for the second binding.",
 
-	"chaos.recovers": "After each fault, exactly the members asked for are healthy, vote, serve clients and hold every confirmed write.",
+	"chaos.recovers":            "After each fault, exactly the members asked for are healthy, vote, serve clients and hold every confirmed write.",
+	"chaos.votes-removed-first": "In a shrink, no removed member's pod terminates while it still has a vote.",
+	"chaos.volumes-released":    "After a shrink the removed members' claims go, and the other members' stay. Skipped if the profile's resource ignores `.DeleteVolumes`.",
 
 	"cleanup.complete": "The namespace goes by its normal finalizers, and no volume refers to it. The harness never strips a finalizer to get there.",
 
@@ -76,9 +78,7 @@ var expectations = map[string]string{
 
 	"replica.write-refused": "Each secondary answers a write with NotWritablePrimary, and the primary takes it.",
 
-	"scale.3-5":              "Exactly those members are healthy, MongoDB counts the vote of each, each holds every confirmed write, removed pods are gone and not replaced, and no pod terminated while it had a vote.",
-	"scale.5-7":              "Exactly those members are healthy, MongoDB counts the vote of each, each holds every confirmed write, removed pods are gone and not replaced, and no pod terminated while it had a vote.",
-	"scale.7-3":              "Exactly those members are healthy, MongoDB counts the vote of each, each holds every confirmed write, removed pods are gone and not replaced, and no pod terminated while it had a vote.",
+	ScaleStep:                "There is one for each step of the sizes, by default `scale.3-5`, `scale.5-7` and `scale.7-3`. After the change from N to M members, exactly those members are healthy, MongoDB counts the vote of each, each holds every confirmed write, removed pods are gone and not replaced, and no pod terminated while it had a vote.",
 	"scale.volumes-released": "The removed members' claims are gone, with their volumes where the storage class deletes them, and the other claims keep their UIDs. Skipped if the profile's resource ignores `.DeleteVolumes`.",
 
 	"stale.view-served":        "The trace shows that the old object reached the operator, or that the operator is *not exposed*: it made only consistent reads of the kind, or its streaming list waited. As a control, it built the new database through the same proxy. The harness's own two lists found the old object. Anything less, such as a trace with a gap, is `inconclusive`.",

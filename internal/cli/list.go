@@ -15,23 +15,36 @@ import (
 func newListCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the scenarios and their checks", Args: cobra.NoArgs}
 	out := addOutputFlag(cmd)
+	number := cmd.Flags().Int("suite", scenarios.NewestSuite, "the suite to list")
 	cmd.RunE = func(*cobra.Command, []string) error {
+		suite, err := scenarios.Suite(*number)
+		if err != nil {
+			return exit(exitUsage, fmt.Errorf("--suite: %w", err))
+		}
 		type entry struct {
 			Name    string   `json:"name"`
 			Summary string   `json:"summary"`
 			Checks  []string `json:"checks"`
 			// Expects says when each check passes.
 			Expects map[string]string `json:"expects"`
+			// AddedIn has the suite of each check that suite 1 lacks.
+			AddedIn map[string]int `json:"addedIn,omitempty"`
 		}
 		var entries []entry
 		var text strings.Builder
-		for _, sc := range scenarios.Builtin() {
-			e := entry{sc.Name, sc.Summary, slices.Concat(sc.Checks, evidence.GenericChecks()), map[string]string{}}
+		for _, sc := range suite {
+			e := entry{sc.Name, sc.Summary, slices.Concat(sc.Checks, evidence.GenericChecks()), map[string]string{}, map[string]int{}}
 			for _, id := range e.Checks {
 				e.Expects[id] = catalog.Expects(id)
 			}
+			lines := slices.Clone(sc.Checks)
+			for i, id := range sc.Checks {
+				if added := catalog.AddedIn(sc.Name, id); added > 1 {
+					e.AddedIn[id], lines[i] = added, fmt.Sprintf("%s (since suite %d)", id, added)
+				}
+			}
 			entries = append(entries, e)
-			fmt.Fprintf(&text, "%s: %s\n  %s\n\n", sc.Name, sc.Summary, strings.Join(sc.Checks, "\n  "))
+			fmt.Fprintf(&text, "%s: %s\n  %s\n\n", sc.Name, sc.Summary, strings.Join(lines, "\n  "))
 		}
 		fmt.Fprintf(&text, "Every scenario also gets:\n  %s\n", strings.Join(evidence.GenericChecks(), "\n  "))
 		return out.print(s.Out, entries, text.String())

@@ -35,14 +35,18 @@ func TestManualIsCurrent(t *testing.T) {
 var tableCell = strings.NewReplacer("|", `\|`, "\n", " ")
 
 func checksPage(t *testing.T) string {
-	page := "# Checks\n\nEach check of the built-in scenarios. [Scenarios](../scenarios.md) says how a check is judged, and\n" +
+	page := "# Checks\n\nEach check of the newest suite. One without a mark is in suite 1 too. [Scenarios](../scenarios.md) says how a check is judged, and\n" +
 		"`assay list -o json` prints this list.\n"
 	unused := catalog.Described()
 	for _, group := range catalog.Groups() {
 		page += fmt.Sprintf("\n## %s\n\n%s.\n\n| Check | Passes when |\n|---|---|\n", group.Name, strings.TrimSuffix(group.Summary, "."))
 		for _, id := range group.Checks {
 			require.NotEmpty(t, catalog.Expects(id), "say in internal/catalog what %s expects", id)
-			page += fmt.Sprintf("| `%s` | %s |\n", id, tableCell.Replace(catalog.Expects(id)))
+			var since string
+			if added := catalog.AddedIn(group.Name, id); added > 1 {
+				since = fmt.Sprintf(" (since suite %d)", added)
+			}
+			page += fmt.Sprintf("| `%s`%s | %s |\n", id, since, tableCell.Replace(catalog.Expects(id)))
 			unused = slices.DeleteFunc(unused, func(described string) bool { return described == id })
 		}
 	}

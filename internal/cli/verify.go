@@ -16,16 +16,17 @@ type verifyResult struct {
 	Dir    string `json:"dir"`
 	Intact bool   `json:"intact"`
 	// Signed says that a signature was checked against --key. Signer is the key that the run names.
-	Signed        bool                  `json:"signed"`
-	Signer        string                `json:"signer,omitempty"`
-	ID            string                `json:"id,omitempty"`
-	Verdict       evidence.Verdict      `json:"verdict,omitempty"`
-	Image         string                `json:"image,omitempty"`
-	Scenarios     []evidence.Summary    `json:"scenarios,omitempty"`
-	StandIns      bool                  `json:"standIns,omitempty"`
-	Rejudged      int                   `json:"rejudged"`
-	Damage        []evidence.Damage     `json:"damage"`
-	Disagreements []verify.Disagreement `json:"disagreements,omitempty"`
+	Signed        bool                   `json:"signed"`
+	Signer        string                 `json:"signer,omitempty"`
+	ID            string                 `json:"id,omitempty"`
+	Verdict       evidence.Verdict       `json:"verdict,omitempty"`
+	Image         string                 `json:"image,omitempty"`
+	Scenarios     []evidence.Summary     `json:"scenarios,omitempty"`
+	StandIns      bool                   `json:"standIns,omitempty"`
+	Declarations  []evidence.Declaration `json:"declarations,omitempty"`
+	Rejudged      int                    `json:"rejudged"`
+	Damage        []evidence.Damage      `json:"damage"`
+	Disagreements []verify.Disagreement  `json:"disagreements,omitempty"`
 
 	versions string
 }
@@ -79,7 +80,7 @@ func newVerifyResult(v verify.Result) verifyResult {
 	}
 	operator, _ := v.Run.Image(evidence.RoleOperator)
 	result.ID, result.Image, result.Signer, result.Signed = v.Run.ID, operator.Manifest, v.Run.Signer, v.SignedBy != ""
-	result.StandIns = v.Run.StandIns
+	result.StandIns, result.Declarations = v.Run.StandIns, v.Run.Declarations
 	result.Disagreements, result.versions = v.Disagreements, v.Versions()
 	if len(v.Disagreements) == 0 {
 		result.Verdict, result.Scenarios = v.Run.Verdict, v.Run.Scenarios
@@ -105,6 +106,9 @@ func (r verifyResult) text() string {
 	}
 	if r.StandIns {
 		line("The pods were stand-ins: no database ran.")
+	}
+	for _, d := range r.Declarations {
+		line("%s", report.Declared(d))
 	}
 	if len(r.Disagreements) > 0 {
 		line("No verdict: %s. They disagree, which is no sign of tampering:", r.versions)

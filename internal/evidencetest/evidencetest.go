@@ -10,6 +10,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/catalog"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/version"
@@ -70,6 +72,8 @@ type Run struct {
 	// StandIn adds a stand-in to the containers that ran, and Profile is the text of the profile's copy.
 	StandIn bool
 	Profile string
+	// Extends are the texts of the profiles that it extends, the nearest first.
+	Extends []string
 	// The edits are made before anything is written. The history is edited before it is judged.
 	Edit         func(*evidence.Run)
 	EditScenario func(*evidence.Scenario)
@@ -96,6 +100,9 @@ func Seal(t testing.TB, r Run) string {
 	require.NoError(t, err)
 	if r.Profile != "" {
 		require.NoError(t, w.WriteFile("inputs/profile.yaml", []byte(r.Profile)))
+	}
+	for i, text := range r.Extends {
+		require.NoError(t, w.WriteFile(fmt.Sprintf("inputs/extends/%02d.yaml", i+1), []byte(text)))
 	}
 	for _, name := range attempt.Scenarios {
 		s := r.play(t, w, run, name)
@@ -124,6 +131,18 @@ func runOn(image string) evidence.Run {
 	}
 }
 
+// suiteOf returns the scenarios of the run's suite and sizes, or the nearest that exist.
+func suiteOf(run evidence.Run) []scenarios.Scenario {
+	list, err := scenarios.Suite(run.SuiteNumber())
+	if err != nil {
+		list = catalog.Newest()
+	}
+	if sized, err := scenarios.WithSizes(list, run.Sizes); err == nil {
+		return sized
+	}
+	return list
+}
+
 // play saves a scenario's recordings, and has the real checkers judge them. Its other checks pass.
 func (r Run) play(t testing.TB, w *evidence.Writer, run evidence.Run, name string) evidence.Scenario {
 	save := func(path string, data []byte, err error) {
@@ -133,8 +152,8 @@ func (r Run) play(t testing.TB, w *evidence.Writer, run evidence.Run, name strin
 	inputs := []evidence.Input{{Name: "harness", SHA256: run.Harness.SHA256}, {Name: "profile.yaml", SHA256: run.Profile.SHA256}}
 	s := evidence.Scenario{Scenario: name, Started: run.Started, Seconds: 40, Inputs: evidence.Inputs{Before: inputs, After: slices.Clone(inputs)}}
 	declared := []string{name + ".works"}
-	if i := slices.IndexFunc(scenarios.Builtin(), func(s scenarios.Scenario) bool { return s.Name == name }); i >= 0 {
-		declared = scenarios.Builtin()[i].Checks
+	if builtin, ok := catalog.Find(suiteOf(run), name); ok {
+		declared = builtin.Checks
 	}
 
 	operator, _ := run.Image(evidence.RoleOperator)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/catalog"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/verify"
 )
@@ -29,12 +30,16 @@ type Request struct {
 type Decision struct {
 	Open  bool   `json:"open"`
 	Image string `json:"image"`
+	// Suite is the one whose checks were required.
+	Suite int `json:"suite"`
 	// Reasons are all that keeps the gate closed.
 	Reasons []string `json:"reasons"`
 	// Runs are those whose evidence verified.
 	Runs []Run `json:"runs"`
 	// Waived are the checks that count only because of a waiver.
 	Waived []Waived `json:"waived"`
+	// Declarations are those that the runs' profile makes.
+	Declarations []evidence.Declaration `json:"declarations"`
 	// Notes say what the decision does not rest on.
 	Notes []string `json:"notes"`
 }
@@ -65,7 +70,9 @@ func Decide(r Request) (Decision, error) {
 	if len(r.Runs) == 0 || r.Image == "" {
 		return Decision{}, errors.New("the gate needs an image and at least one run")
 	}
-	g := gate{Decision: Decision{Image: r.Image, Reasons: []string{}, Runs: []Run{}, Waived: []Waived{}, Notes: []string{}}, policy: r.Policy}
+	g := gate{policy: r.Policy, Decision: Decision{
+		Image: r.Image, Reasons: []string{}, Runs: []Run{}, Waived: []Waived{}, Declarations: []evidence.Declaration{}, Notes: []string{},
+	}}
 	if g.policy == nil {
 		g.policy = &Policy{}
 		g.note("no policy was given: every built-in scenario is required, and nothing was pinned")
@@ -78,9 +85,12 @@ func Decide(r Request) (Decision, error) {
 			return Decision{}, err
 		}
 	}
+	g.checkSuite()
 	for _, v := range g.runs {
 		g.checkImage(v.Run)
 		g.checkStandIns(v.Run)
+		g.checkSizes(v.Run)
+		g.checkDeclarations(v.Run)
 		g.checkPins(v.Run)
 		g.checkLimits(v.Run)
 	}
@@ -180,7 +190,7 @@ func (g *gate) checkAlike() {
 }
 
 func inputsOf(run evidence.Run, s evidence.Scenario) map[string]string {
-	inputs := map[string]string{"the harness": run.Harness.SHA256, "the profile": run.Profile.SHA256}
+	inputs := map[string]string{"the harness": run.Harness.SHA256, "the profile": run.Profile.SHA256, "the sizes": catalog.FormatSizes(sizesOf(run))}
 	for _, image := range run.Images {
 		inputs["the "+image.Role+" image"] += image.Manifest + image.Config
 	}
@@ -219,6 +229,9 @@ func (d Decision) Text() string {
 	}
 	for _, w := range d.Waived {
 		line("Waived: %s in %s was %s: %s", w.Check, w.Scenario, w.Verdict, strings.TrimSpace(w.Reason))
+	}
+	for _, declared := range d.Declarations {
+		line("%s", report.Declared(declared))
 	}
 	for _, note := range d.Notes {
 		line("Note: %s", note)

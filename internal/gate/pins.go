@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/catalog"
 	"github.com/assay/assay/internal/preflight"
 	"github.com/assay/assay/internal/subject"
 )
@@ -28,6 +29,7 @@ func (g *gate) checkPins(run evidence.Run) {
 	g.pin(run, "the harness version", pins.HarnessVersion, run.Harness.Version)
 	g.pin(run, "the harness's hash", pins.Harness, run.Harness.SHA256)
 	g.pin(run, "the database image", pins.DatabaseImage, database.Manifest, database.Index)
+	g.pin(run, "the list of sizes", catalog.FormatSizes(pins.Sizes), catalog.FormatSizes(sizesOf(run)))
 	g.checkProvenance(run, pins.Provenance)
 }
 

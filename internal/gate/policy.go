@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/preflight"
 	"github.com/assay/assay/internal/strictyaml"
 	"github.com/assay/assay/internal/subject"
+	"github.com/assay/assay/scenarios"
 )
 
 const (
@@ -27,13 +28,15 @@ type Policy struct {
 	APIVersion string   `yaml:"apiVersion" json:"apiVersion" jsonschema:"Always assay.internal/v1alpha1."`
 	Kind       string   `yaml:"kind" json:"kind" jsonschema:"Always Policy."`
 	Keys       []string `yaml:"keys" json:"keys,omitempty" jsonschema:"Public keys, relative to this file. Each run must be signed by one of them."`
-	Scenarios  []string `yaml:"scenarios" json:"scenarios,omitempty" jsonschema:"The required scenarios, each with all of its checks. By default, every built-in scenario."`
+	Suite      *int     `yaml:"suite" json:"suite,omitempty" jsonschema:"The suite whose scenarios and checks are required. By default, the highest of the runs."`
+	Scenarios  []string `yaml:"scenarios" json:"scenarios,omitempty" jsonschema:"The required scenarios, each with all of its checks. By default, all of the suite."`
 	Checks     []Check  `yaml:"checks" json:"checks,omitempty" jsonschema:"Further checks that must be present, such as those of a scenario that is not built in."`
 	Waivers    []Waiver `yaml:"waivers" json:"waivers,omitempty" jsonschema:"Checks that may be skipped or inconclusive. A failure cannot be waived."`
 	Pins       Pins     `yaml:"pins" json:"pins,omitzero"`
 	Limits     Limits   `yaml:"limits" json:"limits,omitzero"`
 
-	AllowStandIns bool `yaml:"allowStandIns" json:"allowStandIns,omitempty" jsonschema:"True to accept runs whose pods were stand-ins, and ran no database. Their skipped checks still need waivers."`
+	AllowStandIns      bool     `yaml:"allowStandIns" json:"allowStandIns,omitempty" jsonschema:"True to accept runs whose pods were stand-ins, and ran no database. Their skipped checks still need waivers."`
+	RefuseDeclarations []string `yaml:"refuseDeclarations" json:"refuseDeclarations,omitempty" jsonschema:"Declarations that the profile must not make, by name, or all."`
 
 	path       string
 	trusted    []evidence.PublicKey
@@ -56,7 +59,8 @@ type Waiver struct {
 
 // Pins are values that every run must have.
 type Pins struct {
-	Profile        string         `yaml:"profile" json:"profile,omitempty" jsonschema:"The hash of the subject profile and its manifests."`
+	Profile        string         `yaml:"profile" json:"profile,omitempty" jsonschema:"The hash of the subject profile, its manifests, and any --set and --sizes."`
+	Sizes          []int          `yaml:"sizes" json:"sizes,omitempty" jsonschema:"The sizes that the scenario scaling goes through."`
 	HarnessVersion string         `yaml:"harnessVersion" json:"harnessVersion,omitempty" jsonschema:"The release of Assay that made the runs."`
 	Harness        string         `yaml:"harness" json:"harness,omitempty" jsonschema:"The SHA-256 of the assay binary that made the runs."`
 	DatabaseImage  string         `yaml:"databaseImage" json:"databaseImage,omitempty" jsonschema:"The manifest or index digest of the database image."`
@@ -107,7 +111,7 @@ func (p *Policy) decode(data []byte) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.loadKeys(), p.checkNames(), p.Pins.normalize(), p.parseLimits())
+	return errors.Join(p.loadKeys(), p.checkSuite(), p.checkNames(), p.checkRefusals(), p.Pins.normalize(), p.parseLimits())
 }
 
 // unclearValues refuses what YAML would quietly turn into no limit, or another one. An unset variable
@@ -146,6 +150,16 @@ func (p *Policy) loadKeys() error {
 	return nil
 }
 
+func (p *Policy) checkSuite() error {
+	if p.Suite == nil {
+		return nil
+	}
+	if _, err := scenarios.Suite(*p.Suite); err != nil {
+		return fmt.Errorf("suite: %w", err)
+	}
+	return nil
+}
+
 func (p *Policy) checkNames() error {
 	var errs []error
 	for i, c := range p.Checks {
@@ -168,7 +182,7 @@ var (
 	commitForm = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 )
 
-// normalize writes each hash as evidence does.
+// normalize checks the pins, and writes each hash as evidence does.
 func (p *Pins) normalize() error {
 	var errs []error
 	hash := func(name, prefix string, value *string) {
@@ -184,6 +198,9 @@ func (p *Pins) normalize() error {
 	hash("provenance.baseImage", "sha256:", &p.Provenance.BaseImage)
 	for i := range p.Provenance.Patches {
 		hash("provenance.patches", "", &p.Provenance.Patches[i])
+	}
+	if _, err := scenarios.WithSizes(nil, p.Sizes); p.Sizes != nil && err != nil {
+		errs = append(errs, fmt.Errorf("pins.sizes: %w", err))
 	}
 	commit := &p.Provenance.Commit
 	if *commit = strings.ToLower(*commit); *commit != "" && !commitForm.MatchString(*commit) {

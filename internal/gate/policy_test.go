@@ -11,6 +11,7 @@ import (
 	et "github.com/assay/assay/internal/evidencetest"
 	"github.com/assay/assay/internal/schematest"
 	"github.com/assay/assay/internal/version"
+	"github.com/assay/assay/scenarios"
 )
 
 //go:generate go test -run TestSchemaIsCurrent . -update
@@ -41,6 +42,7 @@ func TestTheExampleLoadsBesideAKey(t *testing.T) {
 	p, err := LoadPolicy(written(t, filepath.Dir(public), "release.yaml", string(read(t, example))))
 	require.NoError(t, err)
 	assert.Len(t, p.TrustedKeys(), 1)
+	assert.Equal(t, scenarios.NewestSuite, *p.Suite)
 	assert.Equal(t, version.Number, p.Pins.HarnessVersion)
 }
 
@@ -62,6 +64,11 @@ func TestBadPoliciesAreRefused(t *testing.T) {
 		head + "limits: {minScratch: '1,5G'}": "such as 16Gi",
 		head + "limits: {platform: amd64}":    "such as linux/amd64",
 		head + "limits: {minNodes: 2.5}":      "line 3",
+		head + "suite: 0":                     "there is no suite 0",
+		head + "suite: 99":                    "there is no suite 99",
+		head + "pins: {sizes: [3, 5]}":        "pins.sizes",
+		head + "refuseDeclarations: [tls]":    `no declaration "tls"`,
+		head + "refuseDeclarations: []":       "refuseDeclarations is empty",
 		head + "limits: {minNodes: 0}":        "give 1 or more",
 
 		head + "pins: {provenance: {commit: c12b69e}}":             "not a full commit id",

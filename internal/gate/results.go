@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/catalog"
 	"github.com/assay/assay/scenarios"
 )
 
-// required returns the ids of the checks that must be present, by scenario.
-func (p *Policy) required() map[string][]string {
+// required returns the ids of the checks that must be present, by scenario, given the built-in ones.
+func (p *Policy) required(suite []scenarios.Scenario) map[string][]string {
 	required := map[string][]string{}
 	for _, name := range p.Scenarios {
 		required[name] = nil
@@ -17,7 +18,7 @@ func (p *Policy) required() map[string][]string {
 	for _, c := range p.Checks {
 		required[c.Scenario] = append(required[c.Scenario], c.Check)
 	}
-	for _, s := range scenarios.Builtin() {
+	for _, s := range suite {
 		if _, named := required[s.Name]; named || len(p.Scenarios) == 0 {
 			required[s.Name] = append(required[s.Name], s.Checks...)
 		}
@@ -28,7 +29,7 @@ func (p *Policy) required() map[string][]string {
 // checkResults holds each run of a required scenario to all of its checks. A failure closes the gate
 // wherever it is.
 func (g *gate) checkResults() {
-	required, seen, ran := g.policy.required(), map[string]bool{}, false
+	seen, ran := map[string]bool{}, false
 	for _, v := range g.runs {
 		// What a run's doubts say of skipped scenarios is for the waivers to settle.
 		run := v.Run
@@ -36,6 +37,8 @@ func (g *gate) checkResults() {
 		for _, doubt := range run.Doubts() {
 			g.refuseRun(run, "%s", doubt)
 		}
+		// A run of an older suite is refused for that, and not once more for each check that it lacks.
+		required := g.policy.required(builtin(min(g.Suite, run.SuiteNumber()), run))
 		for _, s := range v.Scenarios {
 			ran = ran || s.Verdict != evidence.Skipped
 			g.checkFailures(run, s)
@@ -47,7 +50,7 @@ func (g *gate) checkResults() {
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(required)) {
+	for _, name := range slices.Sorted(maps.Keys(g.policy.required(builtin(g.Suite, evidence.Run{})))) {
 		if !seen[name] {
 			g.refuse("the required scenario %s is in no intact run", name)
 		}
@@ -81,10 +84,22 @@ func (g *gate) checkRequired(run evidence.Run, s evidence.Scenario, checks []str
 		}
 	}
 	for _, c := range s.Checks {
-		if c.Verdict != evidence.Pass && c.Verdict != evidence.Fail && !g.waive(s.Scenario, c) {
+		switch {
+		case c.Verdict == evidence.Pass, c.Verdict == evidence.Fail:
+		case !slices.Contains(checks, c.ID) && g.isNewer(run, s.Scenario, c.ID):
+			g.note("%s in %s was %s in run %s, and suite %d does not require it", c.ID, s.Scenario, c.Verdict, run.ID, g.Suite)
+		case !g.waive(s.Scenario, c):
 			g.refuseRun(run, "%s in %s was %s, and is not waived: %.300s", c.ID, s.Scenario, c.Verdict, c.Observed)
 		}
 	}
+}
+
+// isNewer says that a run has a check only because its suite is newer than the one required. A scenario
+// that is itself newer is required only by name, and then with all of its checks.
+func (g *gate) isNewer(run evidence.Run, scenario, id string) bool {
+	_, inSuite := catalog.Find(builtin(g.Suite, run), scenario)
+	added := catalog.AddedIn(scenario, id)
+	return inSuite && added > g.Suite && added <= run.SuiteNumber()
 }
 
 func (g *gate) waive(scenario string, c evidence.Check) bool {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/assay/assay/evidence"
 )
 
 func TestAllCausesAtOnce(t *testing.T) {
@@ -77,4 +79,17 @@ func TestNodes(t *testing.T) {
 	require.Equal(t, []corev1.Node{a, shy}, Workers([]corev1.Node{a, tainted, cordoned, shy}))
 	shy.Status.NodeInfo.OperatingSystem = "windows"
 	require.Equal(t, "node s runs windows", Nodes([]corev1.Node{a, shy}, 0).Observed)
+}
+
+func TestMoreNodesNeedMore(t *testing.T) {
+	host := Host{Memory: minMemory}
+	require.True(t, host.JudgeMemory(1).OK)
+	require.True(t, host.JudgeMemory(DefaultNodes).OK)
+	require.Contains(t, Refusal([]evidence.Reading{host.JudgeMemory(6)}).Error(), "memory: needs at least 5.0 GiB")
+
+	one := []corev1.Node{{Status: corev1.NodeStatus{
+		NodeInfo: corev1.NodeSystemInfo{Architecture: "amd64"}, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+	}}}
+	require.True(t, Nodes(one, 1).OK)
+	require.Contains(t, Refusal([]evidence.Reading{Nodes(one, 7)}).Error(), "needs at least 7 Ready amd64 nodes without pressure; found: only 1 of them")
 }

@@ -17,10 +17,12 @@ type page struct {
 	Scenarios []section
 	Timeline  timeline
 	// Findings are the failed checks, and then the inconclusive ones.
-	Findings       []finding
-	Episodes       []episode
-	Doubts         []string
-	NotEstablished []string
+	Findings []finding
+	// Unreached has a line for each scenario that ended early, and Caveats one for each way in which the run is not the default.
+	Unreached, Caveats []string
+	Episodes           []episode
+	Doubts             []string
+	NotEstablished     []string
 	// Documents are the inputs and the scenarios' verdicts; Recordings are logs, traces and the like.
 	Documents, Recordings []evidence.File
 }
@@ -33,11 +35,6 @@ type section struct {
 	Latency  *latency
 }
 
-type finding struct {
-	Scenario string
-	evidence.Check
-}
-
 var headlines = map[evidence.Verdict]string{
 	evidence.Pass:         "Passed",
 	evidence.Fail:         "Failed",
@@ -46,11 +43,13 @@ var headlines = map[evidence.Verdict]string{
 
 func newPage(run evidence.Run, scenarios []evidence.Scenario, files fs.FS) page {
 	p := page{
-		Run:      run,
-		Headline: headlines[run.Verdict],
-		Timeline: runTimeline(run, scenarios),
-		Findings: append(checksWith(evidence.Fail, scenarios), checksWith(evidence.Inconclusive, scenarios)...),
-		Doubts:   run.Doubts(),
+		Run:       run,
+		Headline:  headlines[run.Verdict],
+		Timeline:  runTimeline(run, scenarios),
+		Findings:  append(checksWith(evidence.Fail, scenarios), checksWith(evidence.Inconclusive, scenarios)...),
+		Doubts:    run.Doubts(),
+		Unreached: unreached(scenarios),
+		Caveats:   caveats(run),
 	}
 	if operator, ok := run.Image(evidence.RoleOperator); ok {
 		p.Operator = &operator
@@ -76,18 +75,6 @@ func newPage(run evidence.Run, scenarios []evidence.Scenario, files fs.FS) page 
 	p.NotEstablished = notEstablished(run, scenarios)
 	p.Documents, p.Recordings = splitFiles(run.Files)
 	return p
-}
-
-func checksWith(verdict evidence.Verdict, scenarios []evidence.Scenario) []finding {
-	var findings []finding
-	for _, s := range scenarios {
-		for _, check := range s.Checks {
-			if check.Verdict == verdict {
-				findings = append(findings, finding{s.Scenario, check})
-			}
-		}
-	}
-	return findings
 }
 
 func tallyChecks(checks []evidence.Check) string {
@@ -122,6 +109,12 @@ func notEstablished(run evidence.Run, scenarios []evidence.Scenario) []string {
 	}
 	for _, f := range checksWith(evidence.Inconclusive, scenarios) {
 		open = append(open, fmt.Sprintf("%s in %s was inconclusive.", f.ID, f.Scenario))
+	}
+	open = append(open, unreached(scenarios)...)
+	for _, s := range scenarios {
+		if reason := outcomeOf(s).allSkipped; reason != "" {
+			open = append(open, fmt.Sprintf("Every check of %s was skipped: %s", s.Scenario, reason))
+		}
 	}
 	for _, f := range checksWith(evidence.Skipped, scenarios) {
 		open = append(open, fmt.Sprintf("%s in %s was skipped: %s", f.ID, f.Scenario, f.Observed))

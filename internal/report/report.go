@@ -1,5 +1,5 @@
 // Package report renders a run's evidence for people and for CI systems. A report depends on the
-// evidence alone, so rendering it again gives the same bytes.
+// evidence alone, so the same assay renders the same bytes again.
 package report
 
 import (
@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/catalog"
 )
 
 var (
@@ -37,6 +38,7 @@ var functions = template.FuncMap{
 	"link":    func(path string) string { return "./" + (&url.URL{Path: path}).EscapedPath() },
 	"style":   func() htmltemplate.CSS { return htmltemplate.CSS(style) },
 	"figure":  figure,
+	"sizes":   catalog.FormatSizes,
 }
 
 // Render returns the three reports by their file names. It is made to be passed to Writer.Seal.

@@ -83,6 +83,8 @@ func failedRun() (evidence.Run, []evidence.Scenario) {
 	chaos.Problems = []string{"interrupted"}
 	run, scenarios := runOf(scenario("cluster", judged("members.healthy", evidence.Pass)), chaos)
 	run.NotRun = []string{"scaling"}
+	run.Sizes, run.Variables = []int{3, 5, 3}, []evidence.Variable{{Name: "tag", Value: "v2", Set: true}}
+	run.Declarations = []evidence.Declaration{{Name: "tls-optional", Means: "Plain text is served.", Reason: "the manual", Checks: []string{"tls.plaintext-refused"}}}
 	run.Signer = "sha256:" + hash("8")
 	run.Provenance = &evidence.Provenance{
 		Repository: "example.test/operator", Commit: hash("c")[:40], GoVersion: "go1.26.8", Package: "./cmd/manager", BuildFlags: []string{"-trimpath"},
@@ -202,6 +204,7 @@ func TestTextStaysText(t *testing.T) {
 	fill(reflect.ValueOf(scenarios), hostile)
 	run.Images[0].Role = evidence.RoleOperator
 	reports := render(t, run, scenarios)
+	reports["summary"] = Summary(hostile, run, scenarios)
 	for name, text := range reports {
 		for _, raw := range []string{"\x1b", "\x00", "\xff", "\u202e"} {
 			assert.False(t, strings.Contains(text, raw), "%s holds %q", name, raw)

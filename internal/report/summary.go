@@ -18,6 +18,9 @@ func Summary(dir string, run evidence.Run, scenarios []evidence.Scenario) string
 	if run.StandIns {
 		text.WriteString("The pods were stand-ins: no database ran.\n")
 	}
+	for _, line := range caveats(run) {
+		text.WriteString(Terminal(line) + "\n")
+	}
 	for _, doubt := range run.Doubts() {
 		indent(&text, "no verdict: ", doubt)
 	}
@@ -26,21 +29,28 @@ func Summary(dir string, run evidence.Run, scenarios []evidence.Scenario) string
 }
 
 func summarize(text *strings.Builder, dir string, s evidence.Scenario) {
-	var details strings.Builder
 	passed := 0
 	for _, c := range s.Checks {
 		if c.Verdict == evidence.Pass {
 			passed++
-			continue
 		}
-		fmt.Fprintf(&details, "  %s %s\n", c.Verdict, Terminal(c.ID))
-		indent(&details, "    expected: ", c.Expected)
-		indent(&details, "    observed: ", c.Observed)
 	}
+	fmt.Fprintf(text, "%-12s %-16s %d of %d checks passed, %.0f s\n", s.Verdict, Terminal(s.Scenario), passed, len(s.Checks), s.Seconds)
 	for _, doubt := range s.Doubts() {
-		indent(&details, "  problem: ", doubt)
+		indent(text, "  problem: ", doubt)
 	}
-	fmt.Fprintf(text, "%-12s %-16s %d of %d checks passed, %.0f s\n%s", s.Verdict, s.Scenario, passed, len(s.Checks), s.Seconds, details.String())
+	o := outcomeOf(s)
+	for _, c := range o.apart {
+		fmt.Fprintf(text, "  %s %s\n", c.Verdict, Terminal(c.ID))
+		indent(text, "    expected: ", c.Expected)
+		indent(text, "    observed: ", c.Observed)
+	}
+	if len(o.unreached) > 0 {
+		fmt.Fprintf(text, "  not reached: %s\n", Terminal(strings.Join(o.unreached, ", ")))
+	}
+	if o.allSkipped != "" {
+		fmt.Fprintf(text, "  every check was skipped: %s\n", Terminal(o.allSkipped))
+	}
 	if s.Verdict == evidence.Fail || s.Verdict == evidence.Inconclusive {
 		fmt.Fprintf(text, "  logs and recordings: %s\n", Terminal(filepath.Join(dir, s.Scenario)))
 	}

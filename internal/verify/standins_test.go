@@ -19,7 +19,9 @@ func TestStandInsMustBeDeclared(t *testing.T) {
 		"but custom/containers.json does": {Scenarios: custom, StandIn: true},
 		"but inputs/profile.yaml does":    {Scenarios: custom, Profile: "standIns: true"},
 		"passes members.healthy, which needs a database": {Edit: declared},
-		"passes stale.data-intact":                       {Edit: declared, Scenarios: []string{"stale-apiserver"}},
+		"passes scale.4-3":              {Edit: func(r *evidence.Run) { r.StandIns, r.Sizes = true, []int{3, 4, 3} }},
+		"passes chaos.volumes-released": {Edit: func(r *evidence.Run) { r.StandIns, r.Suite = true, 2 }, Scenarios: []string{"chaos"}},
+		"passes stale.data-intact":      {Edit: declared, Scenarios: []string{"stale-apiserver"}},
 	} {
 		r, err := Run(et.Seal(t, run))
 		require.NoError(t, err)

@@ -54,7 +54,9 @@ func Run(path string, trusted ...evidence.PublicKey) (Result, error) {
 			}
 		}
 	}
-	r.checkStandIns()
+	copies := r.profileCopies()
+	r.checkStandIns(copies)
+	r.checkDeclarations(copies)
 	if v.Run.Harness.Checkers == check.Version() {
 		for _, d := range r.Disagreements {
 			r.Damage = append(r.Damage, evidence.Damage{Path: d.Scenario + ".evidence.json", Problem: d.String()})

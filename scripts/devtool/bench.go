@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/internal/catalog"
 )
 
 type benchCase struct {
@@ -25,7 +25,7 @@ func benchCases() []benchCase {
 		{"basics", []string{"standalone", "cluster"}, evidence.Pass},
 		{"stale-delete", []string{"stale-apiserver", "--operator-image", imageOf("stale-delete")}, evidence.Fail},
 	}
-	for _, s := range scenarios.Builtin() {
+	for _, s := range catalog.Newest() {
 		if !slices.Contains(cases[0].args, s.Name) {
 			cases = append(cases, benchCase{s.Name, []string{s.Name}, evidence.Pass})
 		}

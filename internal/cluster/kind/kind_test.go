@@ -70,6 +70,10 @@ func TestKindTakesTheConfigurationAndAFailedClusterIsDeleted(t *testing.T) {
 	require.Equal(t, kubeconfig, read(t, users))
 }
 
+func TestTheNumberOfWorkersCanBeChosen(t *testing.T) {
+	require.Len(t, configuration(Options{Workers: 7}).Nodes, 1+7)
+}
+
 func TestCleanDeletesOnlyAClusterThatNobodyHolds(t *testing.T) {
 	dir, cache := scripted(t, "test-worker"), t.TempDir()
 	require.NoError(t, os.MkdirAll(filepath.Join(cache, "kind", "test"), 0o755))

@@ -1,0 +1,65 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/evidence"
+)
+
+// outcome is the checks of a scenario that did not pass, with those that would only repeat each other folded.
+type outcome struct {
+	// apart are those with something of their own to say: the failed, the inconclusive and then the skipped.
+	apart     []evidence.Check
+	unreached []string
+	// allSkipped is the reason, if it is the same for all of the scenario's own checks.
+	allSkipped string
+}
+
+func outcomeOf(s evidence.Scenario) (o outcome) {
+	isGeneric := func(c evidence.Check) bool { return slices.Contains(evidence.GenericChecks(), c.ID) }
+	own := slices.DeleteFunc(slices.Clone(s.Checks), isGeneric)
+	if len(own) > 1 && !slices.ContainsFunc(own, func(c evidence.Check) bool { return c.Verdict != evidence.Skipped || c.Observed != own[0].Observed }) {
+		o.allSkipped = own[0].Observed
+	}
+	for _, verdict := range []evidence.Verdict{evidence.Fail, evidence.Inconclusive, evidence.Skipped} {
+		for _, c := range s.Checks {
+			switch {
+			case c.Verdict != verdict, o.allSkipped != "" && !isGeneric(c):
+			case verdict == evidence.Inconclusive && c.Observed == evidence.NotReached:
+				o.unreached = append(o.unreached, c.ID)
+			default:
+				o.apart = append(o.apart, c)
+			}
+		}
+	}
+	return o
+}
+
+// finding is a check with something of its own to say.
+type finding struct {
+	Scenario string
+	evidence.Check
+}
+
+func checksWith(verdict evidence.Verdict, scenarios []evidence.Scenario) (findings []finding) {
+	for _, s := range scenarios {
+		for _, check := range outcomeOf(s).apart {
+			if check.Verdict == verdict {
+				findings = append(findings, finding{s.Scenario, check})
+			}
+		}
+	}
+	return findings
+}
+
+// unreached has a line for each scenario that ended before some of its checks.
+func unreached(scenarios []evidence.Scenario) (lines []string) {
+	for _, s := range scenarios {
+		if ids := outcomeOf(s).unreached; len(ids) > 0 {
+			lines = append(lines, fmt.Sprintf("Not reached in %s, and so inconclusive: %s.", s.Scenario, strings.Join(ids, ", ")))
+		}
+	}
+	return lines
+}
