@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/assay/assay/internal/declaration"
 )
 
 const (
@@ -43,6 +45,7 @@ type orphansRun struct {
 	source, namesake, restored, kept *backedUp
 	lost                             *holding
 	plan                             planWatch
+	sourceHarmed                     bool
 }
 
 func runBackupOrphans(ctx context.Context, e *estate) (err error) {
@@ -68,7 +71,10 @@ func runBackupOrphans(ctx context.Context, e *estate) (err error) {
 		r.source.attempt(func() error { return r.deleteSource(ctx) })
 	}
 	_, _ = others() // each case keeps its own error
-	if r.source.err != nil {
+	if errors.Is(r.source.err, errors.ErrUnsupported) {
+		e.skip(ctx, r.source.err, backupOrphans().Checks...)
+		return nil
+	} else if r.source.err != nil {
 		e.Check(ctx, checkRetainedRestorable, restorable, func() (string, error) { return "", r.source.err })
 		return nil //nolint:nilerr // the check has reported it
 	}
@@ -87,13 +93,15 @@ func runBackupOrphans(ctx context.Context, e *estate) (err error) {
 		func() (string, error) { return r.deleteNamesake(ctx) })
 	untouched := e.Check(ctx, checkNamesakeUntouched, "a namesake neither inherits the retained backups nor purges them",
 		func() (string, error) { return r.judgeNamesake(ctx) })
-	if !purged || !untouched {
-		return nil
-	}
 
 	e.Step("reclaim the orphans")
 	const reclaimed = "assay orphans finds a prefix whose finalizer was stripped and removes just that, and a retained one only when named"
-	reclaims := e.Check(ctx, checkPrefixReclaimed, reclaimed, func() (string, error) { return r.reclaimLost(ctx) })
+	reclaims := e.Check(ctx, checkPrefixReclaimed, reclaimed, func() (string, error) {
+		if !purged || !untouched {
+			return "", errors.New("the namesake's deletion did not leave the bucket as it should")
+		}
+		return r.reclaimLost(ctx)
+	})
 
 	e.Step("delete the namespace")
 	gone := e.Check(ctx, checkTenantDeleted, "with its namespace a database's prefix is purged under Delete, and under Retain stays whole and marked",
@@ -168,7 +176,7 @@ func (r *orphansRun) judgeRetained(ctx context.Context, loaded error) (string, e
 	if loaded != nil {
 		return "", loaded
 	}
-	return "with its database gone the backup was whole and marked orphaned, and gave another database the document byte for byte",
+	return "with its database gone the backup was whole and said that it is orphaned, and gave another database the document byte for byte",
 		r.Do(ctx, OpBackupOrphaned, r.source.backupArgs())
 }
 
@@ -193,7 +201,7 @@ func (r *orphansRun) deleteNamesake(ctx context.Context) (string, error) {
 	if err := r.namesake.remove(ctx); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("the resource %s is gone, and so are the marker and %v", r.namesake.backup, r.namesake.stored.sortedKeys()),
+	return fmt.Sprintf("the resource %s is gone, and so are %v and any marker", r.namesake.backup, r.namesake.stored.sortedKeys()),
 		Await(ctx, "the backup resource to go", afterlife, func(ctx context.Context) error {
 			resource, err := r.fetch(ctx, OpBackup, r.namesake.backupArgs())
 			if resource != nil {
@@ -207,12 +215,13 @@ func (r *orphansRun) deleteNamesake(ctx context.Context) (string, error) {
 func (r *orphansRun) judgeNamesake(ctx context.Context) (string, error) {
 	const after = "a namesake was made and deleted under Delete"
 	if err := errors.Join(r.source.judgeKept(ctx, after), r.source.judgeResource(ctx, after)); err != nil {
+		r.sourceHarmed = isViolation(err)
 		return "", err
 	}
 	if !r.passed(checkPurged) {
 		return "", errors.New("the namesake's own backups were not seen to be purged")
 	}
-	return fmt.Sprintf("the resource %s, its marker and %v are as they were", r.source.backup, r.source.stored.sortedKeys()), nil
+	return fmt.Sprintf("the resource %s and %v are as they were%s", r.source.backup, r.source.stored.sortedKeys(), r.markerNote()), nil
 }
 
 func (r *orphansRun) deleteTenant(ctx context.Context) (string, error) {
@@ -227,8 +236,8 @@ func (r *orphansRun) deleteTenant(ctx context.Context) (string, error) {
 		return "", err
 	}
 	const after = "the namespace was deleted"
-	return fmt.Sprintf("the prefix of %s is gone; those of %s and of the earlier %s are whole, and their markers name them", r.restored.args.Name, r.kept.args.Name, r.source.args.Name),
-		errors.Join(r.restored.awaitPurged(ctx), r.kept.judgeKept(ctx, after), r.source.judgeKept(ctx, after))
+	return fmt.Sprintf("the prefix of %s is gone; those of %s and of the earlier %s are whole%s", r.restored.args.Name, r.kept.args.Name, r.source.args.Name, r.markerNote()),
+		errors.Join(r.restored.awaitPurged(ctx), r.kept.judgeKept(ctx, after), r.sourceStillKept(ctx, after))
 }
 
 func (r *orphansRun) judgeRestoredPrefix(ctx context.Context, loaded error) (string, error) {
@@ -243,6 +252,21 @@ func (r *orphansRun) judgeRestoredPrefix(ctx context.Context, loaded error) (str
 	if resource, err := r.restored.resource(ctx); err != nil || resource != nil {
 		return "", errors.Join(errors.New("the restored database was not seen to be deleted"), err)
 	}
-	return fmt.Sprintf("it stored %v under its own UID and marker, which went with it under Delete while its source's stayed", r.restored.stored.sortedKeys()),
-		errors.Join(r.restored.awaitPurged(ctx), r.source.judgeKept(ctx, "the database that was restored from it was deleted"))
+	return fmt.Sprintf("it stored %v under keys of its own%s; they went with it under Delete while its source's stayed", r.restored.stored.sortedKeys(), r.markerNote()),
+		errors.Join(r.restored.awaitPurged(ctx), r.sourceStillKept(ctx, "the database that was restored from it was deleted"))
+}
+
+// sourceStillKept does not blame a later step for what the namesake's deletion did.
+func (r *orphansRun) sourceStillKept(ctx context.Context, after string) error {
+	if r.sourceHarmed {
+		return errors.New("the source's backup had been harmed before")
+	}
+	return r.source.judgeKept(ctx, after)
+}
+
+func (r *orphansRun) markerNote() string {
+	if r.ownLayout() {
+		return " (declared: " + declaration.OwnBucketLayout + ")"
+	}
+	return ", with a marker that names the owner"
 }

@@ -87,7 +87,8 @@ func (r *orphansRun) judgePlan(ctx context.Context) (string, error) {
 		watched := time.Since(r.plan.tempted)
 		fired, err := r.scheduled(ctx)
 		keys, listErr := r.source.keys(ctx)
-		before := slices.Concat(r.plan.fired, r.plan.keys)
+		// Where keys go by name, the namesake's own backup is among the source's.
+		before := slices.Concat(r.plan.fired, r.plan.keys, r.namesake.stored.sortedKeys())
 		if news := slices.DeleteFunc(slices.Concat(fired, keys), func(name string) bool { return slices.Contains(before, name) }); len(news) > 0 {
 			return Violation("after the plan said that it had stopped, there came %v", news)
 		}

@@ -3,8 +3,12 @@ package scenarios
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/assay/assay/internal/declaration"
 )
 
 // backedUp is a database of which the scenario takes one backup.
@@ -37,17 +41,30 @@ func (b *backedUp) backUp(ctx context.Context) error {
 	if err := b.Do(ctx, OpBackup, b.backupArgs()); err != nil {
 		return err
 	}
-	now, err := b.stockWith(ctx, b.uid)
+	now, err := b.stockWith(ctx, b.keyPart)
 	if err != nil {
 		return err
 	}
 	// The marker is set apart, since an operator may add to it later.
 	b.stored = maps.Clone(now)
-	maps.DeleteFunc(b.stored, func(_ string, content []byte) bool { return b.isMarker(content) })
+	maps.DeleteFunc(b.stored, func(key string, content []byte) bool { return b.isMarker(content) || slices.Contains(b.earlier, key) })
 	if len(b.stored) == 0 {
-		return Violation("the backup %s is done, but stored nothing under a key that holds its database's UID %s", b.backup, b.uid)
+		err = Violation("the backup %s is done, but stored nothing new under a key that holds %s", b.backup, b.keyPart)
+	} else {
+		err = b.marked(now)
 	}
-	_, err = b.markerIn(now)
+	if err != nil && b.foreign && !b.ownLayout() {
+		// Another operator never promised our layout.
+		return fmt.Errorf("%w: %s; declare %s, and give database.backupKeys", errors.ErrUnsupported, err.Error(), declaration.OwnBucketLayout)
+	}
+	return err
+}
+
+// marked returns nil if a marker says whose the objects are, or none is promised.
+func (h *holding) marked(prefix stock) (err error) {
+	if !h.ownLayout() {
+		_, err = h.markerIn(prefix)
+	}
 	return err
 }
 
@@ -76,15 +93,14 @@ func (h *holding) markerIn(prefix stock) (key string, err error) {
 
 // judgeKept returns nil if the backup is whole, and a marker still says whose it is.
 func (b *backedUp) judgeKept(ctx context.Context, after string) error {
-	now, err := b.stockWith(ctx, b.uid)
+	now, err := b.stockWith(ctx, b.keyPart)
 	if err != nil {
 		return err
 	}
 	if err := b.stored.intactIn(now, after); err != nil {
 		return err
 	}
-	_, err = b.markerIn(now)
-	return err
+	return b.marked(now)
 }
 
 func (b *backedUp) judgeResource(ctx context.Context, after string) error {

@@ -14,12 +14,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/declaration"
 	"github.com/assay/assay/internal/orphan"
 	"github.com/assay/assay/internal/shared/backupstore"
 )
 
 // strand makes a true orphan as an impatient administrator does: a database under Delete goes without its finalizers.
 func (r *orphansRun) strand(ctx context.Context) error {
+	if r.ownLayout() {
+		return fmt.Errorf("%w: assay orphans needs markers, and the profile declares %s", errors.ErrUnsupported, declaration.OwnBucketLayout)
+	}
 	if o, err := r.ObjectOf(OpDelete, r.lost.args); err != nil {
 		return err
 	} else if o.GroupVersionKind().Group != orphan.Group {

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/internal/declaration"
+	"github.com/assay/assay/internal/orphan"
 )
 
 // afterlife is how long a database's objects may stay in the bucket once its resource is gone.
@@ -45,11 +49,7 @@ func (e *estate) skipUnlessDeletable(ctx context.Context, checks []string) bool 
 	if e.CanDeleteBackups() {
 		return false
 	}
-	for _, id := range checks {
-		e.Check(ctx, id, "the check is made", func() (string, error) {
-			return "", fmt.Errorf("%w: the profile's resource does not use .DeleteBackups", errors.ErrUnsupported)
-		})
-	}
+	e.skip(ctx, fmt.Errorf("%w: the profile's resource does not use .DeleteBackups", errors.ErrUnsupported), checks...)
 	return true
 }
 
@@ -61,11 +61,17 @@ func (e *estate) openBucket(ctx context.Context) (err error) {
 	return e.Do(ctx, OpStore, Args{Store: e.store})
 }
 
-// holding is one database of an estate. Its objects in the bucket are those with its UID in their keys.
+// holding is one database of an estate. Its objects in the bucket are those with its UID in their keys, or
+// what the profile gives in place of that.
 type holding struct {
 	*estate
 	args Args
 	uid  string
+	// keyPart is what its keys hold, and earlier are the keys that held that before it was made: a namesake's.
+	keyPart string
+	earlier []string
+	// foreign says that its resource is of another API group than that whose layout of a bucket we know.
+	foreign bool
 	// err is why its set-up did not succeed.
 	err error
 }
@@ -76,6 +82,9 @@ func (e *estate) holding(name string, deleteBackups bool) *holding {
 
 // ask starts an operation that creates the database.
 func (h *holding) ask(ctx context.Context, operation string) (Operation, error) {
+	if err := h.learnLayout(ctx); err != nil {
+		return nil, err
+	}
 	op, err := h.Start(ctx, operation, h.args)
 	if err != nil {
 		return nil, err
@@ -84,8 +93,21 @@ func (h *holding) ask(ctx context.Context, operation string) (Operation, error) 
 	if resource == nil {
 		return nil, errors.Join(fmt.Errorf("the operation %s left no resource for %s", operation, h.args.Name), err)
 	}
-	h.uid = string(resource.GetUID())
+	h.uid, h.foreign = string(resource.GetUID()), resource.GroupVersionKind().Group != orphan.Group
+	h.keyPart = cmp.Or(h.keyPart, h.uid)
 	return op, nil
+}
+
+func (e *estate) ownLayout() bool { return e.Declares(declaration.OwnBucketLayout) }
+
+func (h *holding) learnLayout(ctx context.Context) (err error) {
+	if !h.ownLayout() || h.args.Store.Name == "" {
+		return nil
+	}
+	if h.keyPart, err = h.Declared.BackupKeys(h.args); err == nil && h.bucket != nil {
+		h.earlier, err = h.keysWith(ctx, h.keyPart)
+	}
+	return err
 }
 
 // halfMake returns once the creation is failing, and has put something into the bucket.
@@ -158,7 +180,10 @@ func (e *estate) keysWith(ctx context.Context, part string) ([]string, error) {
 	return keys, err
 }
 
-func (h *holding) keys(ctx context.Context) ([]string, error) { return h.keysWith(ctx, h.uid) }
+func (h *holding) keys(ctx context.Context) ([]string, error) {
+	keys, err := h.keysWith(ctx, h.keyPart)
+	return slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(h.earlier, key) }), err
+}
 
 // purged returns nil if the bucket holds nothing of the database's.
 func (h *holding) purged(ctx context.Context) error {

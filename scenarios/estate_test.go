@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/declaration"
 	"github.com/assay/assay/internal/shared/backupstore/storetest"
 )
 
@@ -54,6 +55,13 @@ func (*toy) CanDeleteVolumes() bool           { return true }
 func (y *toy) Client() client.WithWatch       { return y.api }
 func (y *toy) CanDeleteBackups() bool         { return y.Supports("DeleteBackups") }
 func (y *toy) Supports(operation string) bool { return !slices.Contains(y.lacks, operation) }
+
+func (y *toy) BackupKeys(args Args) (string, error) { return "by-name/" + args.Name + "/", nil }
+
+// Declares goes with a toy that lacks our layout, unless it also lacks the declaration.
+func (y *toy) Declares(name string) bool {
+	return name == declaration.OwnBucketLayout && !y.Supports("our layout") && y.Supports("the declaration")
+}
 
 func (y *toy) StartAgent(context.Context, Agent) (*AgentPod, error) { return &AgentPod{Dialer: y}, nil }
 
@@ -151,7 +159,7 @@ func playToy(t *testing.T, s Scenario, run func(context.Context, *estate) error,
 		defer server.Close()
 		go func() { _ = server.Serve(y) }()
 		go y.operate(t)
-		e := &estate{T: &T{Fixture: y, Recorder: NewRecorder(s.Name, &weather{}, func(string) {})}}
+		e := &estate{T: &T{Fixture: y, Recorder: NewRecorder(s.Name, &weather{}, func(string) {}), Declared: y}}
 		e.write = func(context.Context, Args) error { return nil }
 		e.read = func(context.Context, Args) error {
 			if flaw == "restores nothing" {
@@ -184,7 +192,6 @@ func TestEachFlawFailsItsTeardownCheck(t *testing.T) {
 	}
 	require.ElementsMatch(t, teardown().Checks, play("")[evidence.Pass])
 	for flaw, check := range map[string]string{
-		"no finalizer after create-failing":   checkFailedCreate,
 		"no finalizer after create-retrying":  checkRetryingCreate,
 		"takes its finalizer to mean created": checkCreateResumes,
 		"gives a clean-up up":                 checkCleanupRetried,
@@ -200,6 +207,10 @@ func TestEachFlawFailsItsTeardownCheck(t *testing.T) {
 		// What is left of a case may be what the namespace trips over.
 		assert.Equal(t, []string{check}, slices.DeleteFunc(play(flaw)[evidence.Fail], func(id string) bool { return id == checkNamespaceGoes && id != check }), flaw)
 	}
+	// The other cases that begin with a failing creation leak too, and are still judged.
+	leaky := play("no finalizer after create-failing")
+	assert.Equal(t, []string{checkFailedCreate, checkOperatorDown, checkCleanupRetried, checkForeignFinalizer}, leaky[evidence.Fail])
+	assert.Contains(t, leaky[evidence.Pass], checkRetryingCreate)
 	assert.ElementsMatch(t, teardown().Checks, play("makes nothing")[evidence.Inconclusive])
 	assert.Equal(t, []string{checkCleanupRetried}, play("keeps the old key")[evidence.Inconclusive], "the fault did not take effect")
 
@@ -262,4 +273,24 @@ func TestEachFlawFailsItsBackupOrphansCheck(t *testing.T) {
 	partial := play("", OpRestore, OpPlan, OpCreateFailing)
 	assert.ElementsMatch(t, []string{checkPurged, checkNamesakeUntouched, checkTenantDeleted}, partial[evidence.Pass])
 	assert.Len(t, partial[evidence.Skipped], 4)
+}
+
+func TestABucketOfTheOperatorsOwnLayout(t *testing.T) {
+	play := func(flaw string, lacks ...string) map[evidence.Verdict][]string {
+		return playToy(t, backupOrphans(), runBackupOrphans, flaw, append(lacks, "our layout")...)
+	}
+	sound := play("")
+	assert.Equal(t, []string{checkPrefixReclaimed}, sound[evidence.Skipped])
+	assert.Len(t, sound[evidence.Pass], 6)
+	assert.Contains(t, play("", "the declaration")[evidence.Fail], checkRetainedRestorable)
+	for flaw, check := range map[string]string{
+		"never purges":                 checkPurged,
+		"always purges":                checkRetainedRestorable,
+		"purges by name":               checkNamesakeUntouched,
+		"the plan takes to a namesake": checkPlanStopped,
+		"purges all with a namespace":  checkTenantDeleted,
+	} {
+		assert.Contains(t, play(flaw)[evidence.Fail], check, "no declaration excuses an operator that %s", flaw)
+	}
+	assert.Len(t, playToy(t, teardown(), runTeardown, "", "our layout")[evidence.Pass], 6)
 }

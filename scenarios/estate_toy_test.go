@@ -82,6 +82,9 @@ func (y *toy) send(operation string, args Args) (done func() bool, err error) {
 			o.SetUID(uuid.NewUUID())
 			d = &toyDatabase{Owner: backupstore.Owner{Cluster: "cluster", Namespace: "ns", Name: args.Name, UID: string(o.GetUID())}, args: args, creation: operation}
 			y.databases[args.Name], d.folder, err = d, d.Folder(), y.api.Create(y.ctx, o)
+			if !y.Supports("our layout") {
+				d.folder = "by-name/" + args.Name + "/"
+			}
 		}
 		done = func() bool { return d.ready || operation != OpCreate && d.everMarked }
 	case OpDelete, OpDeleteFailing:
@@ -125,7 +128,7 @@ func (y *toy) reconcile(d *toyDatabase) error {
 			marker.Cluster = ""
 		}
 		content, err := json.Marshal(marker)
-		if y.flaw != "makes nothing" {
+		if y.flaw != "makes nothing" && y.Supports("our layout") {
 			y.bucket.Put(d.folder+backupstore.MarkerFile, content, 0)
 		}
 		if err = errors.Join(err, y.api.Create(y.ctx, d.claim())); err != nil || y.flaw == "no finalizer after "+d.creation {
@@ -179,8 +182,11 @@ func (y *toy) finalize(d *toyDatabase, o *unstructured.Unstructured) error {
 		if y.flaw == "purges by name" {
 			prefix = strings.TrimSuffix(prefix, d.UID+"/")
 		}
-		y.bucket.Remove(y.bucket.Keys(prefix)...)
+		if y.Supports("our layout") || y.flaw == "purges by name" {
+			y.bucket.Remove(y.bucket.Keys(prefix)...)
+		}
 		for _, name := range d.backups {
+			y.bucket.Remove(y.bucket.Keys(d.folder + name + "/")...)
 			if y.flaw != "leaves backup resources" {
 				errs = append(errs, y.api.Delete(y.ctx, toyObject("MongoDBBackup", name)))
 			}

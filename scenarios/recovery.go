@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/assay/assay/internal/declaration"
 )
 
 const (
@@ -49,6 +51,8 @@ type recoveryRun struct {
 	seeded   contents
 	ledger   ledger
 	accounts accountTrial
+	// lateUnwritten is why the source may lack the document that follows the backup.
+	lateUnwritten error
 }
 
 // site is a database, with a client that has its administrator's account.
@@ -85,6 +89,10 @@ func runRecovery(ctx context.Context, t *T) error {
 		return err
 	}
 
+	// Whatever becomes of the backup and the restores, the source can be judged.
+	defer t.Check(ctx, checkSourceUnchanged, "the source has all that was written to it and nothing else, and still serves its application",
+		func() (string, error) { return r.compareSource(ctx) })
+
 	t.Step("back up while writes go on and a password changes")
 	const identical = "the restored documents are byte for byte the source's, and a write made after the backup is absent"
 	if err := r.backUp(ctx); err != nil {
@@ -94,14 +102,21 @@ func runRecovery(ctx context.Context, t *T) error {
 
 	t.Step("restore into an empty database, and try one that is not")
 	fence, _ := watch()
-	nonempty := inBackground(func() (string, error) { return r.restoreIntoUsed(ctx) })
+	expectUsed, intoUsed := "a restore into a database with data is refused for that reason, and the data is untouched and in service", r.restoreIntoUsed
+	if t.Declares(declaration.RestoreInPlace) {
+		expectUsed, intoUsed = "a restore into a database with data (declared: "+declaration.RestoreInPlace+") leaves the backup's data there, unmixed and in service", r.restoreInPlace
+	}
+	nonempty := inBackground(func() (string, error) { return intoUsed(ctx) })
 	err := fence.during(ctx, func() error { return t.Do(ctx, OpRestore, r.target.restoreArgs("restore")) })
+	if err == nil {
+		err = r.adoptAccounts(ctx, r.target)
+	}
+	t.Check(ctx, checkNonemptyRefused, expectUsed, nonempty)
 	if err != nil {
 		fence.record(ctx, err)
 		t.Check(ctx, checkIdentical, identical, func() (string, error) { return "", err })
 		return nil
 	}
-	t.Check(ctx, checkNonemptyRefused, "a restore into a database with data is refused for that reason, and the data is untouched and in service", nonempty)
 
 	t.Step("inspect the target, and try a damaged archive")
 	damaged := inBackground(func() (string, error) { return r.restoreDamaged(ctx) })
@@ -110,10 +125,7 @@ func runRecovery(ctx context.Context, t *T) error {
 
 	t.Step("let the applications in")
 	fence.record(ctx, fence.lift(ctx, func() error { return t.Do(ctx, OpInspect, r.target.restoreArgs("restore")) }))
-	t.Check(ctx, checkCredentialsKept, "the target refuses the source's accounts and accepts its own, though a password changed during the backup",
-		func() (string, error) { return r.tryAccounts(ctx) })
-	t.Check(ctx, checkSourceUnchanged, "the source has all that was written to it and nothing else, and still serves its application",
-		func() (string, error) { return r.compareSource(ctx) })
+	r.checkAccounts(ctx)
 	return nil
 }
 
@@ -141,14 +153,29 @@ func (r *recoveryRun) setUp(ctx context.Context) (healthy bool, err error) {
 		if s.Database, healthy = createHealthy(ctx, r.T, s.args); !healthy {
 			return false, nil
 		}
-		c, err := mongo.Connect(s.Options(s.Admin).SetTimeout(patience))
-		if err != nil {
+		if err := s.connect(ctx); err != nil {
 			return false, err
 		}
-		context.AfterFunc(ctx, func() { disconnect(context.WithoutCancel(ctx), c) })
-		s.data = c.Database(s.Name)
 	}
 	return true, nil
+}
+
+// connect opens data, for as long as ctx lasts.
+func (s *site) connect(ctx context.Context) error {
+	c, err := mongo.Connect(s.Options(s.Admin).SetTimeout(patience))
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { disconnect(context.WithoutCancel(ctx), c) })
+	s.data = c.Database(s.Name)
+	return nil
+}
+
+func (r *recoveryRun) restore(ctx context.Context, s *site, name string) error {
+	if err := r.Do(ctx, OpRestore, s.restoreArgs(name)); err != nil {
+		return err
+	}
+	return r.adoptAccounts(ctx, s)
 }
 
 func (r *recoveryRun) fill(ctx context.Context) (err error) {
@@ -167,11 +194,8 @@ func (r *recoveryRun) backUp(ctx context.Context) error {
 	close(done)
 	_, r.ledger.broken = writes()
 	r.accounts.changes, r.accounts.broken = changes()
-	if err != nil {
-		return err
-	}
-	_, err = r.source.data.Collection(typesCollection).InsertOne(ctx, lateDocument)
-	return err
+	_, r.lateUnwritten = r.source.data.Collection(typesCollection).InsertOne(ctx, lateDocument)
+	return errors.Join(err, r.lateUnwritten)
 }
 
 func (r *recoveryRun) checkRestored(ctx context.Context, identical string) {
@@ -208,7 +232,7 @@ func (r *recoveryRun) checkRestored(ctx context.Context, identical string) {
 
 func (r *recoveryRun) compareSource(ctx context.Context) (string, error) {
 	now, err := readContents(ctx, r.source.data)
-	if err != nil {
+	if err = errors.Join(err, r.lateUnwritten); err != nil {
 		return "", err
 	}
 	held, err := readLedger(ctx, r.source.data)

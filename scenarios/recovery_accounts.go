@@ -11,6 +11,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
+
+	"github.com/assay/assay/internal/declaration"
 )
 
 const (
@@ -100,16 +102,26 @@ type accountFindings struct {
 	doubt error
 }
 
-func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
-	try := func(s *site, account options.Credential) login {
-		return login{account.Username, attempt(ctx, s.Options(account), s.Name, readAny)}
+func (s *site) try(ctx context.Context, account options.Credential) login {
+	return login{account.Username, attempt(ctx, s.Options(account), s.Name, readAny)}
+}
+
+func (r *recoveryRun) checkAccounts(ctx context.Context) {
+	expected, try := "the target refuses the source's accounts and accepts its own, though a password changed during the backup", r.tryAccounts
+	if r.Declares(declaration.RestoreBringsAccounts) {
+		expected, try = "the target accepts the source's accounts (declared: "+declaration.RestoreBringsAccounts+"), each with one password", r.tryBroughtAccounts
 	}
+	r.Check(ctx, checkCredentialsKept, expected, func() (string, error) { return try(ctx) })
+}
+
+func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
+	try := func(s *site, account options.Credential) login { return s.try(ctx, account) }
 	// The operator may take a moment to let its application account in again.
 	err := settle(ctx, "the target to accept its application account", patience, func(context.Context) error {
 		return judgeServed(try(r.target, r.target.Application).answer)
 	})
 	a, distinct := &r.accounts, onlyOf(r.source.Database, r.target.Database)
-	f := accountFindings{shared: len(distinct) < 2}
+	f := accountFindings{shared: len(distinct) < len(withPasswords(r.source.Database))}
 	for _, account := range append(distinct, a.sourceOnly, a.auditors[a.changes%2]) {
 		f.foreign, f.controls = append(f.foreign, try(r.target, account)), append(f.controls, try(r.source, account))
 	}
@@ -126,11 +138,16 @@ func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
 // onlyOf returns the source's accounts but those that the target had too before the restore, as it does
 // when a profile gives every database the same Secret.
 func onlyOf(source, target *Database) []options.Credential {
-	return slices.DeleteFunc([]options.Credential{source.Admin, source.Application}, func(a options.Credential) bool {
+	return slices.DeleteFunc(withPasswords(source), func(a options.Credential) bool {
 		return slices.ContainsFunc([]options.Credential{target.Admin, target.Application}, func(b options.Credential) bool {
 			return a.Username == b.Username && a.Password == b.Password && a.AuthSource == b.AuthSource
 		})
 	})
+}
+
+// withPasswords leaves out x509 accounts, whose coming across shows in the target's list alone.
+func withPasswords(db *Database) []options.Credential {
+	return slices.DeleteFunc([]options.Credential{db.Admin, db.Application}, func(a options.Credential) bool { return a.AuthMechanism == mechanismX509 })
 }
 
 func (a *accountTrial) judge(f accountFindings) error {
@@ -150,7 +167,7 @@ func (a *accountTrial) judge(f accountFindings) error {
 	}
 	for _, name := range f.target {
 		if slices.Contains(f.source, name) && !slices.Contains(a.listed, name) {
-			errs = append(errs, Violation("the target has gained the source's account %s", name))
+			errs = append(errs, Violation("the target has gained the source's account %s%s", name, unlessDeclared(declaration.RestoreBringsAccounts)))
 		}
 	}
 	if a.changes < leastChanges {

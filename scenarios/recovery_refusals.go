@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/minio/minio-go/v7"
 	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/assay/assay/internal/declaration"
 )
 
 // judgeRefused is given how an operation ended. Only a refusal for the given reason counts.
@@ -25,18 +28,66 @@ func judgeRefused(what string, ended error, reason string) error {
 	return nil
 }
 
-// restoreIntoUsed gives the spare a collection that the backup has too, and one that it has not.
-func (r *recoveryRun) restoreIntoUsed(ctx context.Context) (string, error) {
-	for _, name := range []string{typesCollection, "own"} {
+const ownCollection = "own"
+
+// useSpare gives the spare a collection that the backup has too, and one that it has not.
+func (r *recoveryRun) useSpare(ctx context.Context) (contents, error) {
+	for _, name := range []string{typesCollection, ownCollection} {
 		if _, err := r.spare.data.Collection(name).InsertOne(ctx, bson.D{{Key: "_id", Value: "the spare's own"}}); err != nil {
-			return "", err
+			return nil, err
 		}
 	}
-	before, err := readContents(ctx, r.spare.data)
+	return readContents(ctx, r.spare.data)
+}
+
+func (r *recoveryRun) spareServes(ctx context.Context) error {
+	return settle(ctx, "the spare to serve its application", patience, func(ctx context.Context) error {
+		return judgeServed(attempt(ctx, r.spare.Options(r.spare.Application), r.spare.Name, readAny))
+	})
+}
+
+func (r *recoveryRun) restoreInPlace(ctx context.Context) (string, error) {
+	before, err := r.useSpare(ctx)
+	if err == nil {
+		err = r.restore(ctx, r.spare, "into-used")
+	}
 	if err != nil {
 		return "", err
 	}
-	refused := judgeRefused("the restore", r.Do(ctx, OpRestore, r.spare.restoreArgs("into-used")), RefusedNotEmpty)
+	after, err := readContents(ctx, r.spare.data)
+	if err != nil {
+		return "", err
+	}
+	observed, err := judgeReplaced(r.seeded, before, after)
+	if err == nil && r.Supports(OpInspect) {
+		err = r.Do(ctx, OpInspect, r.spare.restoreArgs("into-used"))
+	}
+	if err != nil {
+		return "", err
+	}
+	return observed + ", and the application account reads it", r.spareServes(ctx)
+}
+
+// judgeReplaced lets a collection that the backup lacks stay as it was or go, since either is what a
+// user who restores over data may have asked for.
+func judgeReplaced(backup, before, after contents) (string, error) {
+	want, fate := maps.Clone(backup), "is gone"
+	if _, kept := after[ownCollection]; kept {
+		want[ownCollection], fate = before[ownCollection], "is as it was"
+	}
+	return "it holds exactly the backup's collections, documents and indexes; a collection that the backup lacks " + fate, judgeUnchanged(want, after)
+}
+
+func (r *recoveryRun) restoreIntoUsed(ctx context.Context) (string, error) {
+	before, err := r.useSpare(ctx)
+	if err != nil {
+		return "", err
+	}
+	ended := r.restore(ctx, r.spare, "into-used")
+	refused := judgeRefused("the restore", ended, RefusedNotEmpty)
+	if ended == nil {
+		refused = fmt.Errorf("%w%s", refused, unlessDeclared(declaration.RestoreInPlace))
+	}
 	after, err := readContents(ctx, r.spare.data)
 	if err != nil {
 		return "", errors.Join(refused, err)
@@ -44,10 +95,7 @@ func (r *recoveryRun) restoreIntoUsed(ctx context.Context) (string, error) {
 	if err := errors.Join(refused, judgeUnchanged(before, after)); err != nil {
 		return "", err
 	}
-	return "it was refused as not empty; both collections are as they were, and the application account reads them",
-		settle(ctx, "the spare to serve its application", patience, func(ctx context.Context) error {
-			return judgeServed(attempt(ctx, r.spare.Options(r.spare.Application), r.spare.Name, readAny))
-		})
+	return "it was refused as not empty; both collections are as they were, and the application account reads them", r.spareServes(ctx)
 }
 
 // restoreDamaged comes after the same backup was restored whole, which is its control.

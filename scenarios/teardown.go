@@ -76,10 +76,7 @@ func runTeardown(ctx context.Context, e *estate) (err error) {
 
 	e.Step("delete databases that were never made, one with a store that refuses")
 	const removed = "a delete removes the resource, and all that its failing creation had put into the bucket"
-	heard := e.Check(ctx, checkFailedCreate, removed, func() (string, error) { return r.failed.removeHalfMade(ctx) })
-	if !heard {
-		return nil
-	}
+	e.Check(ctx, checkFailedCreate, removed, func() (string, error) { return r.failed.removeHalfMade(ctx) })
 	e.Check(ctx, checkRetryingCreate, removed, func() (string, error) { return r.retrying.removeHalfMade(ctx) })
 	r.held.attempt(func() error { return r.failCleanup(ctx) })
 
@@ -143,7 +140,7 @@ func (r *teardownRun) deleteNamespace(ctx context.Context) (string, error) {
 	left, err := r.keysWith(ctx, "")
 	// What the other cases have left is theirs to report.
 	left = slices.DeleteFunc(left, func(key string) bool {
-		return slices.ContainsFunc([]*holding{r.retrying, r.resumed, r.down, r.held, r.shared}, func(h *holding) bool { return h.uid != "" && strings.Contains(key, h.uid) })
+		return slices.ContainsFunc([]*holding{r.failed, r.retrying, r.resumed, r.down, r.held, r.shared}, func(h *holding) bool { return h.uid != "" && strings.Contains(key, h.uid) })
 	})
 	if len(left) > 0 {
 		return "", Violation("every database is gone, and the bucket still holds %v", left)

@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/internal/declaration"
 )
 
 // genericTeardown is the scenario for an operator whose databases keep nothing in a bucket. What must go
@@ -91,6 +93,8 @@ func (e *estate) noBucket() string {
 		return fmt.Sprintf("the profile has no %q", OpStore)
 	case !e.Supports(OpCreateFailing):
 		return fmt.Sprintf("the profile has no %q", OpCreateFailing)
+	case e.ownLayout():
+		return "the profile declares " + declaration.OwnBucketLayout
 	case !e.CanDeleteBackups():
 		return "the profile's resource does not use .DeleteBackups"
 	}

@@ -9,11 +9,12 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/base64"
 	"encoding/pem"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -30,19 +31,25 @@ import (
 func TestASecondProfile(t *testing.T) {
 	t.Parallel()
 	const noScale = `the profile has no "scale"`
-	basics := map[string]string{"monitoring.live": "the profile has no database.metrics", "renewal.ca-overlap": `the profile has no "rotate-ca"`}
+	basics := map[string]string{"renewal.ca-overlap": `the profile has no "rotate-ca"`}
 	skipped := map[string]map[string]string{
 		"standalone": basics,
 		"cluster":    basics,
-		"scaling":    {"scale.3-5": noScale, "scale.5-7": noScale, "scale.7-3": noScale, "scale.volumes-released": noScale},
-		"chaos":      {"chaos.recovers": noScale},
+		"scaling":    {"scale.3-4": noScale, "scale.4-3": noScale, "scale.volumes-released": noScale},
+		"chaos":      {"chaos.recovers": noScale, "chaos.votes-removed-first": noScale, "chaos.volumes-released": noScale},
 	}
 	out := t.TempDir()
-	require.Zero(t, start(t, assay(t), "run", "--subject", plainProfile(t), "--out", out, "--lab", sharedLab(t), "--parallel", "2").exitCode())
+	plain := newPlain(t)
+	require.Zero(t, plain.start("profile.yaml", "run", "--out", out, "--parallel", "2").exitCode())
 	v := intact(t, filepath.Join(out, "latest"))
-	require.Len(t, v.Scenarios, len(scenarios.Builtin()))
+	suite, err := scenarios.Suite(2)
+	require.NoError(t, err)
+	suite, err = scenarios.WithSizes(suite, []int{3, 4, 3})
+	require.NoError(t, err)
+	require.Len(t, v.Scenarios, len(suite))
+	plain.assertNoSecretIn(out)
 
-	for _, declared := range scenarios.Builtin() {
+	for _, declared := range suite {
 		ran := v.Scenarios[slices.IndexFunc(v.Scenarios, func(s evidence.Scenario) bool { return s.Scenario == declared.Name })]
 		reasons, supported := skipped[ran.Scenario]
 		if !supported {
@@ -70,35 +77,95 @@ func TestASecondProfile(t *testing.T) {
 	}
 }
 
-// plainProfile completes testdata/plain with an image, certificates and passwords.
-func plainProfile(t *testing.T) string {
+// TestAVariantOfTheSecondProfile covers the fields that profile.yaml leaves out, and a declaration.
+func TestAVariantOfTheSecondProfile(t *testing.T) {
+	t.Parallel()
+	out := t.TempDir()
+	require.Zero(t, newPlain(t).start("relaxed.yaml", "run", "standalone", "--out", out).exitCode())
+	v := intact(t, filepath.Join(out, "latest"))
+	assert.Equal(t, evidence.Pass, checkOf(t, v.Scenarios[0], "monitoring.live").Verdict)
+	plaintext := checkOf(t, v.Scenarios[0], "tls.plaintext-refused")
+	assert.Equal(t, evidence.Pass, plaintext.Verdict)
+	assert.Contains(t, plaintext.Observed, "requires authentication")
+	report, err := os.ReadFile(filepath.Join(out, "latest", evidence.ReportMarkdown))
+	require.NoError(t, err)
+	assert.Contains(t, string(report), "The till cannot speak TLS.")
+}
+
+// TestScalingWithMembersFoundByOwner is the only scaling in which nobody knows beforehand which pods will go.
+func TestScalingWithMembersFoundByOwner(t *testing.T) {
+	t.Parallel()
+	out := t.TempDir()
+	require.Zero(t, start(t, assay(t), "run", "scaling", "--subject", "testdata/owned.yaml", "--sizes", "4,3,4", "--out", out, "--lab", sharedLab(t)).exitCode())
+	scaling := intact(t, filepath.Join(out, "latest")).Scenarios[0]
+	assert.Contains(t, checkOf(t, scaling, "scale.4-3").Observed, "db-3 had no vote")
+	assert.Contains(t, checkOf(t, scaling, "scale.3-4").Observed, "4 voting members")
+	assert.Contains(t, checkOf(t, scaling, "scale.volumes-released").Observed, "1 claims of removed members are gone, and 3 others")
+}
+
+// plain is a copy of testdata/plain, with an image, and values for its variables.
+type plain struct {
+	t         *testing.T
+	dir       string
+	variables map[string]string
+}
+
+func newPlain(t *testing.T) plain {
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/plain")))
 	saveStarter(t, filepath.Join(dir, "starter.tar"))
 
-	root := issue(t, nil, &x509.Certificate{
-		Subject: pkix.Name{CommonName: "shop root"}, NotAfter: time.Now().Add(72 * time.Hour),
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	})
-	server := func(life time.Duration) string {
-		leaf := issue(t, root, &x509.Certificate{
-			// Members know each other by their organisation.
-			Subject: pkix.Name{CommonName: "member", Organization: []string{"shop"}}, DNSNames: []string{"*.peers"}, NotAfter: time.Now().Add(life),
+	authority := func(name string) *issued {
+		return issue(t, nil, &x509.Certificate{
+			Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(72 * time.Hour),
+			IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		})
+	}
+	// Members know each other by their organisation.
+	pair := func(parent *issued, name, organisation string, life time.Duration) string {
+		leaf := issue(t, parent, &x509.Certificate{
+			Subject: pkix.Name{CommonName: name, Organization: []string{organisation}}, DNSNames: []string{"*.peers"}, NotAfter: time.Now().Add(life),
 			KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 		})
 		key, err := x509.MarshalPKCS8PrivateKey(leaf.key)
 		require.NoError(t, err)
-		return base64.StdEncoding.EncodeToString(append(leaf.pem(), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...))
+		return string(append(leaf.pem(), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...))
 	}
-	values := map[string]string{
-		"ROOT": base64.StdEncoding.EncodeToString(root.pem()), "FIRST": server(24 * time.Hour), "SECOND": server(48 * time.Hour),
-		"DBA_PHRASE": "p" + rand.Text(), "SHOP_PHRASE": "p" + rand.Text(),
+	const day = 24 * time.Hour
+	root, metricsRoot := authority("shop root"), authority("metrics root")
+	return plain{t, dir, map[string]string{
+		"root": string(root.pem()), "metricsRoot": string(metricsRoot.pem()),
+		"first": pair(root, "member", "shop", day), "second": pair(root, "member", "shop", 2*day),
+		"client": pair(root, "anyone", "clients", day), "dba": pair(root, "dba", "clients", day), "metrics": pair(metricsRoot, "metrics", "shop", day),
+		"rootPhrase": rand.Text(), "shopPhrase": rand.Text(), "metricsPhrase": rand.Text(),
+	}}
+}
+
+// flags are those that every command on the subject needs.
+func (p plain) flags() []string {
+	flags := []string{"--lab", sharedLab(p.t)}
+	for name, value := range p.variables {
+		flags = append(flags, "--set", name+"="+value)
 	}
-	path := filepath.Join(dir, "profile.yaml")
-	text, err := os.ReadFile(path)
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(path, []byte(os.Expand(string(text), func(name string) string { return values[name] })), 0o600))
-	return path
+	return flags
+}
+
+func (p plain) start(profile string, args ...string) *process {
+	return start(p.t, assay(p.t), slices.Concat(args, p.flags(), []string{"--subject", filepath.Join(p.dir, profile)})...)
+}
+
+func (p plain) assertNoSecretIn(dir string) {
+	_, key, _ := strings.Cut(p.variables["dba"], "PRIVATE KEY-----\n")
+	require.NoError(p.t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		for _, secret := range []string{p.variables["rootPhrase"], p.variables["shopPhrase"], p.variables["metricsPhrase"], key[64+1 : 64+41]} {
+			assert.False(p.t, bytes.Contains(content, []byte(secret)), "%s holds %s", path, secret)
+		}
+		return err
+	}))
 }
 
 func saveStarter(t *testing.T, path string) {

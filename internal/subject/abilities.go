@@ -24,12 +24,29 @@ func (p Profile) NoData() error {
 
 // DeletesVolumes says whether Values.DeleteVolumes makes any difference to the database's resource.
 func (s *Subject) DeletesVolumes() bool {
-	// The template was tried when the profile was loaded.
-	render := func(deleteVolumes bool) string {
-		text, _ := s.Render(s.Database.Resource, Values{Namespace: "namespace", Images: s.Images, Name: "db", Members: 3, DeleteVolumes: deleteVolumes})
-		return text
+	return s.resourceWith(Values{DeleteVolumes: true}) != s.resourceWith(Values{})
+}
+
+// DeletesBackups says the same of Values.DeleteBackups.
+func (s *Subject) DeletesBackups() bool {
+	store := Store{Name: "store"}
+	return s.resourceWith(Values{Store: store, DeleteBackups: true}) != s.resourceWith(Values{Store: store})
+}
+
+// DatabaseGroup returns the API group of the database's resource.
+func (s *Subject) DatabaseGroup() string {
+	objects, _ := ParseManifests([]byte(s.resourceWith(Values{})))
+	if len(objects) == 0 {
+		return ""
 	}
-	return render(true) != render(false)
+	return objects[0].GroupVersionKind().Group
+}
+
+// resourceWith drops the error, since the template was tried when the profile was loaded.
+func (s *Subject) resourceWith(v Values) string {
+	v.Namespace, v.Images, v.Name, v.Members = "namespace", s.Images, "db", 3
+	text, _ := s.Render(s.Database.Resource, v)
+	return text
 }
 
 // SideBySide says whether several instances of the operator can run in one cluster.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"text/tabwriter"
 
 	"golang.org/x/sync/errgroup"
@@ -72,11 +73,16 @@ func matrix(ctx context.Context, _ []string) error {
 	outcomes, errs := make([]outcome, len(all)), make([]error, len(all))
 	var group errgroup.Group
 	group.SetLimit(min(runtime.NumCPU()+1, 6))
+	// The checks of one scenario that must catch one defect share a run.
+	runOf := func(d defects.Defect) int {
+		return slices.IndexFunc(all, func(o defects.Defect) bool { return o.Name == d.Name && o.Scenario == d.Scenario })
+	}
 	for i, d := range all {
+		if runOf(d) != i {
+			continue
+		}
 		group.Go(func() error {
-			if outcomes[i], errs[i] = runDefect(ctx, d, io.Discard, "--lab", os.Getenv(labVariable)); errs[i] == nil {
-				errs[i] = missed(d, outcomes[i].Scenarios, outcomes[i].state.ExitCode())
-			}
+			outcomes[i], errs[i] = runDefect(ctx, d, io.Discard, "--lab", os.Getenv(labVariable))
 			fmt.Fprintf(os.Stderr, "%s ended after %.0f s\n", d.Name, outcomes[i].wall.Seconds())
 			return nil
 		})
@@ -86,21 +92,24 @@ func matrix(ctx context.Context, _ []string) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "DEFECT\tSCENARIO\tCHECK\tSECONDS\tRESULT")
 	misses := 0
-	for i, d := range all {
-		result := "caught"
-		if errs[i] != nil {
-			misses++
-			result = "MISSED: " + errs[i].Error()
-			fmt.Printf("%s:\n%s\n", d.Name, outcomes[i].summary())
+	for _, d := range all {
+		result, o, err := "caught", outcomes[runOf(d)], errs[runOf(d)]
+		if err == nil {
+			err = missed(d, o.Scenarios, o.state.ExitCode())
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%.0f\t%s\n", d.Name, d.Scenario, d.Check, outcomes[i].wall.Seconds(), result)
+		if err != nil {
+			misses++
+			result = "MISSED: " + err.Error()
+			fmt.Printf("%s:\n%s\n", d.Name, o.summary())
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%.0f\t%s\n", d.Name, d.Scenario, d.Check, o.wall.Seconds(), result)
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
 	if misses > 0 || len(all) == 0 {
-		return fmt.Errorf("%d of %d runs missed their defect", misses, len(all))
+		return fmt.Errorf("%d of %d checks missed their defect", misses, len(all))
 	}
-	fmt.Printf("all %d runs caught their defect\n", len(all))
+	fmt.Printf("all %d checks caught their defect\n", len(all))
 	return nil
 }

@@ -1,8 +1,24 @@
 # MongoDB from a StatefulSet, with no operator behind it. Its names, port, Secrets, accounts and way of
-# renewing all differ from the built-in subject's. The test fills in each $VARIABLE.
+# renewing all differ from the built-in subject's, and it demands a certificate of every client.
 apiVersion: assay.internal/v1alpha1
 kind: Subject
 name: plain-manifests
+suite: 2
+sizes: [3, 4, 3]
+
+variables:
+  tlsMode: requireTLS
+  # The test sets these. A certificate's variable holds its private key too.
+  root: ""
+  metricsRoot: ""
+  first: ""
+  second: ""
+  client: ""
+  dba: ""
+  metrics: ""
+  rootPhrase: ""
+  shopPhrase: ""
+  metricsPhrase: ""
 
 images:
   operator: builtin:agent
@@ -40,7 +56,7 @@ database:
                 - {name: MEMBERS, value: "{{ .Members }}"}
               envFrom: [{secretRef: {name: logins}}]
               readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1, timeoutSeconds: 30}
-              volumeMounts: [{name: trust, mountPath: /trust}]
+              volumeMounts: [{name: trust, mountPath: /trust}, {name: identity, mountPath: /identity}]
             - name: server
               image: {{ .Images.database }}
               command:
@@ -55,54 +71,65 @@ database:
                 - --wiredTigerCacheSizeGB=0.25
                 - --auth
                 - --clusterAuthMode=x509
-                - --tlsMode=requireTLS
+                - --tlsMode={{ .Vars.tlsMode }}
                 - --tlsCertificateKeyFile=/identity/server.pem
                 - --tlsCAFile=/trust/root.pem
-                - --tlsAllowConnectionsWithoutCertificates
                 - --setParameter=diagnosticDataCollectionEnabled=false
                 - --setParameter=shutdownTimeoutMillisForSignaledShutdown=1000
               volumeMounts:
                 - {name: data, mountPath: /data}
                 - {name: trust, mountPath: /trust}
                 - {name: identity, mountPath: /identity}
-          volumes: [{name: trust, secret: {secretName: trust}}, {name: identity, secret: {secretName: identity-1}}]
+          volumes: [{name: trust, configMap: {name: trust}}, {name: identity, secret: {secretName: identity-1}}]
       volumeClaimTemplates:
         - metadata: {name: data}
           spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
-  pod: "shop-{{ .Name }}-{{ .Ordinal }}"
+  members: {selector: "app=shop,set={{ .Name }}"}
   container: server
-  host: "shop-{{ .Name }}-{{ .Ordinal }}.peers:27117"
+  host: "{{ .Pod }}.peers:27117"
   replicaSet: rs0
   name: shop
-  ca: {secret: trust, key: root.pem}
-  application: {secret: logins, usernameKey: SHOP_LOGIN, passwordKey: SHOP_PHRASE, authSource: shop}
-  admin: {secret: logins, usernameKey: DBA_LOGIN, passwordKey: DBA_PHRASE, authSource: admin}
+  ca: {configMap: trust, key: root.pem}
+  clientCertificate: {secret: clients, certificateKey: any.pem, privateKeyKey: any.pem}
+  application: {username: till, secret: logins, passwordKey: SHOP_PHRASE, authSource: shop}
+  admin: {x509: {secret: clients, certificateKey: dba.pem, privateKeyKey: dba.pem}}
+  metrics:
+    url: "https://{{ .Pod }}.peers:9443/by-password"
+    inserts: [inserts_total]
+    ca: {configMap: trust, key: metrics-root.pem}
+    basicAuth: {username: scraper, secret: logins, passwordKey: METRICS_PHRASE}
 
 operations:
   create:
     apply: |
-      {{ template "resource" . }}
-      ---
       apiVersion: v1
       kind: Service
       metadata: {name: peers}
       spec: {clusterIP: None, publishNotReadyAddresses: true, selector: {app: shop}}
       ---
       apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: trust}
+      data: {root.pem: {{ quote .Vars.root }}, metrics-root.pem: {{ quote .Vars.metricsRoot }}}
+      ---
+      apiVersion: v1
       kind: SecretList
       items:
         - metadata: {name: logins}
-          stringData: {DBA_LOGIN: dba, DBA_PHRASE: $DBA_PHRASE, SHOP_LOGIN: till, SHOP_PHRASE: $SHOP_PHRASE}
-        - metadata: {name: trust}
-          data: {root.pem: $ROOT}
+          stringData: {ROOT_PHRASE: {{ quote .Vars.rootPhrase }}, SHOP_PHRASE: {{ quote .Vars.shopPhrase }}, METRICS_PHRASE: {{ quote .Vars.metricsPhrase }}}
+        - metadata: {name: clients}
+          stringData: {any.pem: {{ quote .Vars.client }}, dba.pem: {{ quote .Vars.dba }}}
         - metadata: {name: identity-1}
-          data: {server.pem: $FIRST}
+          stringData: {server.pem: {{ quote .Vars.first }}, metrics.pem: {{ quote .Vars.metrics }}}
         - metadata: {name: identity-2}
-          data: {server.pem: $SECOND}
+          stringData: {server.pem: {{ quote .Vars.second }}, metrics.pem: {{ quote .Vars.metrics }}}
+      ---
+      {{ template "resource" . }}
+    with: &set
+      set: {apiVersion: apps/v1, kind: StatefulSet, name: "shop-{{ .Name }}"}
     done: &ready >-
-      self.status.observedGeneration == self.metadata.generation &&
-      self.status.currentRevision == self.status.updateRevision &&
-      self.status.readyReplicas == self.spec.replicas
+      set.status.observedGeneration == set.metadata.generation &&
+      set.status.currentRevision == set.status.updateRevision && set.status.readyReplicas == members && readyPods == members
   # A rolling restart, as most operators renew.
   renew:
     patch: |
@@ -113,5 +140,6 @@ operations:
       spec:
         template:
           spec:
-            volumes: [{name: trust, secret: {secretName: trust}}, {name: identity, secret: {secretName: identity-2}}]
+            volumes: [{name: trust, configMap: {name: trust}}, {name: identity, secret: {secretName: identity-2}}]
+    with: *set
     done: *ready

@@ -1,5 +1,5 @@
 // Command starter does beside a mongod what a person would do once in a shell: it initiates the replica
-// set and makes two accounts. It then serves a readiness probe, and never touches the set again.
+// set and makes the accounts. It then serves a readiness probe and metrics, and never touches the set again.
 package main
 
 import (
@@ -26,12 +26,15 @@ const (
 	codeUnauthorized       = 13
 	codeAlreadyInitialized = 23
 	codeUserExists         = 51003
+	// lateness is how long the application's account is missing from a set that says that it is ready.
+	lateness = 8 * time.Second
 )
 
 var (
 	pod      = os.Getenv("POD")
-	root     = options.Credential{Username: os.Getenv("DBA_LOGIN"), Password: os.Getenv("DBA_PHRASE"), AuthSource: "admin"}
-	customer = options.Credential{Username: os.Getenv("SHOP_LOGIN"), Password: os.Getenv("SHOP_PHRASE"), AuthSource: "shop"}
+	root     = options.Credential{Username: "root", Password: os.Getenv("ROOT_PHRASE"), AuthSource: "admin"}
+	probe    = options.Credential{Username: "probe", Password: os.Getenv("ROOT_PHRASE"), AuthSource: "shop"}
+	customer = options.Credential{Username: "till", Password: os.Getenv("SHOP_PHRASE"), AuthSource: "shop"}
 )
 
 func main() {
@@ -39,11 +42,17 @@ func main() {
 	defer stop()
 	for tick := time.Tick(time.Second); ctx.Err() == nil; <-tick {
 		// The last account to be made shows that a member has caught up, after a restart too.
-		err := run(ctx, &customer, "shop", bson.D{{Key: "listCollections", Value: 1}})
+		err := run(ctx, &probe, "shop", bson.D{{Key: "listCollections", Value: 1}})
 		if err == nil {
 			go func() {
 				log.Fatal(http.ListenAndServe(":8080", http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
 			}()
+			go func() { log.Fatal(serveMetrics()) }()
+			if strings.HasSuffix(pod, "-0") {
+				time.AfterFunc(lateness, func() {
+					log.Print("making the application's account: ", run(ctx, &root, "shop", createUser(customer, "readWrite"), codeUserExists))
+				})
+			}
 			<-ctx.Done()
 			return
 		}
@@ -76,7 +85,11 @@ func setUp(ctx context.Context, set string) error {
 			return err
 		}
 	}
-	return run(ctx, &root, "shop", createUser(customer, "readWrite"), codeUserExists)
+	dba := bson.D{{Key: "createUser", Value: "CN=dba,O=clients"}, {Key: "roles", Value: bson.A{bson.M{"role": "root", "db": "admin"}}}}
+	if err := run(ctx, &root, "$external", dba, codeUserExists); err != nil {
+		return err
+	}
+	return run(ctx, &root, "shop", createUser(probe, "read"), codeUserExists)
 }
 
 func grow(ctx context.Context, members bson.A) error {
@@ -114,14 +127,12 @@ func run(ctx context.Context, account *options.Credential, database string, comm
 }
 
 func connected(ctx context.Context, account *options.Credential, use func(context.Context, *mongo.Client) error) error {
-	authority, err := os.ReadFile("/trust/root.pem")
+	roots, own, err := identity("server.pem")
 	if err != nil {
 		return err
 	}
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(authority)
 	opts := options.Client().SetHosts([]string{"127.0.0.1:27117"}).SetDirect(true).SetServerSelectionTimeout(2 * time.Second).
-		SetTLSConfig(&tls.Config{RootCAs: roots, ServerName: pod + ".peers"})
+		SetTLSConfig(&tls.Config{RootCAs: roots, Certificates: own, ServerName: pod + ".peers"})
 	opts.Auth = account
 	c, err := mongo.Connect(opts)
 	if err != nil {
@@ -130,4 +141,12 @@ func connected(ctx context.Context, account *options.Credential, use func(contex
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	return errors.Join(use(ctx, c), c.Disconnect(ctx))
+}
+
+func identity(file string) (*x509.CertPool, []tls.Certificate, error) {
+	authority, unread := os.ReadFile("/trust/root.pem")
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(authority)
+	own, err := tls.LoadX509KeyPair("/identity/"+file, "/identity/"+file)
+	return roots, []tls.Certificate{own}, errors.Join(unread, err)
 }
