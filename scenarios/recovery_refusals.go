@@ -107,6 +107,9 @@ func (r *recoveryRun) restoreDamaged(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if r.Declares(declaration.RestoreInPlace) {
+		return r.restoreDamagedOverData(ctx, damage)
+	}
 	refused := judgeRefused("the restore", r.Do(ctx, OpRestore, r.spare.restoreArgs("damaged")), RefusedDamaged)
 	loaded, err := r.spare.data.ListCollectionNames(ctx, bson.D{})
 	if err != nil {
@@ -114,6 +117,23 @@ func (r *recoveryRun) restoreDamaged(ctx context.Context) (string, error) {
 	}
 	access := attempt(ctx, r.spare.Options(r.spare.Application), r.spare.Name, readAny)
 	return fmt.Sprintf("with %s it was refused as damaged, and left %d collections", damage, len(loaded)), errors.Join(refused, judgeRemains(loaded, access))
+}
+
+// restoreDamagedOverData is for an operator that restores in place, whose users have data to lose.
+func (r *recoveryRun) restoreDamagedOverData(ctx context.Context, damage string) (string, error) {
+	before, err := r.useSpare(ctx)
+	if err != nil {
+		return "", err
+	}
+	refused := judgeRefused("the restore", r.Do(ctx, OpRestore, r.spare.restoreArgs("damaged")), RefusedDamaged)
+	after, err := readContents(ctx, r.spare.data)
+	if err != nil {
+		return "", errors.Join(refused, err)
+	}
+	if err := judgeUnchanged(before, after); err != nil {
+		refused = errors.Join(refused, fmt.Errorf("the restore of a damaged backup changed the data that was there: %w", err))
+	}
+	return "with " + damage + " it was refused as damaged, and the data that was there (declared: " + declaration.RestoreInPlace + ") is as it was", refused
 }
 
 // judgeRemains lets a failed restore leave something, but not within an application's reach.
