@@ -34,8 +34,7 @@ func (tr *trial) growUntilFirstPod(ctx context.Context, members int) (Operation,
 		return nil, err
 	}
 	defer pods.Stop()
-	tr.args.Members = members
-	growth, err := tr.Start(ctx, OpScale, tr.args)
+	growth, err := tr.startScaling(ctx, members)
 	if err != nil {
 		return nil, err
 	}

@@ -62,6 +62,9 @@ func checkScale(ctx context.Context, tr *trial, from, to int) (r *resize, passed
 		if !tr.Supports(OpScale) {
 			return "", errCannotScale
 		}
+		if len(r.before) != from {
+			return "", fmt.Errorf("the database never had %d members", from)
+		}
 		var before string
 		if to < from {
 			before = tr.electLastMember(ctx) + "; "

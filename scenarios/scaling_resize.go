@@ -67,6 +67,17 @@ func (r *resize) staying(votes *voteWatch) []Member {
 	return without(r.before, r.removed())
 }
 
+// startScaling leaves the size that is expected as it was if the request is not taken.
+func (tr *trial) startScaling(ctx context.Context, members int) (Operation, error) {
+	args := tr.args
+	args.Members = members
+	op, err := tr.Start(ctx, OpScale, args)
+	if err == nil {
+		tr.args = args
+	}
+	return op, err
+}
+
 // scaleWatchingVotes scales and verifies the database, and requires that no member's pod terminated
 // meanwhile with a vote.
 func (tr *trial) scaleWatchingVotes(ctx context.Context, r *resize, members int) (observed string, err error) {
@@ -76,8 +87,11 @@ func (tr *trial) scaleWatchingVotes(ctx context.Context, r *resize, members int)
 	}
 	defer votes.close(ctx)
 
-	tr.args.Members = members
-	if err = tr.Do(ctx, OpScale, tr.args); err == nil {
+	scaling, err := tr.startScaling(ctx, members)
+	if err != nil {
+		return "", err
+	}
+	if err = scaling.Wait(ctx); err == nil {
 		err = r.awaitRemoved(ctx, tr.Fixture, tr.args)
 	}
 	if err == nil {

@@ -96,11 +96,11 @@ func TestAVariantOfTheSecondProfile(t *testing.T) {
 func TestScalingWithMembersFoundByOwner(t *testing.T) {
 	t.Parallel()
 	out := t.TempDir()
-	require.Zero(t, start(t, assay(t), "run", "scaling", "--subject", "testdata/owned.yaml", "--sizes", "4,3,4", "--out", out, "--lab", sharedLab(t)).exitCode())
+	require.Zero(t, start(t, assay(t), "run", "scaling", "--subject", "testdata/owned.yaml", "--sizes", "5,3,5", "--out", out, "--lab", sharedLab(t)).exitCode())
 	scaling := intact(t, filepath.Join(out, "latest")).Scenarios[0]
-	assert.Contains(t, checkOf(t, scaling, "scale.4-3").Observed, "db-3 had no vote")
-	assert.Contains(t, checkOf(t, scaling, "scale.3-4").Observed, "4 voting members")
-	assert.Contains(t, checkOf(t, scaling, "scale.volumes-released").Observed, "1 claims of removed members are gone, and 3 others")
+	assert.Contains(t, checkOf(t, scaling, "scale.5-3").Observed, "db-3, db-4 had no vote")
+	assert.Contains(t, checkOf(t, scaling, "scale.3-5").Observed, "5 voting members")
+	assert.Contains(t, checkOf(t, scaling, "scale.volumes-released").Observed, "2 claims of removed members are gone, and 3 others")
 }
 
 // plain is a copy of testdata/plain, with an image, and values for its variables.
