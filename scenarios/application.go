@@ -65,8 +65,8 @@ func startApplication(ctx context.Context, t *T, name, secret string, flags ...s
 
 // notTheSubjects keeps a wait for something that the operator has no part in from failing a check.
 func notTheSubjects(err error) error {
-	if stall, ok := errors.AsType[*Stall](err); ok {
-		return errors.New(stall.Error())
+	if errors.As(err, new(*Stall)) {
+		return errors.New(err.Error())
 	}
 	return err
 }

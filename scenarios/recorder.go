@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/wait"
 )
 
 // Recorder collects a scenario's steps, checks, faults and measurements. It is safe for concurrent use.
@@ -43,38 +44,60 @@ func (r *Recorder) endStep() {
 // Check runs judge, records what it says under id, and reports whether that was a pass.
 //
 // With no error it is a pass, and observed says what earned it. A Violation is a fail. So is a *Stall,
-// if the environment stayed healthy. errors.ErrUnsupported skips the check. Any other error is
+// if the environment stayed healthy or the operator cannot start through its own fault, but never if
+// the cluster refused a pod. errors.ErrUnsupported skips the check. Any other error is
 // inconclusive, since what was to be judged was not observed.
 func (r *Recorder) Check(ctx context.Context, id, expected string, judge func() (observed string, err error)) bool {
+	began := time.Now()
 	observed, err := judge()
 	c := evidence.Check{ID: id, Verdict: evidence.Pass, Expected: expected, Observed: observed}
 	if err != nil {
 		c.Verdict, c.Observed = r.blame(ctx, err)
 	}
-	return r.Record(ctx, c)
+	return r.record(ctx, c, began)
 }
 
 func (r *Recorder) blame(ctx context.Context, err error) (evidence.Verdict, string) {
 	var stall *Stall
+	text, cause := wait.Text(err), wait.CauseOf(err)
 	switch {
 	case isViolation(err):
 		return evidence.Fail, err.Error()
+	case errors.As(err, new(*Refusal)) && cause != nil:
+		return evidence.Fail, err.Error()
+	case cause != nil && cause.Blame == wait.Cluster:
+		return evidence.Inconclusive, text
+	case errors.As(err, &stall) && cause != nil && cause.Blame == wait.Operator:
+		return evidence.Fail, text
 	case errors.As(err, &stall):
 		if sick := r.env.Healthy(ctx, stall.Since); sick != nil {
-			return evidence.Inconclusive, fmt.Sprintf("%v; the subject may not be to blame: %v", err, sick)
+			return evidence.Inconclusive, fmt.Sprintf("%v; the subject may not be to blame: %v", text, sick)
 		}
-		return evidence.Fail, err.Error() + "; the cluster and the host stayed healthy"
+		return evidence.Fail, text + "; the cluster and the host stayed healthy"
 	case errors.As(err, new(*Refusal)):
 		return evidence.Fail, err.Error()
 	case errors.Is(err, errors.ErrUnsupported):
 		return evidence.Skipped, err.Error()
 	}
-	return evidence.Inconclusive, err.Error()
+	return evidence.Inconclusive, text
 }
 
 // Record adds a check that was judged elsewhere, such as by a checker of a recording, and reports
 // whether it passed. An id may be recorded several times; it keeps the worst verdict.
 func (r *Recorder) Record(ctx context.Context, c evidence.Check) bool {
+	return r.record(ctx, c, time.Now().Add(-patience))
+}
+
+// serverSider is an Environment that can add the members' side to the text of a failed connection.
+type serverSider interface {
+	ServerSide(ctx context.Context, failure string, since time.Time) string
+}
+
+func (r *Recorder) record(ctx context.Context, c evidence.Check, began time.Time) bool {
+	// The generic checks are about containers, and quote what those have logged.
+	if env, ok := r.env.(serverSider); ok && (c.Verdict == evidence.Fail || c.Verdict == evidence.Inconclusive) && !slices.Contains(evidence.GenericChecks(), c.ID) {
+		c.Observed = env.ServerSide(ctx, c.Observed, began)
+	}
 	if c.Verdict == evidence.Fail {
 		if why := r.env.Disturbed(context.WithoutCancel(ctx)); why != nil {
 			c.Verdict, c.Observed = evidence.Inconclusive, fmt.Sprintf("%s; seen only after the environment broke: %v", c.Observed, why)
@@ -129,7 +152,7 @@ func (r *Recorder) Measure(name string, value float64, unit string) {
 func (r *Recorder) Problem(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.result.Problems = append(r.result.Problems, err.Error())
+	r.result.Problems = append(r.result.Problems, wait.Text(err))
 }
 
 // Finish returns the record, in which each of the declared checks that was never made is inconclusive.

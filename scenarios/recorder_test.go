@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/wait"
 )
 
 type weather struct{ disturbed, sick error }
@@ -74,4 +75,46 @@ func TestAwait(t *testing.T) {
 		require.True(t, isViolation(Await(t.Context(), "peace", time.Minute, func(context.Context) error { return Violation("war") })))
 		require.Zero(t, time.Since(began))
 	})
+}
+
+func TestACauseEndsAWaitAndDecidesTheVerdict(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		busy := &weather{sick: errors.New("the processors were full")}
+		for _, c := range []struct {
+			cause wait.Cause
+			env   *weather
+			want  evidence.Verdict
+			text  string
+		}{
+			{wait.Cause{Blame: wait.Operator, Certain: true}, busy, evidence.Fail, "why; create: waited 1s"},
+			{wait.Cause{Blame: wait.Cluster, Certain: true}, &weather{}, evidence.Inconclusive, "why; create: waited 1s"},
+			{wait.Cause{Certain: true}, &weather{}, evidence.Fail, "why; create: waited 1s"},
+			{wait.Cause{Certain: true}, busy, evidence.Inconclusive, "why; create: waited 1s"},
+			{wait.Cause{Blame: wait.Cluster}, &weather{}, evidence.Inconclusive, "likely cause: why; create: waited 1m0s"},
+		} {
+			c.cause.Text = "why"
+			ctx := wait.With(t.Context(), wait.Watcher{Cause: func(time.Time) *wait.Cause { return &c.cause }})
+			blocked := func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
+			for _, await := range []func(context.Context, string, time.Duration, func(context.Context) error) error{Await, stallAfter} {
+				verdict, text := NewRecorder("s", c.env, nil).blame(ctx, fmt.Errorf("create: %w", await(ctx, "peace", time.Minute, blocked)))
+				require.Equal(t, c.want, verdict, text)
+				require.Regexp(t, "^"+c.text, text)
+			}
+		}
+	})
+}
+
+type talkative struct{ weather }
+
+func (*talkative) ServerSide(_ context.Context, failure string, _ time.Time) string {
+	return failure + ", says the server"
+}
+
+func TestOnlyACheckThatDoesNotPassGetsTheServersSide(t *testing.T) {
+	r := NewRecorder("s", &talkative{}, nil)
+	r.Check(t.Context(), "refused", "", func() (string, error) { return "EOF", nil })
+	r.Check(t.Context(), "connected", "", func() (string, error) { return "", errors.New("EOF") })
+	checks := r.Finish(nil).Checks
+	require.Equal(t, "EOF", checks[0].Observed)
+	require.Equal(t, "EOF, says the server", checks[1].Observed)
 }

@@ -56,7 +56,7 @@ var expectations = map[string]string{
 
 	"monitoring.live": "The member's insert counter grows by at least the documents written, and not with as many reads.",
 
-	"operator.no-crash": "No container of the operator's image panicked, and the operator ended only when the scenario ended it. An end because its lease timed out is inconclusive.",
+	"operator.no-crash": "No container of the operator's image panicked, and the operator ended only when the scenario ended it. An end because its lease timed out, or because the server lacks a kind, is inconclusive. An operator that cannot start through its own fault fails, on a busy host too.",
 
 	"quorum.majority-refused": "The primary confirms a majority write; then, with both secondaries paused, it answers the next with a write-concern time-out or a not-primary error. That write is recorded as ambiguous.",
 

@@ -25,6 +25,10 @@ type Containers struct {
 	SecretsGap string `json:"secretsGap,omitempty"`
 	// NoAccounts says that the profile names no account, so that there may rightly be no secret.
 	NoAccounts bool `json:"noAccounts,omitempty"`
+	// CannotStart says why the operator could not start through its own fault, and Refused why the
+	// cluster did not let it.
+	CannotStart []string `json:"cannotStart,omitempty"`
+	Refused     []string `json:"refused,omitempty"`
 }
 
 // Add joins another record to this one. Its logs are in a folder inside this one's.
@@ -37,6 +41,7 @@ func (r *Containers) Add(other Containers, folder string) {
 	}
 	r.Unseen, r.Secrets, r.SecretsGap = append(r.Unseen, other.Unseen...), r.Secrets+other.Secrets, cmp.Or(r.SecretsGap, other.SecretsGap)
 	r.NoAccounts = other.NoAccounts
+	r.CannotStart, r.Refused = append(r.CannotStart, other.CannotStart...), append(r.Refused, other.Refused...)
 }
 
 // Container is one run of one container. A restart makes another.
@@ -68,9 +73,19 @@ type Container struct {
 	Panic string   `json:"panic,omitempty"`
 	// LostLease says that its log tells of a leader's lease that timed out.
 	LostLease bool `json:"lostLease,omitempty"`
+	// Error is the last error of an operator that ended unasked, and Lacked what the cluster denied it.
+	Error  string `json:"error,omitempty"`
+	Lacked string `json:"lacked,omitempty"`
 }
 
 func (c Container) String() string { return c.Pod + "/" + c.Name }
+
+func (c Container) lastWords() string {
+	if c.Error == "" {
+		return ""
+	}
+	return ", saying: " + c.Error
+}
 
 // RunsOperatorImage also holds for the operator's helpers, such as a webhook's pod or a backup's.
 func (c Container) RunsOperatorImage() bool { return c.Operator || c.Role == evidence.RoleOperator }
@@ -91,6 +106,7 @@ func (f findings) check(id, expected, passed string) evidence.Check {
 
 func firstLines(lines []string) string {
 	const most = 8
+	lines = slices.Compact(lines)
 	if len(lines) > most {
 		lines = append(lines[:most:most], fmt.Sprintf("and %d more", len(lines)-most))
 	}
@@ -154,24 +170,27 @@ func NoSecrets(r Containers) evidence.Check {
 }
 
 // NoCrash judges whether the operator panicked or ended unasked. An operator may rightly give up when
-// the cluster fails it, so sick, the reason to think that it did, turns such an end into a doubt.
+// the cluster fails it, so sick, the reason to think that it did, turns such an end into a doubt. No
+// host excuses an operator that cannot start through its own fault.
 func NoCrash(r Containers, sick error) evidence.Check {
-	f := findings{doubts: slices.Concat(r.Unseen, r.noOperator())}
+	f := findings{violations: slices.Clone(r.CannotStart), doubts: slices.Concat(r.Refused, r.Unseen, r.noOperator())}
 	runs := 0
 	for _, c := range r.Ran {
 		if c.Operator {
 			runs++
 		}
 		switch unasked := c.Ended != "" && !c.Expected; {
+		case c.Lacked != "":
+			f.doubts = append(f.doubts, fmt.Sprintf("%s, so %s ended%s", c.Lacked, c, c.lastWords()))
 		case c.Panic != "":
 			f.violations = append(f.violations, fmt.Sprintf("%s panicked: %s", c, c.Panic))
 		case !c.Operator: // a helper may end when its work is done
 		case unasked && c.LostLease:
 			f.doubts = append(f.doubts, fmt.Sprintf("%s ended unasked (%s), as a leader must whose lease times out; the node may have been too busy", c, c.Ended))
 		case unasked && sick == nil:
-			f.violations = append(f.violations, fmt.Sprintf("%s ended unasked: %s", c, c.Ended))
+			f.violations = append(f.violations, fmt.Sprintf("%s ended unasked: %s%s", c, c.Ended, c.lastWords()))
 		case unasked:
-			f.doubts = append(f.doubts, fmt.Sprintf("%s ended unasked (%s), but %v", c, c.Ended, sick))
+			f.doubts = append(f.doubts, fmt.Sprintf("%s ended unasked (%s)%s, but %v", c, c.Ended, c.lastWords(), sick))
 		case c.Gap != "":
 			f.doubts = append(f.doubts, fmt.Sprintf("the log of %s has a gap: %s", c, c.Gap))
 		}

@@ -62,3 +62,29 @@ func TestInputsUnchanged(t *testing.T) {
 	require.Equal(t, evidence.Fail, judge(a, b, evidence.Input{Name: "c"}))
 	require.Equal(t, evidence.Inconclusive, InputsUnchanged(evidence.Inputs{}).Verdict)
 }
+
+func TestAnOperatorThatCannotStart(t *testing.T) {
+	busy := errors.New("the processors were full")
+	ended := Container{Pod: "op", Name: "main", Operator: true, Ended: "exit code 1 (Error)", Error: "bad flag"}
+	lacking := ended
+	lacking.Lacked = "the server lacks the kind Issuer"
+	for _, c := range []struct {
+		record Containers
+		sick   error
+		want   evidence.Verdict
+		text   string
+	}{
+		{Containers{Ran: []Container{ended}, CannotStart: []string{"a crash loop"}}, busy, evidence.Fail, "^a crash loop"},
+		{Containers{CannotStart: []string{"no command"}}, busy, evidence.Fail, "^no command"},
+		{Containers{Refused: []string{"no image"}}, nil, evidence.Inconclusive, "^no image"},
+		{Containers{Ran: []Container{ended}}, nil, evidence.Fail, "bad flag"},
+		{Containers{Ran: []Container{ended}}, busy, evidence.Inconclusive, "bad flag"},
+		{Containers{Ran: []Container{lacking}}, nil, evidence.Inconclusive, "^the server lacks"},
+	} {
+		var gathered Containers
+		gathered.Add(c.record, "trial")
+		got := NoCrash(gathered, c.sick)
+		require.Equal(t, c.want, got.Verdict, got.Observed)
+		require.Regexp(t, c.text, got.Observed)
+	}
+}

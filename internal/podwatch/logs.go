@@ -31,7 +31,9 @@ type run struct {
 	ended, followed chan struct{}
 	stop            context.CancelFunc
 
-	tail tail
+	exit    *corev1.ContainerStateTerminated
+	endedAt time.Time
+	tail    tail
 
 	log *spool
 	gap error

@@ -96,10 +96,10 @@ func (w *Watcher) observe(change kube.Change[*corev1.Pod]) {
 	w.pods[pod.UID] = pod
 	for _, status := range statuses(pod) {
 		if last := status.LastTerminationState.Terminated; last != nil && last.ContainerID != "" {
-			w.ended(w.track(pod, status, last.ContainerID), exit(last))
+			w.exited(w.track(pod, status, last.ContainerID), last)
 		}
 		if now := status.State.Terminated; now != nil && now.ContainerID != "" {
-			w.ended(w.track(pod, status, now.ContainerID), exit(now))
+			w.exited(w.track(pod, status, now.ContainerID), now)
 		} else if status.State.Running != nil {
 			w.track(pod, status, status.ContainerID)
 		}
@@ -110,6 +110,7 @@ func (w *Watcher) observe(change kube.Change[*corev1.Pod]) {
 		for _, r := range w.runs {
 			if r.PodUID == string(pod.UID) {
 				w.ended(r, "its pod was deleted")
+				r.tail.forget()
 			}
 		}
 	}
@@ -119,8 +120,11 @@ func statuses(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses, pod.Status.EphemeralContainerStatuses)
 }
 
-func exit(t *corev1.ContainerStateTerminated) string {
-	return fmt.Sprintf("exit code %d (%s)", t.ExitCode, t.Reason)
+func (w *Watcher) exited(r *run, t *corev1.ContainerStateTerminated) {
+	if r.exit == nil {
+		r.exit, r.endedAt = t, time.Now()
+	}
+	w.ended(r, fmt.Sprintf("exit code %d (%s)", t.ExitCode, t.Reason))
 }
 
 // track returns the run with this id, and starts to follow its log if it is new.

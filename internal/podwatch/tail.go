@@ -33,6 +33,18 @@ func (t *tail) hear(offset int64, part []byte) {
 	t.tell(part)
 }
 
+func (t *tail) forget() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = nil
+}
+
+func (t *tail) mentions(text string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return bytes.Contains(t.text, []byte(text))
+}
+
 func (t *tail) last(size int) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

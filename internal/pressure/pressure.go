@@ -220,7 +220,7 @@ func (w *Watcher) probe(ctx context.Context) {
 func (w *Watcher) ask(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*slowProbe)
 	defer cancel()
-	if err := w.Conn.Clientset.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(); err != nil {
+	if err := kube.Ready(ctx, w.Conn.Clientset.Discovery().RESTClient()); err != nil {
 		return fmt.Errorf("the apiserver was not ready: %w", err)
 	}
 	return nil

@@ -13,7 +13,9 @@ import (
 func Summary(dir string, run evidence.Run, scenarios []evidence.Scenario) string {
 	var text strings.Builder
 	for _, s := range scenarios {
-		summarize(&text, dir, s)
+		var part strings.Builder
+		summarize(&part, dir, s)
+		text.WriteString(withoutStop(part.String(), run))
 	}
 	if run.StandIns {
 		text.WriteString("The pods were stand-ins: no database ran.\n")
@@ -26,6 +28,17 @@ func Summary(dir string, run evidence.Run, scenarios []evidence.Scenario) string
 	}
 	fmt.Fprintf(&text, "%s after %.0f s; evidence: %s\n", strings.ToUpper(string(run.Verdict)), run.Seconds, Terminal(dir))
 	return text.String()
+}
+
+// withoutStop leaves to the run's own last lines what stopped it, which every check then in progress quotes too.
+func withoutStop(text string, run evidence.Run) string {
+	for line := range strings.SplitSeq(strings.Join(run.Problems, "\n"), "\n") {
+		// A reason of a word or two may stand in other texts by chance.
+		if why, ok := strings.CutPrefix(line, "stopped: "); ok && strings.Count(why, " ") > 1 {
+			text = strings.ReplaceAll(text, Terminal(why), "(see the end)")
+		}
+	}
+	return text
 }
 
 func summarize(text *strings.Builder, dir string, s evidence.Scenario) {

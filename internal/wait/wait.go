@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 )
@@ -24,7 +25,7 @@ type Watcher struct {
 	Say func(line string)
 	// Cause returns what most likely keeps the wait from ending, or nil.
 	Cause func(since time.Time) *Cause
-	// Remark returns what else may help to understand it, or nothing.
+	// Remark returns what else may help to understand it, or nothing. It is left out if the cause has its quote.
 	Remark func(since time.Time) string
 }
 
@@ -79,7 +80,8 @@ func (w *Wait) Hopeless() bool {
 func (w *Wait) Explain(err error) error {
 	cause := w.cause()
 	if w.watcher.Remark != nil && (cause == nil || !cause.Certain) {
-		if remark := w.watcher.Remark(w.Since); remark != "" {
+		remark := w.watcher.Remark(w.Since)
+		if _, quote, _ := strings.Cut(remark, ": "); remark != "" && (cause == nil || quote == "" || !strings.HasSuffix(cause.Text, quote)) {
 			err = fmt.Errorf("%w; %s", err, remark)
 		}
 	}

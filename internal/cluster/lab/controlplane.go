@@ -18,6 +18,7 @@ import (
 
 	"github.com/assay/assay/internal/cluster/lab/netpol"
 	"github.com/assay/assay/internal/cluster/lab/volume"
+	"github.com/assay/assay/internal/kube"
 )
 
 // apiserverArgs configures an apiserver that listens on controlIP. Any number can share the lab's etcd.
@@ -72,7 +73,7 @@ func (h *host) awaitServing(ctx context.Context) error {
 }
 
 func (h *host) awaitAPIServer(ctx context.Context) error {
-	err := poll(ctx, "/readyz", func() error { return h.client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() })
+	err := poll(ctx, "/readyz", func() error { return kube.Ready(ctx, h.client.Discovery().RESTClient()) })
 	if err != nil {
 		return err
 	}

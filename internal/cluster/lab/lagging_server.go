@@ -24,6 +24,7 @@ import (
 
 	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/cluster/lab/etcdgate"
+	"github.com/assay/assay/internal/kube"
 )
 
 // Lagging apiservers take these ports in turn. They lie below the kernel's ephemeral range.
@@ -124,7 +125,7 @@ func (s *lagServer) start(ctx context.Context, options cluster.LagOptions) error
 	if err != nil {
 		return err
 	}
-	if err := poll(ctx, "/readyz", func() error { return client.Get().AbsPath("/readyz").Do(ctx).Error() }); err != nil {
+	if err := poll(ctx, "/readyz", func() error { return kube.Ready(ctx, client) }); err != nil {
 		return err
 	}
 	// A custom resource gets its cache at the first request for it.

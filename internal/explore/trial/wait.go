@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/wait"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -104,9 +105,9 @@ func (r *Trial) awaitDone(ctx context.Context, n int, op scenarios.Operation) er
 		}
 	}
 	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
-		return &scenarios.Stall{
+		return wait.Because(wait.CauseOf(err), &scenarios.Stall{
 			For: fmt.Sprintf("what takes %.0f s without the fault", r.Baseline.Slowest(n)), Last: err.Error(), Since: began, Waited: time.Since(began),
-		}
+		})
 	}
 	return err
 }
