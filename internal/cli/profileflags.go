@@ -19,8 +19,14 @@ type profileFlags struct {
 }
 
 func addProfileFlags(cmd *cobra.Command) *profileFlags {
+	f := addVariantFlags(cmd)
+	cmd.Flags().StringVar(&f.path, "subject", "", "the operator's profile (default: the built-in operator)")
+	return f
+}
+
+// addVariantFlags is for a command whose argument is the profile.
+func addVariantFlags(cmd *cobra.Command) *profileFlags {
 	f, flags := &profileFlags{cmd: cmd}, cmd.Flags()
-	flags.StringVar(&f.path, "subject", "", "the operator's profile (default: the built-in operator)")
 	flags.StringArrayVar(&f.set, "set", nil, "give a variable of the profile another value, as `NAME=VALUE`; repeat it for several")
 	flags.IntVar(&f.nodes, "nodes", 0, "the number of nodes to make, or the fewest that a running lab must have (default: the profile's, or 2)")
 	return f

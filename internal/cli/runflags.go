@@ -114,15 +114,21 @@ func (f *runFlags) execute(ctx context.Context, o runner.Options) (*runner.Resul
 	o.Progress = display
 	result, err := runner.Run(ctx, o)
 	display.Close()
-	switch {
-	case errors.As(err, new(runner.InputError)):
-		return nil, exit(exitUsage, err)
-	case errors.As(err, new(image.Rejection)):
-		return nil, imageExit(err)
-	case result == nil:
-		return nil, err
+	if result == nil {
+		return nil, startExit(err)
 	}
 	return result, errors.Join(err, f.signing.upload(ctx, result.Dir, o.Signer))
+}
+
+// startExit gives its exit code to what kept a run from starting.
+func startExit(err error) error {
+	switch {
+	case errors.As(err, new(runner.InputError)):
+		return exit(exitUsage, err)
+	case errors.As(err, new(image.Rejection)):
+		return imageExit(err)
+	}
+	return err
 }
 
 // verdictExit gives err, which may be nil, the exit code of a verdict.

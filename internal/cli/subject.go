@@ -12,13 +12,13 @@ import (
 func newSubjectCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "subject",
-		Short: "Write or check the profile of an operator",
+		Short: "Write, check or try the profile of an operator",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return exit(exitUsage, errors.New("give a command: init or check"))
+			return exit(exitUsage, errors.New("give a command: init, check or try"))
 		},
 	}
-	cmd.AddCommand(newSubjectInitCommand(s), newSubjectCheckCommand(s))
+	cmd.AddCommand(newSubjectInitCommand(s), newSubjectCheckCommand(s), newSubjectTryCommand(s))
 	return cmd
 }
 

@@ -161,7 +161,7 @@ func TestDone(t *testing.T) {
 				done, err := s.Operations[operation].Condition()
 				require.NoError(t, err)
 				self := parse(t, "{apiVersion: a/v1, kind: A, metadata: {name: a, generation: 2}, spec: {replicas: 3, shelves: 4}, status: "+status+"}")[0]
-				held, _ := done.HoldsWith(self, subject.Size{Members: 3})
+				held, _ := done.HoldsAmong(map[string]*unstructured.Unstructured{"self": self}, subject.Size{Members: 3})
 				return held
 			}
 			for _, operation := range []string{"create", "scale"} {

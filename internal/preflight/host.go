@@ -87,6 +87,7 @@ var mends = map[string]string{
 	"privileges": "run it with sudo, or in a privileged container",
 	"log-space":  "free some space, or give another folder with --scratch",
 	"engine":     "start one, or use the lab, which needs none",
+	"kept-try":   "remove it with 'assay subject try --remove', or use another lab",
 	"lab-nodes":  "end it, and start a larger one with 'assay lab up --nodes'",
 	"node-space": "free some space or lower --min-scratch; with 0, nothing is read",
 	"crds":       "Assay never changes a CRD that is there, so upgrade it yourself or use another cluster",

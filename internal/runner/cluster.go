@@ -108,7 +108,6 @@ func (r *runner) playWatched(ctx context.Context, at site) error {
 		}()
 	}
 
-	r.step("run the scenarios")
 	logs, err := live.Open(r.Scratch)
 	if err != nil {
 		r.Progress.Note("", "no live logs: "+err.Error())
@@ -116,8 +115,8 @@ func (r *runner) playWatched(ctx context.Context, at site) error {
 		defer logs.Close()
 		r.Progress.Note("", "live logs, until the run ends: "+logs.Dir())
 	}
-	err = r.play(ctx, &fixture.Run{
-		Subject: r.Subject, Images: r.images(), Cluster: at.Cluster, Conn: at.conn, Evidence: r.writer, Pressure: watcher,
+	err = r.act(ctx, &fixture.Run{
+		ID: r.id, Subject: r.Subject, Images: r.images(), Cluster: at.Cluster, Conn: at.conn, Evidence: r.writer, Pressure: watcher,
 		Scratch: at.scratch, StaleBy: r.StaleBy, FaultsBy: r.Faults, Keep: r.Keep, Disposable: at.disposable,
 		Note: r.Progress.Note, Live: logs,
 	})
@@ -146,7 +145,7 @@ func (r *runner) lab(ctx context.Context) (*lab.Lab, error) {
 		Prepull: []string{r.pins[subject.RoleOperator].Reference, cmp.Or(r.pins[subject.RoleDatabase].Reference, r.pins[fixture.RoleAgent].Reference)},
 	}
 	if r.Keep {
-		o.Name = "kept-" + r.writer.ID()[len(r.writer.ID())-6:]
+		o.Name = "kept-" + r.id[len(r.id)-6:]
 		_, _ = fmt.Fprintf(r.Progress, "the lab will stay: 'assay lab kubeconfig --name %[1]s' prints its kubeconfig, and 'assay lab down --name %[1]s' ends it\n", o.Name)
 	}
 	return lab.Start(ctx, o)

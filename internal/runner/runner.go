@@ -85,6 +85,9 @@ func (e InputError) Unwrap() error { return e.error }
 type runner struct {
 	Options
 	toolbox
+	id string
+	// act is what is done on the cluster.
+	act       func(context.Context, *fixture.Run) error
 	inventory inventory
 	writer    *evidence.Writer
 	record    evidence.Run
@@ -102,18 +105,13 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	defer cancel()
 	r := &runner{Options: o, record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed, MinScratch: o.MinScratch}}
 
-	r.step("preflight")
-	r.record.Preflight = append(Preflight(ctx, o), readFaults(ctx, o)...)
-	if err := preflight.Refusal(r.record.Preflight); err != nil {
-		return nil, err
-	}
-	r.step("prepare tools and images")
-	if err := r.prepare(ctx); err != nil {
+	if err := r.getReady(ctx); err != nil {
 		return nil, err
 	}
 	if err := r.begin(); err != nil {
 		return nil, err
 	}
+	r.id, r.act = r.writer.ID(), r.play
 	if err := r.qualify(ctx); err != nil {
 		r.record.Problems = append(r.record.Problems, err.Error())
 	}
@@ -127,6 +125,17 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	return &Result{Dir: r.writer.Dir(), Run: sealed, Scenarios: r.results}, err
+}
+
+// getReady does all that comes before the cluster.
+func (r *runner) getReady(ctx context.Context) error {
+	r.step("preflight")
+	r.record.Preflight = slices.Concat(Preflight(ctx, r.Options), readFaults(ctx, r.Options), r.readKept(ctx))
+	if err := preflight.Refusal(r.record.Preflight); err != nil {
+		return err
+	}
+	r.step("prepare tools and images")
+	return r.prepare(ctx)
 }
 
 func (r *runner) step(name string) {
@@ -170,6 +179,7 @@ func (r *runner) begin() (err error) {
 
 // play runs the scenarios side by side, as far as the profile and --parallel allow.
 func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
+	r.step("run the scenarios")
 	parallel := r.Parallel
 	if !r.Subject.Install.SideBySide() {
 		parallel = 1

@@ -95,21 +95,11 @@ func (o Operation) compile(expression string) (*Condition, error) {
 	return &Condition{program}, nil
 }
 
-// Holds judges an object, which is nil when it is gone. An error, such as a status field that is not
-// there yet, means that the condition does not hold.
-func (c *Condition) Holds(object *unstructured.Unstructured) (bool, error) {
-	return c.HoldsWith(object, Size{Members: 1})
-}
-
 // Size is how many members a database was asked to have, and how many of its pods are ready.
 type Size struct{ Members, ReadyPods int }
 
-// HoldsWith is Holds for a database whose size is known.
-func (c *Condition) HoldsWith(object *unstructured.Unstructured, size Size) (bool, error) {
-	return c.HoldsAmong(map[string]*unstructured.Unstructured{"self": object}, size)
-}
-
 // HoldsAmong judges self and the objects of the operation's with, by their names. One that is gone is nil.
+// An error, such as a status field that is not there yet, means that the condition does not hold.
 func (c *Condition) HoldsAmong(objects map[string]*unstructured.Unstructured, size Size) (bool, error) {
 	variables := map[string]any{"members": size.Members, "readyPods": size.ReadyPods}
 	for name, o := range objects {

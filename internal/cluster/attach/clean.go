@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -82,9 +80,8 @@ func isDead(ctx context.Context, conn *kube.Conn, run string) (bool, error) {
 
 // findLeftovers finds those of one run, or of all.
 func findLeftovers(ctx context.Context, conn *kube.Conn, run string) (leftovers, error) {
-	// An aggregated API that is down holds nothing of a run's, and must not stop the clean-up.
-	groups, err := conn.Clientset.Discovery().ServerPreferredResources()
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+	kinds, err := kube.Kinds(conn, false)
+	if err != nil {
 		return nil, err
 	}
 	var selector client.ListOption = client.HasLabels{fixture.LabelRun}
@@ -92,20 +89,14 @@ func findLeftovers(ctx context.Context, conn *kube.Conn, run string) (leftovers,
 		selector = client.MatchingLabels{fixture.LabelRun: run}
 	}
 	found := leftovers{}
-	for _, group := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "create", "delete"}}, groups) {
-		for _, r := range group.APIResources {
-			if r.Namespaced || strings.Contains(r.Name, "/") {
-				continue
-			}
-			kind := schema.FromAPIVersionAndKind(group.GroupVersion, r.Kind)
-			objects, err := listKinds(ctx, conn, []schema.GroupVersionKind{kind}, selector)
-			// Preflight demands the right to list each kind that a run makes.
-			if err != nil && (!apierrors.IsForbidden(err) || kind == namespaceKind) {
-				return nil, err
-			}
-			for _, o := range slices.DeleteFunc(objects, func(o *metav1.PartialObjectMetadata) bool { return !made(o) }) {
-				found[o.Labels[fixture.LabelRun]] = append(found[o.Labels[fixture.LabelRun]], o)
-			}
+	for _, kind := range kinds {
+		objects, err := kube.ListKinds(ctx, conn, []schema.GroupVersionKind{kind}, selector)
+		// Preflight demands the right to list each kind that a run makes.
+		if err != nil && (!apierrors.IsForbidden(err) || kind == namespaceKind) {
+			return nil, err
+		}
+		for _, o := range slices.DeleteFunc(objects, func(o *metav1.PartialObjectMetadata) bool { return !made(o) }) {
+			found[o.Labels[fixture.LabelRun]] = append(found[o.Labels[fixture.LabelRun]], o)
 		}
 	}
 	return found, nil

@@ -22,6 +22,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/kube"
 	"github.com/assay/assay/internal/preflight"
 )
 
@@ -124,7 +125,7 @@ func (c *Cluster) inspectDecoy(ctx context.Context) (found []string, err error) 
 		}
 		found = append(found, fmt.Sprintf("another operator, writing as %q, acted on the decoy %s; if that is the run's own, the profile does not confine it", writers, describe(now)))
 	}
-	workloads, err := listKinds(ctx, c.conn, []schema.GroupVersionKind{
+	workloads, err := kube.ListKinds(ctx, c.conn, []schema.GroupVersionKind{
 		appsv1.SchemeGroupVersion.WithKind("StatefulSet"), appsv1.SchemeGroupVersion.WithKind("Deployment"), corev1.SchemeGroupVersion.WithKind("Pod"),
 	}, client.InNamespace(now.GetNamespace()))
 	for _, w := range workloads {

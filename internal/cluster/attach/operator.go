@@ -1,7 +1,6 @@
 package attach
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,9 +8,6 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -97,23 +93,6 @@ func (op *operator) allKinds() []schema.GroupVersionKind {
 		}
 	}
 	return kinds
-}
-
-// listKinds returns the objects of some kinds. A kind that is not served has none.
-func listKinds(ctx context.Context, conn *kube.Conn, kinds []schema.GroupVersionKind, opts ...client.ListOption) ([]*metav1.PartialObjectMetadata, error) {
-	var objects []*metav1.PartialObjectMetadata
-	for _, kind := range kinds {
-		list := &metav1.PartialObjectMetadataList{}
-		list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-		if err := conn.List(ctx, list, opts...); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("listing %s: %w", kind.GroupKind(), err)
-		}
-		for i := range list.Items {
-			list.Items[i].SetGroupVersionKind(kind)
-			objects = append(objects, &list.Items[i])
-		}
-	}
-	return objects, nil
 }
 
 func describe(o client.Object) string {

@@ -55,7 +55,7 @@ func conflicts(ctx context.Context, conn *kube.Conn, op *operator, ours func(nam
 	if op.Install.Namespaced {
 		return found, nil
 	}
-	objects, err := listKinds(ctx, conn, op.kinds)
+	objects, err := kube.ListKinds(ctx, conn, op.kinds)
 	for _, o := range objects {
 		if !ours(o.Namespace) && (o.Namespace != "" || o.Labels[fixture.LabelRun] == "") {
 			found = append(found, "the profile cannot confine its operator, which would act on "+describe(o))

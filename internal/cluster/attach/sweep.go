@@ -125,7 +125,7 @@ func (s *sweeper) heal(ctx context.Context, namespace object) ([]string, error) 
 func (s *sweeper) removeDatabases(ctx context.Context, namespaces []object) error {
 	var custom []object
 	for _, ns := range namespaces {
-		found, err := listKinds(ctx, s.conn, kindsIn(ns), client.InNamespace(ns.Name))
+		found, err := kube.ListKinds(ctx, s.conn, kindsIn(ns), client.InNamespace(ns.Name))
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/kube"
 )
 
 // sweepCRDs removes all of a run's CRDs or none, since whoever uses one may need the others.
@@ -46,7 +47,7 @@ func (s *sweeper) userOf(ctx context.Context, o object) (string, error) {
 		}
 	}
 	kind := kindOf(crd)
-	namespaces, err := listKinds(ctx, s.conn, []schema.GroupVersionKind{namespaceKind}, client.HasLabels{fixture.LabelRun})
+	namespaces, err := kube.ListKinds(ctx, s.conn, []schema.GroupVersionKind{namespaceKind}, client.HasLabels{fixture.LabelRun})
 	if err != nil {
 		return "", err
 	}

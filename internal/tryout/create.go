@@ -1,0 +1,64 @@
+package tryout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/assay/assay/scenarios"
+)
+
+const (
+	// idle is how long done is given once all pods are ready, and idleAgain the same for a database that has long been up.
+	idle      = 45 * time.Second
+	idleAgain = 3 * time.Second
+	// startTimeout is how long the pods are given if done has not waited for them.
+	startTimeout = 3 * time.Minute
+
+	hintEarly = "make done wait for the operator's word on this very request, such as self.status.observedGeneration == self.metadata.generation, " +
+		"and for the members, such as readyPods == members"
+)
+
+// create makes the database, unless an earlier try has. It says whether there are pods to test the fields on.
+func (t *tryout) create(ctx context.Context) (running, done bool) {
+	t.fresh = len(t.Pods()) == 0
+	if !t.fresh && t.unchanged(scenarios.OpCreate) {
+		return true, true
+	}
+	t.Step("create a database")
+	patience := idleAgain
+	if t.fresh {
+		patience = idle
+	}
+	if done = t.do(ctx, scenarios.OpCreate, t.database, patience); done {
+		if done = t.notEarly(ctx, scenarios.OpCreate, t.database); !done {
+			// Only a new database can show whether a changed expression still holds too soon.
+			t.memory.MadeOf = ""
+		}
+	}
+	t.remember(scenarios.OpCreate)
+	return slices.ContainsFunc(t.Pods(), started), done
+}
+
+// notEarly is for an operation that has just been seen done. If that was too soon, it waits for the pods.
+func (t *tryout) notEarly(ctx context.Context, operation string, args scenarios.Args) bool {
+	enough := func(context.Context) error {
+		if n := len(slices.DeleteFunc(t.Pods(), func(pod *corev1.Pod) bool { return !started(pod) })); n < args.Members {
+			return fmt.Errorf("%d of %d pods had started", n, args.Members)
+		}
+		return nil
+	}
+	// The watch on the pods may be a moment behind the operator's.
+	if stall, early := errors.AsType[*scenarios.Stall](scenarios.Await(ctx, "the pods", time.Second, enough)); early {
+		t.judge(ctx, field(operation), "", errors.New("done held when "+stall.Last), func() string { return hintEarly })
+		_ = scenarios.Await(ctx, "the pods to start", startTimeout, enough) // the fields show what is missing
+		return false
+	}
+	return true
+}
+
+func started(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }

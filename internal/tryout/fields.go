@@ -1,0 +1,157 @@
+package tryout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/scenarios"
+)
+
+const (
+	fieldContainer   = "database.container"
+	fieldHost        = "database.host"
+	fieldCertificate = "database.clientCertificate"
+	fieldCA          = "database.ca"
+	fieldReplicaSet  = "database.replicaSet"
+	fieldApplication = "database.application"
+	fieldName        = "database.name"
+	fieldAdmin       = "database.admin"
+	fieldMetrics     = "database.metrics"
+
+	// lateness is how long a run waits for Secrets and accounts after done.
+	lateness = 30 * time.Second
+)
+
+// found is the database as far as the profile leads to it.
+type found struct {
+	*scenarios.Database
+	faults []fixture.FieldError
+	// late is when a new database must have all its parts.
+	late time.Time
+}
+
+// fault returns why the value of a field, or of one under it, could not be read.
+func (db *found) fault(field string) error {
+	for _, e := range db.faults {
+		if e.Field == field {
+			return e.Err
+		} else if strings.HasPrefix(e.Field, field+".") {
+			return e
+		}
+	}
+	return nil
+}
+
+// patiently gives a new database until db.late, and any other one try.
+func (db *found) patiently(ctx context.Context, what string, try func() error) (err error) {
+	_ = scenarios.Await(ctx, what, time.Until(db.late), func(context.Context) error {
+		err = try()
+		return err
+	})
+	return err
+}
+
+func (t *tryout) fieldOfPods() string {
+	if t.Subject.Database.Members != nil {
+		return "database.members"
+	}
+	return "database.pod"
+}
+
+// fields tests those under database, in the order in which a client needs them.
+func (t *tryout) fields(ctx context.Context, running bool) {
+	why := t.whyNoFields(running)
+	if why == "" {
+		why = t.reach(ctx)
+	}
+	spec := t.Subject.Database
+	rest := []string{t.fieldOfPods(), fieldContainer, fieldHost, fieldCertificate, fieldCA, fieldReplicaSet, fieldApplication, fieldName, fieldAdmin, fieldMetrics}
+	t.skip(why, slices.DeleteFunc(rest, func(field string) bool {
+		return field == fieldCertificate && spec.ClientCertificate == nil || field == fieldMetrics && spec.Metrics == nil
+	})...)
+}
+
+func (t *tryout) whyNoFields(running bool) string {
+	if err := t.Subject.NoData(); err != nil {
+		return strings.TrimPrefix(err.Error(), errors.ErrUnsupported.Error()+": ")
+	}
+	if !running {
+		return "no pod runs"
+	}
+	return ""
+}
+
+// reach returns why it went no further.
+func (t *tryout) reach(ctx context.Context) string {
+	db := &found{}
+	if t.fresh {
+		db.late = time.Now().Add(lateness)
+	}
+	_ = db.patiently(ctx, "the database's Secrets", func() error {
+		if db.Database, db.faults = t.Find(ctx, t.database); len(db.faults) > 0 {
+			return db.faults[0]
+		}
+		return nil
+	})
+	if !t.pods(ctx, db) {
+		return "the members were not found"
+	}
+	t.container(ctx, db)
+	members, why := t.connect(ctx, db)
+	if why == "" {
+		t.accounts(ctx, db, members)
+	}
+	t.metrics(ctx, db)
+	return why
+}
+
+func (t *tryout) pods(ctx context.Context, db *found) bool {
+	errs := []error{db.fault("database.pod"), db.fault("database.members")}
+	var names []string
+	for _, m := range db.Members {
+		if m.PodUID == "" {
+			errs = append(errs, fmt.Errorf("there is no pod %s", m.Pod))
+		} else if slices.Contains(names, m.Pod) {
+			errs = append(errs, fmt.Errorf("several members have the pod %s", m.Pod))
+		}
+		names = append(names, m.Pod)
+	}
+	if errors.Join(errs...) != nil && len(db.Members) == 0 && t.Subject.Database.Members != nil {
+		errs = append(errs, fmt.Errorf("a member's pod must also have the container %s", t.Subject.Database.Container))
+	}
+	return t.judge(ctx, t.fieldOfPods(), strings.Join(names, ", "), errors.Join(errs...), func() string { return hintPods(t.Pods()) })
+}
+
+func (t *tryout) container(ctx context.Context, db *found) {
+	var err error
+	if i := slices.IndexFunc(db.Members, func(m scenarios.Member) bool { return m.ContainerID == "" }); i >= 0 {
+		err = fmt.Errorf("no container %s runs in %s", db.Members[i].Container, db.Members[i].Pod)
+	}
+	t.judge(ctx, fieldContainer, t.Subject.Database.Container+" runs in each", err, func() string { return hintContainers(t.podOf(db.Members[0])) })
+}
+
+func (t *tryout) metrics(ctx context.Context, db *found) {
+	if db.Metrics == nil {
+		return
+	}
+	if err := db.fault(fieldMetrics); err != nil {
+		t.judge(ctx, fieldMetrics, "", err, func() string { return t.hintSecrets(ctx) })
+		return
+	}
+	for _, m := range db.Members {
+		err := db.patiently(ctx, "the metrics", func() error {
+			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+			defer cancel()
+			_, err := db.Inserts(ctx, m)
+			return err
+		})
+		if !t.judge(ctx, fieldMetrics, "each member has "+strings.Join(db.Metrics.Inserts, ", "), err, func() string { return hintContainers(t.podOf(m)) }) {
+			return
+		}
+	}
+}

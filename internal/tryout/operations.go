@@ -1,0 +1,196 @@
+package tryout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/scenarios"
+)
+
+// exercise tries operations that need each other. It is left out if the profile lacks one of needs.
+type exercise struct {
+	needs, optional []string
+	run             func(*tryout, context.Context)
+}
+
+var exercises = []exercise{
+	{needs: []string{scenarios.OpScale}, run: (*tryout).scale},
+	{needs: []string{scenarios.OpRenew}, run: func(t *tryout, ctx context.Context) { t.do(ctx, scenarios.OpRenew, t.database, 0) }},
+	{needs: []string{scenarios.OpRotateCA}, run: func(t *tryout, ctx context.Context) { t.do(ctx, scenarios.OpRotateCA, t.database, 0) }},
+	{needs: []string{scenarios.OpBind}, optional: []string{scenarios.OpUnbind}, run: (*tryout).bind},
+	{needs: []string{scenarios.OpDelete}, run: func(t *tryout, ctx context.Context) { t.makeAndDelete(ctx, scenarios.OpCreate) }},
+	{needs: []string{scenarios.OpCreateFailing}, run: func(t *tryout, ctx context.Context) { t.makeAndDelete(ctx, scenarios.OpCreateFailing) }},
+	{needs: []string{scenarios.OpObstruct, scenarios.OpCreateRetrying, scenarios.OpUnobstruct}, run: (*tryout).obstruct},
+	{needs: []string{scenarios.OpStore, scenarios.OpBackup, scenarios.OpRestore}, optional: []string{scenarios.OpInspect}, run: (*tryout).backUp},
+}
+
+func field(operation string) string { return "operations." + operation }
+
+func (t *tryout) operations(ctx context.Context, created bool) {
+	for _, e := range exercises {
+		all := slices.DeleteFunc(slices.Concat(e.needs, e.optional), func(name string) bool { return !t.Supports(name) })
+		switch lacking := slices.IndexFunc(e.needs, func(name string) bool { return !t.Supports(name) }); {
+		case ctx.Err() != nil:
+			return
+		case lacking >= 0:
+			t.skipOperations(fmt.Sprintf("the profile has no %q", e.needs[lacking]), all...)
+		case !created:
+			t.skipOperations("create is wrong", all...)
+		case !t.unchanged(all...):
+			t.Step("try " + all[0])
+			e.run(t, ctx)
+			t.skipOperations("an operation before it is wrong", all...)
+			t.remember(all...)
+		}
+	}
+	t.skipOperations("only a run makes use of it", slices.Sorted(maps.Keys(t.Subject.Operations))...)
+}
+
+func (t *tryout) skipOperations(why string, operations ...string) {
+	for _, name := range operations {
+		t.skip(why, field(name))
+	}
+}
+
+func (t *tryout) hashOf(operation string) string {
+	// Where the members are bears on readyPods.
+	db := t.Subject.Database
+	return hash(t.Subject.Operations[operation], db.Pod, db.Members, db.Container, db.BindingSecret, t.Sizes)
+}
+
+// unchanged notes operations as ok if they all worked last time, as they are now.
+func (t *tryout) unchanged(operations ...string) bool {
+	if slices.ContainsFunc(operations, func(name string) bool { return t.memory.Worked[name] != t.hashOf(name) }) {
+		return false
+	}
+	for _, name := range operations {
+		t.note(Finding{Field: field(name), State: OK, Saw: "unchanged since it worked"})
+	}
+	return true
+}
+
+func (t *tryout) remember(operations ...string) {
+	for _, name := range operations {
+		delete(t.memory.Worked, name)
+		if slices.ContainsFunc(t.findings, func(f Finding) bool { return f.Field == field(name) && f.State == OK }) {
+			t.memory.Worked[name] = t.hashOf(name)
+		}
+	}
+}
+
+func (t *tryout) do(ctx context.Context, operation string, args scenarios.Args, idle time.Duration) bool {
+	began := time.Now()
+	seen, err := t.Try(ctx, operation, args, idle)
+	return t.judge(ctx, field(operation), fmt.Sprintf("done after %s", time.Since(began).Round(time.Second)), err, func() string {
+		if !errors.As(err, new(*scenarios.Stall)) && !errors.As(err, new(*scenarios.Refusal)) {
+			return "'assay subject check' holds the manifests against the CRDs"
+		}
+		return hintStatus(seen)
+	})
+}
+
+func (t *tryout) scale(ctx context.Context) {
+	if len(t.Sizes) < 2 {
+		return
+	}
+	// If this try ends at another size, the next must ask for the first again.
+	delete(t.memory.Worked, scenarios.OpCreate)
+	_ = t.memory.save(ctx, t.Fixture) // the save at the end reports a failure
+	other := t.database
+	other.Members = t.Sizes[1]
+	for _, args := range []scenarios.Args{other, t.database} {
+		if !t.do(ctx, scenarios.OpScale, args, idle) || !t.notEarly(ctx, scenarios.OpScale, args) {
+			_, _ = t.Try(ctx, scenarios.OpScale, t.database, idleAgain) // it has been judged
+			return
+		}
+	}
+	t.remember(scenarios.OpCreate)
+}
+
+func (t *tryout) bind(ctx context.Context) {
+	args := t.database
+	args.Params = map[string]string{"binding": further("app")}
+	if !t.do(ctx, scenarios.OpBind, args, 0) {
+		return
+	}
+	if name, err := t.BindingSecret(args); !errors.Is(err, errors.ErrUnsupported) {
+		if err == nil {
+			err = t.Conn.Get(ctx, client.ObjectKey{Namespace: t.Namespace(), Name: name}, &corev1.Secret{})
+		}
+		if err != nil {
+			t.judge(ctx, field(scenarios.OpBind), "", fmt.Errorf("database.bindingSecret: %w", err), func() string { return t.hintSecrets(ctx) })
+		}
+	}
+	if t.Supports(scenarios.OpUnbind) {
+		t.do(ctx, scenarios.OpUnbind, args, 0)
+	}
+}
+
+// further names something of which an earlier try may have left one.
+func further(what string) string { return what + rand.String(4) }
+
+func (t *tryout) makeAndDelete(ctx context.Context, creation string) {
+	args := scenarios.Args{Name: further("extra"), Members: 1, DeleteVolumes: true}
+	t.do(ctx, creation, args, idle)
+	t.delete(ctx, args)
+}
+
+func (t *tryout) delete(ctx context.Context, args scenarios.Args) {
+	switch {
+	case !t.Supports(scenarios.OpDelete):
+	case t.memory.Worked[scenarios.OpDelete] == t.hashOf(scenarios.OpDelete):
+		_, _ = t.Start(ctx, scenarios.OpDelete, args) // only to tidy up
+	default:
+		t.do(ctx, scenarios.OpDelete, args, idle)
+	}
+}
+
+func (t *tryout) obstruct(ctx context.Context) {
+	if t.do(ctx, scenarios.OpObstruct, scenarios.Args{}, idle) {
+		t.makeAndDelete(ctx, scenarios.OpCreateRetrying)
+	}
+	t.do(ctx, scenarios.OpUnobstruct, scenarios.Args{}, idle)
+}
+
+func (t *tryout) backUp(ctx context.Context) {
+	store, err := t.openStore(ctx)
+	if err != nil {
+		t.skipOperations(err.Error(), scenarios.OpStore, scenarios.OpBackup, scenarios.OpRestore)
+		return
+	}
+	if !t.do(ctx, scenarios.OpStore, scenarios.Args{Store: store}, idle) {
+		return
+	}
+	params := map[string]string{"backup": further("backup"), "restore": further("restore")}
+	source := scenarios.Args{Name: further("source"), Members: 1, DeleteVolumes: true, Store: store, Params: params}
+	target := source
+	target.Name = further("target")
+	for _, args := range []scenarios.Args{source, target} {
+		defer t.delete(ctx, args)
+		if !t.do(ctx, scenarios.OpCreate, args, idle) {
+			return
+		}
+	}
+	if t.do(ctx, scenarios.OpBackup, source, 0) && t.do(ctx, scenarios.OpRestore, target, 0) && t.Supports(scenarios.OpInspect) {
+		t.do(ctx, scenarios.OpInspect, target, 0)
+	}
+}
+
+func (t *tryout) openStore(ctx context.Context) (scenarios.Store, error) {
+	if err := t.Subject.NoData(); err != nil {
+		return scenarios.Store{}, err
+	}
+	store, err := t.StartS3(ctx)
+	if err == nil {
+		_, err = (&scenarios.T{Fixture: t.Fixture}).OpenBucket(ctx, store)
+	}
+	return store, err
+}
