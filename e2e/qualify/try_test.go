@@ -51,6 +51,12 @@ func TestTryingAProfile(t *testing.T) {
 		assert.Equal(t, tryout.OK, f.State, "%+v", f)
 	}
 
+	rival := "apiVersion: assay.internal/v1alpha1\nkind: Subject\nname: rival\nextends: profile.yaml\ninstall: {namespaced: false}\n"
+	require.NoError(t, os.WriteFile(filepath.Join(plain.dir, "rival.yaml"), []byte(rival), 0o600))
+	refused := plain.start("rival.yaml", "run", "standalone", "--out", t.TempDir())
+	assert.Equal(t, 3, refused.exitCode())
+	assert.Contains(t, refused.printed.String(), "a try of tried has left its operator and database there")
+
 	second := try(1, `database:
   host: "{{ .Pod }}.others:27117"
   replicaSet: rs1

@@ -58,7 +58,7 @@ var expectations = map[string]string{
 
 	"operator.no-crash": "No container of the operator's image panicked, and the operator ended only when the scenario ended it. An end because its lease timed out, or because the server lacks a kind, is inconclusive. An operator that cannot start through its own fault fails, on a busy host too.",
 
-	"quorum.majority-refused": "The primary confirms a majority write; then, with both secondaries paused, it answers the next with a write-concern time-out or a not-primary error. That write is recorded as ambiguous.",
+	"quorum.majority-refused": "The primary confirms a majority write; then, with all secondaries paused, it answers the next with a write-concern time-out or a not-primary error. That write is recorded as ambiguous.",
 
 	"recovery.bson-identical":   "The raw documents are the same, and a write made after the backup is absent.",
 	"recovery.point-in-time":    "Of numbered writes that alternate between two collections during the backup, some in transactions, the target holds a prefix, and a count of them that is kept at the start of a large collection agrees with it. Inconclusive unless writes came both before and after the cut.",
@@ -72,7 +72,7 @@ var expectations = map[string]string{
 	"recovery.sessions-closed":  "Connections that worked just before the restore are unauthorized or cut off once it has loaded anything. The binding's stay so after inspection.",
 	"recovery.fenced":           "A bound application pod reads before the restore, is refused from before the first data is loaded until after the restore, and reads and writes after inspection. One request that succeeds beside uninspected data fails the check.",
 
-	"renewal.leaf":          "After a renewal the member presents a certificate that expires later. The old trust accepts it throughout, and the data is intact.",
+	"renewal.leaf":          "After a renewal the member presents a new certificate that ends later than the old one, or when its CA does. The old trust accepts it throughout, and the data is intact.",
 	"renewal.ca-overlap":    "After a rotation the root CA has a new key and subject. The old trust works throughout, and then clients that trust only the old CA or only the new one both read the data. The chains are saved in `overlap/`.",
 	"renewal.under-traffic": "A client that writes on a new connection each time, through both renewals, loses no acknowledged write and still writes afterwards. Its longest gap is recorded.",
 

@@ -111,7 +111,7 @@ func TestAnOutOfDateStatusIsNotDone(t *testing.T) {
 	holds := func(status string) bool {
 		objects, err := ParseManifests([]byte("{apiVersion: a/v1, kind: A, metadata: {name: a, generation: 2}" + status + "}"))
 		require.NoError(t, err)
-		holds, _ := done.HoldsAmong(map[string]*unstructured.Unstructured{"self": objects[0]}, subject.Size{Members: 1})
+		holds, _ := done.HoldsAmong(map[string]*unstructured.Unstructured{"self": objects[0]}, Size{Members: 1})
 		return holds
 	}
 	require.True(t, holds(`, status: {observedGeneration: 2, conditions: [{type: Ready, status: "True"}]}`))
@@ -122,7 +122,7 @@ func TestAnOutOfDateStatusIsNotDone(t *testing.T) {
 	gone, err := s.Operations["delete"].Condition()
 	require.NoError(t, err)
 	for want, object := range map[bool]*unstructured.Unstructured{true: nil, false: {Object: map[string]any{"kind": "A"}}} {
-		got, err := gone.HoldsAmong(map[string]*unstructured.Unstructured{"self": object}, subject.Size{Members: 1})
+		got, err := gone.HoldsAmong(map[string]*unstructured.Unstructured{"self": object}, Size{Members: 1})
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	}
