@@ -48,7 +48,8 @@ func shipped(t *testing.T) *Subject {
 
 func TestImagesArePinnedWhereverTheyAreNamed(t *testing.T) {
 	s := shipped(t)
-	s.Images[RoleDatabase] = "never-fetched"
+	s.StandIns = true
+	delete(s.Images, "backup")
 	assert.Equal(t, map[string]string{RoleOperator: s.Images[RoleOperator], "install-proxy": "proxy"}, s.Sources())
 	want, err := ParseManifests(fmt.Appendf(nil, operatorManifest, "op@1", "proxy@2"))
 	require.NoError(t, err)
@@ -70,9 +71,11 @@ func TestBetaKindsAreUpgraded(t *testing.T) {
 
 func TestWhyThereIsNoData(t *testing.T) {
 	s := shipped(t)
+	require.NoError(t, s.NoData())
+	s.StandIns = true
 	require.ErrorIs(t, s.NoData(), errors.ErrUnsupported)
 	require.ErrorContains(t, s.NoData(), "stand-ins")
-	s.StandIns = false
+	s.StandIns, s.Database = false, Database{Resource: s.Database.Resource}
 	require.ErrorContains(t, s.NoData(), "how to reach MongoDB")
 	builtin, err := Load("")
 	require.NoError(t, err)

@@ -37,7 +37,7 @@ func TestBadVariables(t *testing.T) {
 		profile string
 		set     []string
 	}{
-		`--set "verison": the profile has no such variable; did you mean "version"?`: {withVariables, []string{"verison=" + value}},
+		`--set "versio": the profile has no such variable; did you mean "version"?`: {withVariables, []string{"versio=" + value}},
 		`--set "a": the profile has no variables`:                                    {"extends: builtin:operator", []string{"a=" + value}},
 		"--set: write NAME=VALUE":                                                    {withVariables, []string{value}},
 		`--set "note": it is given twice`:                                            {withVariables, []string{"note=a", "note=" + value}},

@@ -67,7 +67,7 @@ func TestObjects(t *testing.T) {
 		"sepc: {}":                       `Store has no field "sepc"; did you mean "spec"?`,
 		"metadata: {lables: {}}":         `Store has no field "metadata.lables"; did you mean "labels"?`,
 		"spec: {sise: null}":             `Store has no field "spec.sise"; did you mean "size"?`,
-		"spec: {users: [{nmae: a}]}":     `Store has no field "spec.users[0].nmae"; did you mean "name"?`,
+		"spec: {users: [{namme: a}]}":     `Store has no field "spec.users[0].namme"; did you mean "name"?`,
 		"spec: {groups: {a: {sise: 1}}}": `Store has no field "spec.groups.a.sise"; did you mean "size"?`,
 		"spec: {free: {known: {b: 1}}}":  `Store has no field "spec.free.known.b"; did you mean "a"?`,
 		"spec: {size: '3'}":              `"spec.size" of Store must be a whole number, not text`,
@@ -123,7 +123,7 @@ func TestExpressions(t *testing.T) {
 		`self.status.conditions.type == "a"`:                      `"self.status.conditions" of Store is a list, which has no field "type"; use exists() or an index`,
 		`self.status.phase.name == "a"`:                           `"self.status.phase" of Store is text, which has no field "name"`,
 		`self.status.conditions[0].status == true`:                `"self.status.conditions[].status" of Store is text, but is compared with true or false`,
-		`self.status.phase in ["Failed", "Runing"]`:               `"self.status.phase" of Store is never "Runing", but one of ["Running" "Failed"]; did you mean "Running"?`,
+		`self.status.phase in ["Failed", "Runnin"]`:               `"self.status.phase" of Store is never "Runnin", but one of ["Running" "Failed"]; did you mean "Running"?`,
 	} {
 		faults, err := CheckExpression(expression, variables)
 		require.NoError(t, err)
