@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/declaration"
 )
@@ -18,6 +18,8 @@ type backedUp struct {
 	backup   string
 	// stored is what the backup put into the bucket.
 	stored stock
+	// notes are the keys of what names its owner as a marker does. They must stay, but may change.
+	notes []string
 }
 
 func (b *backedUp) backupArgs() Args {
@@ -38,6 +40,10 @@ func (b *backedUp) provide(ctx context.Context) error {
 }
 
 func (b *backedUp) backUp(ctx context.Context) error {
+	before, err := b.keysWith(ctx, "")
+	if err != nil {
+		return err
+	}
 	if err := b.Do(ctx, OpBackup, b.backupArgs()); err != nil {
 		return err
 	}
@@ -45,19 +51,52 @@ func (b *backedUp) backUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The marker is set apart, since an operator may add to it later.
-	b.stored = maps.Clone(now)
-	maps.DeleteFunc(b.stored, func(key string, content []byte) bool { return b.isMarker(content) || slices.Contains(b.earlier, key) })
-	if len(b.stored) == 0 {
+	stray, err := b.strayKeys(ctx, before)
+	if err != nil {
+		return err
+	}
+	b.stored, b.notes = stock{}, nil
+	for key, content := range now {
+		switch {
+		case slices.Contains(b.earlier, key):
+		case b.isMarker(content):
+			b.notes = append(b.notes, key)
+		default:
+			b.stored[key] = content
+		}
+	}
+	return b.judgeLayout(now, stray)
+}
+
+// judgeLayout returns nil if all that a backup stored can be watched from here on.
+func (b *backedUp) judgeLayout(now stock, stray []string) error {
+	err := b.marked(now)
+	switch {
+	case b.ownLayout() && len(stray) > 0:
+		return fmt.Errorf("the backup %s stored %v, and database.backupKeys does not say whose those are", b.backup, stray)
+	case len(b.stored) == 0:
 		err = Violation("the backup %s is done, but stored nothing new under a key that holds %s", b.backup, b.keyPart)
-	} else {
-		err = b.marked(now)
+		if len(stray) == 0 {
+			return err
+		}
 	}
 	if err != nil && b.foreign && !b.ownLayout() {
 		// Another operator never promised our layout.
 		return fmt.Errorf("%w: %s; declare %s, and give database.backupKeys", errors.ErrUnsupported, err.Error(), declaration.OwnBucketLayout)
 	}
 	return err
+}
+
+// strayKeys are the new keys that belong to none of the databases.
+func (e *estate) strayKeys(ctx context.Context, before []string) ([]string, error) {
+	keys, err := e.keysWith(ctx, "")
+	keys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(before, key) })
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, part := range e.keyParts {
+		keys = slices.DeleteFunc(keys, func(key string) bool { return strings.Contains(key, part) })
+	}
+	return keys, err
 }
 
 // marked returns nil if a marker says whose the objects are, or none is promised.
@@ -99,6 +138,11 @@ func (b *backedUp) judgeKept(ctx context.Context, after string) error {
 	}
 	if err := b.stored.intactIn(now, after); err != nil {
 		return err
+	}
+	for _, key := range b.notes {
+		if _, there := now[key]; !there {
+			return Violation("%s is gone from the bucket after %s", key, after)
+		}
 	}
 	return b.marked(now)
 }

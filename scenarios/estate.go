@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,6 +30,10 @@ type estate struct {
 	bucket *Bucket
 	// write puts a document into a database, and read compares it.
 	write, read func(context.Context, Args) error
+
+	mu sync.Mutex
+	// keyParts has the keyPart of each of its databases.
+	keyParts []string
 }
 
 func newEstate(t *T) *estate {
@@ -95,6 +100,9 @@ func (h *holding) ask(ctx context.Context, operation string) (Operation, error) 
 	}
 	h.uid, h.foreign = string(resource.GetUID()), resource.GroupVersionKind().Group != orphan.Group
 	h.keyPart = cmp.Or(h.keyPart, h.uid)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.keyParts = append(h.keyParts, h.keyPart)
 	return op, nil
 }
 

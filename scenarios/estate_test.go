@@ -292,5 +292,12 @@ func TestABucketOfTheOperatorsOwnLayout(t *testing.T) {
 	} {
 		assert.Contains(t, play(flaw)[evidence.Fail], check, "no declaration excuses an operator that %s", flaw)
 	}
+	assert.Empty(t, play("keeps the data elsewhere")[evidence.Pass], "what is not watched cannot be said to be kept")
 	assert.Len(t, playToy(t, teardown(), runTeardown, "", "our layout")[evidence.Pass], 6)
+}
+
+func TestAnotherOperatorsEmptyBackupIsNoMatterOfLayout(t *testing.T) {
+	b := &backedUp{holding: &holding{estate: &estate{T: &T{Fixture: &toy{}}}, foreign: true}}
+	assert.True(t, isViolation(b.judgeLayout(nil, nil)))
+	assert.ErrorIs(t, b.judgeLayout(nil, []string{"elsewhere"}), errors.ErrUnsupported)
 }

@@ -110,6 +110,9 @@ func (y *toy) send(operation string, args Args) (done func() bool, err error) {
 
 func (y *toy) backUp(d *toyDatabase, name string) error {
 	d.backups = append(d.backups, name)
+	if y.flaw == "keeps the data elsewhere" {
+		y.bucket.Put("blobs/"+name, []byte(name), 0)
+	}
 	y.bucket.Put(d.folder+name+"/archive.gz", []byte(name), 0)
 	return y.api.Create(y.ctx, toyObject("MongoDBBackup", name))
 }

@@ -58,7 +58,15 @@ func (r *recoveryRun) restoreInPlace(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	held, err := readLedger(ctx, r.spare.data)
+	if err != nil {
+		return "", err
+	}
 	observed, err := judgeReplaced(r.seeded, before, after)
+	// Whether the moment of the backup was a telling one is for recovery.point-in-time to say.
+	if _, lost := r.ledger.judgePrefix(held); isViolation(lost) {
+		err = errors.Join(err, lost)
+	}
 	if err == nil && r.Supports(OpInspect) {
 		err = r.Do(ctx, OpInspect, r.spare.restoreArgs("into-used"))
 	}
@@ -130,10 +138,23 @@ func (r *recoveryRun) restoreDamagedOverData(ctx context.Context, damage string)
 	if err != nil {
 		return "", errors.Join(refused, err)
 	}
-	if err := judgeUnchanged(before, after); err != nil {
+	held, err := readLedger(ctx, r.spare.data)
+	if err != nil {
+		return "", errors.Join(refused, err)
+	}
+	if err := errors.Join(judgeUnchanged(before, after), judgeNoLedger(held)); err != nil {
 		refused = errors.Join(refused, fmt.Errorf("the restore of a damaged backup changed the data that was there: %w", err))
+	} else if refused == nil {
+		refused = r.spareServes(ctx)
 	}
 	return "with " + damage + " it was refused as damaged, and the data that was there (declared: " + declaration.RestoreInPlace + ") is as it was", refused
+}
+
+func judgeNoLedger(held []int) error {
+	if len(held) > 0 {
+		return Violation("%d documents of the backup's ledger were loaded", len(held))
+	}
+	return nil
 }
 
 // judgeRemains lets a failed restore leave something, but not within an application's reach.

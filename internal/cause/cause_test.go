@@ -181,6 +181,7 @@ func TestCauses(t *testing.T) {
 		"a webhook that is down":    {stateWith(creates("StatefulSet", "FailedCreate", "failed calling webhook", 30)), likely("webhook")},
 
 		"a crash for a kind":         {stateWith(operator, crashes(3, 1, "error: "+noIssuer)), certain(wait.Cluster, "lacks the kind Issuer of cert-manager.io/v1")},
+		"a kill after such an error": {stateWith(operator, crashes(3, killed, "error: "+noIssuer)), likely("crash loop")},
 		"a crash for a defined kind": {stateWith(operator, crashes(3, 1, `error: no matches for kind "MongoDB"`)), likely("MongoDB")},
 		"a crash for the fence":      {stateWith(operator, crashes(3, 1, "error: "+FenceRefusal)), certain(wait.Cluster, "fence")},
 		"a watch on a lacking kind":  {stateWith(operator, running(stamp(-10*time.Second)+noWatch+stamp(0)+noWatch)), certain(wait.Cluster, "lacks the kind Issuer")},

@@ -164,7 +164,7 @@ func (c container) crashed() *wait.Cause {
 	found := &wait.Cause{Text: fmt.Sprintf("%s is in a crash loop (%s): %s", c, how, words)}
 	crashes = crashes[len(crashes)-loopLength:]
 	switch lack := Lacking(last.Log(), c.Defined); {
-	case lack != "":
+	case lack != "" && probe == "" && last.Exit.ExitCode != killed:
 		found.Text, found.Blame, found.Certain = lack+", so "+found.Text, wait.Cluster, true
 	case probe == "" && last.LogIsWhole && !last.Ended.Before(c.Since) && !slices.ContainsFunc(crashes, c.mayPass):
 		found.Blame, found.Certain = c.fault(), true

@@ -29,7 +29,7 @@ func All() []Declaration {
 		{CASubjectKept, "A rotated CA has a new key, but may keep the old one's subject.", []string{"renewal.ca-overlap", "binding.trust-refreshed"}},
 		{RestoreInPlace, "A restore into a database with data replaces that data with the backup's.", []string{"recovery.nonempty-refused", "recovery.damaged-refused"}},
 		{RestoreBringsAccounts, "A restore gives the target the accounts of the backup's source.", []string{"recovery.credentials-kept"}},
-		{OwnBucketLayout, "Backups are stored under keys of the operator's own choice, with no marker that names their owner.", []string{
+		{OwnBucketLayout, "Backups are stored under keys of the operator's own choice, with no marker that names their owner. Reclaiming orphans is not tested, and teardown does not look at the bucket.", []string{
 			"backups.purged", "backups.retained-restorable", "backups.plan-stopped", "backups.tenant-deleted", "backups.restored-prefix", "backups.namesake-untouched",
 		}},
 	}

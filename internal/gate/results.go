@@ -26,6 +26,11 @@ func (p *Policy) required(suite []scenarios.Scenario) map[string][]string {
 	return required
 }
 
+func (p *Policy) requires(scenario string) bool {
+	_, required := p.required(catalog.Newest())[scenario]
+	return required
+}
+
 // checkResults holds each run of a required scenario to all of its checks. A failure closes the gate
 // wherever it is.
 func (g *gate) checkResults() {

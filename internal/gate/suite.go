@@ -47,6 +47,9 @@ func sizesOf(run evidence.Run) []int {
 func (g *gate) checkSizes(run evidence.Run) {
 	if _, err := scenarios.WithSizes(nil, sizesOf(run)); err != nil {
 		g.refuseRun(run, "%v", err)
+	} else if usual := scenarios.DefaultSizes(); g.policy.Pins.Sizes == nil && g.policy.requires("scaling") && !slices.Equal(sizesOf(run), usual) {
+		// A policy that is older than --sizes must not come to accept less.
+		g.refuseRun(run, "its sizes are %s, and not %s; a policy can accept them with pins.sizes", catalog.FormatSizes(run.Sizes), catalog.FormatSizes(usual))
 	}
 	if note := catalog.SizesNote(run.Sizes); note != "" && !slices.Contains(g.Notes, note) {
 		g.note("%s", note)

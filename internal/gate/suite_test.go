@@ -59,7 +59,8 @@ func TestSuites(t *testing.T) {
 func TestSizes(t *testing.T) {
 	sized := func(sizes ...int) string { return et.Seal(t, et.Run{Edit: func(r *evidence.Run) { r.Sizes = sizes }}) }
 	usual, short := []string{sized()}, []string{sized(3, 5, 3)}
-	d := decide(t, onlyScaling+"pins: {sizes: [3, 5, 3]}", short)
+	const shortened = onlyScaling + "pins: {sizes: [3, 5, 3]}\n"
+	d := decide(t, shortened, short)
 	closedFor(t, d)
 	assert.Contains(t, d.Notes, "The sizes of scaling are 3,5,3, and not the default 3,5,7,3.")
 	d = decide(t, onlyScaling+"pins: {sizes: [3, 5, 7, 3]}", append(usual, sized(3, 5, 7, 3)))
@@ -67,13 +68,14 @@ func TestSizes(t *testing.T) {
 	assert.NotContains(t, d.Text(), "sizes")
 
 	closedFor(t, decide(t, onlyScaling+"pins: {sizes: [3, 5, 7, 3]}", short), "the list of sizes is 3,5,3, and the policy pins 3,5,7,3")
-	closedFor(t, decide(t, onlyScaling+"checks: [{scenario: scaling, check: scale.7-3}]", short), "scale.7-3 is missing")
-	closedFor(t, decide(t, onlyScaling, slices.Concat(usual, short)), "they differ in the sizes")
+	closedFor(t, decide(t, shortened+"checks: [{scenario: scaling, check: scale.7-3}]", short), "scale.7-3 is missing")
+	closedFor(t, decide(t, onlyScaling, short), "its sizes are 3,5,3, and not 3,5,7,3")
+	assert.Contains(t, decide(t, onlyScaling, slices.Concat(usual, short)).Text(), "they differ in the sizes")
 	closedFor(t, decide(t, onlyScaling, []string{sized(3)}), "must both grow and shrink")
 	cut := et.Seal(t, et.Run{Edit: func(r *evidence.Run) { r.Sizes = []int{3, 5, 3} }, EditScenario: func(s *evidence.Scenario) {
 		s.Checks = slices.DeleteFunc(s.Checks, func(c evidence.Check) bool { return c.ID == "scale.5-3" })
 	}})
-	closedFor(t, decide(t, onlyScaling, []string{cut}), "scale.5-3 is missing")
+	closedFor(t, decide(t, shortened, []string{cut}), "scale.5-3 is missing")
 }
 
 func TestShardsOfDifferentSuitesOrSizesDoNotJoin(t *testing.T) {
@@ -86,7 +88,7 @@ func TestShardsOfDifferentSuitesOrSizesDoNotJoin(t *testing.T) {
 	with := func(second string) Decision { return decide(t, onlyScaling+"suite: 1", []string{first, second}) }
 	closedFor(t, with(shard(2, "chaos", 1)))
 	closedFor(t, with(shard(2, "chaos", 2)), "the shard 2/2 that goes with", "the shard 1/2 that goes with")
-	closedFor(t, with(shard(2, "chaos", 1, 3, 4, 3)), "differ in the sizes", "the shard 2/2 that goes with", "the shard 1/2 that goes with")
+	closedFor(t, with(shard(2, "chaos", 1, 3, 4, 3)), "its sizes are 3,4,3", "differ in the sizes", "the shard 2/2 that goes with", "the shard 1/2 that goes with")
 }
 
 func TestDeclarations(t *testing.T) {

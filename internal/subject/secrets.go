@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-var secretVariable = regexp.MustCompile(`(?i)password|passphrase|pwd|token`)
+var secretVariable = regexp.MustCompile(`(?i)password|passphrase|pwd|token|(secret|api|private)[-_]?(access[-_]?)?key`)
 
 // addUnusedSecrets adds what the files hold though no run sends it: the Secrets of a replaced operation or of
 // a branch not taken, and those that a replaced value of a variable would have made. The evidence
