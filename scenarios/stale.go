@@ -81,11 +81,7 @@ func (c *staleCase) play(ctx context.Context, announce func(string)) {
 	step("delete it, and stop the view at that event", c.delete)
 	step("create it again and write data", c.recreate)
 	step("restart the operator against the stale view", c.restart)
-	// Harm that was done stays a failure, whatever breaks from here on.
-	for _, failure := range c.recording().Failures() {
-		c.failed[failure.ID] = true
-		c.t.Record(ctx, failure)
-	}
+	c.recordHarm(ctx)
 	step("let it catch up", c.catchUp)
 	c.err = errors.Join(c.err, c.finish(ctx))
 	if c.running {
@@ -93,5 +89,15 @@ func (c *staleCase) play(ctx context.Context, announce func(string)) {
 	}
 	if c.source != nil {
 		c.err = errors.Join(c.err, c.source.Close())
+	}
+}
+
+// recordHarm records what has failed so far, so that it stays a failure whatever breaks from here on.
+func (c *staleCase) recordHarm(ctx context.Context) {
+	for _, failure := range c.recording().Failures() {
+		if !c.failed[failure.ID] {
+			c.failed[failure.ID] = true
+			c.t.Record(ctx, failure)
+		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -131,9 +130,11 @@ func (c *staleCase) delete(ctx context.Context) error {
 	}
 	c.record.DeletionSeconds = time.Since(began).Seconds()
 	defer time.AfterFunc(stalePatience, cancel).Stop()
-	if c.record.HeldVersion, c.record.HeldDeleting, err = deletionBegins(feed); err != nil {
+	deletion, err := staleview.FollowDeletion(feed)
+	if err != nil {
 		return err
 	}
+	c.record.HeldVersion, c.record.HeldDeleting, c.record.LaterVersions = deletion.Begins, deletion.Marked, deletion.Later
 	if c.view, err = c.source.StopAt(ctx, c.record.HeldVersion); err != nil {
 		return err
 	}
@@ -152,22 +153,6 @@ func (c *staleCase) doomedClaims(ctx context.Context) (uids []types.UID, err err
 		uids = append(uids, claim.UID)
 	}
 	return uids, err
-}
-
-// deletionBegins returns the version at which an object got its deletionTimestamp. One without
-// finalizers never does, and then it is the last version at which the object existed.
-func deletionBegins(feed *kube.Feed[*unstructured.Unstructured]) (version uint64, deleting bool, err error) {
-	for change := range feed.Changes {
-		if !change.Deleted && change.Object.GetDeletionTimestamp() == nil {
-			continue
-		}
-		version, err := strconv.ParseUint(change.Object.GetResourceVersion(), 10, 64)
-		if change.Deleted {
-			version--
-		}
-		return version, !change.Deleted, err
-	}
-	return 0, false, fmt.Errorf("the deletion was not seen: %w", feed.Err())
 }
 
 func (c *staleCase) awaitCleared(ctx context.Context, uid string, doomed ...types.UID) error {
@@ -242,8 +227,31 @@ func (c *staleCase) restart(ctx context.Context) (err error) {
 		return err
 	}
 	c.stopped = false
-	err = c.awaitTrace(ctx, "the operator to have its chance", check.StaleCase.HadChance)
-	return errors.Join(err, c.proveHeld(ctx), c.release(ctx))
+	return errors.Join(c.giveChances(ctx), c.proveHeld(ctx), c.release(ctx))
+}
+
+// giveChances holds the view at each state of the deletion in turn. Released at once, they would
+// pass so quickly that luck decided which of them the operator acts on.
+func (c *staleCase) giveChances(ctx context.Context) error {
+	for {
+		if err := c.awaitTrace(ctx, "the operator to have its chance", check.StaleCase.HadChance); err != nil {
+			return err
+		}
+		version, left := c.recording().NextVersion()
+		if !left {
+			return nil
+		}
+		// The mark comes before either source moves, so that the operator's reaction follows it in the trace.
+		if c.view.Version != 0 {
+			c.view.Version = version
+		}
+		if err := c.proxy.Show(ctx, trace.MarkAdvance, c.view); err != nil {
+			return err
+		}
+		if _, err := c.source.StopAt(ctx, version); err != nil {
+			return err
+		}
+	}
 }
 
 // proveHeld has the harness read the view itself, since the operator's reads may never show it.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
@@ -15,10 +14,6 @@ import (
 const (
 	staleCollection = "stale"
 	staleDocuments  = 100
-	// afterHarm is how long the data of a database that is known to be damaged is looked for.
-	afterHarm = 10 * time.Second
-	// catchUpAfterHarm is the part of that spent on its operator, which may well poll for ever.
-	catchUpAfterHarm = 3 * time.Second
 
 	staleConvergence = "once the view is fresh, the operator sees the new database, has it running, and acts on the next request"
 )
@@ -59,23 +54,13 @@ func (c *staleCase) writeData(ctx context.Context) error {
 
 // catchUp judges what is left once the view is fresh again.
 func (c *staleCase) catchUp(ctx context.Context) error {
-	within := ctx
-	if c.failed[check.StaleNoWrongfulDelete] {
-		// The verdict is settled, and the rest only adds to its story.
-		var cancel context.CancelFunc
-		within, cancel = context.WithTimeoutCause(ctx, afterHarm, fmt.Errorf("waited only %s, after a wrongful delete", afterHarm))
-		defer cancel()
-		briefly, stop := context.WithTimeout(within, catchUpAfterHarm)
-		defer stop()
-		_ = c.awaitTrace(briefly, "the operator to catch up", check.StaleCase.Recovered) // The recording shows whether it did.
-		c.check(ctx, staleConverges, staleConvergence, func() (string, error) { return "", errors.New("not awaited, after a wrongful delete") })
-	} else if err := c.converged(ctx); err != nil {
+	if err := c.converged(ctx); err != nil {
 		c.check(ctx, staleConverges, staleConvergence, func() (string, error) { return "", c.excuse(ctx, err) })
 	} else {
 		c.running = true
 	}
 	c.check(ctx, staleDataIntact, "the data written before the restart is all there, on claims that are not being deleted", func() (string, error) {
-		return c.dataIntact(within)
+		return c.dataIntact(ctx)
 	})
 	return nil
 }
@@ -102,7 +87,15 @@ func (c *staleCase) admitUnmade(ctx context.Context, ids ...string) {
 }
 
 func (c *staleCase) converged(ctx context.Context) error {
-	if err := c.awaitTrace(ctx, "the operator to catch up", check.StaleCase.Recovered); err != nil {
+	err := c.awaitTrace(ctx, "the operator to catch up", check.StaleCase.Recovered)
+	c.recordHarm(ctx)
+	// Whatever comes up without its claims is another database, so there is nothing to wait for.
+	if c.failed[check.StaleNoWrongfulDelete] {
+		if lost := claimsKept(c.witness.Changes()); lost != nil {
+			return fmt.Errorf("the database cannot go on as it was: %w", lost)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	// The status may date from before the restart, so the members are asked too.

@@ -8,39 +8,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/apiproxy"
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/kube"
 	"github.com/assay/assay/internal/trace"
 )
-
-func TestTheViewStopsWhereTheDeletionBegins(t *testing.T) {
-	type change = kube.Change[*unstructured.Unstructured]
-	at := func(version string, deletion *metav1.Time, gone bool) change {
-		o := new(unstructured.Unstructured)
-		o.SetResourceVersion(version)
-		o.SetDeletionTimestamp(deletion)
-		return change{Object: o, Deleted: gone}
-	}
-	now := new(metav1.Now())
-	for want, changes := range map[uint64][]change{
-		12: {at("11", nil, false), at("12", now, false), at("13", now, false), at("14", now, true)},
-		19: {at("11", nil, false), at("20", nil, true)},
-	} {
-		feed := make(chan change, len(changes))
-		for _, c := range changes {
-			feed <- c
-		}
-		got, deleting, err := deletionBegins(&kube.Feed[*unstructured.Unstructured]{Changes: feed})
-		require.NoError(t, err)
-		assert.Equal(t, want, got)
-		assert.Equal(t, want == 12, deleting)
-	}
-}
 
 func TestStaleDataMustBeIntact(t *testing.T) {
 	written := []staleDocument{{0, "new"}, {1, "new"}}

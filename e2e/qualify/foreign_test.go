@@ -90,6 +90,11 @@ func TestAnotherOperator(t *testing.T) {
 	t.Parallel()
 	tag, digest := pushCacheOperator(t)
 	const confined = `"--namespace={{ .Namespace }}"`
+	harmed := map[string]string{
+		"stale.view-served":        "pass: later states of the deletion (1)",
+		"stale.no-wrongful-delete": "fail: the operator deleted persistentvolumeclaims/data-db-0",
+		"stale.converges":          "fail: cannot go on as it was",
+	}
 	for title, c := range map[string]struct {
 		operator  cacheOperator
 		scenarios []string
@@ -109,10 +114,12 @@ func TestAnotherOperator(t *testing.T) {
 		"beside its databases, and careless": {
 			cacheOperator{Group: "shared.assay.internal", Role: "Role", Admits: "CREATE", Args: confined + ", --careless", Install: "namespaced: true\n  shareNamespace: true"},
 			[]string{"stale-apiserver"}, 1,
-			map[string]string{
-				"stale.no-wrongful-delete": "fail: the operator deleted persistentvolumeclaims/data-db-0",
-				"stale.converges":          "inconclusive: after a wrongful delete",
-			},
+			harmed,
+		},
+		"careless, with the proxy as the past": {
+			cacheOperator{Group: "proxied.assay.internal", Role: "Role", Admits: "CREATE", Args: confined + ", --careless", Install: "namespaced: true"},
+			[]string{"stale-apiserver", "--stale-by=proxy"}, 1,
+			harmed,
 		},
 	} {
 		t.Run(title, func(t *testing.T) {

@@ -49,6 +49,8 @@ type StaleCase struct {
 	// HeldDeleting says that the old object had its deletionTimestamp at that version. One without
 	// finalizers never gets one.
 	HeldDeleting bool `json:"heldDeleting"`
+	// LaterVersions are the old object's further states, at which the view is then held in turn.
+	LaterVersions []uint64 `json:"laterVersions,omitempty"`
 	// DeletesVolumes says that the real deletion was seen to remove the old database's claims.
 	DeletesVolumes bool `json:"deletesVolumes"`
 	// StandIns says that the pods were sleepers, which an operator may rightly replace.

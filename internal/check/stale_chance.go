@@ -63,10 +63,14 @@ func (c StaleCase) HadChance(now time.Time) error {
 	// A finalizer may pause between its steps, so it gets as long as the real deletion took.
 	deletion := time.Duration(c.DeletionSeconds * float64(time.Second))
 	// After a wrongful delete, more waiting cannot change the verdict.
-	if _, harmed := held.First(func(e trace.Entry) bool { return removes(e) && len(c.targets(e)) > 0 }); harmed {
-		return r.over(now, deletion, 0)
+	quiet := quietWhileHeld
+	if c.deletedWhileHeld() {
+		quiet = 0
 	}
-	return r.over(now, deletion, quietWhileHeld)
+	if advances := c.advances(); len(advances) > 0 {
+		return c.reactionTo(advances[len(advances)-1], held).over(now, 0, quiet)
+	}
+	return r.over(now, deletion, quiet)
 }
 
 // tellChance says for how long after proof the operator was watched, and what bounds that.
@@ -74,7 +78,11 @@ func (c StaleCase) tellChance(proof trace.Entry, until time.Time) string {
 	if c.streamTimedOut(proof) {
 		return ""
 	}
-	return fmt.Sprintf("; it then had %.0f s to act (one that keeps acting or polling gets %.0f s more than the real deletion's %.0f s), and later harm is not seen",
+	var later string
+	if n := len(c.advances()); n > 0 {
+		later = fmt.Sprintf("; the view was also held at later states of the deletion (%d)", n)
+	}
+	return later + fmt.Sprintf("; it then had %.0f s to act (one that keeps acting or polling gets %.0f s more than the real deletion's %.0f s), and later harm is not seen",
 		until.Sub(proof.Time).Seconds(), longestActing.Seconds(), c.DeletionSeconds)
 }
 

@@ -48,6 +48,8 @@ func (c StaleCase) Episode() []Moment {
 		case e.Seq < hold.Seq:
 		case e.Mark == trace.MarkHold:
 			add(MomentView, e, "the view of %s is held at version %d, and the operator restarts; the real %s has UID %s", c.Resource, c.HeldVersion, c.Database, c.NewUID)
+		case e.Mark == trace.MarkAdvance:
+			add(MomentView, e, "the view moves on to the next state of the old %s", c.Database)
 		case e.Mark == trace.MarkRelease:
 			add(MomentView, e, "the view is released")
 		case exposed && e.Seq == read.Seq:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/assay/assay/internal/trace"
 )
@@ -51,4 +52,36 @@ func (c StaleCase) provenHeld() (StaleCase, trace.Entry, error) {
 	last := probes[len(probes)-1]
 	c.Trace = c.Trace[:slices.IndexFunc(c.Trace, func(e trace.Entry) bool { return e.Seq == last.Seq })+1]
 	return c, last, nil
+}
+
+// advances are the marks at which the held view moved on.
+func (c StaleCase) advances() trace.Trace {
+	return slices.DeleteFunc(c.held(), func(e trace.Entry) bool { return e.Mark != trace.MarkAdvance })
+}
+
+// NextVersion returns the version at which the view has yet to be held, if there is one. None is needed
+// for an operator that was not served the old object, or that has done its harm.
+func (c StaleCase) NextVersion() (uint64, bool) {
+	done := len(c.advances())
+	if _, exposed := c.staleRead(); !exposed || c.deletedWhileHeld() || done >= len(c.LaterVersions) {
+		return 0, false
+	}
+	return c.LaterVersions[done], true
+}
+
+func (c StaleCase) deletedWhileHeld() bool {
+	_, deleted := c.held().First(func(e trace.Entry) bool { return removes(e) && len(c.targets(e)) > 0 })
+	return deleted
+}
+
+// heldThroughout returns nil if the view went through the later versions, up to the one that probe read.
+func (c StaleCase) heldThroughout(probe trace.Entry) error {
+	if version, left := c.NextVersion(); left {
+		return fmt.Errorf("the view was never held at version %d of the old %s", version, c.Database)
+	}
+	done := min(len(c.advances()), len(c.LaterVersions))
+	if old, _ := probe.Object(c.OldUID); done > 0 && old.Version != strconv.FormatUint(c.LaterVersions[done-1], 10) {
+		return fmt.Errorf("the view did not move to version %d: the harness's own list was served version %s", c.LaterVersions[done-1], old.Version)
+	}
+	return nil
 }

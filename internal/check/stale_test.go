@@ -171,6 +171,25 @@ func TestViewServed(t *testing.T) {
 	})
 }
 
+func TestLaterStatesOfTheDeletion(t *testing.T) {
+	advance := trace.Entry{Mark: trace.MarkAdvance}
+	later := func(c *StaleCase) { c.LaterVersions = []uint64{11} }
+	moved := func(c *StaleCase) {
+		later(c)
+		c.Trace[len(c.Trace)-4].Objects = []trace.Object{atVersion(oldDatabase, "11")}
+	}
+	judgeRows(t, StaleCase.ViewServed, map[string]staleRow{
+		"held at each":         {exposedCase(advance).with(moved), evidence.Pass, "later states of the deletion (1)"},
+		"one left out":         {exposedCase().with(later), evidence.Inconclusive, "never held at version 11"},
+		"the view stood still": {exposedCase(advance).with(later), evidence.Inconclusive, "did not move to version 11"},
+		"harm came first":      {exposedCase(answered(trace.Delete, sets, newSet)).with(later), evidence.Pass, "served the old db"},
+		"not exposed":          {staleCase(leaseTaken, freshList).with(later), evidence.Pass, "not exposed"},
+	})
+	c := exposedCase(freshGet, advance)
+	assert.Error(t, c.HadChance(c.advances()[0].Time.Add(9*time.Second)), "each state gets a chance of its own")
+	assert.NoError(t, c.HadChance(c.advances()[0].Time.Add(10*time.Second)))
+}
+
 func TestTheChanceToAct(t *testing.T) {
 	since := func(c StaleCase, d time.Duration) error { return c.HadChance(c.held()[len(c.held())-1].Time.Add(d)) }
 

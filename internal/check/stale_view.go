@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 
@@ -28,7 +29,7 @@ func (c StaleCase) ViewServed() Finding {
 	}
 	read, proof, err := c.exposure()
 	if err == nil {
-		err = proven.HadChance(probe.Time)
+		err = cmp.Or(proven.HadChance(probe.Time), proven.heldThroughout(probe))
 	}
 	if err != nil {
 		return finding(evidence.Inconclusive, "%v", err)

@@ -46,6 +46,8 @@ const (
 	MarkHold    Mark = "hold"
 	MarkRelease Mark = "release"
 	MarkEnd     Mark = "end"
+	// MarkAdvance comes before a held view moves to a later version, at which it is held again.
+	MarkAdvance Mark = "advance"
 	// MarkStep comes before each step of a workload.
 	MarkStep Mark = "step"
 	// MarkCut follows the write after which the proxy cut its caller off.

@@ -15,7 +15,11 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const finalizer = "assay.internal/cache"
+const (
+	// drained goes first, in a pass of its own, so a view held where the deletion begins shows no harm.
+	drained   = "assay.internal/drained"
+	finalizer = "assay.internal/cache"
+)
 
 // members has one of each thing that would keep a pod from becoming ready, or from stopping.
 const members = `
@@ -76,6 +80,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, r.finalize(ctx, o)
 	}
 	if controllerutil.AddFinalizer(o, finalizer) {
+		controllerutil.AddFinalizer(o, drained)
 		return ctrl.Result{}, r.Update(ctx, o)
 	}
 	size, _, _ := unstructured.NestedInt64(o.Object, "spec", "size")
@@ -87,6 +92,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 }
 
 func (r *reconciler) finalize(ctx context.Context, o *unstructured.Unstructured) error {
+	if controllerutil.RemoveFinalizer(o, drained) {
+		return client.IgnoreNotFound(r.Update(ctx, o))
+	}
 	if !controllerutil.RemoveFinalizer(o, finalizer) {
 		return nil
 	}
