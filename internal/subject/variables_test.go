@@ -38,14 +38,14 @@ func TestBadVariables(t *testing.T) {
 		set     []string
 	}{
 		`--set "versio": the profile has no such variable; did you mean "version"?`: {withVariables, []string{"versio=" + value}},
-		`--set "a": the profile has no variables`:                                    {"extends: builtin:operator", []string{"a=" + value}},
-		"--set: write NAME=VALUE":                                                    {withVariables, []string{value}},
-		`--set "note": it is given twice`:                                            {withVariables, []string{"note=a", "note=" + value}},
-		`--set "note": the value is not UTF-8`:                                       {withVariables, []string{"note=\xff"}},
-		`"tls-mode" is no name for a variable`:                                       {"extends: builtin:operator\nvariables: {tls-mode: a}", nil},
-		"line 2: a value of type seq does not fit":                                   {"extends: builtin:operator\nvariables: {a: [1]}", nil},
-		`no entry for key "gone"`:                                                    {withVariables + "database: {name: '{{ .Vars.gone }}'}", nil},
-		"images.tools (p.yaml, line 3): ":                                            {"extends: builtin:operator\nvariables: {a: b}\nimages: {tools: '{{ .Name }}'}", nil},
+		`--set "a": the profile has no variables`:                                   {"extends: builtin:operator", []string{"a=" + value}},
+		"--set: write NAME=VALUE":                                                   {withVariables, []string{value}},
+		`--set "note": it is given twice`:                                           {withVariables, []string{"note=a", "note=" + value}},
+		`--set "note": the value is not UTF-8`:                                      {withVariables, []string{"note=\xff"}},
+		`"tls-mode" is no name for a variable`:                                      {"extends: builtin:operator\nvariables: {tls-mode: a}", nil},
+		"line 2: a value of type seq does not fit":                                  {"extends: builtin:operator\nvariables: {a: [1]}", nil},
+		`no entry for key "gone"`:                                                   {withVariables + "database: {name: '{{ .Vars.gone }}'}", nil},
+		"images.tools (p.yaml, line 3): ":                                           {"extends: builtin:operator\nvariables: {a: b}\nimages: {tools: '{{ .Name }}'}", nil},
 	} {
 		inFolder(t, map[string]string{"p.yaml": c.profile})
 		_, err := Load("p.yaml", c.set...)

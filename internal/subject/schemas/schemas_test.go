@@ -67,7 +67,7 @@ func TestObjects(t *testing.T) {
 		"sepc: {}":                       `Store has no field "sepc"; did you mean "spec"?`,
 		"metadata: {lables: {}}":         `Store has no field "metadata.lables"; did you mean "labels"?`,
 		"spec: {sise: null}":             `Store has no field "spec.sise"; did you mean "size"?`,
-		"spec: {users: [{namme: a}]}":     `Store has no field "spec.users[0].namme"; did you mean "name"?`,
+		"spec: {users: [{namme: a}]}":    `Store has no field "spec.users[0].namme"; did you mean "name"?`,
 		"spec: {groups: {a: {sise: 1}}}": `Store has no field "spec.groups.a.sise"; did you mean "size"?`,
 		"spec: {free: {known: {b: 1}}}":  `Store has no field "spec.free.known.b"; did you mean "a"?`,
 		"spec: {size: '3'}":              `"spec.size" of Store must be a whole number, not text`,
