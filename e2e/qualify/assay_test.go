@@ -39,6 +39,8 @@ type process struct {
 	t        *testing.T
 	progress *bufio.Scanner
 	printed  bytes.Buffer
+	// said is all of the progress that has been read.
+	said bytes.Buffer
 }
 
 func start(t *testing.T, name string, args ...string) *process {
@@ -46,7 +48,7 @@ func start(t *testing.T, name string, args ...string) *process {
 	p.Stdout = &p.printed
 	stderr, err := p.StderrPipe()
 	require.NoError(t, err)
-	p.progress = bufio.NewScanner(io.TeeReader(stderr, t.Output()))
+	p.progress = bufio.NewScanner(io.TeeReader(stderr, io.MultiWriter(t.Output(), &p.said)))
 	require.NoError(t, p.Start())
 	return p
 }

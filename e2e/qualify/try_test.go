@@ -55,7 +55,7 @@ func TestTryingAProfile(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(plain.dir, "rival.yaml"), []byte(rival), 0o600))
 	refused := plain.start("rival.yaml", "run", "standalone", "--out", t.TempDir())
 	assert.Equal(t, 3, refused.exitCode())
-	assert.Contains(t, refused.printed.String(), "a try of tried has left its operator and database there")
+	assert.Contains(t, refused.said.String(), "a try of tried has left its operator and database there")
 
 	second := try(1, `database:
   host: "{{ .Pod }}.others:27117"

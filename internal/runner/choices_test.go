@@ -14,12 +14,12 @@ import (
 
 const variant = `extends: builtin:operator
 declares: {tls-optional: the manual}
-variables: {tag: v1, login: the-default-login, pin: "000000", part: the-default-part, members: "3"}
+variables: {tag: v1, login: the-default-login, pin: "000000", part: the-default-part, plain: the-default-plain, members: "3"}
 operations:
   delete:
     apply: |
       {apiVersion: v1, kind: Secret, metadata: {name: users},
-       stringData: {password: "{{.Vars.login}}", pwd: "{{.Vars.pin}}", token: "3-{{.Vars.part}}", version: "{{.Vars.tag}}"}}
+       stringData: {password: "{{.Vars.login}}", pwd: "{{.Vars.pin}}", token: "3-{{.Vars.part}}", ROOT: "{{.Vars.plain}}"}}
     done: "true"
 `
 
@@ -34,12 +34,12 @@ func recorded(t *testing.T, o Options, set ...string) (run evidence.Run) {
 }
 
 func TestARunRecordsItsChoicesWithoutSecrets(t *testing.T) {
-	run := recorded(t, Options{Suite: 2, Sizes: []int{3, 5, 3}}, "tag=version-two", "login=correct horse", "pin=123456", "part=battery staple")
+	run := recorded(t, Options{Suite: 2, Sizes: []int{3, 5, 3}}, "tag=version-two", "login=correct horse", "pin=123456", "part=battery staple", "plain=open sesame")
 	assert.Equal(t, 2, run.Suite)
 	assert.Equal(t, []int{3, 5, 3}, run.Sizes)
 	assert.Subset(t, run.Variables, []evidence.Variable{
 		{Name: "login", Value: "[REDACTED]", Set: true}, {Name: "members", Value: "3"}, {Name: "part", Value: "[REDACTED]", Set: true},
-		{Name: "pin", Value: "[REDACTED]", Set: true}, {Name: "tag", Value: "version-two", Set: true},
+		{Name: "pin", Value: "[REDACTED]", Set: true}, {Name: "plain", Value: "[REDACTED]", Set: true}, {Name: "tag", Value: "version-two", Set: true},
 	})
 	require.Len(t, run.Declarations, 1)
 	assert.Equal(t, evidence.Declaration{Name: "tls-optional", Means: run.Declarations[0].Means, Reason: "the manual", Checks: []string{"tls.plaintext-refused"}}, run.Declarations[0])

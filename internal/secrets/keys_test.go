@@ -66,7 +66,7 @@ func TestKnownKeys(t *testing.T) {
 					if i < tc.first || i > tc.last {
 						assert.Empty(t, findings, "line %d is public", i)
 					} else {
-						assert.Equal(t, marker, out, "line %d is private", i)
+						assert.Equal(t, Marker, out, "line %d is private", i)
 					}
 				}
 			}
@@ -119,5 +119,5 @@ func TestEncryptedKeyIsFoundByItsBody(t *testing.T) {
 	der := make([]byte, 480)
 	must(rand.Read(der))
 	text := inPEM("ENCRYPTED PRIVATE KEY", der)
-	assert.Equal(t, marker, setOf(t, "signing", text).RedactString(bodyLines(text)[5]))
+	assert.Equal(t, Marker, setOf(t, "signing", text).RedactString(bodyLines(text)[5]))
 }

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	marker = "[REDACTED]"
+	// Marker stands in the place of a secret.
+	Marker = "[REDACTED]"
 	// maxFindings bounds the findings kept for one secret. Redaction goes on past it.
 	maxFindings = 100
 	blockSize   = 512 << 10
@@ -124,7 +125,7 @@ func (p *pass) report(h hit) {
 func (p *pass) blank(text []byte, h hit) {
 	if h.start >= p.written {
 		_, _ = p.out.Write(text[p.written:h.start])
-		_, _ = p.out.WriteString(marker)
+		_, _ = p.out.WriteString(Marker)
 		p.written = h.start
 	}
 	if h.end > p.written {

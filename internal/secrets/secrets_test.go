@@ -158,7 +158,7 @@ func TestSetGrowsWhileInUse(t *testing.T) {
 		group.Go(func() {
 			value := fmt.Sprintf("secret-value-%d", i)
 			assert.NoError(t, set.Add("rotated", []byte(value)))
-			assert.Equal(t, marker, set.RedactString(value))
+			assert.Equal(t, Marker, set.RedactString(value))
 		})
 	}
 	group.Wait()
@@ -174,7 +174,7 @@ func TestLeakAcrossEveryBlockBorder(t *testing.T) {
 		findings, err := set.redact(&out, strings.NewReader(head+leak+tail), block)
 		require.NoError(t, err)
 		require.Equal(t, []Finding{{"app", "url", 2}}, findings, "at offset %d", before)
-		require.True(t, out.String() == head+marker+tail, "at offset %d", before)
+		require.True(t, out.String() == head+Marker+tail, "at offset %d", before)
 	}
 }
 
@@ -205,7 +205,7 @@ func TestRandomLeaksAreFoundAndNothingElseChanges(t *testing.T) {
 				}
 				secret := string(value) + "z"
 				require.NoError(t, set.Add(fmt.Sprint(line), []byte(secret)))
-				leak, replacement = encoders[rng.IntN(len(encoders))](secret), marker
+				leak, replacement = encoders[rng.IntN(len(encoders))](secret), Marker
 				leaks = append(leaks, fmt.Sprintf("%d on %d", line, line))
 			}
 			log.WriteString(noise + leak + "\"}\n")

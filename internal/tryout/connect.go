@@ -139,7 +139,7 @@ func (t *tryout) greet(ctx context.Context, db *found, members []*member) bool {
 	for _, m := range members {
 		opts := db.options(m, db.Application)
 		opts.Auth = nil
-		if err = withClient(ctx, opts, func(c *mongo.Client) error { return command(ctx, c, "hello").Decode(&m.hello) }); err != nil {
+		if err = withClient(ctx, opts, func(c *mongo.Client) error { return db.hello(ctx, c, m) }); err != nil {
 			err = errors.New(t.ServerSide(ctx, m.Pod+": "+lastError(err), began))
 			break
 		}
@@ -148,6 +148,17 @@ func (t *tryout) greet(ctx context.Context, db *found, members []*member) bool {
 		t.judge(ctx, fieldCertificate, "the members take it", cmp.Or(db.fault(fieldCertificate), err), func() string { return t.hintSecrets(ctx) })
 	}
 	return err == nil
+}
+
+// hello gives the member of a new database time to join its set. Until then it has no name for itself.
+func (db *found) hello(ctx context.Context, c *mongo.Client, m *member) (err error) {
+	_ = db.patiently(ctx, m.Pod+" to join its replica set", func() error { // one that never joins shows as a wrong host
+		if err = command(ctx, c, "hello").Decode(&m.hello); err == nil && m.hello.Me == "" {
+			return errors.New("it is in none")
+		}
+		return nil
+	})
+	return err
 }
 
 // lastError leaves out the driver's account of its topology.
