@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
@@ -18,7 +19,8 @@ type renewalTraffic struct {
 }
 
 func startRenewalTraffic(ctx context.Context, t *T, db *Database) (*renewalTraffic, error) {
-	load, err := workload.Start(ctx, workload.Config{Options: db.Options(db.Application), Database: db.Name, Clients: 1, Reconnect: true})
+	// Each operation includes a handshake and a login, which a busy host makes slow.
+	load, err := workload.Start(ctx, workload.Config{Options: db.Options(db.Application), Database: db.Name, Clients: 1, Reconnect: true, Timeout: 5 * time.Second})
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,9 @@ import (
 	"github.com/assay/assay/internal/check"
 )
 
+// maxConnecting is the size of the driver's pool.
+const maxConnecting = 100
+
 // Config says where and how hard the clients work.
 type Config struct {
 	// Options reach the replica set: hosts, dialer, TLS and credentials. They are not changed.
@@ -73,6 +76,8 @@ func Start(ctx context.Context, config Config) (*Workload, error) {
 	}})
 	// Polling would add the driver's delay in noticing a new primary to every outage.
 	own.SetServerMonitoringMode(options.ServerMonitoringModeStream)
+	// A dial to a pod that has gone hangs for 30 s. By default two of those keep the driver from making any other.
+	own.SetMaxConnecting(maxConnecting)
 	if config.Reconnect {
 		own.SetMaxConnIdleTime(time.Nanosecond)
 	}
