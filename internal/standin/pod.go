@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -55,7 +56,9 @@ func replaceContainer(c *corev1.Container, image string, ends bool, unclaimed fu
 		c.Args = []string{"succeed"}
 	}
 	c.LivenessProbe, c.ReadinessProbe, c.StartupProbe, c.Lifecycle = nil, nil, nil, nil
-	c.Resources, c.EnvFrom = corev1.ResourceRequirements{}, nil
+	// With no request at all, it could take a minute to start on a busy node.
+	c.Resources = corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m")}}
+	c.EnvFrom = nil
 	c.VolumeMounts = slices.DeleteFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return unclaimed(m.Name) })
 	for i := range c.VolumeMounts {
 		c.VolumeMounts[i].SubPathExpr = "" // its variable may be missing

@@ -65,6 +65,17 @@ func TestOnlyClaimsStayMounted(t *testing.T) {
 	assert.Equal(t, []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}, admit(t, member(t), nil).Spec.Containers[0].VolumeMounts)
 }
 
+func TestEachContainerRequestsOnlyALittleCPU(t *testing.T) {
+	pod := member(t)
+	require.NoError(t, yaml.Unmarshal([]byte(`{requests: {cpu: 64, memory: 1Ti}, limits: {cpu: 64}}`), &pod.Spec.Containers[0].Resources))
+	spec := admit(t, pod, nil).Spec
+	for _, c := range append(spec.InitContainers, spec.Containers...) {
+		resources, err := json.Marshal(c.Resources)
+		require.NoError(t, err)
+		assert.JSONEq(t, `{"requests": {"cpu": "10m"}}`, string(resources), c.Name)
+	}
+}
+
 func TestAnUpdateDoesNotBringTheImageBack(t *testing.T) {
 	stored, again := admit(t, member(t), nil), member(t)
 	again.Spec.Tolerations = []corev1.Toleration{{Key: "new"}}

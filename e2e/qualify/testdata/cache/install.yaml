@@ -80,6 +80,7 @@ spec:
         - name: manager
           image: registry.example/cache:1.0
           imagePullPolicy: Always
+          resources: {requests: {cpu: 20m}}
           command: [/cache]
           args: [--no-such-flag]
           env: [{name: OWN_IMAGE, value: "registry.example/cache:1.0"}]

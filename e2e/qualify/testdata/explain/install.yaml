@@ -14,6 +14,7 @@ spec:
       containers:
         - name: operator
           image: replaced
+          resources: {requests: {cpu: 10m}}
           volumeMounts: [{name: program, mountPath: /program}]
           # CONTAINER
 ---

@@ -11,4 +11,4 @@ spec:
     spec:
       automountServiceAccountToken: false
       containers:
-        - {name: idle, image: replaced}
+        - {name: idle, image: replaced, resources: {requests: {cpu: 10m}}}

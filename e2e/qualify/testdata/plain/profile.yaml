@@ -51,6 +51,8 @@ database:
           containers:
             - name: starter
               image: {{ .Images.starter }}
+              # A pod without a CPU request starves on a lab that other tests keep busy.
+              resources: {requests: {cpu: 50m}}
               env:
                 - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
                 - {name: MEMBERS, value: "{{ .Members }}"}
@@ -59,6 +61,7 @@ database:
               volumeMounts: [{name: trust, mountPath: /trust}, {name: identity, mountPath: /identity}]
             - name: server
               image: {{ .Images.database }}
+              resources: {requests: {cpu: 50m}}
               command:
                 - mongod
                 - --replSet=rs0
