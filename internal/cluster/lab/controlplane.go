@@ -83,15 +83,15 @@ func (h *host) awaitAPIServer(ctx context.Context) error {
 }
 
 func (h *host) startServices(ctx context.Context) error {
+	// First, while no watch of this process runs: see Start.
+	if err := volume.Start(context.WithoutCancel(ctx), h.client, nodesDir); err != nil {
+		return err
+	}
 	if err := errors.Join(h.startPolicy(), h.advanceNodes(), h.runProgram("coredns", "-conf", configFile("Corefile"))); err != nil {
 		return err
 	}
-	err := h.runProgram("kube-scheduler", "--kubeconfig="+configFile("admin.kubeconfig"), "--leader-elect=false",
+	return h.runProgram("kube-scheduler", "--kubeconfig="+configFile("admin.kubeconfig"), "--leader-elect=false",
 		"--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000")
-	if err != nil {
-		return err
-	}
-	return volume.Start(context.WithoutCancel(ctx), h.client, nodesDir)
 }
 
 // startPolicy lets policies select the DNS server as the kube-dns pod that it is on other clusters.

@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +17,8 @@ import (
 
 // maxLogBytes bounds a component's log. One full predecessor is kept beside it.
 const maxLogBytes = 16 << 20
+
+const tailLines = 8
 
 // componentCommand prepares a program of the lab to write to its own log.
 func componentCommand(logName, program string, args ...string) *exec.Cmd {
@@ -61,7 +65,10 @@ func (l *boundedLog) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// logTail returns the last lines of a log, ready to be appended to a message.
+// crash matches the line with which a Go program says why it dies. Its stack traces follow.
+var crash = regexp.MustCompile(`^(panic|fatal error): `)
+
+// logTail returns the last lines of a log, or the first of a crash, ready to be appended to a message.
 func logTail(path string) string {
 	content, _ := os.ReadFile(path)
 	text := strings.TrimSpace(string(content))
@@ -69,8 +76,11 @@ func logTail(path string) string {
 		return ""
 	}
 	lines := strings.Split(text, "\n")
+	if i := slices.IndexFunc(lines, crash.MatchString); i >= 0 {
+		lines = lines[:min(i+tailLines, len(lines))]
+	}
 	var tail strings.Builder
-	for _, line := range lines[max(0, len(lines)-8):] {
+	for _, line := range lines[max(0, len(lines)-tailLines):] {
 		_, _ = fmt.Fprintf(&tail, "\n  %.400s", line)
 	}
 	return "; the end of " + filepath.Base(path) + ":" + tail.String()

@@ -32,6 +32,15 @@ func TestALogIsBoundedAndKeepsItsEnd(t *testing.T) {
 	assert.Regexp(t, `(?s)^; the end of etcd.log:\n  line 992\n.*line 999$`, logTail(log.path))
 }
 
+func TestACrashShowsItsCauseAndNotItsLastStackTrace(t *testing.T) {
+	for _, cause := range []string{"fatal error: concurrent map read and map write", "panic: runtime error: index out of range"} {
+		log := newLog(t.TempDir(), "init")
+		_, err := fmt.Fprintf(log, "start the nodes\n%s\n\n%s", cause, strings.Repeat("main.run()\n", 50))
+		require.NoError(t, err)
+		assert.Contains(t, logTail(log.path), "init.log:\n  "+cause+"\n")
+	}
+}
+
 func TestALogThatCannotBeWrittenStopsNobody(t *testing.T) {
 	n, err := newLog(filepath.Join(t.TempDir(), "missing"), "etcd").Write([]byte("line"))
 	require.NoError(t, err)

@@ -26,6 +26,9 @@ const (
 
 // Start creates the StorageClass and serves its claims until ctx ends. A node's /var/lib is
 // nodesDir/NODE/var/lib to this process.
+//
+// No other goroutine may use a Kubernetes client until Start returns. The provisioner's library writes
+// to client-go's global scheme without a lock, and a read at that moment kills the process.
 func Start(ctx context.Context, client kubernetes.Interface, nodesDir string) error {
 	class := &storagev1.StorageClass{
 		ObjectMeta: metav1.ObjectMeta{
