@@ -86,6 +86,8 @@ operations: {create: {done: set.status.readyReplicas == 4}}
 		"operations.create": `set\.status is \{.*"readyReplicas":3`,
 	})
 
-	// That this one holds too soon shows that the database was made anew.
-	wrong(try(1, "operations: {create: {done: self != null}}\n", "--remove"), map[string]string{"operations.create": `done held when 0 of 3 pods had started`})
+	// That this one holds too soon shows that the database was made anew. Its pods run for longer
+	// than a field is waited for before they are ready, which must not make a right field look wrong.
+	early := "variables: {startDelay: 35s}\noperations: {create: {done: self != null}}\n"
+	wrong(try(1, early, "--remove"), map[string]string{"operations.create": `done held when 0 of 3 pods had started`})
 }

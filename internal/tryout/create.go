@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -16,8 +17,8 @@ const (
 	// idle is how long done is given once all pods are ready, and idleAgain the same for a database that has long been up.
 	idle      = 45 * time.Second
 	idleAgain = 3 * time.Second
-	// startTimeout is how long the pods are given if done has not waited for them.
-	startTimeout = 3 * time.Minute
+	// readyTimeout is how long the pods are given if done has not waited for them.
+	readyTimeout = 3 * time.Minute
 
 	hintEarly = "make done wait for the operator's word on this very request, such as self.status.observedGeneration == self.metadata.generation, " +
 		"and for the members, such as readyPods == members"
@@ -46,16 +47,19 @@ func (t *tryout) create(ctx context.Context) (running, done bool) {
 
 // notEarly is for an operation that has just been seen done. If that was too soon, it waits for the pods.
 func (t *tryout) notEarly(ctx context.Context, operation string, args scenarios.Args) bool {
-	enough := func(context.Context) error {
-		if n := len(slices.DeleteFunc(t.Pods(), func(pod *corev1.Pod) bool { return !started(pod) })); n < args.Members {
-			return fmt.Errorf("%d of %d pods had started", n, args.Members)
+	enough := func(state string, is func(*corev1.Pod) bool) func(context.Context) error {
+		return func(context.Context) error {
+			if n := len(slices.DeleteFunc(t.Pods(), func(pod *corev1.Pod) bool { return !is(pod) })); n < args.Members {
+				return fmt.Errorf("%d of %d pods %s", n, args.Members, state)
+			}
+			return nil
 		}
-		return nil
 	}
 	// The watch on the pods may be a moment behind the operator's.
-	if stall, early := errors.AsType[*scenarios.Stall](scenarios.Await(ctx, "the pods", time.Second, enough)); early {
+	if stall, early := errors.AsType[*scenarios.Stall](scenarios.Await(ctx, "the pods", time.Second, enough("had started", started))); early {
 		t.judge(ctx, field(operation), "", errors.New("done held when "+stall.Last), func() string { return hintEarly })
-		_ = scenarios.Await(ctx, "the pods to start", startTimeout, enough) // the fields show what is missing
+		// A pod that has only started would make right fields look wrong. If none gets ready, the fields show why.
+		_ = scenarios.Await(ctx, "the pods to be ready", readyTimeout, enough("were ready", fixture.Ready))
 		return false
 	}
 	return true

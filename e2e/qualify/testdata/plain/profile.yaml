@@ -8,6 +8,7 @@ sizes: [3, 4, 3]
 
 variables:
   tlsMode: requireTLS
+  startDelay: 0s
   # The test sets these. A certificate's variable holds its private key too.
   root: ""
   metricsRoot: ""
@@ -56,6 +57,7 @@ database:
               env:
                 - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
                 - {name: MEMBERS, value: "{{ .Members }}"}
+                - {name: DELAY, value: "{{ .Vars.startDelay }}"}
               envFrom: [{secretRef: {name: logins}}]
               readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1, timeoutSeconds: 30}
               volumeMounts: [{name: trust, mountPath: /trust}, {name: identity, mountPath: /identity}]

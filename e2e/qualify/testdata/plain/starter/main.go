@@ -38,6 +38,11 @@ var (
 )
 
 func main() {
+	delay, err := time.ParseDuration(os.Getenv("DELAY"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	time.Sleep(delay)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	for tick := time.Tick(time.Second); ctx.Err() == nil; <-tick {
