@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/internal/fuzztest"
+	"github.com/assay/assay/internal/testkit/fuzztest"
 )
 
 func storedRun(t testing.TB) fstest.MapFS {

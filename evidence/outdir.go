@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/assay/assay/internal/sudo"
+	"github.com/assay/assay/internal/host/sudo"
 )
 
 // lockWait bounds the wait for another run, which holds the lock only to append one line.

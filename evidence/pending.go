@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/assay/assay/internal/sudo"
+	"github.com/assay/assay/internal/host/sudo"
 )
 
 // pendingFile is a file that is being written under a temporary name.

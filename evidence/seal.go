@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/internal/sudo"
+	"github.com/assay/assay/internal/host/sudo"
 )
 
 // Reporter renders the reports, by their names, from a run and the files sealed so far.

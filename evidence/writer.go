@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assay/assay/internal/sudo"
+	"github.com/assay/assay/internal/host/sudo"
 )
 
 // Attempt is what a run sets out to do. It is recorded before anything can go wrong.

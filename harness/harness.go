@@ -14,8 +14,8 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cli"
-	"github.com/assay/assay/internal/programs"
-	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/host/programs"
+	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/scenarios"
 )
 

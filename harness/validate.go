@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/catalog"
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/scenarios"
 )
 

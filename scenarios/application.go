@@ -8,7 +8,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/assay/assay/internal/application"
+	"github.com/assay/assay/internal/agent/application"
 )
 
 const (

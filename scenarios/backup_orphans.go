@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/assay/assay/internal/declaration"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/declaration"
 	"github.com/assay/assay/internal/orphan"
 	"github.com/assay/assay/internal/shared/backupstore"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 // strand makes a true orphan as an impatient administrator does: a database under Delete goes without its finalizers.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assay/assay/internal/application"
+	"github.com/assay/assay/internal/agent/application"
 )
 
 const (

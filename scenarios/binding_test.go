@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/application"
+	"github.com/assay/assay/internal/agent/application"
 )
 
 var (

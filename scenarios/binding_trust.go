@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/application"
-	"github.com/assay/assay/internal/declaration"
+	"github.com/assay/assay/internal/agent/application"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 // volumeRefresh is how long a kubelet that ignores the hint may take to update a mounted Secret.

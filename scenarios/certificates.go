@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/internal/declaration"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 // newAuthorities returns the CAs that a rotation added to a bundle. Go would accept a reused subject,

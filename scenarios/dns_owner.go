@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/dnsorphan"
+	"github.com/assay/assay/internal/orphan/dnsorphan"
 	"github.com/assay/assay/internal/shared/dnszone"
 )
 

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/dnsorphan"
+	"github.com/assay/assay/internal/orphan/dnsorphan"
 	"github.com/assay/assay/internal/shared/dnszone"
 	"github.com/assay/assay/internal/shared/dnszone/zonetest"
 )

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/declaration"
 	"github.com/assay/assay/internal/orphan"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 // afterlife is how long a database's objects may stay in the bucket once its resource is gone.

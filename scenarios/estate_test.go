@@ -25,8 +25,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/declaration"
 	"github.com/assay/assay/internal/shared/backupstore/storetest"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 // toy is a fixture whose operator has one flaw, so that each check can be seen to fail. It runs on

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/assay/assay/internal/wait"
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 type violation struct{ error }

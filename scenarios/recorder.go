@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/wait"
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 // Recorder collects a scenario's steps, checks, faults and measurements. It is safe for concurrent use.

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/wait"
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 type weather struct{ disturbed, sick error }

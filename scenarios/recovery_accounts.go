@@ -12,7 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
 
-	"github.com/assay/assay/internal/declaration"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 const (

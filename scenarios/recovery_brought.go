@@ -7,7 +7,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/assay/assay/internal/declaration"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 // adoptAccounts has a restored s use the source's passwords, if a restore is declared to bring them. An

@@ -11,7 +11,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/assay/assay/internal/declaration"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 // judgeRefused is given how an operation ended. Only a refusal for the given reason counts.

@@ -12,7 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/application"
+	"github.com/assay/assay/internal/agent/application"
 )
 
 var (

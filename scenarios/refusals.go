@@ -14,7 +14,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/assay/assay/internal/declaration"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 // MongoDB's error codes.

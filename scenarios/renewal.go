@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/internal/declaration"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 var renewalChecks = []string{"renewal.leaf", "renewal.ca-overlap", "renewal.under-traffic"}

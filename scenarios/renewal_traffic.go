@@ -8,7 +8,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/workload"
+	"github.com/assay/assay/internal/engine/mongodb/workload"
 )
 
 // renewalTraffic is a client that opens a new connection for each request while certificates change.

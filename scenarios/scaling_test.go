@@ -19,7 +19,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/workload"
+	"github.com/assay/assay/internal/engine/mongodb/workload"
 )
 
 type soundEnvironment struct{}

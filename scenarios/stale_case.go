@@ -13,12 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/apiproxy"
+	"github.com/assay/assay/internal/agent/apiproxy"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/check/trace"
 	clusters "github.com/assay/assay/internal/cluster"
-	"github.com/assay/assay/internal/kube"
-	"github.com/assay/assay/internal/staleview"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/fault/staleview"
 )
 
 // stalePatience bounds each wait for the operator or the cluster that the profile does not.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // awaitTrace waits until the recording satisfies enough, which is told the proxy's time. A trace

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/apiproxy"
+	"github.com/assay/assay/internal/agent/apiproxy"
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 func TestStaleDataMustBeIntact(t *testing.T) {

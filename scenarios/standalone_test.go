@@ -21,7 +21,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/tunnel"
+	"github.com/assay/assay/internal/agent/tunnel"
 )
 
 func TestMembersHealthy(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/workload"
+	"github.com/assay/assay/internal/engine/mongodb/workload"
 )
 
 // electionPatience is several times what an election takes with MongoDB's default timeouts.

@@ -11,13 +11,13 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/assay/assay/internal/apiproxy"
-	"github.com/assay/assay/internal/application"
+	"github.com/assay/assay/internal/agent/apiproxy"
+	"github.com/assay/assay/internal/agent/application"
+	"github.com/assay/assay/internal/agent/pullserver"
+	"github.com/assay/assay/internal/agent/standin"
+	"github.com/assay/assay/internal/agent/tunnel"
 	"github.com/assay/assay/internal/fault/node"
-	"github.com/assay/assay/internal/image/pullserver"
 	"github.com/assay/assay/internal/shared/dnszone/zoneserver"
-	"github.com/assay/assay/internal/standin"
-	"github.com/assay/assay/internal/tunnel"
 )
 
 var commands = map[string]func(ctx context.Context, args []string) error{

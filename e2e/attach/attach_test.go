@@ -23,8 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fixture"
-	"github.com/assay/assay/internal/kube"
 )
 
 // TestSomeoneElsesDatabaseComesThroughUnchanged has its parts take turns, since each is about the whole cluster.

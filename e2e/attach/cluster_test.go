@@ -25,8 +25,8 @@ import (
 
 	"github.com/assay/assay/fixtures"
 	"github.com/assay/assay/internal/cluster/attach"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fixture"
-	"github.com/assay/assay/internal/kube"
 	"github.com/assay/assay/internal/subject"
 )
 

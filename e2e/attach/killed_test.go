@@ -22,11 +22,11 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/cli/progress"
 	"github.com/assay/assay/internal/cluster/attach"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fixture"
-	"github.com/assay/assay/internal/kube"
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
@@ -52,8 +52,8 @@ func victim(kubeconfig, contextName, profile, out string) error {
 	if err != nil {
 		return err
 	}
-	result, err := runner.Run(context.Background(), runner.Options{
-		Target: runner.Target{Cluster: runner.Attach, Config: config}, Subject: s, BinDir: binDir, Out: out, Scratch: out,
+	result, err := run.Run(context.Background(), run.Options{
+		Target: run.Target{Cluster: run.Attach, Config: config}, Subject: s, BinDir: binDir, Out: out, Scratch: out,
 		Parallel: 1, Timeout: time.Hour, Progress: progress.New(os.Stderr),
 		Scenarios: []scenarios.Scenario{{Name: "victim", Timeout: time.Hour, Run: func(ctx context.Context, st *scenarios.T) error {
 			db, err := createDatabase(ctx, st)

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/cli/progress"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
@@ -45,7 +45,7 @@ func newNeighbour(t *testing.T, c cluster) neighbour {
 	require.NoError(t, err)
 	opened, over, sealed := make(chan *scenarios.T), make(chan struct{}), make(chan struct{})
 	display := progress.New(t.Output())
-	options := runner.Options{
+	options := run.Options{
 		Subject: builtin, BinDir: binDir, Lab: c.lab, Out: t.TempDir(), Scratch: t.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: display,
 		Scenarios: []scenarios.Scenario{{Name: "neighbour", Timeout: time.Hour, Run: func(_ context.Context, st *scenarios.T) error {
 			opened <- st
@@ -53,11 +53,11 @@ func newNeighbour(t *testing.T, c cluster) neighbour {
 			return nil
 		}}},
 	}
-	var result *runner.Result
+	var result *run.Result
 	var failed error
 	go func() {
 		defer close(sealed)
-		result, failed = runner.Run(context.WithoutCancel(t.Context()), options)
+		result, failed = run.Run(context.WithoutCancel(t.Context()), options)
 	}()
 	t.Cleanup(func() {
 		close(over)

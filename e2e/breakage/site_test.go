@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/verify"
+	"github.com/assay/assay/internal/release/verify"
 )
 
 const (

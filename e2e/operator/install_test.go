@@ -17,7 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/operator/deploy"
 	"github.com/assay/assay/scenarios"

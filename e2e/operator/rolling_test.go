@@ -18,8 +18,8 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/kube"
-	"github.com/assay/assay/internal/workload"
+	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/engine/mongodb/workload"
 	"github.com/assay/assay/scenarios"
 )
 

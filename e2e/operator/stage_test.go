@@ -25,10 +25,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cli/progress"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab"
-	"github.com/assay/assay/internal/kube"
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/scenarios"
@@ -88,14 +88,14 @@ func stageFor(t *testing.T, s scenarios.Scenario, edits ...func(*subject.Subject
 		return nil
 	}
 	display := progress.New(t.Output())
-	options := runner.Options{
+	options := run.Options{
 		Subject: builtin, Scenarios: []scenarios.Scenario{s}, BinDir: bin, Lab: sharedLab(t),
 		Out: t.TempDir(), Scratch: t.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: display,
 	}
-	var result *runner.Result
+	var result *run.Result
 	go func() {
 		defer close(sealed)
-		result, err = runner.Run(context.WithoutCancel(t.Context()), options)
+		result, err = run.Run(context.WithoutCancel(t.Context()), options)
 	}()
 	t.Cleanup(func() {
 		close(over)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/internal/evidencetest"
+	"github.com/assay/assay/internal/testkit/evidencetest"
 )
 
 // documentedCommand returns the arguments of the cosign command in the manual, for this key and run.

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/evidencetest"
+	"github.com/assay/assay/internal/testkit/evidencetest"
 )
 
 // layout is what testdata/measure.html found in one report at one width.

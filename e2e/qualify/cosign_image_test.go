@@ -21,7 +21,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/internal/evidencetest"
+	"github.com/assay/assay/internal/testkit/evidencetest"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/oracle"
-	"github.com/assay/assay/internal/verify"
+	"github.com/assay/assay/internal/release/verify"
 )
 
 // explored runs explore or replay on the built-in operator. That replay exits 1 on a defect is for 'make defects'.

@@ -22,10 +22,10 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/fixtures"
+	"github.com/assay/assay/internal/cli/progress"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fixture"
-	"github.com/assay/assay/internal/kube"
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
@@ -56,7 +56,7 @@ func TestEveryGenericCheckCanFail(t *testing.T) {
 	}
 	display := progress.New(t.Output())
 	defer display.Close()
-	result, err := runner.Run(t.Context(), runner.Options{
+	result, err := run.Run(t.Context(), run.Options{
 		Subject: s, Scenarios: []scenarios.Scenario{{Name: "misbehave", Timeout: 5 * time.Minute, Run: misbehave}},
 		BinDir: binDir(t), Lab: sharedLab(t), Out: t.TempDir(), Scratch: t.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: display,
 	})

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/host/version"
 	"github.com/assay/assay/internal/subject"
-	"github.com/assay/assay/internal/version"
 )
 
 func runIn(t *testing.T, dir, name string, args ...string) {

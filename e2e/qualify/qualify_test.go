@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/evidencetest"
+	"github.com/assay/assay/internal/testkit/evidencetest"
 	"github.com/assay/assay/scenarios"
 )
 

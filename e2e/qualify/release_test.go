@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/evidencetest"
+	"github.com/assay/assay/internal/testkit/evidencetest"
 )
 
 // TestFromPatchToRelease patches the operator, qualifies that image, and publishes it.

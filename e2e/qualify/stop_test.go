@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/fixture"
-	"github.com/assay/assay/internal/kube"
 )
 
 // TestAFullDiskGivesNoVerdict fills the lab's filesystem to its last byte under a running database.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/internal/tryout"
+	"github.com/assay/assay/internal/subject/tryout"
 )
 
 // TestTryingAProfile makes one database, and then gets its profile wrong in several ways.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/internal/defects"
+	"github.com/assay/assay/internal/host/sudo"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/sudo"
+	"github.com/assay/assay/internal/testkit/defects"
 )
 
 // upstream is a folder in which our own operator, with a defect, stands as somebody else's: it has the

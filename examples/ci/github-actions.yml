@@ -53,7 +53,7 @@ jobs:
         uses: actions/cache/restore@v4
         with:
           path: .assay-cache
-          key: assay-tools-${{ hashFiles('.assay/internal/toolchain/pins/*') }}
+          key: assay-tools-${{ hashFiles('.assay/internal/cluster/toolchain/pins/*') }}
       - name: Install Assay
         run: make -C .assay setup
       - name: Cache the tools, before a run can fail

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/fuzztest"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/testkit/fuzztest"
 )
 
 // FuzzHistory holds that any history that is accepted can be judged, and is judged alike once saved again.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // The checks that JudgeStale makes.

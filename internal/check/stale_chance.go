@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // How long an operator that does no harm is watched before it is believed.

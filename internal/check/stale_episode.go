@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // MomentKind says what part a Moment has in an episode.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // NoWrongfulDelete judges the deletes in the trace and, apart from it, those that the harness's own

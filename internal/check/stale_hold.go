@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // ProbeSelector tells the harness's own lists in a trace from the operator's. It matches every object.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // ViewServed judges whether the case put the operator to the test. It never fails: a view that did

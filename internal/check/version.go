@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/assay/assay/internal/version"
+	"github.com/assay/assay/internal/host/version"
 )
 
 //go:embed *.go oracle/*.go

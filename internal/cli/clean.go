@@ -12,9 +12,9 @@ import (
 	"github.com/assay/assay/internal/cluster/attach"
 	"github.com/assay/assay/internal/cluster/kind"
 	"github.com/assay/assay/internal/cluster/lab"
-	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/toolchain"
+	"github.com/assay/assay/internal/cluster/toolchain"
+	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/run"
 )
 
 func newCleanCommand(s Streams) *cobra.Command {
@@ -52,11 +52,11 @@ func newCleanCommand(s Streams) *cobra.Command {
 	return cmd
 }
 
-func clean(ctx context.Context, target runner.Target) (result attach.Cleaned, err error) {
+func clean(ctx context.Context, target run.Target) (result attach.Cleaned, err error) {
 	switch target.Cluster {
-	case runner.Attach:
+	case run.Attach:
 		return attach.Clean(ctx, target.Config)
-	case runner.Kind:
+	case run.Kind:
 		var cache string
 		if cache, err = toolchain.CacheDir(); err == nil {
 			result.Removed, result.Alive, err = kind.Clean(cache)
@@ -67,7 +67,7 @@ func clean(ctx context.Context, target runner.Target) (result attach.Cleaned, er
 	return result, err
 }
 
-func cleanText(result attach.Cleaned, target runner.Target) string {
+func cleanText(result attach.Cleaned, target run.Target) string {
 	if target.OnLab() && len(result.Removed) > 0 {
 		return "removed what was left of: " + strings.Join(result.Removed, ", ") + "\n"
 	}

@@ -7,25 +7,25 @@ import (
 
 	"github.com/assay/assay/internal/cluster/attach"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/run"
 )
 
 // clusterFlags choose a cluster.
 type clusterFlags struct {
 	cmd                 *cobra.Command
-	given               runner.Target
+	given               run.Target
 	context, kubeconfig string
 }
 
 // onlyFor gives the flags that belong to one kind of cluster. To ignore one could send a run to
 // another cluster than its user means.
 var onlyFor = [][2]string{
-	{"lab", runner.Lab}, {"node-image", runner.Kind}, {"context", runner.Attach}, {"kubeconfig", runner.Attach}, {"registry", runner.Attach},
+	{"lab", run.Lab}, {"node-image", run.Kind}, {"context", run.Attach}, {"kubeconfig", run.Attach}, {"registry", run.Attach},
 }
 
 func addClusterFlags(cmd *cobra.Command) *clusterFlags {
 	f, flags := &clusterFlags{cmd: cmd}, cmd.Flags()
-	flags.StringVar(&f.given.Cluster, "cluster", runner.Lab, "the kind of cluster: lab, kind, or attach for one of your own")
+	flags.StringVar(&f.given.Cluster, "cluster", run.Lab, "the kind of cluster: lab, kind, or attach for one of your own")
 	flags.StringVar(&f.context, "context", "", "attach: the kubeconfig's context, which has no default")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "attach: the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)")
 	return f
@@ -38,9 +38,9 @@ func (f *clusterFlags) withImages() *clusterFlags {
 	return f
 }
 
-func (f *clusterFlags) target() (t runner.Target, err error) {
+func (f *clusterFlags) target() (t run.Target, err error) {
 	t = f.given
-	if t.Cluster != runner.Lab && t.Cluster != runner.Kind && t.Cluster != runner.Attach {
+	if t.Cluster != run.Lab && t.Cluster != run.Kind && t.Cluster != run.Attach {
 		return t, fmt.Errorf("--cluster %s: use lab, kind or attach", t.Cluster)
 	}
 	for _, only := range onlyFor {
@@ -53,7 +53,7 @@ func (f *clusterFlags) target() (t runner.Target, err error) {
 			return t, fmt.Errorf("--registry: %w", err)
 		}
 	}
-	if t.Cluster == runner.Attach {
+	if t.Cluster == run.Attach {
 		t.Config, err = attach.LoadContext(f.kubeconfig, f.context)
 	}
 	return t, err

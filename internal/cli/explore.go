@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/explore"
-	"github.com/assay/assay/internal/explore/plan"
-	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/strictyaml"
+	"github.com/assay/assay/internal/host/strictyaml"
+	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -98,11 +98,11 @@ func newReplayCommand(s Streams) *cobra.Command {
 
 // explored is a run's result with the files of its findings.
 type explored struct {
-	*runner.Result
+	*run.Result
 	Findings []string `json:"findings"`
 }
 
-func (f *runFlags) explore(ctx context.Context, o runner.Options, e explore.Options) error {
+func (f *runFlags) explore(ctx context.Context, o run.Options, e explore.Options) error {
 	if o.Keep {
 		return exit(exitUsage, errors.New("--keep would leave every trial's database running; leave it out, and read the trials' traces and logs in the evidence"))
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/release/gate"
 )
 
 func newGateCommand(s Streams) *cobra.Command {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/release/report"
 )
 
 func newImageCommand(s Streams) *cobra.Command {

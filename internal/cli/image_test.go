@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/evidencetest"
 	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/testkit/evidencetest"
 )
 
 func tempFile(t *testing.T, name string, content []byte) string {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/scenarios"
 )
 
 // RunScenarios is 'assay run' for a Go program that brings its own scenarios and prints its own
-// result. It takes the same flags, asks for no password, and returns what runner.Run does.
-func RunScenarios(ctx context.Context, list []scenarios.Scenario, flags []string, binDir string, progress io.Writer) (*runner.Result, error) {
+// result. It takes the same flags, asks for no password, and returns what run.Run does.
+func RunScenarios(ctx context.Context, list []scenarios.Scenario, flags []string, binDir string, progress io.Writer) (*run.Result, error) {
 	cmd, s := &cobra.Command{}, Streams{In: strings.NewReader(""), Out: progress, Err: progress}
 	cmd.SetIn(s.In)
 	cmd.SetErr(s.Err)

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/internal/catalog"
+	"github.com/assay/assay/internal/check/catalog"
 )
 
 //go:generate go test -run TestManualIsCurrent . -update
@@ -41,7 +41,7 @@ func checksPage(t *testing.T) string {
 	for _, group := range catalog.Groups() {
 		page += fmt.Sprintf("\n## %s\n\n%s.\n\n| Check | Passes when |\n|---|---|\n", group.Name, strings.TrimSuffix(group.Summary, "."))
 		for _, id := range group.Checks {
-			require.NotEmpty(t, catalog.Expects(id), "say in internal/catalog what %s expects", id)
+			require.NotEmpty(t, catalog.Expects(id), "say in internal/check/catalog what %s expects", id)
 			var since string
 			if added := catalog.AddedIn(group.Name, id); added > 1 {
 				since = fmt.Sprintf(" (since suite %d)", added)
@@ -50,7 +50,7 @@ func checksPage(t *testing.T) string {
 			unused = slices.DeleteFunc(unused, func(described string) bool { return described == id })
 		}
 	}
-	require.Empty(t, unused, "internal/catalog describes checks that nothing makes")
+	require.Empty(t, unused, "internal/check/catalog describes checks that nothing makes")
 	return page
 }
 

@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/orphan"
 	"github.com/assay/assay/internal/shared/backupstore"
-	"github.com/assay/assay/internal/strictyaml"
 	"github.com/assay/assay/internal/subject"
 )
 

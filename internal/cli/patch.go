@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/patch"
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/cli/progress"
+	"github.com/assay/assay/internal/release/patch"
+	"github.com/assay/assay/internal/release/report"
 )
 
 type patchResult struct {

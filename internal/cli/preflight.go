@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/cluster/lab"
-	"github.com/assay/assay/internal/preflight"
-	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/run/preflight"
 )
 
 type scratchFlags struct {
@@ -34,14 +34,14 @@ func newPreflightCommand(s Streams) *cobra.Command {
 	scratch, cluster, out := addScratchFlags(cmd), addClusterFlags(cmd), addOutputFlag(cmd)
 	profile := addProfileFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		o := runner.Options{Scratch: scratch.dir, MinScratch: int64(scratch.least)}
+		o := run.Options{Scratch: scratch.dir, MinScratch: int64(scratch.least)}
 		if o.Target, err = cluster.target(); err == nil {
 			o.Subject, err = profile.load(o.Target)
 		}
 		if err != nil {
 			return exit(exitUsage, err)
 		}
-		readings := runner.Preflight(cmd.Context(), o)
+		readings := run.Preflight(cmd.Context(), o)
 		var text strings.Builder
 		for _, r := range readings {
 			state := "ok"

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/cluster/lab"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/subject"
 )
 
@@ -33,18 +33,18 @@ func addVariantFlags(cmd *cobra.Command) *profileFlags {
 }
 
 // load returns the subject, with the number of nodes that is in force on the target.
-func (f *profileFlags) load(t runner.Target) (*subject.Subject, error) {
+func (f *profileFlags) load(t run.Target) (*subject.Subject, error) {
 	s, err := subject.Load(f.path, f.set...)
 	if err != nil {
 		return nil, err
 	}
 	switch given := f.cmd.Flags().Changed("nodes"); {
-	case given && t.Cluster == runner.Attach:
+	case given && t.Cluster == run.Attach:
 		return nil, fmt.Errorf("--nodes is only for --cluster lab or kind, and the cluster is %s; to require a number of nodes there, give the profile nodes", t.Cluster)
 	case given:
 		s.Nodes = f.nodes
 		return s, checkNodes("--nodes", s.Nodes)
-	case s.Nodes == 0, s.Nodes > 0 && t.Cluster == runner.Attach:
+	case s.Nodes == 0, s.Nodes > 0 && t.Cluster == run.Attach:
 		return s, nil
 	}
 	return s, checkNodes("the profile's nodes:", s.Nodes)

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/release/gate"
 )
 
 type publishFlags struct {

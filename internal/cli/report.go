@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/verify"
+	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/release/verify"
 )
 
 var reportFiles = map[string]string{

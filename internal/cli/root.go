@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/release/report"
 )
 
 // Streams are a command's standard streams. Results go to Out and progress to Err.

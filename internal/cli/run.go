@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/catalog"
-	"github.com/assay/assay/internal/strictyaml"
+	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/scenarios"
 )
 

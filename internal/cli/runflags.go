@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cli/progress"
 	"github.com/assay/assay/internal/fault"
+	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/staleview"
+	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/run"
 )
 
 // runFlags are the flags of every command that makes a run.
@@ -23,7 +23,7 @@ type runFlags struct {
 	cmd     *cobra.Command
 	streams Streams
 	// given holds the flags that are options as they stand.
-	given   runner.Options
+	given   run.Options
 	scratch *scratchFlags
 	cluster *clusterFlags
 	profile *profileFlags
@@ -54,7 +54,7 @@ func addRunFlags(cmd *cobra.Command, s Streams) *runFlags {
 }
 
 // options returns all but the scenarios. Its errors carry their exit code.
-func (f *runFlags) options() (runner.Options, error) {
+func (f *runFlags) options() (run.Options, error) {
 	o := f.given
 	if err := f.resolve(&o); err != nil {
 		return o, exit(exitUsage, err)
@@ -62,9 +62,9 @@ func (f *runFlags) options() (runner.Options, error) {
 	return o, nil
 }
 
-func (f *runFlags) resolve(o *runner.Options) (err error) {
+func (f *runFlags) resolve(o *run.Options) (err error) {
 	switch {
-	case o.Faults == fault.ByChaosMesh && f.cluster.given.Cluster != runner.Attach && o.Lab == "":
+	case o.Faults == fault.ByChaosMesh && f.cluster.given.Cluster != run.Attach && o.Lab == "":
 		return errors.New("--faults chaos-mesh: a cluster that the run makes has no Chaos Mesh; name one that has, with --cluster attach or --lab")
 	case o.Parallel < 1:
 		return fmt.Errorf("--parallel %d: give 1 or more", o.Parallel)
@@ -98,7 +98,7 @@ func (f *runFlags) resolve(o *runner.Options) (err error) {
 }
 
 // run makes the run and prints its result. The error carries the exit code.
-func (f *runFlags) run(ctx context.Context, o runner.Options) error {
+func (f *runFlags) run(ctx context.Context, o run.Options) error {
 	result, err := f.execute(ctx, o)
 	if result == nil {
 		return err
@@ -108,11 +108,11 @@ func (f *runFlags) run(ctx context.Context, o runner.Options) error {
 }
 
 // execute makes the run, showing its progress. Without a result, the error carries the exit code.
-func (f *runFlags) execute(ctx context.Context, o runner.Options) (*runner.Result, error) {
+func (f *runFlags) execute(ctx context.Context, o run.Options) (*run.Result, error) {
 	printWarnings(f.streams.Err, o)
 	display := progress.New(f.streams.Err)
 	o.Progress = display
-	result, err := runner.Run(ctx, o)
+	result, err := run.Run(ctx, o)
 	display.Close()
 	if result == nil {
 		return nil, startExit(err)
@@ -123,7 +123,7 @@ func (f *runFlags) execute(ctx context.Context, o runner.Options) (*runner.Resul
 // startExit gives its exit code to what kept a run from starting.
 func startExit(err error) error {
 	switch {
-	case errors.As(err, new(runner.InputError)):
+	case errors.As(err, new(run.InputError)):
 		return exit(exitUsage, err)
 	case errors.As(err, new(image.Rejection)):
 		return imageExit(err)

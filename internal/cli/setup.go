@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/cluster/toolchain"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/toolchain"
 )
 
 type setupResult struct {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -36,7 +36,7 @@ func (s *shard) Set(text string) error {
 }
 
 // apply narrows a run to this shard's scenarios, and has its evidence say so.
-func (s *shard) apply(o *runner.Options) (err error) {
+func (s *shard) apply(o *run.Options) (err error) {
 	var names []string
 	for _, scenario := range o.Scenarios {
 		names = append(names, scenario.Name)

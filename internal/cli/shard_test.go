@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	et "github.com/assay/assay/internal/evidencetest"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/run"
+	et "github.com/assay/assay/internal/testkit/evidencetest"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -41,7 +41,7 @@ func sealShard(t *testing.T, part string, edit func(*evidence.Run), names ...str
 	require.NoError(t, s.Set(part))
 	chosen, err := selectScenarios(1, names)
 	require.NoError(t, err)
-	o := runner.Options{Scenarios: chosen}
+	o := run.Options{Scenarios: chosen}
 	require.NoError(t, s.apply(&o))
 	run := et.Run{Edit: func(r *evidence.Run) {
 		r.Shard = o.Shard

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/rekor"
-	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/release/rekor"
+	"github.com/assay/assay/internal/release/report"
 )
 
 const passwordVariable = "COSIGN_PASSWORD"

@@ -16,7 +16,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
-	et "github.com/assay/assay/internal/evidencetest"
+	et "github.com/assay/assay/internal/testkit/evidencetest"
 )
 
 func TestABadKeyIsRefusedBeforeTheRunStarts(t *testing.T) {

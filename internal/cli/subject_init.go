@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/draft"
+	"github.com/assay/assay/internal/subject/draft"
 )
 
 func newSubjectInitCommand(s Streams) *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/assay/assay/internal/declaration"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/subject"
+	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios"
 )
 

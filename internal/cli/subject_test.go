@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/fixtures"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
@@ -93,7 +93,7 @@ func TestARunDoesNotWarnOfAReplacedImage(t *testing.T) {
 	require.NoError(t, err)
 	for _, replacement := range []string{"", "c.tar"} {
 		var said strings.Builder
-		printWarnings(&said, runner.Options{Subject: s, OperatorImage: replacement})
+		printWarnings(&said, run.Options{Subject: s, OperatorImage: replacement})
 		require.Contains(t, said.String(), "images.tools: there is no file")
 		require.Equal(t, replacement == "", strings.Contains(said.String(), "images.operator"))
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/tryout"
+	"github.com/assay/assay/internal/cli/progress"
+	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/subject/tryout"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -27,7 +27,7 @@ Exits 0 when no field is wrong, 1 when one is, 2 when the profile is not valid, 
 		Example: "  sudo assay lab up > kubeconfig\n  sudo assay subject try profile.yaml --lab default",
 		Args:    cobra.ExactArgs(1),
 	}
-	var o runner.Options
+	var o run.Options
 	profile, scratch, out, flags := addVariantFlags(cmd), addScratchFlags(cmd), addOutputFlag(cmd), cmd.Flags()
 	flags.StringVar(&o.OperatorImage, "operator-image", "", "a registry reference, OCI layout or archive in place of the profile's image")
 	flags.StringVar(&o.Lab, "lab", "", "use the running lab of this name, and leave the database there for the next try")
@@ -42,7 +42,7 @@ Exits 0 when no field is wrong, 1 when one is, 2 when the profile is not valid, 
 		printWarnings(s.Err, o)
 		display := progress.New(s.Err)
 		o.Progress = display
-		findings, err := runner.Try(cmd.Context(), o, *remove)
+		findings, err := run.Try(cmd.Context(), o, *remove)
 		display.Close()
 		if len(findings) == 0 {
 			return startExit(err)
@@ -56,7 +56,7 @@ Exits 0 when no field is wrong, 1 when one is, 2 when the profile is not valid, 
 	return cmd
 }
 
-func resolveTry(o *runner.Options, profile *profileFlags) (err error) {
+func resolveTry(o *run.Options, profile *profileFlags) (err error) {
 	switch {
 	case profile.path == "":
 		return errors.New("the profile's name is empty")

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/catalog"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -27,7 +27,7 @@ func addSuiteFlags(cmd *cobra.Command) *suiteFlags {
 }
 
 // resolve sets the suite and the sizes of options that have their subject.
-func (f *suiteFlags) resolve(o *runner.Options) error {
+func (f *suiteFlags) resolve(o *run.Options) error {
 	source := "the profile's suite"
 	if o.Suite = cmp.Or(o.Subject.Suite, 1); f.cmd.Flags().Changed("suite") {
 		source, o.Suite = "--suite", f.number
@@ -46,7 +46,7 @@ func (f *suiteFlags) resolve(o *runner.Options) error {
 
 // adopt gives a run the scenarios of a Go program, and with them their suite and any sizes of their own.
 // The profile's suite does not count, since the program has chosen the checks.
-func (f *suiteFlags) adopt(o *runner.Options, list []scenarios.Scenario) error {
+func (f *suiteFlags) adopt(o *run.Options, list []scenarios.Scenario) error {
 	o.Suite = f.number
 	source := "--suite"
 	for _, s := range list {
@@ -71,7 +71,7 @@ func (f *suiteFlags) adopt(o *runner.Options, list []scenarios.Scenario) error {
 }
 
 // setScenarios gives a run its scenarios, with scaling at the sizes in force.
-func setScenarios(o *runner.Options, list []scenarios.Scenario) (err error) {
+func setScenarios(o *run.Options, list []scenarios.Scenario) (err error) {
 	sizes := o.SizesInForce()
 	fits := func() bool { own := catalog.SizesOf(o.Scenarios); return own == nil || slices.Equal(own, sizes) }
 	// A program may have wrapped the scenario's Run, which WithSizes replaces.

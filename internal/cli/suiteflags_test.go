@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/catalog"
-	et "github.com/assay/assay/internal/evidencetest"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/run"
+	et "github.com/assay/assay/internal/testkit/evidencetest"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -26,7 +26,7 @@ func variant(t *testing.T, text string) string {
 	return "--subject=" + path
 }
 
-func parsed(t *testing.T, flags ...string) (*runFlags, runner.Options) {
+func parsed(t *testing.T, flags ...string) (*runFlags, run.Options) {
 	cmd := &cobra.Command{}
 	f := addRunFlags(cmd, Streams{})
 	require.NoError(t, cmd.ParseFlags(flags))

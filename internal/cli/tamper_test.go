@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	et "github.com/assay/assay/internal/evidencetest"
+	et "github.com/assay/assay/internal/testkit/evidencetest"
 )
 
 // gated is an output folder with a failed attempt and then a signed pass, and a policy that accepts it.

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/verify"
+	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/release/verify"
 )
 
 // verifyResult leaves out what damaged or disputed evidence claims, so that no script acts on it.

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/release/report"
 )
 
 // sealFailedRun returns the latest link of an output folder that holds one failed run.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/version"
+	"github.com/assay/assay/internal/host/version"
 )
 
 func newVersionCommand(s Streams) *cobra.Command {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/check/oracle"
-	"github.com/assay/assay/internal/explore/plan"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/plan"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // rank orders plans by the harm that they could show.

@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/check/oracle/oracletest"
-	"github.com/assay/assay/internal/explore/plan"
+	"github.com/assay/assay/internal/check/plan"
 )
 
 func derived(t *testing.T, runs ...*oracle.Trial) (kept []string, pruned map[string]string) {

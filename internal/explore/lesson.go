@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/check/oracle"
-	"github.com/assay/assay/internal/staleview"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/fault/staleview"
 )
 
 // reconcileGap is the longest pause between two writes that are taken to be of one reconcile.

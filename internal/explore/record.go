@@ -16,10 +16,10 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/oracle"
-	"github.com/assay/assay/internal/explore/plan"
+	"github.com/assay/assay/internal/check/plan"
+	"github.com/assay/assay/internal/check/trace"
 	"github.com/assay/assay/internal/explore/trial"
-	"github.com/assay/assay/internal/staleview"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/scenarios"
 )
 

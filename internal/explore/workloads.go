@@ -5,7 +5,7 @@ package explore
 import (
 	"slices"
 
-	"github.com/assay/assay/internal/explore/plan"
+	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fault/node"
-	"github.com/assay/assay/internal/kube"
 )
 
 // KillContainer sends SIGKILL to every process of a container.

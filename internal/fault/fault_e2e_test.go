@@ -26,8 +26,8 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/engine/mongodb/workload"
 	"github.com/assay/assay/internal/fault/node"
-	"github.com/assay/assay/internal/workload"
 )
 
 // shortDeadline leaves time to see a fault hold before the node lifts it.

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/cluster/kube"
 )
 
 func owned(name string, uid types.UID, ownerKind, ownerName string, ownerUID types.UID) metav1.ObjectMeta {

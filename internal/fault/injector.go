@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/cluster/kube"
 )
 
 // The kinds of fault, as the evidence names them.

@@ -8,8 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fault/node"
-	"github.com/assay/assay/internal/kube"
 )
 
 // annotationRequest, on an agent's pod, says what its fault is aimed at.

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/cluster/kube"
 )
 
 // scriptedMesh stands in for Chaos Mesh. It admits objects by the API package's own webhook code, and

@@ -23,11 +23,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/agent/tunnel"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab"
+	"github.com/assay/assay/internal/cluster/toolchain"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/kube"
-	"github.com/assay/assay/internal/toolchain"
-	"github.com/assay/assay/internal/tunnel"
 )
 
 // replicaSet is three plain mongod pods with no operator, in a namespace of the shared lab.

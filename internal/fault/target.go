@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/cluster/kube"
 )
 
 // ErrWrongTarget marks a refusal to touch something that is not provably the intended target.

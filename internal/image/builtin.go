@@ -12,8 +12,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/renameio/v2"
 
-	"github.com/assay/assay/internal/sudo"
-	"github.com/assay/assay/internal/toolchain"
+	"github.com/assay/assay/internal/cluster/toolchain"
+	"github.com/assay/assay/internal/host/sudo"
 )
 
 // Role names an image that Assay assembles itself.

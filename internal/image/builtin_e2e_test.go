@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/internal/toolchain"
+	"github.com/assay/assay/internal/cluster/toolchain"
 )
 
 func TestEveryBuiltinHasTheSameDigestsTwice(t *testing.T) {

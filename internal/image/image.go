@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 	strictjson "sigs.k8s.io/json"
 
-	"github.com/assay/assay/internal/image/pullserver"
+	"github.com/assay/assay/internal/agent/pullserver"
 )
 
 var platform = v1.Platform{OS: "linux", Architecture: "amd64"}

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"path/filepath"
 
-	"github.com/assay/assay/internal/image/pullserver"
+	"github.com/assay/assay/internal/agent/pullserver"
 )
 
 // Registry serves the store for pulling: by digest alone, under any repository name.

@@ -16,7 +16,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"github.com/assay/assay/internal/sudo"
+	"github.com/assay/assay/internal/host/sudo"
 )
 
 var (

@@ -16,7 +16,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"github.com/assay/assay/internal/sudo"
+	"github.com/assay/assay/internal/host/sudo"
 )
 
 // maxDocument bounds an index, a manifest or a configuration, which are read into memory.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/internal/dnsorphan"
+	"github.com/assay/assay/internal/orphan/dnsorphan"
 	"github.com/assay/assay/internal/shared/dnszone"
 )
 

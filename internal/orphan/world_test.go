@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/rest"
 
-	"github.com/assay/assay/internal/kube"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/orphan/orphantest"
 	"github.com/assay/assay/internal/shared/backupstore"
 	"github.com/assay/assay/internal/shared/backupstore/storetest"

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/fixtures"
-	"github.com/assay/assay/internal/fuzztest"
-	"github.com/assay/assay/internal/strictyaml"
+	"github.com/assay/assay/internal/host/strictyaml"
+	"github.com/assay/assay/internal/testkit/fuzztest"
 	"github.com/assay/assay/operator/deploy"
 )
 

@@ -1,7 +1,7 @@
 // Package subject reads a profile: all that the harness knows about an operator, apart from its image.
 package subject
 
-import "github.com/assay/assay/internal/explore/plan"
+import "github.com/assay/assay/internal/check/plan"
 
 // The type of a profile.
 const (

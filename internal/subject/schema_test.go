@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/assay/assay/fixtures"
-	"github.com/assay/assay/internal/schematest"
+	"github.com/assay/assay/internal/testkit/schematest"
 )
 
 //go:generate go test -run TestSchemaIsCurrent . -update

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/assay/assay/internal/strictyaml"
+	"github.com/assay/assay/internal/host/strictyaml"
 )
 
 // operations are the names that scenarios ask for, each with the Params that it is given. A misspelt

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/assay/assay/internal/declaration"
-	"github.com/assay/assay/internal/strictyaml"
+	"github.com/assay/assay/internal/host/strictyaml"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 func (v *validator) database() {

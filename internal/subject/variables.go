@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/assay/assay/internal/strictyaml"
+	"github.com/assay/assay/internal/host/strictyaml"
 )
 
 // variableName is what a template can write after .Vars.

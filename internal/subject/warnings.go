@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/strictyaml"
 )
 
 // Warning is something in a valid profile that a run will probably fail on.

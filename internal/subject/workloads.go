@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/assay/assay/internal/explore/plan"
+	"github.com/assay/assay/internal/check/plan"
 )
 
 // OperationNames returns the names of the profile's operations, in order.

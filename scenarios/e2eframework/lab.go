@@ -16,10 +16,10 @@ import (
 	"sigs.k8s.io/e2e-framework/support"
 
 	"github.com/assay/assay/internal/cluster/lab"
+	"github.com/assay/assay/internal/cluster/toolchain"
+	"github.com/assay/assay/internal/host/programs"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/programs"
 	"github.com/assay/assay/internal/subject"
-	"github.com/assay/assay/internal/toolchain"
 )
 
 // Lab provides Assay's lab: stock Kubernetes with two nodes, without Docker. It needs root, and ends

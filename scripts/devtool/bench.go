@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/catalog"
+	"github.com/assay/assay/internal/check/catalog"
 )
 
 type benchCase struct {

@@ -17,8 +17,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/progress"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/cli/progress"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
@@ -41,7 +41,7 @@ func benchBackupMemory(ctx context.Context) error {
 		t.Check(ctx, "restored", "each backup is restored", func() (string, error) { return "it was", backUpEachSize(ctx, t) })
 		return nil
 	}}
-	result, err := runner.Run(ctx, runner.Options{
+	result, err := run.Run(ctx, run.Options{
 		Subject: builtin, Scenarios: []scenarios.Scenario{s}, BinDir: inRepo("bin"), Lab: os.Getenv(labVariable),
 		Out: inRepo("out", "bench"), Scratch: os.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: display,
 	})

@@ -12,7 +12,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 const (

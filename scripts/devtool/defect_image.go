@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/assay/assay/internal/defects"
 	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/testkit/defects"
 )
 
 func imageOf(defect string) string { return inRepo("bin", "defects", defect+".tar") }

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/host/version"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/version"
 	"github.com/assay/assay/operator/deploy"
 )
 

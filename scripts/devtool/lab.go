@@ -8,10 +8,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/assay/assay/internal/cluster/lab"
+	"github.com/assay/assay/internal/cluster/toolchain"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/subject"
-	"github.com/assay/assay/internal/toolchain"
 )
 
 const labVariable = "ASSAY_TEST_LAB"

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/defects"
+	"github.com/assay/assay/internal/testkit/defects"
 )
 
 func runDefect(ctx context.Context, d defects.Defect, progress io.Writer, args ...string) (outcome, error) {

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/defects"
+	"github.com/assay/assay/internal/testkit/defects"
 	"github.com/assay/assay/scenarios"
 )
 

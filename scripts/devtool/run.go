@@ -9,13 +9,13 @@ import (
 	"os"
 	"time"
 
-	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/run"
 )
 
 // outcome is what one 'assay run' gave.
 type outcome struct {
-	runner.Result
+	run.Result
 	state *os.ProcessState
 	wall  time.Duration
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/explore/plan"
+	"github.com/assay/assay/internal/check/plan"
 )
 
 // Exploration is the record of an exploration or a replay.

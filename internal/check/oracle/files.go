@@ -8,7 +8,7 @@ import (
 	"path"
 
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // The files inside the scenario's folder.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/assay/assay/internal/explore/plan"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/plan"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // The ids of the checks. Each but the first two is an oracle.

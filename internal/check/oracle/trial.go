@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/assay/assay/internal/explore/plan"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/plan"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // Trial is the record of one run of a plan, or of a workload without a fault.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/explore/plan"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/plan"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // Fired returns the proof that the plan's fault took effect, or says what is missing from it.

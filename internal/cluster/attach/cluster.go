@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fixture"
-	"github.com/assay/assay/internal/kube"
 	"github.com/assay/assay/internal/subject"
 )
 

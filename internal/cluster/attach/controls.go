@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fixture"
-	"github.com/assay/assay/internal/kube"
-	"github.com/assay/assay/internal/preflight"
+	"github.com/assay/assay/internal/run/preflight"
 )
 
 const (

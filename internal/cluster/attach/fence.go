@@ -15,8 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fixture"
-	"github.com/assay/assay/internal/kube"
 )
 
 // fence is an admission policy over the service accounts of the run's namespaces. The operator gets the

@@ -14,8 +14,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/kube"
-	"github.com/assay/assay/internal/preflight"
+	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/run/preflight"
 )
 
 func readNodes(ctx context.Context, conn *kube.Conn, least int, minFree int64) []evidence.Reading {

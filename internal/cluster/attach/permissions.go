@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/kube"
-	"github.com/assay/assay/internal/preflight"
+	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/run/preflight"
 	"github.com/assay/assay/internal/subject"
 )
 

@@ -20,9 +20,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/fixture"
-	"github.com/assay/assay/internal/kube"
 	"github.com/assay/assay/internal/subject"
 )
 

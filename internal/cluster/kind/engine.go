@@ -10,7 +10,7 @@ import (
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/preflight"
+	"github.com/assay/assay/internal/run/preflight"
 )
 
 // providerVariable is the one that kind's own command line reads.

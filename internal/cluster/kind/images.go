@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/kube"
 )
 
 // A pod with imagePullPolicy Always asks a registry even for an image that its node has. So the images

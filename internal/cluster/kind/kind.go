@@ -19,10 +19,10 @@ import (
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
 
 	"github.com/assay/assay/internal/cluster/attach"
-	"github.com/assay/assay/internal/filelock"
-	"github.com/assay/assay/internal/kube"
-	"github.com/assay/assay/internal/preflight"
-	"github.com/assay/assay/internal/sudo"
+	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/host/filelock"
+	"github.com/assay/assay/internal/host/sudo"
+	"github.com/assay/assay/internal/run/preflight"
 )
 
 const readyTimeout = 5 * time.Minute

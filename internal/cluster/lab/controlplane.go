@@ -16,9 +16,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab/netpol"
 	"github.com/assay/assay/internal/cluster/lab/volume"
-	"github.com/assay/assay/internal/kube"
 )
 
 // apiserverArgs configures an apiserver that listens on controlIP. Any number can share the lab's etcd.

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay/assay/internal/cluster/toolchain"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/toolchain"
 )
 
 // guests are what this test binary does when it runs in a pod, or as the process that starts a lab.

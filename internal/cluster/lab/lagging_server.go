@@ -23,8 +23,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/assay/assay/internal/cluster"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab/etcdgate"
-	"github.com/assay/assay/internal/kube"
 )
 
 // Lagging apiservers take these ports in turn. They lie below the kernel's ephemeral range.

@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"path/filepath"
 
-	"github.com/assay/assay/internal/preflight"
+	"github.com/assay/assay/internal/run/preflight"
 )
 
 // Names in the lab's folder and cgroup.

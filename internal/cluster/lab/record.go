@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/assay/assay/internal/filelock"
+	"github.com/assay/assay/internal/host/filelock"
 )
 
 // recordsDir has a record of each lab on the machine. It survives a reboot, as a lab's folder does.

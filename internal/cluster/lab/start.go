@@ -16,9 +16,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/assay/assay/internal/cluster/lab/cgroup"
+	"github.com/assay/assay/internal/cluster/toolchain"
+	"github.com/assay/assay/internal/host/sudo"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/sudo"
-	"github.com/assay/assay/internal/toolchain"
 )
 
 const (

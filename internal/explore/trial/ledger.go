@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/check/oracle"
-	"github.com/assay/assay/internal/kube"
-	"github.com/assay/assay/internal/staleview"
+	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/scenarios"
 )
 

@@ -9,11 +9,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/assay/assay/internal/apiproxy"
+	"github.com/assay/assay/internal/agent/apiproxy"
 	"github.com/assay/assay/internal/check/oracle"
-	"github.com/assay/assay/internal/explore/plan"
-	"github.com/assay/assay/internal/staleview"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/plan"
+	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/scenarios"
 )
 

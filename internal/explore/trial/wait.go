@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/check/oracle"
-	"github.com/assay/assay/internal/trace"
-	"github.com/assay/assay/internal/wait"
+	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/scenarios"
 )
 

@@ -11,7 +11,7 @@ import (
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/assay/assay/internal/strictyaml"
+	"github.com/assay/assay/internal/host/strictyaml"
 )
 
 // The types of a schema.

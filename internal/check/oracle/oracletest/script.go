@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/check/oracle"
-	"github.com/assay/assay/internal/explore/plan"
-	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/check/plan"
+	"github.com/assay/assay/internal/check/trace"
 )
 
 // Resource is that of the database.

@@ -1,0 +1,109 @@
+// Package plan defines a plan: a workload, and one fault to inject into it.
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/check/trace"
+)
+
+// Kind is a kind of fault.
+type Kind string
+
+// The kinds.
+const (
+	// StaleRestart restarts the operator, after step Until, against a cache that stopped at Step.
+	StaleRestart Kind = "stale-restart"
+	// StaleLag holds back a running operator's watch from Step through Until.
+	StaleLag Kind = "stale-lag"
+	// MissedEvents breaks that watch for the same time, so that the operator has to list again.
+	MissedEvents Kind = "missed-events"
+	// Crash stops the operator right after one write of Step.
+	Crash Kind = "crash"
+)
+
+// Moment is a point in a step. All are events of the workload, so they come whatever the operator does.
+type Moment string
+
+// The moments.
+const (
+	Before    Moment = "before"
+	Requested Moment = "requested"
+	Done      Moment = "done"
+)
+
+// Plan is a workload with a fault.
+type Plan struct {
+	Workload
+	Fault Fault `json:"fault,omitzero"`
+}
+
+// Fault is what goes wrong, and when. Steps are counted from 1. The zero Fault is none.
+type Fault struct {
+	Kind     Kind            `yaml:"kind" json:"kind" jsonschema:"stale-restart, stale-lag, missed-events or crash."`
+	Resource string          `yaml:"resource,omitempty" json:"resource,omitempty" jsonschema:"The resource whose view stops, as in statefulsets.apps."`
+	Step     int             `yaml:"step" json:"step" jsonschema:"The step in which the fault begins, counted from 1."`
+	Moment   Moment          `yaml:"moment,omitempty" json:"moment,omitempty" jsonschema:"When in that step the view stops: before, requested or done."`
+	Until    int             `yaml:"until,omitempty" json:"until,omitempty" jsonschema:"The last step that is taken while the view stays there."`
+	After    trace.Signature `yaml:"after,omitempty" json:"after,omitzero" jsonschema:"The write of the operator after which it crashes."`
+}
+
+// Name tells the fault from the others of a workload, and is fit for a file's name.
+func (f Fault) Name() string {
+	words := fmt.Sprintf("%s-%s-%d-%s", f.Kind, f.Resource, f.Step, f.Moment)
+	if f.Kind == Crash {
+		words = fmt.Sprintf("%s-%d-%s", f.Kind, f.Step, f.After)
+	}
+	return strings.TrimRight(fmt.Sprintf("%.150s", notInName.ReplaceAllString(words, "-")), "-.")
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9.]+`)
+
+func (f Fault) String() string {
+	at := map[Moment]string{Before: "before step %d", Requested: "when step %d was requested", Done: "when step %d was done"}[f.Moment]
+	switch f.Kind {
+	case StaleRestart:
+		return fmt.Sprintf("after step %d the operator restarts against an apiserver whose cache shows %s as they were "+at, f.Until, f.Resource, f.Step)
+	case StaleLag:
+		return fmt.Sprintf("the operator's watch of %s stops "+at+", and catches up after step %d", f.Resource, f.Step, f.Until)
+	case MissedEvents:
+		return fmt.Sprintf("the operator's watch of %s breaks "+at+", and it lists them again after step %d", f.Resource, f.Step, f.Until)
+	case Crash:
+		return fmt.Sprintf("in step %d the operator crashes right after its request to %s", f.Step, f.After)
+	}
+	return "no fault"
+}
+
+// Validate reports every fault of the plan, given the operations that the profile has.
+func (p Plan) Validate(operations []string) error {
+	errs := []error{p.Workload.Validate(operations)}
+	require := func(ok bool, format string, args ...any) {
+		if !ok {
+			errs = append(errs, fmt.Errorf("fault."+format, args...))
+		}
+	}
+	f := p.Fault
+	require(f.Step >= 1 && f.Step <= len(p.Steps), "step is %d; give 1 to %d", f.Step, len(p.Steps))
+	switch f.Kind {
+	case Crash:
+		require(f.After.Verb.Writes(), "after.verb is %q; give create, update, patch, delete or deletecollection", f.After.Verb)
+		require(f.After.Resource != "", "after.resource is missing")
+		require(f.Resource == "" && f.Moment == "" && f.Until == 0, "kind is crash, which takes no resource, moment or until")
+	case StaleRestart, StaleLag, MissedEvents:
+		first := f.Step
+		if f.Moment == Done {
+			first++
+		}
+		require(f.Resource != "", "resource is missing")
+		require(slices.Contains([]Moment{Before, Requested, Done}, f.Moment), "moment is %q; give %s, %s or %s", f.Moment, Before, Requested, Done)
+		require(f.Until >= first && f.Until <= len(p.Steps), "until is %d; give a step from %d on, of the %d that there are", f.Until, first, len(p.Steps))
+		require(f.After == trace.Signature{}, "after is only for the kind crash")
+	default:
+		require(false, "kind is %q; give %s, %s, %s or %s", f.Kind, StaleRestart, StaleLag, MissedEvents, Crash)
+	}
+	return errors.Join(errs...)
+}

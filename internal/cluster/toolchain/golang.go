@@ -1,0 +1,73 @@
+package toolchain
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/assay/assay/internal/host/sudo"
+)
+
+// These are a go.mod and a go.sum under other names, since a folder with a go.mod cannot be embedded.
+var (
+	//go:embed pins/programs.mod
+	programsMod string
+	//go:embed pins/programs.sum
+	programsSum string
+)
+
+const buildTags = "no_btrfs,no_devmapper,no_zfs"
+
+var goPrograms = []struct{ name, pkg string }{
+	{"containerd", "github.com/containerd/containerd/v2/cmd/containerd"},
+	{"containerd-shim-runc-v2", "github.com/containerd/containerd/v2/cmd/containerd-shim-runc-v2"},
+	{"etcd", "go.etcd.io/etcd/server/v3"},
+	{"ptp", "github.com/containernetworking/plugins/plugins/main/ptp"},
+	{"host-local", "github.com/containernetworking/plugins/plugins/ipam/host-local"},
+	{"loopback", "github.com/containernetworking/plugins/plugins/main/loopback"},
+}
+
+// buildEnv overrides the settings, inherited or saved by `go env -w`, that would change the build.
+var buildEnv = []string{
+	"GOFLAGS=-mod=readonly", "GOWORK=off", "GO111MODULE=on", "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64", "GOAMD64=v1",
+}
+
+func goPart(cache string) part {
+	p := part{
+		title:      "containerd, etcd and the CNI plugins",
+		dir:        partDir(cache, "go", programsMod+programsSum+buildTags),
+		installers: []string{"go", "/usr/local/go/bin/go"},
+		remedy:     "go is missing: install Go 1.26 or later on PATH (see https://go.dev/doc/install)",
+		install:    buildPrograms,
+	}
+	for _, program := range goPrograms {
+		p.programs = append(p.programs, program.name)
+	}
+	return p
+}
+
+func buildPrograms(ctx context.Context, j job) error {
+	module := filepath.Join(j.dir, "module")
+	if err := sudo.MkdirAll(module); err != nil {
+		return err
+	}
+	err := errors.Join(
+		writeUserFile(filepath.Join(module, "go.mod"), programsMod),
+		writeUserFile(filepath.Join(module, "go.sum"), programsSum),
+	)
+	if err != nil {
+		return err
+	}
+	for i, program := range goPrograms {
+		_, _ = fmt.Fprintf(j.progress, "setup: building %s (%d of %d)\n", program.name, i+1, len(goPrograms))
+		err := j.run(ctx, module, buildEnv, "build", "-trimpath", "-buildvcs=false", "-tags", buildTags,
+			"-ldflags", "-s -w", "-o", filepath.Join(j.dir, program.name), program.pkg)
+		if err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(module)
+}

@@ -1,0 +1,240 @@
+// Package gate decides whether runs qualify an image for release under a policy.
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/release/verify"
+)
+
+// Request is a release to decide on.
+type Request struct {
+	// Runs are the folders of the runs that together qualify the image.
+	Runs []string
+	// Attempts are the attempt chains of the output folders that the runs were made in.
+	Attempts []string
+	// Policy may be nil, which requires every built-in scenario and pins nothing.
+	Policy *Policy
+	// Image is the manifest digest of the image to release.
+	Image string
+}
+
+// Decision is the gate's answer. Its texts may quote evidence.
+type Decision struct {
+	Open  bool   `json:"open"`
+	Image string `json:"image"`
+	// Suite is the one whose checks were required.
+	Suite int `json:"suite"`
+	// Reasons are all that keeps the gate closed.
+	Reasons []string `json:"reasons"`
+	// Runs are those whose evidence verified.
+	Runs []Run `json:"runs"`
+	// Waived are the checks that count only because of a waiver.
+	Waived []Waived `json:"waived"`
+	// Declarations are those that the runs' profile makes.
+	Declarations []evidence.Declaration `json:"declarations"`
+	// Notes say what the decision does not rest on.
+	Notes []string `json:"notes"`
+}
+
+// Run is a run whose evidence verified.
+type Run struct {
+	Dir string `json:"dir"`
+	ID  string `json:"id"`
+	// SignedBy is the trusted key that signed it, and Attestation the envelope that was checked.
+	SignedBy    string `json:"signedBy,omitempty"`
+	Attestation []byte `json:"-"`
+}
+
+// Waived is a waiver that was used.
+type Waived struct {
+	Waiver
+	Verdict evidence.Verdict `json:"verdict"`
+}
+
+type gate struct {
+	Decision
+	policy *Policy
+	runs   []evidence.Verification
+}
+
+// Decide verifies the runs and holds them to the policy. The error is for input that cannot be examined.
+func Decide(r Request) (Decision, error) {
+	if len(r.Runs) == 0 || r.Image == "" {
+		return Decision{}, errors.New("the gate needs an image and at least one run")
+	}
+	g := gate{policy: r.Policy, Decision: Decision{
+		Image: r.Image, Reasons: []string{}, Runs: []Run{}, Waived: []Waived{}, Declarations: []evidence.Declaration{}, Notes: []string{},
+	}}
+	if g.policy == nil {
+		g.policy = &Policy{}
+		g.note("no policy was given: every built-in scenario is required, and nothing was pinned")
+	}
+	if len(g.policy.trusted) == 0 {
+		g.note("no key is trusted, so no signature was checked: forged evidence would pass")
+	}
+	for _, path := range r.Runs {
+		if err := g.admit(path); err != nil {
+			return Decision{}, err
+		}
+	}
+	g.checkSuite()
+	for _, v := range g.runs {
+		g.checkImage(v.Run)
+		g.checkStandIns(v.Run)
+		g.checkSizes(v.Run)
+		g.checkDeclarations(v.Run)
+		g.checkPins(v.Run)
+		g.checkLimits(v.Run)
+	}
+	g.checkAlike()
+	g.checkShards()
+	g.checkResults()
+	if err := g.checkAttempts(r.Attempts); err != nil {
+		return Decision{}, err
+	}
+	g.Open = len(g.Reasons) == 0
+	return g.Decision, nil
+}
+
+func (g *gate) refuse(format string, args ...any) {
+	if reason := fmt.Sprintf(format, args...); !slices.Contains(g.Reasons, reason) {
+		g.Reasons = append(g.Reasons, reason)
+	}
+}
+
+func (g *gate) refuseRun(run evidence.Run, format string, args ...any) {
+	g.refuse("run %s: %s", run.ID, fmt.Sprintf(format, args...))
+}
+
+func (g *gate) note(format string, args ...any) {
+	g.Notes = append(g.Notes, fmt.Sprintf(format, args...))
+}
+
+// admit verifies a run. One that lacks only a trusted signature is examined further, so that all
+// reasons are listed at once.
+func (g *gate) admit(path string) error {
+	v, err := verify.Run(path, g.policy.trusted...)
+	if err != nil {
+		return err
+	}
+	for _, damage := range v.Damage {
+		g.refuse("the evidence in %s is rejected: %s", path, damage)
+	}
+	verified := v.Intact()
+	if len(v.Damage) == 1 && v.Damage[0].Path == evidence.AttestationFile {
+		if v, err = verify.Run(path); err != nil {
+			return err
+		}
+	}
+	if !v.Intact() {
+		return nil
+	}
+	for _, d := range v.Disagreements {
+		g.refuseRun(v.Run, "%s (%s)", d, v.Versions())
+	}
+	if i := slices.IndexFunc(g.runs, func(other evidence.Verification) bool { return other.Run.ID == v.Run.ID }); i >= 0 {
+		if !slices.Equal(g.runs[i].Run.Files, v.Run.Files) {
+			g.refuseRun(v.Run, "%s and %s hold different evidence under this id", g.runs[i].Dir, v.Dir)
+		}
+		return nil // out/* names the latest run twice
+	}
+	g.runs = append(g.runs, v.Verification)
+	if verified {
+		g.Runs = append(g.Runs, Run{Dir: v.Dir, ID: v.Run.ID, SignedBy: v.SignedBy, Attestation: v.Attestation})
+	}
+	return nil
+}
+
+func (g *gate) checkImage(run evidence.Run) {
+	if operator, ok := run.Image(evidence.RoleOperator); !ok {
+		g.refuseRun(run, "it names no operator image")
+	} else if operator.Manifest != g.Image {
+		g.refuseRun(run, "it is for another image, %s", operator.Manifest)
+	}
+}
+
+func (g *gate) checkStandIns(run evidence.Run) {
+	switch {
+	case !run.StandIns:
+	case g.policy.AllowStandIns:
+		g.note("run %s used stand-in pods, which the policy allows: no database ran", run.ID)
+	default:
+		g.refuseRun(run, "its pods were stand-ins, so no database ran; a policy can accept that with allowStandIns")
+	}
+}
+
+// checkAlike requires all scenarios to have run with the same inputs and images.
+func (g *gate) checkAlike() {
+	var first map[string]string
+	var firstName string
+	for _, v := range g.runs {
+		for _, s := range v.Scenarios {
+			name, inputs := fmt.Sprintf("%s of run %s", s.Scenario, v.Run.ID), inputsOf(v.Run, s)
+			if first == nil {
+				first, firstName = inputs, name
+			}
+			if differing := differences(first, inputs); len(differing) > 0 {
+				g.refuse("%s and %s do not share their inventory and image pins: they differ in %s", firstName, name, strings.Join(differing, ", "))
+				break
+			}
+		}
+	}
+}
+
+func inputsOf(run evidence.Run, s evidence.Scenario) map[string]string {
+	inputs := map[string]string{"the harness": run.Harness.SHA256, "the profile": run.Profile.SHA256, "the sizes": catalog.FormatSizes(sizesOf(run))}
+	for _, image := range run.Images {
+		inputs["the "+image.Role+" image"] += image.Manifest + image.Config
+	}
+	for _, input := range s.Inputs.Before {
+		inputs["the input "+input.Name] += input.SHA256
+	}
+	return inputs
+}
+
+func differences(a, b map[string]string) []string {
+	both := maps.Clone(a)
+	maps.Copy(both, b)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(both)), func(name string) bool { return a[name] == b[name] })
+}
+
+// Text is the decision for a terminal.
+func (d Decision) Text() string {
+	var text strings.Builder
+	line := func(format string, args ...any) {
+		text.WriteString(report.Terminal(fmt.Sprintf(format, args...)) + "\n")
+	}
+	if d.Open {
+		line("Gate open for %s", d.Image)
+	} else {
+		line("Gate closed for %s", d.Image)
+	}
+	for _, reason := range d.Reasons {
+		line("  - %s", reason)
+	}
+	for _, run := range d.Runs {
+		if run.SignedBy != "" {
+			line("Verified: run %s, signed by %s", run.ID, run.SignedBy)
+		} else {
+			line("Verified: run %s, by its hashes only", run.ID)
+		}
+	}
+	for _, w := range d.Waived {
+		line("Waived: %s in %s was %s: %s", w.Check, w.Scenario, w.Verdict, strings.TrimSpace(w.Reason))
+	}
+	for _, declared := range d.Declarations {
+		line("%s", report.Declared(declared))
+	}
+	for _, note := range d.Notes {
+		line("Note: %s", note)
+	}
+	return text.String()
+}

@@ -1,0 +1,78 @@
+package gate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/run/preflight"
+	"github.com/assay/assay/internal/subject"
+)
+
+// clockSkew is how far the clock of a run's machine may be ahead of the gate's.
+const clockSkew = 5 * time.Minute
+
+// pin requires want, if it is given, to be the value found or one of its other names.
+func (g *gate) pin(run evidence.Run, what, want, found string, otherNames ...string) {
+	if want != "" && want != found && !slices.Contains(otherNames, want) {
+		g.refuseRun(run, "%s is %s, and the policy pins %s", what, cmp.Or(found, "not recorded"), want)
+	}
+}
+
+func (g *gate) checkPins(run evidence.Run) {
+	pins := g.policy.Pins
+	database, _ := run.Image(subject.RoleDatabase)
+	g.pin(run, "the profile's hash", pins.Profile, run.Profile.SHA256)
+	g.pin(run, "the harness version", pins.HarnessVersion, run.Harness.Version)
+	g.pin(run, "the harness's hash", pins.Harness, run.Harness.SHA256)
+	g.pin(run, "the database image", pins.DatabaseImage, database.Manifest, database.Index)
+	g.pin(run, "the list of sizes", catalog.FormatSizes(pins.Sizes), catalog.FormatSizes(sizesOf(run)))
+	g.checkProvenance(run, pins.Provenance)
+}
+
+func (g *gate) checkProvenance(run evidence.Run, pins ProvenancePins) {
+	p := run.Provenance
+	if p == nil {
+		if pins.Required || pins.Commit != "" || pins.BaseImage != "" || len(pins.Patches) > 0 {
+			g.refuseRun(run, "it has no provenance, which the policy requires; give 'assay run' --provenance")
+		}
+		return
+	}
+	operator, _ := run.Image(evidence.RoleOperator)
+	if err := p.Describes(operator); err != nil {
+		g.refuseRun(run, "its provenance %v", err)
+	}
+	var patches []string
+	for _, patch := range p.Patches {
+		patches = append(patches, patch.SHA256)
+	}
+	g.pin(run, "the source commit", pins.Commit, p.Commit)
+	g.pin(run, "the base image", pins.BaseImage, p.Base.Manifest, p.Base.Index)
+	g.pin(run, "the list of patches", strings.Join(pins.Patches, ", "), strings.Join(patches, ", "))
+}
+
+func (g *gate) checkLimits(run evidence.Run) {
+	limits, nodes := g.policy.Limits, run.Cluster.Nodes
+	switch age := time.Since(run.Started); {
+	case g.policy.maxAge == 0:
+	case age > g.policy.maxAge:
+		g.refuseRun(run, "it is %s old, and the policy allows %s", age.Round(time.Second), limits.MaxAge)
+	case age < -clockSkew:
+		g.refuseRun(run, "it is dated %s, in the future, so its age is unknown", run.Started.UTC().Format(time.RFC3339))
+	}
+	if len(nodes) == 0 {
+		g.pin(run, "the platform", limits.Platform, "")
+	}
+	for _, node := range nodes {
+		g.pin(run, "the platform of node "+node.Name, limits.Platform, "linux/"+node.Architecture)
+	}
+	if limits.MinNodes != nil && len(nodes) < *limits.MinNodes {
+		g.refuseRun(run, "its node count is %d, and the policy requires %d", len(nodes), *limits.MinNodes)
+	}
+	if threshold := preflight.Size(run.MinScratch); threshold < g.policy.minScratch {
+		g.refuseRun(run, "its scratch threshold was %s (%d bytes), and the policy requires %s", threshold, run.MinScratch, limits.MinScratch)
+	}
+}

@@ -1,0 +1,116 @@
+package gate
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/scenarios"
+)
+
+// required returns the ids of the checks that must be present, by scenario, given the built-in ones.
+func (p *Policy) required(suite []scenarios.Scenario) map[string][]string {
+	required := map[string][]string{}
+	for _, name := range p.Scenarios {
+		required[name] = nil
+	}
+	for _, c := range p.Checks {
+		required[c.Scenario] = append(required[c.Scenario], c.Check)
+	}
+	for _, s := range suite {
+		if _, named := required[s.Name]; named || len(p.Scenarios) == 0 {
+			required[s.Name] = append(required[s.Name], s.Checks...)
+		}
+	}
+	return required
+}
+
+func (p *Policy) requires(scenario string) bool {
+	_, required := p.required(catalog.Newest())[scenario]
+	return required
+}
+
+// checkResults holds each run of a required scenario to all of its checks. A failure closes the gate
+// wherever it is.
+func (g *gate) checkResults() {
+	seen, ran := map[string]bool{}, false
+	for _, v := range g.runs {
+		// What a run's doubts say of skipped scenarios is for the waivers to settle.
+		run := v.Run
+		run.Scenarios = []evidence.Summary{{Verdict: evidence.Pass}}
+		for _, doubt := range run.Doubts() {
+			g.refuseRun(run, "%s", doubt)
+		}
+		// A run of an older suite is refused for that, and not once more for each check that it lacks.
+		required := g.policy.required(builtin(min(g.Suite, run.SuiteNumber()), run))
+		for _, s := range v.Scenarios {
+			ran = ran || s.Verdict != evidence.Skipped
+			g.checkFailures(run, s)
+			if checks, ok := required[s.Scenario]; ok {
+				seen[s.Scenario] = true
+				g.checkRequired(run, s, checks)
+			} else if s.Verdict == evidence.Skipped || s.Verdict == evidence.Inconclusive {
+				g.note("the scenario %s, which is not required, was %s in run %s", s.Scenario, s.Verdict, run.ID)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(g.policy.required(builtin(g.Suite, evidence.Run{})))) {
+		if !seen[name] {
+			g.refuse("the required scenario %s is in no intact run", name)
+		}
+	}
+	if len(g.runs) > 0 && !ran {
+		g.refuse("every scenario was skipped, so the image never ran")
+	}
+	for _, w := range g.policy.Waivers {
+		if !slices.ContainsFunc(g.Waived, func(used Waived) bool { return used.Waiver == w }) {
+			g.note("the waiver of %s in %s was not used", w.Check, w.Scenario)
+		}
+	}
+}
+
+func (g *gate) checkFailures(run evidence.Run, s evidence.Scenario) {
+	for _, c := range s.Checks {
+		if c.Verdict == evidence.Fail {
+			g.refuseRun(run, "%s in %s failed: %.300s", c.ID, s.Scenario, c.Observed)
+		}
+	}
+}
+
+func (g *gate) checkRequired(run evidence.Run, s evidence.Scenario, checks []string) {
+	// The doubts include any generic check that is missing.
+	for _, doubt := range s.Doubts() {
+		g.refuseRun(run, "%s: %s", s.Scenario, doubt)
+	}
+	for _, id := range checks {
+		if !slices.ContainsFunc(s.Checks, func(c evidence.Check) bool { return c.ID == id }) {
+			g.refuseRun(run, "the required check %s is missing from %s", id, s.Scenario)
+		}
+	}
+	for _, c := range s.Checks {
+		switch {
+		case c.Verdict == evidence.Pass, c.Verdict == evidence.Fail:
+		case !slices.Contains(checks, c.ID) && g.isNewer(run, s.Scenario, c.ID):
+			g.note("%s in %s was %s in run %s, and suite %d does not require it", c.ID, s.Scenario, c.Verdict, run.ID, g.Suite)
+		case !g.waive(s.Scenario, c):
+			g.refuseRun(run, "%s in %s was %s, and is not waived: %.300s", c.ID, s.Scenario, c.Verdict, c.Observed)
+		}
+	}
+}
+
+// isNewer says that a run has a check only because its suite is newer than the one required. A scenario
+// that is itself newer is required only by name, and then with all of its checks.
+func (g *gate) isNewer(run evidence.Run, scenario, id string) bool {
+	_, inSuite := catalog.Find(builtin(g.Suite, run), scenario)
+	added := catalog.AddedIn(scenario, id)
+	return inSuite && added > g.Suite && added <= run.SuiteNumber()
+}
+
+func (g *gate) waive(scenario string, c evidence.Check) bool {
+	i := slices.IndexFunc(g.policy.Waivers, func(w Waiver) bool { return w.Scenario == scenario && w.Check == c.ID })
+	if i >= 0 {
+		g.Waived = append(g.Waived, Waived{g.policy.Waivers[i], c.Verdict})
+	}
+	return i >= 0
+}

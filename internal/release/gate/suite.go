@@ -1,0 +1,69 @@
+package gate
+
+import (
+	"slices"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/scenarios"
+)
+
+// checkSuite settles the suite that is required, and holds each run to it.
+func (g *gate) checkSuite() {
+	source := "another run is of"
+	for _, v := range g.runs {
+		if suite := v.Run.SuiteNumber(); knownSuite(suite) {
+			g.Suite = max(g.Suite, suite)
+		}
+	}
+	if g.policy.Suite != nil {
+		source, g.Suite = "the policy requires", *g.policy.Suite
+	} else if g.Suite == 0 {
+		g.Suite = scenarios.NewestSuite
+	}
+	for _, v := range g.runs {
+		switch suite := v.Run.SuiteNumber(); {
+		case !knownSuite(suite):
+			g.refuseRun(v.Run, "it is of suite %d, and this assay knows the checks of the suites 1 to %d; gate it with the assay that made it", suite, scenarios.NewestSuite)
+		case suite < g.Suite:
+			g.refuseRun(v.Run, "it is of suite %d, and %s suite %d; run it again with --suite %[3]d", suite, source, g.Suite)
+		}
+	}
+	if note := catalog.SuiteNote(g.Suite); note != "" {
+		g.note("%s", note)
+	}
+}
+
+func knownSuite(number int) bool { return number >= 1 && number <= scenarios.NewestSuite }
+
+// sizesOf returns the sizes of a run's scaling, which an older run does not record.
+func sizesOf(run evidence.Run) []int {
+	if len(run.Sizes) == 0 {
+		return scenarios.DefaultSizes()
+	}
+	return run.Sizes
+}
+
+func (g *gate) checkSizes(run evidence.Run) {
+	if _, err := scenarios.WithSizes(nil, sizesOf(run)); err != nil {
+		g.refuseRun(run, "%v", err)
+	} else if usual := scenarios.DefaultSizes(); g.policy.Pins.Sizes == nil && g.policy.requires("scaling") && !slices.Equal(sizesOf(run), usual) {
+		// A policy that is older than --sizes must not come to accept less.
+		g.refuseRun(run, "its sizes are %s, and not %s; a policy can accept them with pins.sizes", catalog.FormatSizes(run.Sizes), catalog.FormatSizes(usual))
+	}
+	if note := catalog.SizesNote(run.Sizes); note != "" && !slices.Contains(g.Notes, note) {
+		g.note("%s", note)
+	}
+}
+
+// builtin returns the scenarios of a suite, with a run's sizes. What is wrong with either closes the gate elsewhere.
+func builtin(suite int, run evidence.Run) []scenarios.Scenario {
+	list, err := scenarios.Suite(suite)
+	if err != nil {
+		list = catalog.Newest()
+	}
+	if sized, err := scenarios.WithSizes(list, sizesOf(run)); err == nil {
+		return sized
+	}
+	return list
+}

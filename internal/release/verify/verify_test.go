@@ -1,0 +1,89 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/check/oracle"
+	et "github.com/assay/assay/internal/testkit/evidencetest"
+	"github.com/assay/assay/scenarios"
+)
+
+func TestVerdictsAreHeldToTheirRecordings(t *testing.T) {
+	stale, cluster := []string{"stale-apiserver"}, []string{"cluster"}
+	troubled := func(r *evidence.Run) { r.Problems = []string{"stopped: the disk is full"} }
+	lostAs := func(verdict evidence.Verdict) et.Run {
+		return et.Run{EditHistory: et.LoseWrite, EditScenario: et.Judged(check.NoLostWritesID, verdict)}
+	}
+	excused := lostAs(evidence.Inconclusive)
+	excused.Edit = troubled
+	for name, tc := range map[string]struct {
+		run  et.Run
+		want string
+	}{
+		"honest pass":                    {run: et.Run{}},
+		"honest lost write":              {run: et.Run{EditHistory: et.LoseWrite}},
+		"honest wrongful delete":         {run: et.Run{Scenarios: stale}},
+		"a doubt about a pass":           {run: et.Run{EditScenario: et.Judged(check.LinearizableID, evidence.Inconclusive)}},
+		"a failure after trouble":        {run: excused},
+		"a failure that was not saved":   {run: et.Run{Scenarios: cluster, EditScenario: et.Judged(underRenewal, evidence.Fail)}},
+		"lost write passed":              {lostAs(evidence.Pass), "recorded as pass, but judging history.jsonl of scaling again gives fail"},
+		"lost write called inconclusive": {lostAs(evidence.Inconclusive), "recorded as inconclusive, but"},
+		"lost write called skipped":      {lostAs(evidence.Skipped), "recorded as skipped, but"},
+		"failure made up":                {et.Run{EditScenario: et.Judged(check.NoLostWritesID, evidence.Fail)}, "recorded as fail, but"},
+		"lost write under renewal":       {et.Run{Scenarios: cluster, EditHistory: et.LoseWrite}, underRenewal + " is recorded as pass"},
+		"wrongful delete passed": {
+			et.Run{Scenarios: stale, EditScenario: et.Judged(check.StaleNoWrongfulDelete, evidence.Pass)}, "the operator deleted persistentvolumeclaims/data-db-0",
+		},
+		"history checks dropped": {et.Run{EditHistory: et.LoseWrite, EditScenario: func(s *evidence.Scenario) {
+			s.Checks = slices.DeleteFunc(s.Checks, func(c evidence.Check) bool { return slices.Contains(recordings[0].checks, c.ID) })
+		}}, "recorded as never made"},
+		"a pass without a recording": {et.Run{Scenarios: []string{"custom"}, EditScenario: func(s *evidence.Scenario) {
+			s.Checks[0].ID = check.LinearizableID
+		}}, "the recording is missing"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, err := Run(et.Seal(t, tc.run))
+			require.NoError(t, err)
+			assert.Empty(t, r.Disagreements)
+			assert.NotZero(t, r.Rejudged)
+			if tc.want == "" {
+				assert.Empty(t, r.Damage)
+			} else {
+				assert.Contains(t, fmt.Sprint(r.Damage), tc.want)
+			}
+		})
+	}
+}
+
+func TestAnotherVersionDisagreesWithoutDamage(t *testing.T) {
+	older := func(r *evidence.Run) { r.Harness.Checkers = "0.0.1+abc" }
+	r, err := Run(et.Seal(t, et.Run{Edit: older, EditHistory: et.LoseWrite, EditScenario: et.Judged(check.NoLostWritesID, evidence.Pass)}))
+	require.NoError(t, err)
+	assert.Empty(t, r.Damage)
+	require.Len(t, r.Disagreements, 1)
+	assert.Equal(t, evidence.Fail, r.Disagreements[0].Now)
+	assert.Contains(t, r.Versions(), "0.0.1+abc")
+}
+
+// A renamed check would otherwise drop out of the table unnoticed.
+func TestTheTableNamesChecksThatItsScenariosMake(t *testing.T) {
+	declared := map[string][]string{"explore": oracle.Checks(), "replay": oracle.Checks()}
+	for _, s := range scenarios.Builtin() {
+		declared[s.Name] = s.Checks
+	}
+	for _, rec := range recordings {
+		for _, name := range rec.scenarios {
+			assert.Subset(t, declared[name], rec.checks, name)
+		}
+		if len(rec.scenarios) == 0 {
+			assert.Subset(t, evidence.GenericChecks(), rec.checks)
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/assay/assay/internal/cluster/attach"
+	"github.com/assay/assay/internal/cluster/kind"
+	"github.com/assay/assay/internal/cluster/toolchain"
+	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/run/preflight"
+)
+
+// onKind makes a cluster, and then treats it as one of the user's.
+func (r *runner) onKind(ctx context.Context) (err error) {
+	r.step("make the kind cluster")
+	cache, err := toolchain.CacheDir()
+	if err != nil {
+		return err
+	}
+	c, err := kind.Create(ctx, kind.Options{Name: "assay-" + r.writer.ID(), NodeImage: r.NodeImage, Workers: r.Subject.Nodes, Cache: cache})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if r.Keep {
+			_, _ = fmt.Fprintf(r.Progress, "the kind cluster will stay: its kubeconfig is %s, and 'assay clean --cluster kind' deletes it\n", c.Kubeconfig())
+			err = errors.Join(err, c.Leave())
+			return
+		}
+		r.step("delete the kind cluster")
+		err = errors.Join(err, c.Delete())
+	}()
+	r.step("load the images")
+	if err := c.Load(ctx, r.store, slices.Collect(maps.Values(r.pins)), r.pins[fixture.RoleAgent]); err != nil {
+		return err
+	}
+	r.record.Preflight = append(r.record.Preflight, attach.Survey(ctx, c.Config, r.Subject, r.MinScratch)...)
+	if err := preflight.Refusal(r.record.Preflight); err != nil {
+		return err
+	}
+	return r.onAttached(ctx, c.Config)
+}
+
+// onAttached runs on a cluster that has passed attach.Survey.
+func (r *runner) onAttached(ctx context.Context, config *rest.Config) (err error) {
+	r.step("attach to the cluster")
+	scratch := cmp.Or(r.Scratch, os.TempDir())
+	if err := os.MkdirAll(scratch, 0o755); err != nil {
+		return err
+	}
+	c, err := attach.Open(ctx, attach.Options{
+		Config: config, Name: r.Cluster, RunID: r.writer.ID(), Subject: r.Subject, Images: r.images(), Keep: r.Keep, Notes: r.Progress,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		r.measureHarness()
+		if r.Cluster == Kind {
+			c.Abandon()
+			return
+		}
+		r.step("leave the cluster")
+		err = errors.Join(err, c.Close())
+	}()
+	if err := r.inspect(ctx, c.Conn(), r.Cluster); err != nil {
+		return err
+	}
+	r.step("try the images and a decoy")
+	readings := c.Controls(ctx)
+	if ctx.Err() != nil {
+		return fmt.Errorf("stopped: %w", context.Cause(ctx))
+	}
+	r.record.Preflight = append(r.record.Preflight, readings...)
+	if err := preflight.Refusal(r.record.Preflight); err != nil {
+		return err
+	}
+	if err := r.playWatched(ctx, site{Cluster: c, conn: c.Conn(), scratch: scratch, floor: leastFloor, shared: c, disposable: r.Cluster == Kind && !r.Keep}); err != nil {
+		return err
+	}
+	// The watcher's last look may have been seconds ago, or have failed.
+	intrusion, err := c.Intrusion(ctx)
+	if err != nil {
+		err = fmt.Errorf("cannot tell whether the run had its databases to itself: %w", err)
+	}
+	return errors.Join(intrusion, err)
+}

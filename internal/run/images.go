@@ -1,0 +1,136 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cluster/kind"
+	"github.com/assay/assay/internal/cluster/toolchain"
+	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/subject"
+	"github.com/assay/assay/scenarios"
+)
+
+// toolbox is the installed programs and the run's images, by role.
+type toolbox struct {
+	tools *toolchain.Tools
+	store *image.Store
+	pins  map[string]image.Pin
+}
+
+// prepare installs what is missing, and verifies each image and resolves it to its digests once.
+func (r *runner) prepare(ctx context.Context) error {
+	sources := map[string]string{}
+	for role, source := range r.Subject.Sources() {
+		sources[role] = r.Subject.Locate(role, source)
+	}
+	sources[fixture.RoleAgent] = subject.BuiltinPrefix + string(image.Agent)
+	if _, stores := r.Subject.Operations[scenarios.OpStore]; stores && sources[fixture.RoleS3] == "" {
+		sources[fixture.RoleS3] = subject.BuiltinPrefix + string(image.S3)
+	}
+	if r.OperatorImage != "" {
+		sources[subject.RoleOperator] = r.OperatorImage
+	}
+
+	if err := r.openToolbox(ctx, sources); err != nil {
+		return err
+	}
+	roles := slices.Sorted(maps.Keys(sources))
+	pins := make([]image.Pin, len(roles))
+	group, pinning := errgroup.WithContext(ctx)
+	for i, role := range roles {
+		group.Go(func() (err error) {
+			if pins[i], err = r.pin(pinning, sources[role]); err != nil {
+				return fmt.Errorf("the %s image: %w", role, err)
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	r.pins = map[string]image.Pin{}
+	for i, role := range roles {
+		r.pins[role] = pins[i]
+	}
+	if err := r.matchProvenance(); err != nil {
+		return err
+	}
+	for _, role := range roles {
+		placed, err := r.place(ctx, role)
+		if err != nil {
+			return fmt.Errorf("the %s image: %w", role, err)
+		}
+		r.pins[role] = placed
+	}
+	return nil
+}
+
+// openToolbox installs the lab's programs only for the lab, and conda's only if an image is made of them.
+func (r *runner) openToolbox(ctx context.Context, sources map[string]string) error {
+	cache, err := toolchain.CacheDir()
+	switch {
+	case err != nil:
+	case r.OnLab():
+		r.tools, err = toolchain.Ensure(ctx, r.Progress)
+	case slices.ContainsFunc(slices.Collect(maps.Values(sources)), needsTools):
+		r.tools, err = toolchain.EnsureConda(ctx, cache, r.Progress)
+	}
+	if err == nil {
+		r.store, err = image.Open(cache)
+	}
+	return err
+}
+
+func needsTools(source string) bool {
+	name, builtin := strings.CutPrefix(source, subject.BuiltinPrefix)
+	return builtin && image.Role(name) != image.Operator && image.Role(name) != image.Agent
+}
+
+// place gives an image the reference by which the nodes get it. Its digests stay the same.
+func (r *runner) place(ctx context.Context, role string) (image.Pin, error) {
+	switch {
+	case r.Cluster == Kind:
+		return kind.Rename(role, r.pins[role])
+	case r.Cluster != Attach || r.Registry == "":
+		return r.pins[role], nil
+	}
+	repo, err := image.RepositoryUnder(r.Registry, role)
+	if err != nil {
+		return image.Pin{}, InputError{err}
+	}
+	_, _ = fmt.Fprintf(r.Progress, "pushing the %s image to %s\n", role, repo)
+	return r.store.Push(ctx, r.pins[role], repo)
+}
+
+func (r *runner) pin(ctx context.Context, source string) (image.Pin, error) {
+	name, builtin := strings.CutPrefix(source, subject.BuiltinPrefix)
+	if !builtin {
+		pin, err := r.store.Import(ctx, source)
+		if errors.As(err, new(image.SourceError)) {
+			err = InputError{err}
+		}
+		return pin, err
+	}
+	if !slices.Contains(image.Roles(), image.Role(name)) {
+		return image.Pin{}, InputError{fmt.Errorf("there is no %s; the built-in images are %v", source, image.Roles())}
+	}
+	return r.store.Builtin(ctx, image.Role(name), image.Sources{Tools: r.tools, BinDir: r.BinDir})
+}
+
+func (t toolbox) images() []evidence.Image {
+	var images []evidence.Image
+	for _, role := range slices.Sorted(maps.Keys(t.pins)) {
+		pin := t.pins[role]
+		images = append(images, evidence.Image{Role: role, Reference: pin.Reference, Index: pin.Index, Manifest: pin.Manifest, Config: pin.Config})
+	}
+	return images
+}

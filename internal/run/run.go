@@ -1,0 +1,219 @@
+// Package run takes a run from preflight to sealed evidence.
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/fault"
+	"github.com/assay/assay/internal/fault/staleview"
+	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/host/version"
+	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/run/preflight"
+	"github.com/assay/assay/internal/subject"
+	"github.com/assay/assay/scenarios"
+)
+
+// Options are the choices of one run.
+type Options struct {
+	Subject   *subject.Subject
+	Scenarios []scenarios.Scenario
+	// Suite is what the evidence records; 0 means 1.
+	Suite int
+	// Sizes, if set, replace the profile's. Scenarios must already have them.
+	Sizes []int
+	// Play, if set, stands in for the one scenario, and opens as many fixtures as it needs.
+	Play func(ctx context.Context, shared *fixture.Run, onStep func(string)) evidence.Scenario
+	// Requested says that the scenarios were asked for by name.
+	Requested bool
+	// Shard says which part of a larger run this is, if any.
+	Shard *evidence.Shard
+	// OperatorImage replaces the profile's.
+	OperatorImage string
+	// Signer signs the evidence. Without one it is only hashed.
+	Signer *evidence.Signer
+	// BinDir holds assay-operator and assay-agent; by default, the running program's folder.
+	BinDir string
+	// Provenance, if set, must be of the operator image, and is sealed into the evidence.
+	Provenance *evidence.Provenance
+	Target
+	// Lab names a running lab to use. Without it the run starts its own.
+	Lab        string
+	Out        string
+	Scratch    string
+	MinScratch int64
+	Parallel   int
+	Seed       uint64
+	Timeout    time.Duration
+	Keep       bool
+	StaleBy    staleview.Way
+	Faults     fault.Maker
+
+	Progress Progress
+}
+
+// Progress hears how a run goes, from several goroutines at once. What is written to it is a note.
+type Progress interface {
+	io.Writer
+	Step(scenario, step string)
+	Note(scenario, text string)
+	Done(evidence.Scenario)
+}
+
+// Result is a sealed run.
+type Result struct {
+	Dir       string              `json:"dir"`
+	Run       evidence.Run        `json:"run"`
+	Scenarios []evidence.Scenario `json:"scenarios"`
+}
+
+// InputError is a fault in what the user gave.
+type InputError struct{ error }
+
+func (e InputError) Unwrap() error { return e.error }
+
+type runner struct {
+	Options
+	toolbox
+	id string
+	// act is what is done on the cluster.
+	act       func(context.Context, *fixture.Run) error
+	inventory inventory
+	writer    *evidence.Writer
+	record    evidence.Run
+	results   []evidence.Scenario
+}
+
+// Run qualifies the subject. Once the attempt has begun, whatever stops it is part of the evidence.
+// The result is nil when nothing was sealed, and comes with an error when the end of the attempt could
+// not be recorded.
+func Run(ctx context.Context, o Options) (*Result, error) {
+	if err := o.validate(); err != nil {
+		return nil, InputError{err}
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the run used up its --timeout of %s", o.Timeout))
+	defer cancel()
+	r := &runner{Options: o, record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed, MinScratch: o.MinScratch}}
+
+	if err := r.getReady(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.begin(); err != nil {
+		return nil, err
+	}
+	r.id, r.act = r.writer.ID(), r.play
+	if err := r.qualify(ctx); err != nil {
+		r.record.Problems = append(r.record.Problems, err.Error())
+	}
+	r.endStep()
+	r.record.NotTested = notTested(r.record, r.results...)
+	sealed, err := r.writer.Seal(r.record, report.Render)
+	if err != nil {
+		err = errors.Join(fmt.Errorf("sealing the evidence in %s: %w", r.writer.Dir(), err), r.writer.Abort(err.Error()))
+	}
+	if sealed.ID == "" {
+		return nil, err
+	}
+	return &Result{Dir: r.writer.Dir(), Run: sealed, Scenarios: r.results}, err
+}
+
+// getReady does all that comes before the cluster.
+func (r *runner) getReady(ctx context.Context) error {
+	r.step("preflight")
+	r.record.Preflight = slices.Concat(Preflight(ctx, r.Options), readFaults(ctx, r.Options), r.readKept(ctx))
+	if err := preflight.Refusal(r.record.Preflight); err != nil {
+		return err
+	}
+	r.step("prepare tools and images")
+	return r.prepare(ctx)
+}
+
+func (r *runner) step(name string) {
+	r.endStep()
+	r.record.Steps = append(r.record.Steps, evidence.Step{Name: name, Started: time.Now().UTC()})
+	r.Progress.Step("", name)
+}
+
+func (r *runner) endStep() {
+	if n := len(r.record.Steps); n > 0 {
+		r.record.Steps[n-1].Seconds = time.Since(r.record.Steps[n-1].Started).Seconds()
+	}
+}
+
+// begin records the attempt and its inputs.
+func (r *runner) begin() (err error) {
+	if r.inventory, err = takeInventory(r.Subject, r.store, r.pins); err != nil {
+		return err
+	}
+	r.record.Harness = evidence.Harness{Version: version.Number, SHA256: r.inventory.harness, Checkers: check.Version()}
+	r.record.Images, r.record.Shard = r.images(), r.Shard
+	r.recordChoices(&r.record)
+	attempt := evidence.Attempt{Image: r.pins[subject.RoleOperator].Manifest, Signer: r.Signer}
+	for _, s := range r.Scenarios {
+		attempt.Scenarios = append(attempt.Scenarios, s.Name)
+		r.record.Scenarios = append(r.record.Scenarios, evidence.Summary{Scenario: s.Name, Requested: r.Requested})
+	}
+	if r.writer, err = evidence.Begin(r.Out, attempt); err != nil {
+		return fmt.Errorf("starting the evidence in %s: %w", r.Out, err)
+	}
+	for _, file := range fixture.RedactedInputs(r.Subject) {
+		if err := r.writer.WriteFile("inputs/"+file.Name, file.Data); err != nil {
+			return errors.Join(err, r.writer.Abort(err.Error()))
+		}
+	}
+	if err := r.sealProvenance(); err != nil {
+		return errors.Join(err, r.writer.Abort(err.Error()))
+	}
+	return nil
+}
+
+// play runs the scenarios side by side, as far as the profile and --parallel allow.
+func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
+	r.step("run the scenarios")
+	parallel := r.Parallel
+	if !r.Subject.Install.SideBySide() {
+		parallel = 1
+	}
+	slots := semaphore.NewWeighted(int64(parallel))
+	results, errs := make([]evidence.Scenario, len(r.Scenarios)), make([]error, len(r.Scenarios))
+	var wg sync.WaitGroup
+	for i, s := range r.Scenarios {
+		weight := int64(1)
+		if s.Heavy && parallel > 1 {
+			weight = 2
+		}
+		if slots.Acquire(ctx, weight) != nil {
+			break // sealing lists the scenarios that never ran
+		}
+		wg.Go(func() {
+			defer slots.Release(weight)
+			result := r.playOne(ctx, shared, s)
+			result.Inputs = evidence.Inputs{Before: r.inventory.before, After: r.inventory.again()}
+			result.Checks = append(result.Checks, check.InputsUnchanged(result.Inputs))
+			result.Verdict = result.Judge()
+			results[i], errs[i] = result, r.writer.WriteScenario(result)
+			r.Progress.Done(result)
+		})
+	}
+	wg.Wait()
+	r.results = slices.DeleteFunc(results, func(s evidence.Scenario) bool { return s.Scenario == "" })
+	return errors.Join(errs...)
+}
+
+func (r *runner) playOne(ctx context.Context, shared *fixture.Run, s scenarios.Scenario) evidence.Scenario {
+	onStep := func(step string) { r.Progress.Step(s.Name, step) }
+	if r.Play != nil {
+		return r.Play(ctx, shared, onStep)
+	}
+	return shared.Play(ctx, s, r.Seed, onStep)
+}

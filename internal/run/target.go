@@ -1,0 +1,72 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cluster/attach"
+	"github.com/assay/assay/internal/cluster/kind"
+	"github.com/assay/assay/internal/cluster/lab"
+	"github.com/assay/assay/internal/run/preflight"
+)
+
+// The kinds of cluster.
+const (
+	Lab    = "lab"
+	Kind   = "kind"
+	Attach = "attach"
+)
+
+// Target says where a run takes place. The zero value is the lab.
+type Target struct {
+	// Cluster is Lab, Kind or Attach.
+	Cluster string
+	// Config reaches the cluster to attach to, and Registry, if set, is where its nodes get the images.
+	Config   *rest.Config
+	Registry string
+	// NodeImage replaces kind's.
+	NodeImage string
+}
+
+// OnLab says whether the target is the lab.
+func (t Target) OnLab() bool { return t.Cluster == "" || t.Cluster == Lab }
+
+func (t Target) validate() error {
+	switch {
+	case t.Cluster == Attach && t.Config == nil:
+		return errors.New("no cluster was given to attach to")
+	case t.Cluster == Attach, t.Cluster == Kind, t.OnLab():
+		return nil
+	}
+	return fmt.Errorf("%q is no kind of cluster; use %s, %s or %s", t.Cluster, Lab, Kind, Attach)
+}
+
+// Preflight returns the readings that need nothing to be started or changed.
+func Preflight(ctx context.Context, o Options) []evidence.Reading {
+	host := preflight.ReadHost(o.Scratch)
+	switch o.Cluster {
+	case Attach:
+		return append(host.JudgeClient(), attach.Survey(ctx, o.Config, o.Subject, o.MinScratch, o.Faults.Resources()...)...)
+	case Kind:
+		return append(host.JudgeClient(), host.JudgeMemory(o.Subject.Nodes), kind.Engine())
+	}
+	if o.Lab != "" {
+		return append(host.Judge(o.MinScratch, 0), readLabSize(o.Lab, o.Subject.Nodes)...)
+	}
+	return host.Judge(o.MinScratch, o.Subject.Nodes)
+}
+
+// readLabSize refuses a running lab that is too small before an attempt is recorded against the image.
+// Why a lab cannot be read is said when the run opens it.
+func readLabSize(name string, least int) []evidence.Reading {
+	nodes, err := lab.CountNodes(name)
+	if least = cmp.Or(least, preflight.DefaultNodes); err != nil || nodes >= least {
+		return nil
+	}
+	return []evidence.Reading{{Name: "lab-nodes", Required: fmt.Sprintf("at least %d nodes", least), Observed: fmt.Sprintf("the lab %s has %d", name, nodes)}}
+}

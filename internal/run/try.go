@@ -1,0 +1,43 @@
+package run
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/run/preflight"
+	"github.com/assay/assay/internal/subject/tryout"
+)
+
+// Try tests the subject's profile on a lab, and records nothing. With an error, it could not go on.
+func Try(ctx context.Context, o Options, remove bool) (findings []tryout.Finding, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the try used up its --timeout of %s", o.Timeout))
+	defer cancel()
+	r := &runner{Options: o, id: tryout.ID(o.Subject)}
+	if err := r.getReady(ctx); err != nil {
+		return nil, err
+	}
+	r.act = func(ctx context.Context, shared *fixture.Run) (err error) {
+		findings, err = tryout.Try(ctx, shared, tryout.Options{Sizes: o.SizesInForce(), Remove: remove, Step: r.step})
+		return err
+	}
+	err = r.onLab(ctx)
+	return findings, err
+}
+
+// readKept refuses a running lab on which a try has left an operator that would get in the way. Why a
+// lab cannot be read is said when the run opens it.
+func (r *runner) readKept(ctx context.Context) []evidence.Reading {
+	if r.Lab == "" {
+		return nil
+	}
+	conn, err := connectRunning(r.Options)
+	if err != nil {
+		return nil
+	}
+	if err = tryout.Rival(ctx, conn, r.Subject, r.id); err == nil {
+		return nil
+	}
+	return []evidence.Reading{preflight.Reading("kept-try", "a lab without another instance of the operator", "", err)}
+}

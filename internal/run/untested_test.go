@@ -1,0 +1,21 @@
+package run
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/assay/assay/evidence"
+)
+
+func TestWhatWasNotTestedFollowsFromTheRun(t *testing.T) {
+	run := evidence.Run{
+		Cluster:   evidence.Cluster{Kind: "lab", Nodes: []evidence.Node{{Architecture: "amd64"}, {Architecture: "amd64"}}},
+		Scenarios: []evidence.Summary{{Scenario: "chaos"}},
+	}
+	said := strings.Join(notTested(run), "\n")
+	assert.Regexp(t, `(?s)share one machine.*arm64, or any other platform than linux/amd64\nsharding.*the scenario scaling`, said)
+	assert.NotContains(t, said, "chaos")
+	assert.Contains(t, notTested(evidence.Run{})[0], "never reached a cluster")
+}
