@@ -6,6 +6,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +14,11 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/cli"
 	"github.com/assay/assay/internal/host/programs"
 	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/run/progress"
+	"github.com/assay/assay/internal/run/runflags"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -58,14 +61,21 @@ func Run(ctx context.Context, o Options, list ...scenarios.Scenario) (*Result, e
 	if err := validate(list); err != nil {
 		return nil, err
 	}
-	binDir, err := programs.Dir(o.BinDir)
+	request, err := o.request()
+	if err != nil {
+		return nil, err
+	}
+	options, err := request.ForScenarios(list)
 	if err != nil {
 		return nil, err
 	}
 	if o.Progress == nil {
 		o.Progress = io.Discard
 	}
-	sealed, err := cli.RunScenarios(ctx, list, o.flags(), binDir, o.Progress)
+	display := progress.New(o.Progress)
+	defer display.Close()
+	options.Progress = display
+	sealed, err := run.Run(ctx, options)
 	if sealed == nil {
 		return nil, err
 	}
@@ -76,12 +86,12 @@ func Run(ctx context.Context, o Options, list ...scenarios.Scenario) (*Result, e
 	return result, err
 }
 
-func (o Options) flags() []string {
-	var flags []string
-	for name, value := range map[string]string{"subject": o.Subject, "operator-image": o.OperatorImage, "lab": o.Lab, "out": o.Out} {
-		if value != "" {
-			flags = append(flags, "--"+name+"="+value)
-		}
+func (o Options) request() (r *run.Request, err error) {
+	r = run.NewRequest()
+	r.Profile, r.OperatorImage, r.Out = o.Subject, o.OperatorImage, cmp.Or(o.Out, r.Out)
+	r.Lab = run.Optional[string]{Value: o.Lab, Given: o.Lab != ""}
+	if r.BinDir, err = programs.Dir(o.BinDir); err != nil {
+		return nil, err
 	}
-	return append(flags, o.Flags...)
+	return r, runflags.Parse(r, o.Flags)
 }

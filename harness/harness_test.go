@@ -37,17 +37,21 @@ func TestBadInputIsRefusedBeforeAnAttempt(t *testing.T) {
 	builtin, err := scenarios.Named("cluster")
 	require.NoError(t, err)
 	for want, change := range map[string]func(*Options, *scenarios.Scenario){
-		"lower-case letters":          func(_ *Options, s *scenarios.Scenario) { s.Name = "my_own" },
-		"a folder of that name":       func(_ *Options, s *scenarios.Scenario) { s.Name = "inputs" },
-		"given twice":                 func(_ *Options, s *scenarios.Scenario) { s.Name = "cluster" },
-		"built-in scenario with":      func(_ *Options, s *scenarios.Scenario) { s.Name = "chaos" },
-		"has no Run":                  func(_ *Options, s *scenarios.Scenario) { s.Run = nil },
-		"positive Timeout":            func(_ *Options, s *scenarios.Scenario) { s.Timeout = 0 },
-		"declare its Checks":          func(_ *Options, s *scenarios.Scenario) { s.Checks = nil },
-		"every scenario gets":         func(_ *Options, s *scenarios.Scenario) { s.Checks = []string{"cleanup.complete"} },
-		"nor on PATH":                 func(o *Options, _ *scenarios.Scenario) { o.BinDir = "" },
-		"nowhere/assay-agent":         func(o *Options, _ *scenarios.Scenario) { o.BinDir = "nowhere" },
-		"gone.yaml":                   func(o *Options, _ *scenarios.Scenario) { o.Subject = "gone.yaml" },
+		"lower-case letters":     func(_ *Options, s *scenarios.Scenario) { s.Name = "my_own" },
+		"a folder of that name":  func(_ *Options, s *scenarios.Scenario) { s.Name = "inputs" },
+		"given twice":            func(_ *Options, s *scenarios.Scenario) { s.Name = "cluster" },
+		"built-in scenario with": func(_ *Options, s *scenarios.Scenario) { s.Name = "chaos" },
+		"has no Run":             func(_ *Options, s *scenarios.Scenario) { s.Run = nil },
+		"positive Timeout":       func(_ *Options, s *scenarios.Scenario) { s.Timeout = 0 },
+		"declare its Checks":     func(_ *Options, s *scenarios.Scenario) { s.Checks = nil },
+		"every scenario gets":    func(_ *Options, s *scenarios.Scenario) { s.Checks = []string{"cleanup.complete"} },
+		"nor on PATH":            func(o *Options, _ *scenarios.Scenario) { o.BinDir = "" },
+		"nowhere/assay-agent":    func(o *Options, _ *scenarios.Scenario) { o.BinDir = "nowhere" },
+		"gone.yaml":              func(o *Options, _ *scenarios.Scenario) { o.Subject = "gone.yaml" },
+		"other.yaml": func(o *Options, _ *scenarios.Scenario) {
+			o.Subject, o.Flags = "gone.yaml", []string{"--subject=other.yaml", "-o=json"}
+		},
+		"--lab is only for":           func(o *Options, _ *scenarios.Scenario) { o.Lab, o.Flags = "mine", []string{"--cluster=kind"} },
 		"unknown flag: --nope":        func(o *Options, _ *scenarios.Scenario) { o.Flags = []string{"--nope"} },
 		`"chaos" is not a flag`:       func(o *Options, _ *scenarios.Scenario) { o.Flags = []string{"chaos"} },
 		"more shards than the 2":      func(o *Options, _ *scenarios.Scenario) { o.Flags = []string{"--shard=1/3"} },

@@ -22,11 +22,11 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/cli/progress"
 	"github.com/assay/assay/internal/cluster/attach"
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )

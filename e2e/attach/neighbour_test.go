@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/cli/progress"
 	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )

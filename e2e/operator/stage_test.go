@@ -25,10 +25,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/cli/progress"
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/scenarios"

@@ -22,10 +22,10 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/fixtures"
-	"github.com/assay/assay/internal/cli/progress"
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )

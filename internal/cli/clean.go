@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/cluster/toolchain"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/run/runflags"
 )
 
 func newCleanCommand(s Streams) *cobra.Command {
@@ -26,14 +28,12 @@ func newCleanCommand(s Streams) *cobra.Command {
 		Example: "  sudo assay clean\n  assay clean --cluster attach --context staging",
 		Args:    cobra.NoArgs,
 	}
-	cluster, out := addClusterFlags(cmd), addOutputFlag(cmd)
+	r, out := run.NewRequest(), addOutputFlag(cmd)
+	runflags.Cluster(cmd.Flags(), r)
 	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "give up, and say what is in the way, after this long")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		target, err := cluster.target()
-		if *timeout <= 0 {
-			err = fmt.Errorf("--timeout %s: give a positive duration", *timeout)
-		}
-		if err != nil {
+		target, err := r.Target()
+		if err := cmp.Or(run.CheckTimeout(*timeout), err); err != nil {
 			return exit(exitUsage, err)
 		}
 		ctx, cancel := context.WithTimeoutCause(cmd.Context(), *timeout, fmt.Errorf("the --timeout of %s passed", *timeout))

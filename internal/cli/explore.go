@@ -31,9 +31,9 @@ func newExploreCommand(s Streams) *cobra.Command {
 	cmd.Flags().DurationVar(&e.Budget, "budget", 15*time.Minute, "begin no plan that would end after this long; a finding is still confirmed")
 	cmd.Flags().BoolVar(&e.FailFast, "fail-fast", false, "begin no plan after the first finding")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		o, err := f.options()
+		o, err := f.Options()
 		if err != nil {
-			return err
+			return exit(exitUsage, err)
 		}
 		if e.Budget <= 0 || e.Budget >= o.Timeout {
 			return exit(exitUsage, fmt.Errorf("--budget %s: give a positive duration below the --timeout of %s", e.Budget, o.Timeout))
@@ -45,7 +45,7 @@ func newExploreCommand(s Streams) *cobra.Command {
 		for _, w := range e.Workloads {
 			whole = append(whole, w.Name)
 		}
-		o.Shard = f.shard.record(whole)
+		o.Shard = f.Shard.Record(whole)
 		return f.explore(cmd.Context(), o, e)
 	}
 	return cmd
@@ -77,12 +77,12 @@ func newReplayCommand(s Streams) *cobra.Command {
 	}
 	f := addRunFlags(cmd, s)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		o, err := f.options()
+		o, err := f.Options()
 		if err != nil {
-			return err
+			return exit(exitUsage, err)
 		}
-		if f.shard.count > 1 {
-			return exit(exitUsage, fmt.Errorf("--shard %s: one plan cannot be split", &f.shard))
+		if f.Shard.Count > 1 {
+			return exit(exitUsage, fmt.Errorf("--shard %s: one plan cannot be split", &f.Shard))
 		}
 		p, err := plan.Read(args[0], o.Subject.OperationNames())
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/run"
 )
 
 func newLabCommand(s Streams) *cobra.Command {
@@ -36,7 +37,7 @@ func newLabUpCommand(s Streams, name *string) *cobra.Command {
 			if err := lab.CheckName(*name); err != nil {
 				return exit(exitUsage, err)
 			}
-			if err := checkNodes("--nodes", options.Nodes); err != nil {
+			if err := run.CheckNodes("--nodes", options.Nodes); err != nil {
 				return exit(exitUsage, err)
 			}
 			options.Name = *name

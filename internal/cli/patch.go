@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/cli/progress"
 	"github.com/assay/assay/internal/release/patch"
 	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/run/progress"
 )
 
 type patchResult struct {

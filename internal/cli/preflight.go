@@ -6,23 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/run/preflight"
+	"github.com/assay/assay/internal/run/runflags"
 )
-
-type scratchFlags struct {
-	dir   string
-	least preflight.Size
-}
-
-func addScratchFlags(cmd *cobra.Command) *scratchFlags {
-	f := &scratchFlags{least: preflight.DefaultMinScratch}
-	cmd.Flags().StringVar(&f.dir, "scratch", lab.DefaultScratch, "the folder in which the lab keeps its images and volumes, and any run its logs")
-	cmd.Flags().Var(&f.least, "min-scratch", "refuse to run with less free space there, or on a node of another cluster")
-	return f
-}
 
 func newPreflightCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
@@ -31,13 +19,10 @@ func newPreflightCommand(s Streams) *cobra.Command {
 		Example: "  sudo assay preflight\n  assay preflight --cluster attach --context staging --subject subject.yaml",
 		Args:    cobra.NoArgs,
 	}
-	scratch, cluster, out := addScratchFlags(cmd), addClusterFlags(cmd), addOutputFlag(cmd)
-	profile := addProfileFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		o := run.Options{Scratch: scratch.dir, MinScratch: int64(scratch.least)}
-		if o.Target, err = cluster.target(); err == nil {
-			o.Subject, err = profile.load(o.Target)
-		}
+	request, out := run.NewRequest(), addOutputFlag(cmd)
+	runflags.Preflight(cmd.Flags(), request)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		o, err := request.ForPreflight()
 		if err != nil {
 			return exit(exitUsage, err)
 		}

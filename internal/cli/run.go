@@ -1,15 +1,17 @@
 package cli
 
 import (
-	"fmt"
-	"slices"
-	"strings"
+	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/check/catalog"
-	"github.com/assay/assay/internal/host/strictyaml"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/run/progress"
+	"github.com/assay/assay/internal/run/runflags"
 )
 
 func newRunCommand(s Streams) *cobra.Command {
@@ -17,61 +19,68 @@ func newRunCommand(s Streams) *cobra.Command {
 		Use:       "run [SCENARIO...]",
 		Short:     "Qualify an operator image and write the evidence",
 		Long:      "Run the named scenarios, or all of the suite's, and write the evidence.",
-		ValidArgs: scenarioNames(),
+		ValidArgs: run.ScenarioNames(),
 	}
 	f := addRunFlags(cmd, s)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		o, err := f.options()
+		o, err := f.ForNames(names)
 		if err != nil {
+			return exit(exitUsage, err)
+		}
+		result, err := f.execute(cmd.Context(), o)
+		if result == nil {
 			return err
 		}
-		o.Requested = len(names) > 0
-		chosen, err := selectScenarios(o.Suite, names)
-		if err == nil {
-			err = setScenarios(&o, chosen)
-		}
-		if err != nil {
-			return exit(exitUsage, err)
-		}
-		if err := f.shard.apply(&o); err != nil {
-			return exit(exitUsage, err)
-		}
-		return f.run(cmd.Context(), o)
+		err = errors.Join(err, f.out.print(s.Out, result, report.Summary(result.Dir, result.Run, result.Scenarios)))
+		return verdictExit(result.Run.Verdict, err)
 	}
 	return cmd
 }
 
-func scenarioNames() []string {
-	var names []string
-	for _, s := range catalog.Newest() {
-		names = append(names, s.Name)
-	}
-	return names
+// runFlags are the flags of every command that makes a run.
+type runFlags struct {
+	*run.Request
+	streams Streams
+	out     output
 }
 
-// selectScenarios returns the named scenarios, or all of the suite's. One that the suite lacks is taken
-// from the first that has it.
-func selectScenarios(suite int, names []string) ([]scenarios.Scenario, error) {
-	known := scenarioNames()
-	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("there is no scenario %q; did you mean %q? The scenarios are %s",
-				name, strictyaml.Nearest(name, known), strings.Join(known, ", "))
-		}
+func addRunFlags(cmd *cobra.Command, s Streams) *runFlags {
+	f := &runFlags{Request: run.NewRequest(), streams: s, out: addOutputFlag(cmd)}
+	f.AskPassword = s.askPassword
+	runflags.Run(cmd.Flags(), f.Request)
+	return f
+}
+
+// execute makes the run, showing its progress. Without a result, the error carries the exit code.
+func (f *runFlags) execute(ctx context.Context, o run.Options) (*run.Result, error) {
+	display := progress.New(f.streams.Err)
+	defer display.Close()
+	o.Progress = display
+	result, err := run.Run(ctx, o)
+	if result == nil {
+		return nil, startExit(err)
 	}
-	all, err := scenarios.Suite(suite)
-	if err != nil || len(names) == 0 {
-		return all, err
+	return result, err
+}
+
+// startExit gives its exit code to what kept a run from starting.
+func startExit(err error) error {
+	switch {
+	case errors.As(err, new(run.InputError)):
+		return exit(exitUsage, err)
+	case errors.As(err, new(image.Rejection)):
+		return imageExit(err)
 	}
-	var chosen []scenarios.Scenario
-	for _, name := range slices.DeleteFunc(known, func(name string) bool { return !slices.Contains(names, name) }) {
-		s, inSuite := catalog.Find(all, name)
-		if !inSuite {
-			if s, err = scenarios.Named(name); err != nil {
-				return nil, err
-			}
-		}
-		chosen = append(chosen, s)
+	return err
+}
+
+// verdictExit gives err, which may be nil, the exit code of a verdict.
+func verdictExit(verdict evidence.Verdict, err error) error {
+	switch verdict {
+	case evidence.Pass:
+		return err
+	case evidence.Fail:
+		return exit(exitRejected, err)
 	}
-	return chosen, nil
+	return exit(exitNoVerdict, err)
 }

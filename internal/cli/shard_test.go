@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -19,14 +20,13 @@ func TestShardsHoldEachScenarioOnce(t *testing.T) {
 	for count := 1; count <= len(all); count++ {
 		var names []string
 		for index := 1; index <= count; index++ {
-			part, err := (&shard{index, count}).of(all)
-			require.NoError(t, err)
+			part := shardOf(t, fmt.Sprintf("%d/%d", index, count)).Scenarios
 			require.NotEmpty(t, part)
 			for _, s := range part {
 				names = append(names, s.Name)
 			}
 		}
-		assert.ElementsMatch(t, scenarioNames(), names)
+		assert.ElementsMatch(t, run.ScenarioNames(), names)
 	}
 	for _, bad := range []string{"0/2", "3/2", "2", "1/2/3", "", "1/99"} {
 		code, _, stderr := onEvidence("run", "--min-scratch", "1Ei", "--shard", bad)
@@ -35,14 +35,18 @@ func TestShardsHoldEachScenarioOnce(t *testing.T) {
 	}
 }
 
+func shardOf(t *testing.T, part string, names ...string) run.Options {
+	r := run.NewRequest()
+	r.Suite = run.Optional[int]{Value: 1, Given: true}
+	require.NoError(t, r.Shard.Set(part))
+	o, err := r.ForNames(names)
+	require.NoError(t, err)
+	return o
+}
+
 // sealShard makes up the evidence of 'assay run NAMES... --shard PART'.
 func sealShard(t *testing.T, part string, edit func(*evidence.Run), names ...string) string {
-	var s shard
-	require.NoError(t, s.Set(part))
-	chosen, err := selectScenarios(1, names)
-	require.NoError(t, err)
-	o := run.Options{Scenarios: chosen}
-	require.NoError(t, s.apply(&o))
+	o := shardOf(t, part, names...)
 	run := et.Run{Edit: func(r *evidence.Run) {
 		r.Shard = o.Shard
 		edit(r)

@@ -6,8 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/run/runflags"
 	"github.com/assay/assay/internal/subject"
 )
+
+// errNoProfile keeps an unset shell variable from meaning the built-in profile.
+var errNoProfile = exit(exitUsage, errors.New("the profile's name is empty"))
 
 func newSubjectCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
@@ -35,14 +39,15 @@ a warning, and 3 when it supports none.`,
 		Example: `  assay subject check profile.yaml --strict --set tlsMode=requireTLS`,
 		Args:    cobra.ExactArgs(1),
 	}
-	set := cmd.Flags().StringArray("set", nil, "give a variable of the profile another value, as `NAME=VALUE`; can be repeated")
+	var set []string
+	runflags.Variables(cmd.Flags(), &set)
 	strict := cmd.Flags().Bool("strict", false, "exit 2 if there is a warning")
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if args[0] == "" {
-			return exit(exitUsage, errors.New("the profile's name is empty"))
+			return errNoProfile
 		}
-		loaded, err := subject.Load(args[0], *set...)
+		loaded, err := subject.Load(args[0], set...)
 		if err != nil {
 			return exit(exitUsage, err)
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/fixtures"
-	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
@@ -85,17 +84,6 @@ func TestSubjectCheckOfAVariant(t *testing.T) {
 		require.Equal(t, c.code, code, stderr)
 		require.Contains(t, stdout+stderr, c.said)
 		require.NotContains(t, stdout+stderr, c.unsaid)
-	}
-}
-
-func TestARunDoesNotWarnOfAReplacedImage(t *testing.T) {
-	s, err := subject.Load(tempFile(t, "profile.yaml", []byte("extends: builtin:operator\nimages: {operator: a.tar, tools: b.tar}")))
-	require.NoError(t, err)
-	for _, replacement := range []string{"", "c.tar"} {
-		var said strings.Builder
-		printWarnings(&said, run.Options{Subject: s, OperatorImage: replacement})
-		require.Contains(t, said.String(), "images.tools: there is no file")
-		require.Equal(t, replacement == "", strings.Contains(said.String(), "images.operator"))
 	}
 }
 

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/cli/progress"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/run/progress"
+	"github.com/assay/assay/internal/run/runflags"
 	"github.com/assay/assay/internal/subject/tryout"
-	"github.com/assay/assay/scenarios"
 )
 
 func newSubjectTryCommand(s Streams) *cobra.Command {
@@ -27,19 +27,21 @@ Exits 0 when no field is wrong, 1 when one is, 2 when the profile is not valid, 
 		Example: "  sudo assay lab up > kubeconfig\n  sudo assay subject try profile.yaml --lab default",
 		Args:    cobra.ExactArgs(1),
 	}
-	var o run.Options
-	profile, scratch, out, flags := addVariantFlags(cmd), addScratchFlags(cmd), addOutputFlag(cmd), cmd.Flags()
-	flags.StringVar(&o.OperatorImage, "operator-image", "", "a registry reference, OCI layout or archive in place of the profile's image")
-	flags.StringVar(&o.Lab, "lab", "", "use the running lab of this name, and leave the database there for the next try")
-	flags.BoolVar(&o.Keep, "keep", false, "leave the lab that the try starts, with the database")
-	flags.DurationVar(&o.Timeout, "timeout", 30*time.Minute, "stop after this long")
+	r, out, flags := run.NewRequest(), addOutputFlag(cmd), cmd.Flags()
+	runflags.Lab(flags, r)
+	runflags.OperatorImage(flags, r)
+	runflags.Optional(flags, flags.StringVar, &r.Lab, "lab", "use the running lab with this name, and keep the database for the next try")
+	flags.BoolVar(&r.Keep, "keep", false, "keep the new lab and its database")
+	flags.DurationVar(&r.Timeout, "timeout", 30*time.Minute, "stop after this long")
 	remove := flags.Bool("remove", false, "take the database and its operator off the lab at the end")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		profile.path, o.Scratch, o.MinScratch = args[0], scratch.dir, int64(scratch.least)
-		if err := resolveTry(&o, profile); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if r.Profile = args[0]; r.Profile == "" {
+			return errNoProfile
+		}
+		o, err := r.ForTry()
+		if err != nil {
 			return exit(exitUsage, err)
 		}
-		printWarnings(s.Err, o)
 		display := progress.New(s.Err)
 		o.Progress = display
 		findings, err := run.Try(cmd.Context(), o, *remove)
@@ -54,25 +56,6 @@ Exits 0 when no field is wrong, 1 when one is, 2 when the profile is not valid, 
 		return err
 	}
 	return cmd
-}
-
-func resolveTry(o *run.Options, profile *profileFlags) (err error) {
-	switch {
-	case profile.path == "":
-		return errors.New("the profile's name is empty")
-	case o.Timeout <= 0:
-		return fmt.Errorf("--timeout %s: give a positive duration", o.Timeout)
-	}
-	if o.Subject, err = profile.load(o.Target); err != nil {
-		return err
-	}
-	if _, ok := o.Subject.Operations[scenarios.OpCreate]; !ok {
-		return fmt.Errorf("the profile has no operation %q, so there is no database to try it on", scenarios.OpCreate)
-	}
-	if _, err := scenarios.WithSizes(nil, o.SizesInForce()); err != nil {
-		return fmt.Errorf("the profile's sizes: %w", err)
-	}
-	return nil
 }
 
 type tryResult struct {

@@ -3,6 +3,7 @@ package run
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -56,4 +57,17 @@ func TestSizesAndVariablesFromFlagsChangeTheProfilesHash(t *testing.T) {
 		hashes[run.Profile.SHA256] = true
 	}
 	assert.Contains(t, hashes, recorded(t, Options{Suite: 2}, "members=5", "tag=v2").Profile.SHA256, "neither the order nor the suite counts")
+}
+
+func TestARunDoesNotWarnOfAReplacedImage(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "profile.yaml")
+	require.NoError(t, os.WriteFile(path, []byte("extends: builtin:operator\nimages: {operator: a.tar, tools: b.tar}"), 0o644))
+	s, err := subject.Load(path)
+	require.NoError(t, err)
+	for _, replacement := range []string{"", "c.tar"} {
+		var said strings.Builder
+		Options{Subject: s, OperatorImage: replacement}.warn(&said)
+		require.Contains(t, said.String(), "images.tools: there is no file")
+		require.Equal(t, replacement == "", strings.Contains(said.String(), "images.operator"))
+	}
 }

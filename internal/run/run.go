@@ -18,13 +18,14 @@ import (
 	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/host/version"
+	"github.com/assay/assay/internal/release/rekor"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run/preflight"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
 
-// Options are the choices of one run.
+// Options are all that a run needs, checked and loaded. A Request makes them.
 type Options struct {
 	Subject   *subject.Subject
 	Scenarios []scenarios.Scenario
@@ -42,6 +43,8 @@ type Options struct {
 	OperatorImage string
 	// Signer signs the evidence. Without one it is only hashed.
 	Signer *evidence.Signer
+	// Log, if set, is the transparency log that gets the signed attestation.
+	Log rekor.Log
 	// BinDir holds assay-operator and assay-agent; by default, the running program's folder.
 	BinDir string
 	// Provenance, if set, must be of the operator image, and is sealed into the evidence.
@@ -96,8 +99,16 @@ type runner struct {
 
 // Run qualifies the subject. Once the attempt has begun, whatever stops it is part of the evidence.
 // The result is nil when nothing was sealed, and comes with an error when the end of the attempt could
-// not be recorded.
+// not be recorded or uploaded.
 func Run(ctx context.Context, o Options) (*Result, error) {
+	result, err := runAndSeal(ctx, o)
+	if result == nil {
+		return nil, err
+	}
+	return result, errors.Join(err, o.upload(ctx, result.Dir))
+}
+
+func runAndSeal(ctx context.Context, o Options) (*Result, error) {
 	if err := o.validate(); err != nil {
 		return nil, InputError{err}
 	}
@@ -129,6 +140,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 
 // getReady does all that comes before the cluster.
 func (r *runner) getReady(ctx context.Context) error {
+	r.warn(r.Progress)
 	r.step("preflight")
 	r.record.Preflight = slices.Concat(Preflight(ctx, r.Options), readFaults(ctx, r.Options), r.readKept(ctx))
 	if err := preflight.Refusal(r.record.Preflight); err != nil {
@@ -136,6 +148,15 @@ func (r *runner) getReady(ctx context.Context) error {
 	}
 	r.step("prepare tools and images")
 	return r.prepare(ctx)
+}
+
+// warn says what 'assay subject check' would, but not of an image that the options replace.
+func (o Options) warn(w io.Writer) {
+	for _, warning := range o.Subject.Warnings() {
+		if o.OperatorImage == "" || warning.Place != "images."+subject.RoleOperator {
+			_, _ = fmt.Fprintf(w, "warning: %s\n", warning)
+		}
+	}
 }
 
 func (r *runner) step(name string) {

@@ -8,7 +8,20 @@ import (
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/run/preflight"
 	"github.com/assay/assay/internal/subject/tryout"
+	"github.com/assay/assay/scenarios"
 )
+
+// ForTry returns the options for Try.
+func (r *Request) ForTry() (Options, error) {
+	o, err := r.ForPreflight()
+	if err != nil {
+		return o, err
+	}
+	if _, ok := o.Subject.Operations[scenarios.OpCreate]; !ok {
+		return o, fmt.Errorf("the profile has no operation %q, so there is no database to try it on", scenarios.OpCreate)
+	}
+	return o, o.checkSizes()
+}
 
 // Try tests the subject's profile on a lab, and records nothing. With an error, it could not go on.
 func Try(ctx context.Context, o Options, remove bool) (findings []tryout.Finding, err error) {

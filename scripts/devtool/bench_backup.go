@@ -17,8 +17,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/cli/progress"
 	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )

@@ -1,21 +1,17 @@
-package cli
+package runflags
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"testing"
 
-	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/run"
-	et "github.com/assay/assay/internal/testkit/evidencetest"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -26,50 +22,26 @@ func variant(t *testing.T, text string) string {
 	return "--subject=" + path
 }
 
-func parsed(t *testing.T, flags ...string) (*runFlags, run.Options) {
-	cmd := &cobra.Command{}
-	f := addRunFlags(cmd, Streams{})
-	require.NoError(t, cmd.ParseFlags(flags))
-	o, err := f.options()
-	require.NoError(t, err)
-	return f, o
+func parsed(t *testing.T, flags ...string) *run.Request {
+	r := run.NewRequest()
+	require.NoError(t, Parse(r, flags))
+	return r
 }
 
 func TestFlagsReplaceTheProfilesChoices(t *testing.T) {
 	profile := variant(t, "suite: 2\nsizes: [3, 4, 3]\nnodes: 5\nvariables: {tag: old}")
-	_, o := parsed(t, profile)
+	o, err := parsed(t, profile).Options()
+	require.NoError(t, err)
 	assert.Equal(t, []any{2, []int{3, 4, 3}, 5, "old"}, []any{o.Suite, o.SizesInForce(), o.Subject.Nodes, o.Subject.Variables["tag"]})
 	assert.Nil(t, o.Sizes, "the profile's own sizes are in its hash already")
 
-	_, o = parsed(t, profile, "--suite=1", "--sizes=3,5,3", "--nodes=1", "--set=tag=a,b=c")
+	o, err = parsed(t, profile, "--suite=1", "--sizes=3,5,3", "--nodes=1", "--set=tag=a,b=c").Options()
+	require.NoError(t, err)
 	assert.Equal(t, []any{1, []int{3, 5, 3}, 1, "a,b=c"}, []any{o.Suite, o.SizesInForce(), o.Subject.Nodes, o.Subject.Variables["tag"]})
-	chosen, err := selectScenarios(2, []string{"chaos", "scaling"})
-	require.NoError(t, errors.Join(err, setScenarios(&o, chosen)))
+	o, err = parsed(t, profile, "--sizes=3,5,3").ForNames([]string{"chaos", "scaling"})
+	require.NoError(t, err)
 	assert.Subset(t, o.Scenarios[0].Checks, []string{"scale.3-5", "scale.5-3"})
 	assert.Contains(t, o.Scenarios[1].Checks, "chaos.volumes-released")
-}
-
-func TestBadChoicesExitWith2(t *testing.T) {
-	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	require.NoError(t, os.WriteFile(kubeconfig, []byte(`{contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]}`), 0o600))
-	for want, args := range map[string][]string{
-		"--suite: there is no suite 99": {"run", "--suite=99"},
-		"--suite: there is no suite 0":  {"run", "--suite=0"},
-		"there is no suite 98":          {"run", variant(t, "suite: 98")},
-		"there is no suite 97":          {"list", "--suite=97"},
-		"--sizes: the sizes [3 5]":      {"run", "--sizes=3,5"},
-		"the sizes [3 9 3]":             {"run", variant(t, "sizes: [3, 9, 3]")},
-		"--nodes 0: give from 1 to 9":   {"explore", "--nodes=0"},
-		"--nodes 10: give from 1 to 9":  {"lab", "up", "--nodes=10"},
-		"the profile's nodes: 12: give": {"preflight", variant(t, "nodes: 12")},
-		"--nodes is only for --cluster": {"run", "--nodes=3", "--cluster=attach", "--context=c", "--kubeconfig", kubeconfig},
-		`--set "tga"`:                   {"preflight", variant(t, "variables: {tag: x}"), "--set=tga=y"},
-		"--set: write NAME=VALUE":       {"replay", "plan.yaml", "--set=tag"},
-	} {
-		code, _, stderr := onEvidence(args...)
-		assert.Equal(t, exitUsage, code, args)
-		assert.Contains(t, stderr, want)
-	}
 }
 
 func TestAProgramsScenariosDecideItsSuite(t *testing.T) {
@@ -97,8 +69,7 @@ func TestAProgramsScenariosDecideItsSuite(t *testing.T) {
 		"other sizes":     {list: sized, flags: []string{"--sizes=3,5,3"}, refusal: "was given the sizes 3,4,3"},
 		"not our scaling": {list: foreign, flags: []string{"--sizes=3,5,3"}, refusal: "cannot take the sizes 3,5,3"},
 	} {
-		f, o := parsed(t, append(tc.flags, variant(t, "suite: 2"))...)
-		err := f.suite.adopt(&o, tc.list)
+		o, err := parsed(t, append(tc.flags, variant(t, "suite: 2"))...).ForScenarios(tc.list)
 		if tc.refusal != "" {
 			assert.ErrorContains(t, err, tc.refusal, name)
 			continue
@@ -116,27 +87,7 @@ func TestAProgramKeepsItsWrapperOfScaling(t *testing.T) {
 	scaling, err := scenarios.Named("scaling")
 	require.NoError(t, err)
 	scaling.Run = func(context.Context, *scenarios.T) error { return io.EOF }
-	f, o := parsed(t)
-	require.NoError(t, f.suite.adopt(&o, []scenarios.Scenario{scaling}))
+	o, err := parsed(t).ForScenarios([]scenarios.Scenario{scaling})
+	require.NoError(t, err)
 	assert.Equal(t, io.EOF, o.Scenarios[0].Run(t.Context(), nil))
-}
-
-func TestListMarksWhatANewerSuiteAdds(t *testing.T) {
-	_, newest, _ := onEvidence("list")
-	assert.Contains(t, newest, "  chaos.recovers\n  chaos.votes-removed-first (since suite 2)\n")
-	_, first, _ := onEvidence("list", "--suite=1")
-	assert.Contains(t, first, "chaos.recovers")
-	assert.NotContains(t, first, "chaos.votes-removed-first")
-}
-
-func TestVerifyAndTheGateShowDeclarations(t *testing.T) {
-	run := et.Seal(t, et.Run{Edit: func(r *evidence.Run) {
-		r.Declarations = []evidence.Declaration{{Name: "tls-optional", Means: "Plain text is served.", Reason: "see\x1b the manual", Checks: []string{"tls.plaintext-refused"}}}
-	}})
-	for _, args := range [][]string{{"verify", run}, {"gate", run, "--image", et.Image}} {
-		_, stdout, _ := onEvidence(args...)
-		assert.Contains(t, stdout, `Declared tls-optional, which changes tls.plaintext-refused: Plain text is served. Reason: see\x1b the manual`+"\n")
-		_, stdout, _ = onEvidence(append(args, "-o", "json")...)
-		assert.Regexp(t, `"declarations": ?\[\s*\{\s*"name": ?"tls-optional"`, stdout)
-	}
 }

@@ -1,0 +1,123 @@
+// Package runflags defines the flags that fill a run.Request, for the command line and for
+// harness.Options.Flags. What a request holds beforehand is the default of its flag.
+package runflags
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/pflag"
+
+	"github.com/assay/assay/internal/run"
+)
+
+// Parse applies the flags of 'assay run' to a request.
+func Parse(r *run.Request, args []string) error {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	Run(flags, r)
+	Output(flags)
+	if err := flags.Parse(args); err != nil {
+		return fmt.Errorf("%w; the flags are those of 'assay run --help'", err)
+	}
+	if flags.NArg() > 0 {
+		return fmt.Errorf("%q is not a flag; the scenarios are chosen in Go", flags.Arg(0))
+	}
+	return nil
+}
+
+// Run adds the flags of every command that makes a run.
+func Run(flags *pflag.FlagSet, r *run.Request) {
+	Preflight(flags, r)
+	OperatorImage(flags, r)
+	Optional(flags, flags.StringVar, &r.Lab, "lab", "use the running lab with this name instead of starting one")
+	Optional(flags, flags.StringVar, &r.Registry, "registry", "with --cluster attach: push the images to this HOST[/PATH] for the nodes to pull")
+	Optional(flags, flags.StringVar, &r.NodeImage, "node-image", "with --cluster kind: the node image (default: kind's own)")
+	Optional(flags, flags.IntVar, &r.Suite, "suite", "the suite, a numbered list of scenarios and checks (default: the profile's, or 1)")
+	Optional(flags, flags.Uint64Var, &r.Seed, "seed", "the seed for all random choices (default: a new one)")
+	Optional(flags, flags.StringVar, &r.Provenance, "provenance", "add this provenance file from 'assay patch' to the evidence")
+	Optional(flags, flags.StringVar, &r.Key, "key", "sign the evidence with this cosign private key (a file or env://NAME); set its password in "+run.PasswordVariable)
+	flags.Var(&r.Log, "rekor-url", "upload the signed attestation to this Rekor log (default: upload nothing)")
+	flags.IntSliceVar(&r.Sizes, "sizes", r.Sizes, "the member counts that the scaling scenario steps through (default: the profile's, or 3,5,7,3)")
+	flags.StringVar(&r.Out, "out", r.Out, "write the evidence to a new folder inside this one")
+	flags.IntVar(&r.Parallel, "parallel", r.Parallel, "how many scenarios or plans run at once; scaling, chaos and stale-apiserver count as two")
+	flags.Var(&r.Shard, "shard", "split the work into N parts and run part I; 'assay gate' joins the parts")
+	flags.DurationVar(&r.Timeout, "timeout", r.Timeout, "stop the run, without a verdict, after this long")
+	flags.BoolVar(&r.Keep, "keep", r.Keep, "keep the cluster and the scenarios' namespaces for inspection")
+	flags.StringVar((*string)(&r.StaleBy), "stale-by", string(r.StaleBy), "what serves stale reads to the operator: apiserver (lab only, and its default) or proxy")
+	flags.Var(&r.Faults, "faults", "what injects kills and network partitions: assay, or chaos-mesh if the cluster has it")
+}
+
+// Preflight adds the flags that decide what a run needs of the host and the cluster.
+func Preflight(flags *pflag.FlagSet, r *run.Request) {
+	Cluster(flags, r)
+	Lab(flags, r)
+	flags.StringVar(&r.Profile, "subject", r.Profile, "the profile of the operator to test (default: the built-in operator)")
+}
+
+// Cluster adds the flags that choose a cluster.
+func Cluster(flags *pflag.FlagSet, r *run.Request) {
+	flags.StringVar(&r.Cluster, "cluster", r.Cluster, "lab (Assay's local cluster), kind, or attach (an existing cluster)")
+	Optional(flags, flags.StringVar, &r.Context, "context", "with --cluster attach: the kubeconfig context (required)")
+	Optional(flags, flags.StringVar, &r.Kubeconfig, "kubeconfig", "with --cluster attach: the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)")
+}
+
+// Lab adds the flags of every command that may start a lab for a profile.
+func Lab(flags *pflag.FlagSet, r *run.Request) {
+	Variables(flags, &r.Set)
+	Optional(flags, flags.IntVar, &r.Nodes, "nodes", "how many nodes to create, or to require of a running lab (default: the profile's, or 2)")
+	flags.StringVar(&r.Scratch, "scratch", r.Scratch, "the folder for live logs, and for the lab's images and volumes")
+	flags.Var(&r.MinScratch, "min-scratch", "the free space required in --scratch, or on each node of another cluster")
+}
+
+// Variables adds --set.
+func Variables(flags *pflag.FlagSet, set *[]string) {
+	flags.StringArrayVar(set, "set", *set, "set a variable of the profile, as `NAME=VALUE` (repeatable)")
+}
+
+// OperatorImage adds --operator-image.
+func OperatorImage(flags *pflag.FlagSet, r *run.Request) {
+	flags.StringVar(&r.OperatorImage, "operator-image", r.OperatorImage, "test this image instead of the profile's: a registry reference, OCI layout or archive")
+}
+
+// Optional adds a flag with define, such as flags.IntVar, and notes in o whether it was given.
+func Optional[T any](flags *pflag.FlagSet, define func(*T, string, T, string), o *run.Optional[T], name, usage string) {
+	define(&o.Value, name, o.Value, usage)
+	flag := flags.Lookup(name)
+	flag.Value = optional{flag.Value, &o.Given}
+}
+
+type optional struct {
+	pflag.Value
+	given *bool
+}
+
+func (o optional) Set(text string) error {
+	*o.given = true
+	return o.Value.Set(text)
+}
+
+// Format is the value of -o: text or json.
+type Format string
+
+// Output adds -o.
+func Output(flags *pflag.FlagSet) *Format {
+	format := Format("text")
+	flags.VarP(&format, "output", "o", "print results as text or json")
+	return &format
+}
+
+func (f *Format) String() string { return string(*f) }
+
+// Type names the value in a command's help.
+func (*Format) Type() string { return "format" }
+
+// Set accepts the name of a format.
+func (f *Format) Set(value string) error {
+	if value != "text" && value != "json" {
+		return errors.New("use text or json")
+	}
+	*f = Format(value)
+	return nil
+}

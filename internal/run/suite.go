@@ -1,0 +1,139 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/host/strictyaml"
+	"github.com/assay/assay/scenarios"
+)
+
+// ForNames returns the options for a run of the named built-in scenarios, or of the whole suite.
+func (r *Request) ForNames(names []string) (Options, error) {
+	o, err := r.Options()
+	if err != nil {
+		return o, err
+	}
+	o.Requested = len(names) > 0
+	chosen, err := selectScenarios(o.Suite, names)
+	if err != nil {
+		return o, err
+	}
+	err = r.setScenarios(&o, chosen)
+	return o, err
+}
+
+// ForScenarios returns the options for a Go program's scenarios, with their suite and any sizes of their own.
+// The profile's suite does not count, since the program has chosen the checks.
+func (r *Request) ForScenarios(list []scenarios.Scenario) (Options, error) {
+	o, err := r.Options()
+	if err != nil {
+		return o, err
+	}
+	o.Requested, o.Suite = true, r.Suite.Value
+	source := "--suite"
+	for _, s := range list {
+		if s.Suite != 0 && o.Suite == 0 {
+			o.Suite, source = s.Suite, "the scenario "+s.Name
+		}
+		if s.Suite != 0 && s.Suite != o.Suite {
+			return o, fmt.Errorf("the scenario %s is of suite %d, and %s of suite %d; take all built-in scenarios from scenarios.Suite(%[4]d)", s.Name, s.Suite, source, o.Suite)
+		}
+	}
+	o.Suite = cmp.Or(o.Suite, 1)
+	if _, err := scenarios.Suite(o.Suite); err != nil {
+		return o, fmt.Errorf("%s: %w", source, err)
+	}
+	if own := catalog.SizesOf(list); catalog.SizesNote(own) != "" && !slices.Equal(own, o.SizesInForce()) {
+		if o.Sizes != nil {
+			return o, fmt.Errorf("--sizes %s: the scenario scaling was given the sizes %s", catalog.FormatSizes(o.Sizes), catalog.FormatSizes(own))
+		}
+		o.Sizes = own
+	}
+	err = r.setScenarios(&o, list)
+	return o, err
+}
+
+// chooseSuite sets the suite of options that have their subject, and checks their sizes.
+func (r *Request) chooseSuite(o *Options) error {
+	source := "the profile's suite"
+	if o.Suite = cmp.Or(o.Subject.Suite, 1); r.Suite.Given {
+		source, o.Suite = "--suite", r.Suite.Value
+	}
+	if _, err := scenarios.Suite(o.Suite); err != nil {
+		return fmt.Errorf("%s: %w", source, err)
+	}
+	return o.checkSizes()
+}
+
+func (o Options) checkSizes() error {
+	source := "the profile's sizes"
+	if o.Sizes != nil {
+		source = "--sizes"
+	}
+	if _, err := scenarios.WithSizes(nil, o.SizesInForce()); err != nil {
+		return fmt.Errorf("%s: %w", source, err)
+	}
+	return nil
+}
+
+// setScenarios gives a run its shard of the scenarios, with scaling at the sizes in force.
+func (r *Request) setScenarios(o *Options, list []scenarios.Scenario) (err error) {
+	sizes := o.SizesInForce()
+	fits := func() bool { own := catalog.SizesOf(list); return own == nil || slices.Equal(own, sizes) }
+	// Only if it must, since WithSizes replaces the scenario's Run, which a program may have wrapped.
+	if !fits() {
+		if list, err = scenarios.WithSizes(list, sizes); err != nil {
+			return err
+		}
+	}
+	if !fits() {
+		return fmt.Errorf("the scenario scaling is not the built-in one, so it cannot take the sizes %s", catalog.FormatSizes(sizes))
+	}
+	var names []string
+	for _, s := range list {
+		names = append(names, s.Name)
+	}
+	o.Shard = r.Shard.Record(names)
+	o.Scenarios, err = r.Shard.of(list)
+	return err
+}
+
+// ScenarioNames returns the built-in scenarios of all suites.
+func ScenarioNames() []string {
+	var names []string
+	for _, s := range catalog.Newest() {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+// selectScenarios returns the named scenarios, or all of the suite's. One that the suite lacks is taken
+// from the first that has it.
+func selectScenarios(suite int, names []string) ([]scenarios.Scenario, error) {
+	known := ScenarioNames()
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("there is no scenario %q; did you mean %q? The scenarios are %s",
+				name, strictyaml.Nearest(name, known), strings.Join(known, ", "))
+		}
+	}
+	all, err := scenarios.Suite(suite)
+	if err != nil || len(names) == 0 {
+		return all, err
+	}
+	var chosen []scenarios.Scenario
+	for _, name := range slices.DeleteFunc(known, func(name string) bool { return !slices.Contains(names, name) }) {
+		s, inSuite := catalog.Find(all, name)
+		if !inSuite {
+			if s, err = scenarios.Named(name); err != nil {
+				return nil, err
+			}
+		}
+		chosen = append(chosen, s)
+	}
+	return chosen, nil
+}
