@@ -26,7 +26,6 @@ import (
 	"github.com/assay/assay/fixtures"
 	"github.com/assay/assay/internal/cluster/attach"
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/subject"
 )
 
@@ -113,7 +112,7 @@ func (c cluster) list(t require.TestingT, kind string, opts ...client.ListOption
 // left names the cluster-wide objects that have a run's label.
 func (c cluster) left(t *testing.T, run string) (names []string) {
 	for _, kind := range clusterWide {
-		for _, o := range c.list(t, kind, client.MatchingLabels{fixture.LabelRun: run}) {
+		for _, o := range c.list(t, kind, client.MatchingLabels{kube.LabelRun: run}) {
 			names = append(names, o.Name)
 		}
 	}

@@ -24,7 +24,6 @@ import (
 
 	"github.com/assay/assay/internal/cluster/attach"
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
@@ -89,10 +88,10 @@ func killed(t *testing.T, c cluster, n neighbour) {
 	require.NoError(t, err)
 	var ns corev1.Namespace
 	require.NoError(t, c.Get(t.Context(), client.ObjectKey{Name: strings.TrimSpace(line)}, &ns))
-	run := ns.Labels[fixture.LabelRun]
+	run := ns.Labels[kube.LabelRun]
 	made := c.left(t, run)
 	require.Contains(t, made, widgetCRD)
-	fenced(t, c, n, ns.Name)
+	confined(t, c, n, ns.Name)
 
 	t.Log("a run that is alive is left alone")
 	result := c.start(t, "clean", "-o", "json").ends(t, 0).cleaned(t)
@@ -102,7 +101,7 @@ func killed(t *testing.T, c cluster, n neighbour) {
 
 	require.NoError(t, child.Process.Kill())
 	require.Error(t, child.Wait())
-	marks, err := json.Marshal(map[string]any{"name": "a-copy", "labels": map[string]string{fixture.LabelRun: run}, "annotations": ns.Annotations})
+	marks, err := json.Marshal(map[string]any{"name": "a-copy", "labels": map[string]string{kube.LabelRun: run}, "annotations": ns.Annotations})
 	require.NoError(t, err)
 	c.make(t, `{"apiVersion": "v1", "kind": "Namespace", "metadata": `+string(marks)+`}`)
 	widget := c.make(t, "apiVersion: attach.assay.internal/v1\nkind: Widget\nmetadata: {name: theirs, namespace: default}")
@@ -137,11 +136,11 @@ func killed(t *testing.T, c cluster, n neighbour) {
 	require.Equal(t, []string{"a-copy"}, c.left(t, run))
 }
 
-// fenced tries the rights of a run's operator, without storing anything.
-func fenced(t *testing.T, c cluster, n neighbour, namespace string) {
+// confined tries the rights of a run's operator, without storing anything.
+func confined(t *testing.T, c cluster, n neighbour, namespace string) {
 	config := rest.CopyConfig(c.Config)
 	config.Impersonate.UserName = "system:serviceaccount:" + namespace + "-op:assay-operator"
-	// With every right, only the fence can refuse.
+	// With every right, only the admission policy can refuse.
 	config.Impersonate.Groups = []string{"system:masters"}
 	operator, err := kube.Connect(config)
 	require.NoError(t, err)

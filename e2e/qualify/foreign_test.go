@@ -30,7 +30,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/cluster/kube"
 )
 
 // cacheOperator is one way to ship the operator in testdata/cache.
@@ -150,7 +150,7 @@ func TestAnotherOperator(t *testing.T) {
 				}
 			}
 			var webhooks admissionv1.MutatingWebhookConfigurationList
-			require.NoError(t, connect(t).List(t.Context(), &webhooks, client.MatchingLabels{fixture.LabelRun: v.Run.ID}))
+			require.NoError(t, connect(t).List(t.Context(), &webhooks, client.MatchingLabels{kube.LabelRun: v.Run.ID}))
 			assert.Empty(t, webhooks.Items)
 
 			verify := start(t, assay(t), "verify", latest)

@@ -101,7 +101,7 @@ func runAndDeleteLeakyPod(ctx context.Context, st *scenarios.T) error {
 }
 
 func replaceOperatorPod(ctx context.Context, st *scenarios.T) error {
-	return deleteOnceReady(ctx, st, client.MatchingLabels{fixture.LabelRole: subject.RoleOperator})
+	return deleteOnceReady(ctx, st, client.MatchingLabels{kube.LabelRole: subject.RoleOperator})
 }
 
 func deleteOnceReady(ctx context.Context, st *scenarios.T, selector client.ListOption) error {

@@ -18,7 +18,6 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab"
-	"github.com/assay/assay/internal/fixture"
 )
 
 // TestAFullDiskGivesNoVerdict fills the lab's filesystem to its last byte under a running database.
@@ -56,7 +55,7 @@ func TestInterruptLeavesEvidenceAndNoFixture(t *testing.T) {
 	require.Equal(t, evidence.Inconclusive, v.Run.Verdict)
 	require.Equal(t, evidence.Pass, checkOf(t, v.Scenarios[0], "cleanup.complete").Verdict)
 
-	conn, ours := connect(t), client.MatchingLabels{fixture.LabelRun: v.Run.ID}
+	conn, ours := connect(t), client.MatchingLabels{kube.LabelRun: v.Run.ID}
 	var pods corev1.PodList
 	var grants rbacv1.ClusterRoleBindingList
 	require.NoError(t, conn.List(t.Context(), &pods, ours))

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/internal/fault/node"
 )
 
@@ -74,7 +75,7 @@ func (a *agent) ensure(ctx context.Context) error {
 		return fmt.Errorf("create the agent's pod: %w", err)
 	}
 	a.pod = pod
-	return poll(ctx, "the agent on node "+a.nodeName, func() error { return a.running(ctx) })
+	return wait.Poll(ctx, "the agent on node "+a.nodeName, pollInterval, a.running)
 }
 
 func (a *agent) running(ctx context.Context) error {
@@ -84,11 +85,11 @@ func (a *agent) running(ctx context.Context) error {
 	}
 	switch {
 	case pod.UID != a.pod.UID || pod.DeletionTimestamp != nil:
-		return hopeless{fmt.Errorf("the agent's pod %s was deleted", pod.Name)}
+		return wait.Final(fmt.Errorf("the agent's pod %s was deleted", pod.Name))
 	case pod.Status.Phase == corev1.PodRunning:
 		return nil
 	case pod.Status.Phase != corev1.PodPending:
-		return hopeless{fmt.Errorf("the agent's %s", describe(pod))}
+		return wait.Final(fmt.Errorf("the agent's %s", describe(pod)))
 	}
 	return fmt.Errorf("its %s", describe(pod))
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/internal/fault/node"
 )
 
@@ -94,7 +95,7 @@ func (v victim) announce() {
 }
 
 func (v victim) awaitEnd(ctx context.Context) (seen string, exitCode int32, err error) {
-	err = poll(ctx, "the kubelet to report the container's end", func() error {
+	err = wait.Poll(ctx, "the kubelet to report the container's end", pollInterval, func(context.Context) error {
 		pod, err := v.pod(ctx)
 		if err != nil {
 			return err
@@ -115,7 +116,7 @@ func (v victim) outlast(ctx context.Context) (seen string, err error) {
 	stalled := &NotReplacedError{Pod: v.Pod, Since: time.Now()}
 	bounded, cancel := context.WithTimeout(ctx, v.config.Deadline)
 	defer cancel()
-	err = poll(bounded, "a replacement", func() error {
+	err = wait.Poll(bounded, "a replacement", pollInterval, func(context.Context) error {
 		pod, err := v.successor(bounded)
 		if status := v.status(pod); err == nil && status.State.Running != nil && !v.is(status.ContainerID) {
 			seen = fmt.Sprintf("container %.12s runs in pod %s (%s)", bareID(status.ContainerID), pod.Name, pod.UID)

@@ -108,29 +108,4 @@ func (f *Fault) end() error {
 	return f.endErr
 }
 
-// poll tries until try returns nil. Its error, when ctx ends, has the last thing that try saw.
-func poll(ctx context.Context, what string, try func() error) error {
-	ticker := time.NewTicker(100 * time.Millisecond)
-	defer ticker.Stop()
-	var last error
-	for {
-		err := try()
-		var stop hopeless
-		if err == nil || errors.As(err, &stop) {
-			return err
-		}
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for %s: %w; last saw: %w", what, context.Cause(ctx), last)
-		}
-	}
-}
-
-// hopeless marks an error that more polling cannot change.
-type hopeless struct{ error }
-
-func (h hopeless) Unwrap() error { return h.error }
+const pollInterval = 100 * time.Millisecond

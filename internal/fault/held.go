@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/internal/fault/node"
 )
 
@@ -92,15 +93,15 @@ func (h *held) confirm(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("the peers moved from %v to %v", h.agent.request.Peers, now)
 	}
 	var report node.Report
-	err := poll(ctx, "the fault to take effect", func() (err error) {
+	err := wait.Poll(ctx, "the fault to take effect", pollInterval, func(context.Context) (err error) {
 		report, err = h.agent.do(ctx, node.Inspect)
 		switch {
 		case err != nil:
-			return hopeless{err}
+			return wait.Final(err)
 		case !report.Holds:
-			return hopeless{fmt.Errorf("it no longer holds: %s", report.Detail)}
+			return wait.Final(fmt.Errorf("it no longer holds: %s", report.Detail))
 		case report.Guard == 0:
-			return hopeless{errors.New("its guard has ended")}
+			return wait.Final(errors.New("its guard has ended"))
 		case !report.Biting:
 			return errors.New(report.Detail)
 		}

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 // meshPatience bounds each wait for Chaos Mesh. A release has three of them within actionLimit.
@@ -36,7 +38,7 @@ func (e *experiment) String() string { return e.sent.GetKind() + " " + e.sent.Ge
 func (e *experiment) await(ctx context.Context, what string, try func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, min(meshPatience, e.config.Deadline))
 	defer cancel()
-	return poll(ctx, what, func() error { return try(ctx) })
+	return wait.Poll(ctx, what, pollInterval, try)
 }
 
 // start creates the object, and waits until Chaos Mesh says that it is injected.
@@ -64,7 +66,7 @@ func (e *experiment) judge(ctx context.Context, by func(*mesh.ChaosStatus, []str
 	now, err := e.read(ctx)
 	switch {
 	case apierrors.IsNotFound(err), err == nil && (now.GetUID() != e.sent.GetUID() || now.GetDeletionTimestamp() != nil):
-		return hopeless{fmt.Errorf("%s was deleted by someone else", e)}
+		return wait.Final(fmt.Errorf("%s was deleted by someone else", e))
 	case err != nil:
 		return err
 	}
@@ -72,7 +74,7 @@ func (e *experiment) judge(ctx context.Context, by func(*mesh.ChaosStatus, []str
 		Status mesh.ChaosStatus `json:"status"`
 	}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(now.Object, &shared); err != nil {
-		return hopeless{fmt.Errorf("read %s: %w", e, err)}
+		return wait.Final(fmt.Errorf("read %s: %w", e, err))
 	}
 	if err := by(&shared.Status, e.ids); err != nil {
 		return fmt.Errorf("%s: %w", e, err)

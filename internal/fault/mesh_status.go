@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	mesh "github.com/chaos-mesh/chaos-mesh/api/v1alpha1"
+
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 // Only the records of a status are judged. Its conditions follow them a round later, and AllRecovered
@@ -14,12 +16,12 @@ import (
 // allInjected returns nil when exactly the intended targets were injected once, and still are.
 func allInjected(status *mesh.ChaosStatus, ids []string) error {
 	if status.Experiment.DesiredPhase == mesh.StoppedPhase {
-		return hopeless{errors.New("it was stopped, or its duration has passed")}
+		return wait.Final(errors.New("it was stopped, or its duration has passed"))
 	}
 	return eachRecord(status, ids, func(r *mesh.Record) error {
 		switch {
 		case r.RecoveredCount > 0:
-			return hopeless{fmt.Errorf("%s has been recovered in between", r.Id)}
+			return wait.Final(fmt.Errorf("%s has been recovered in between", r.Id))
 		case r.Phase != mesh.Injected || r.InjectedCount != 1:
 			return unsettled(r)
 		}
@@ -45,7 +47,7 @@ func eachRecord(status *mesh.ChaosStatus, ids []string, judge func(*mesh.Record)
 		case r == nil:
 			continue
 		case r.InjectedCount > 1:
-			return hopeless{fmt.Errorf("%s was injected %d times", r.Id, r.InjectedCount)}
+			return wait.Final(fmt.Errorf("%s was injected %d times", r.Id, r.InjectedCount))
 		}
 		selected, errs = append(selected, r.Id), append(errs, judge(r))
 	}
@@ -55,7 +57,7 @@ func eachRecord(status *mesh.ChaosStatus, ids []string, judge func(*mesh.Record)
 		return errors.New("no target is selected; its controller may be down, or confined to another namespace")
 	case !slices.Equal(selected, slices.Sorted(slices.Values(ids))):
 		// Chaos Mesh selects once, and skips a pod that it does not find.
-		return hopeless{fmt.Errorf("it selected %v in place of %v", selected, ids)}
+		return wait.Final(fmt.Errorf("it selected %v in place of %v", selected, ids))
 	}
 	return errors.Join(errs...)
 }

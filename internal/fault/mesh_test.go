@@ -17,6 +17,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 func TestChaosObjectsPassTheirOwnValidation(t *testing.T) {
@@ -82,7 +83,7 @@ func TestChaosStatus(t *testing.T) {
 			switch {
 			case err == nil:
 				return ok
-			case errors.As(err, new(hopeless)):
+			case wait.IsFinal(err):
 				return never
 			}
 			return waits

@@ -49,7 +49,7 @@ func (r *runner) readKept(ctx context.Context) []evidence.Reading {
 	if err != nil {
 		return nil
 	}
-	if err = tryout.Rival(ctx, conn, r.Subject, r.id); err == nil {
+	if err = tryout.Conflict(ctx, conn, r.Subject, r.id); err == nil {
 		return nil
 	}
 	return []evidence.Reading{preflight.Reading("kept-try", "a lab without another instance of the operator", "", err)}

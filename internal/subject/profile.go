@@ -1,7 +1,9 @@
 // Package subject reads a profile: all that the harness knows about an operator, apart from its image.
 package subject
 
-import "github.com/assay/assay/internal/check/plan"
+import (
+	"github.com/assay/assay/internal/subject/workload"
+)
 
 // The type of a profile.
 const (
@@ -28,7 +30,7 @@ type Profile struct {
 	Nodes    int               `yaml:"nodes" json:"nodes,omitempty" jsonschema:"The number of nodes of a cluster that the run makes. The default is 2."`
 	Declares map[string]string `yaml:"declares" json:"declares,omitempty" jsonschema:"What the operator promises in place of a check's default, by name, each with the reason. Reports and the gate repeat them."`
 
-	Workloads []plan.Workload `yaml:"workloads" json:"workloads,omitempty" jsonschema:"Sequences of operations for assay explore, beside recreate and resize."`
+	Workloads []workload.Workload `yaml:"workloads" json:"workloads,omitempty" jsonschema:"Sequences of operations for assay explore, beside recreate and resize."`
 }
 
 // Install says how to run the operator.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/assay/assay/internal/check/plan"
+	"github.com/assay/assay/internal/subject/workload"
 )
 
 // OperationNames returns the names of the profile's operations, in order.
@@ -29,7 +29,7 @@ func (v *validator) workloads() {
 	for i, w := range v.Workloads {
 		place := fmt.Sprintf("workloads[%d]", i)
 		v.note(place, w.Validate(v.OperationNames()))
-		if slices.ContainsFunc(v.Workloads[:i], func(other plan.Workload) bool { return other.Name == w.Name }) {
+		if slices.ContainsFunc(v.Workloads[:i], func(other workload.Workload) bool { return other.Name == w.Name }) {
 			v.note(place, fmt.Errorf("another is named %q too", w.Name))
 		}
 		v.note(place, v.TrySteps(w))
@@ -37,7 +37,7 @@ func (v *validator) workloads() {
 }
 
 // TrySteps reports the steps whose templates cannot be rendered, such as for want of a parameter.
-func (s *Subject) TrySteps(w plan.Workload) error {
+func (s *Subject) TrySteps(w workload.Workload) error {
 	var errs []error
 	for i, step := range w.Steps {
 		o := s.Operations[step.Operation]

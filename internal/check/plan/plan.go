@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/subject/workload"
 )
 
 // Kind is a kind of fault.
@@ -34,6 +35,12 @@ const (
 	Before    Moment = "before"
 	Requested Moment = "requested"
 	Done      Moment = "done"
+)
+
+// A plan takes its steps in the form that a profile gives them.
+type (
+	Workload = workload.Workload
+	Step     = workload.Step
 )
 
 // Plan is a workload with a fault.

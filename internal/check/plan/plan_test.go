@@ -23,7 +23,7 @@ var (
 func TestTheFirstFormatOpens(t *testing.T) {
 	p, err := Read("testdata/v1alpha1.yaml", operations)
 	require.NoError(t, err)
-	require.Equal(t, Plan{Workload{"rebind-stale-restart", steps}, Fault{Kind: StaleRestart, Resource: "secrets", Step: 2, Moment: Done, Until: 3}}, p)
+	require.Equal(t, Plan{Workload{Name: "rebind-stale-restart", Steps: steps}, Fault{Kind: StaleRestart, Resource: "secrets", Step: 2, Moment: Done, Until: 3}}, p)
 	require.Equal(t, 3, p.Members(3))
 	require.Equal(t, 1, p.Members(0))
 }
@@ -34,7 +34,7 @@ func TestWhatIsSavedIsRead(t *testing.T) {
 		{Kind: Crash, Step: 1, After: trace.Signature{Verb: trace.Create, Resource: "roles.rbac.authorization.k8s.io", Name: "A:" + strings.Repeat("b-", 120)}},
 		{Kind: MissedEvents, Resource: "pods", Step: 2, Moment: Before, Until: 2},
 	} {
-		saved := Plan{Workload{"w-" + f.Name(), steps}, f}
+		saved := Plan{Workload{Name: "w-" + f.Name(), Steps: steps}, f}
 		data, err := saved.Marshal("Steps:\n\n1. create\n")
 		require.NoError(t, err)
 		read, err := parse(data, operations)

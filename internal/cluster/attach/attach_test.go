@@ -14,7 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 func parse[T any](t *testing.T, text string) *T {
@@ -43,7 +44,7 @@ func TestLoadContextFollowsKubectlButForTheCurrentContext(t *testing.T) {
 
 func TestOnlyTheVeryObjectCountsAsMade(t *testing.T) {
 	object := func(name, uid, run, stamp string) *metav1.ObjectMeta {
-		return &metav1.ObjectMeta{Name: name, UID: types.UID(uid), Labels: map[string]string{fixture.LabelRun: run}, Annotations: map[string]string{annotationMade: stamp}}
+		return &metav1.ObjectMeta{Name: name, UID: types.UID(uid), Labels: map[string]string{kube.LabelRun: run}, Annotations: map[string]string{annotationMade: stamp}}
 	}
 	require.True(t, made(object("a", "1", "run", "1")))
 	require.True(t, made(object("a", "1", "run", "name:a")), "the harness was killed before it knew the UID")
@@ -75,11 +76,11 @@ func TestPulled(t *testing.T) {
 	}
 	require.NoError(t, judge("imageID: 'other/name@sha256:aa'"))
 	require.NoError(t, judge("imageID: 'sha256:cc'"))
-	require.ErrorAs(t, judge("imageID: 'r/operator@sha256:bb'"), new(final))
-	require.ErrorAs(t, judge("state: {waiting: {reason: ErrImagePull}}"), new(final))
+	require.True(t, wait.IsFinal(judge("imageID: 'r/operator@sha256:bb'")))
+	require.True(t, wait.IsFinal(judge("state: {waiting: {reason: ErrImagePull}}")))
 	pending := judge("state: {waiting: {reason: ContainerCreating}}")
 	require.ErrorContains(t, pending, "ContainerCreating")
-	require.NotErrorAs(t, pending, new(final))
+	require.False(t, wait.IsFinal(pending))
 	injected := parse[corev1.Pod](t, "spec: {initContainers: [{name: mesh}], containers: [{name: c}]}")
 	require.ErrorContains(t, pulled(injected, make([]evidence.Image, 1)), "added 1 containers")
 }

@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/fixture"
 )
 
 // Cleaned says what Clean did.
@@ -84,9 +83,9 @@ func findLeftovers(ctx context.Context, conn *kube.Conn, run string) (leftovers,
 	if err != nil {
 		return nil, err
 	}
-	var selector client.ListOption = client.HasLabels{fixture.LabelRun}
+	var selector client.ListOption = client.HasLabels{kube.LabelRun}
 	if run != "" {
-		selector = client.MatchingLabels{fixture.LabelRun: run}
+		selector = client.MatchingLabels{kube.LabelRun: run}
 	}
 	found := leftovers{}
 	for _, kind := range kinds {
@@ -96,7 +95,7 @@ func findLeftovers(ctx context.Context, conn *kube.Conn, run string) (leftovers,
 			return nil, err
 		}
 		for _, o := range slices.DeleteFunc(objects, func(o *metav1.PartialObjectMetadata) bool { return !made(o) }) {
-			found[o.Labels[fixture.LabelRun]] = append(found[o.Labels[fixture.LabelRun]], o)
+			found[o.Labels[kube.LabelRun]] = append(found[o.Labels[kube.LabelRun]], o)
 		}
 	}
 	return found, nil

@@ -16,7 +16,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/internal/subject"
 )
 
@@ -49,7 +49,7 @@ type Cluster struct {
 	Options
 	conn     *kube.Conn
 	operator *operator
-	fence    *fence
+	policy   *writePolicy
 	// crds are as the run found or made them.
 	crds      []metav1.ObjectMeta
 	stopLease func()
@@ -60,7 +60,7 @@ type Cluster struct {
 	touches []string
 }
 
-// Open makes the run's own namespace, its lease, its fence and the CRDs that are missing.
+// Open makes the run's own namespace, its lease, its admission policy and the CRDs that are missing.
 func Open(ctx context.Context, o Options) (*Cluster, error) {
 	conn, err := kube.Connect(o.Config)
 	if err != nil {
@@ -89,14 +89,14 @@ func (c *Cluster) settle(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("taking the run's lease: %w", err)
 	}
-	c.stopLease, c.fence = stop, &fence{conn: c.conn, home: home}
-	if err := c.fence.raise(whole, c.labels()); err != nil {
-		return fmt.Errorf("making the admission policy that fences the operator in: %w", err)
+	c.stopLease, c.policy = stop, &writePolicy{conn: c.conn, home: home}
+	if err := c.policy.create(whole, c.labels()); err != nil {
+		return fmt.Errorf("making the admission policy that confines the operator: %w", err)
 	}
 	return c.ensureCRDs(whole)
 }
 
-func (c *Cluster) labels() labels.Set { return labels.Set{fixture.LabelRun: c.RunID} }
+func (c *Cluster) labels() labels.Set { return labels.Set{kube.LabelRun: c.RunID} }
 
 // Kind is the value of --cluster.
 func (c *Cluster) Kind() string { return c.Name }
@@ -109,7 +109,7 @@ func (c *Cluster) Conn() *kube.Conn { return c.conn }
 
 // Owns says whether the run made a namespace.
 func (c *Cluster) Owns(namespace string) bool {
-	return namespace == homeOf(c.RunID) || c.fence.encloses(namespace)
+	return namespace == homeOf(c.RunID) || c.policy.confines(namespace)
 }
 
 // Intrusion returns what has voided the run since it began, if anything has, or else why it cannot tell.
@@ -140,10 +140,10 @@ func (c *Cluster) Abandon() { c.stopLease() }
 // Close removes what the run made, and says what it could not.
 func (c *Cluster) Close() error {
 	defer c.stopLease()
-	ctx, cancel := context.WithTimeoutCause(context.Background(), closeTimeout, fmt.Errorf("%s passed", closeTimeout))
+	ctx, cancel := wait.Limit(context.Background(), closeTimeout)
 	defer cancel()
 	if c.Keep {
-		_, _ = fmt.Fprintf(c.Notes, "all that has the label %s=%s will stay, until 'assay clean --cluster %s' removes it\n", fixture.LabelRun, c.RunID, c.Name)
+		_, _ = fmt.Fprintf(c.Notes, "all that has the label %s=%s will stay, until 'assay clean --cluster %s' removes it\n", kube.LabelRun, c.RunID, c.Name)
 		return release(ctx, c.conn, leaseOf(c.RunID))
 	}
 	s := &sweeper{conn: c.conn}

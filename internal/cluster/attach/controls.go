@@ -22,7 +22,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/internal/run/preflight"
 )
 
@@ -76,7 +76,7 @@ func (c *Cluster) tryDecoy(ctx context.Context) (string, error) {
 		found, err := c.decoyTouched(ctx)
 		switch {
 		case len(found) > 0:
-			return final{causes(found)}
+			return wait.Final(causes(found))
 		case err == nil && !over:
 			return errors.New("nobody has touched it yet")
 		}
@@ -176,7 +176,7 @@ func (c *Cluster) tryImages(ctx context.Context) error {
 
 func pulled(pod *corev1.Pod, images []evidence.Image) error {
 	if added := len(pod.Spec.InitContainers) + len(pod.Spec.Containers) - len(images); added > 0 {
-		return final{fmt.Errorf("the cluster added %d containers to the run's pod, whose images nobody has pinned; have its webhook leave out namespaces with the label %s", added, fixture.LabelRun)}
+		return wait.Final(fmt.Errorf("the cluster added %d containers to the run's pod, whose images nobody has pinned; have its webhook leave out namespaces with the label %s", added, kube.LabelRun))
 	}
 	var pending []string
 	for i, image := range images {
@@ -189,10 +189,10 @@ func pulled(pod *corev1.Pod, images []evidence.Image) error {
 		_, hex, reported := strings.Cut(status.ImageID, "sha256:")
 		switch waiting := valueOf(status.State.Waiting); {
 		case reported && !slices.Contains([]string{image.Index, image.Manifest, image.Config}, "sha256:"+hex):
-			return final{fmt.Errorf("node %s reports %s for %s, so no container could be tied to that image", pod.Spec.NodeName, status.ImageID, image.Reference)}
+			return wait.Final(fmt.Errorf("node %s reports %s for %s, so no container could be tied to that image", pod.Spec.NodeName, status.ImageID, image.Reference))
 		case reported:
 		case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "RegistryUnavailable", "SignatureValidationFailed"}, waiting.Reason):
-			return final{fmt.Errorf("node %s cannot pull %s: %s", pod.Spec.NodeName, image.Reference, waiting.Message)}
+			return wait.Final(fmt.Errorf("node %s cannot pull %s: %s", pod.Spec.NodeName, image.Reference, waiting.Message))
 		default:
 			pending = append(pending, strings.TrimSpace(fmt.Sprintf("no digest for %s %s %s", image.Role, waiting.Reason, waiting.Message)))
 		}

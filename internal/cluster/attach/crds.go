@@ -17,7 +17,6 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/run/preflight"
 )
 
@@ -77,7 +76,7 @@ func usable(ours, theirs *apiextensionsv1.CustomResourceDefinition) error {
 	if err == nil {
 		return nil
 	}
-	if run := theirs.Labels[fixture.LabelRun]; made(theirs) {
+	if run := theirs.Labels[kube.LabelRun]; made(theirs) {
 		return fmt.Errorf("the CRD %s, which the run %s made and 'assay clean' may remove, differs: %w", theirs.Name, run, err)
 	}
 	return fmt.Errorf("the cluster's CRD %s differs: %w", theirs.Name, err)
@@ -107,7 +106,7 @@ func (c *Cluster) ensureCRDs(ctx context.Context) error {
 		}); err != nil {
 			return err
 		}
-		if theirs.Labels[fixture.LabelRun] != c.RunID {
+		if theirs.Labels[kube.LabelRun] != c.RunID {
 			if err := usable(ours, theirs); err != nil {
 				return err
 			}
@@ -148,7 +147,7 @@ func (c *Cluster) changedCRDs(ctx context.Context) (changed []string, err error)
 			continue
 		}
 		// An operator may write its own CRD, such as for a conversion webhook. That is part of the subject.
-		if was.Labels[fixture.LabelRun] == c.RunID && now.UID == was.UID && now.DeletionTimestamp == nil {
+		if was.Labels[kube.LabelRun] == c.RunID && now.UID == was.UID && now.DeletionTimestamp == nil {
 			if same, err := c.sameSchemas(ctx, was.Name); err != nil {
 				return nil, err
 			} else if same {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/internal/run/preflight"
 )
 
@@ -67,7 +68,7 @@ func readSpace(ctx context.Context, conn *kube.Conn, nodes []corev1.Node, minFre
 func freeSpace(ctx context.Context, conn *kube.Conn, node string) (int64, error) {
 	result := conn.Clientset.CoreV1().RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").Suffix("stats", "summary").Do(ctx)
 	if err := result.Error(); apierrors.IsForbidden(err) {
-		return 0, final{err}
+		return 0, wait.Final(err)
 	}
 	text, err := result.Raw()
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/cluster/kube"
 )
 
 const (
@@ -26,11 +26,11 @@ const (
 // made says whether a run made this very object.
 func made(o metav1.Object) bool {
 	stamp := o.GetAnnotations()[annotationMade]
-	return o.GetLabels()[fixture.LabelRun] != "" && stamp != "" && (stamp == string(o.GetUID()) || stamp == namePrefix+o.GetName())
+	return o.GetLabels()[kube.LabelRun] != "" && stamp != "" && (stamp == string(o.GetUID()) || stamp == namePrefix+o.GetName())
 }
 
 // stamping marks each cluster-wide object of the run, so that it is known even if the harness is
-// killed, and fences each namespace before anything can run in it.
+// killed, and puts each namespace under the admission policy before anything can run in it.
 type stamping struct {
 	client.WithWatch
 	cluster *Cluster
@@ -46,7 +46,7 @@ func (s stamping) Create(ctx context.Context, o client.Object, opts ...client.Cr
 		return err
 	}
 	dry := len((&client.CreateOptions{}).ApplyOptions(opts).DryRun) > 0
-	if namespaced || dry || o.GetLabels()[fixture.LabelRun] != s.cluster.RunID {
+	if namespaced || dry || o.GetLabels()[kube.LabelRun] != s.cluster.RunID {
 		return s.WithWatch.Create(ctx, o, opts...)
 	}
 	marks := labels.Set{annotationMade: namePrefix + o.GetName()}
@@ -66,7 +66,7 @@ func (s stamping) Create(ctx context.Context, o client.Object, opts ...client.Cr
 	o.SetAnnotations(stamped.Annotations)
 	o.SetResourceVersion(stamped.ResourceVersion)
 	if kind == namespaceKind && o.GetName() != homeOf(s.cluster.RunID) {
-		return s.cluster.fence.enclose(ctx, o.GetName())
+		return s.cluster.policy.confine(ctx, o.GetName())
 	}
 	return nil
 }

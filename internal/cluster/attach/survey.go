@@ -15,6 +15,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/internal/run/preflight"
 	"github.com/assay/assay/internal/subject"
 )
@@ -22,7 +23,7 @@ import (
 const (
 	requestTimeout = 30 * time.Second
 	surveyTimeout  = 3 * time.Minute
-	// leastVersion is the first with the ValidatingAdmissionPolicy that the fence is.
+	// leastVersion is the first that has ValidatingAdmissionPolicy.
 	leastVersion = "1.30"
 )
 
@@ -81,26 +82,8 @@ func readOperators(ctx context.Context, conn *kube.Conn, op *operator) evidence.
 		"none, by roles, pods and webhooks", errors.Join(causes(found), client.IgnoreNotFound(err)))
 }
 
-// await polls until try returns nil or an error that is final. At the limit it says what it last saw.
 func await(ctx context.Context, what string, limit time.Duration, try func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s passed", limit))
+	ctx, cancel := wait.Limit(ctx, limit)
 	defer cancel()
-	var last error
-	for tick := time.Tick(250 * time.Millisecond); ; {
-		err := try(ctx)
-		if err == nil || errors.As(err, new(final)) {
-			return err
-		}
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for %s: %w; last saw: %w", what, context.Cause(ctx), last)
-		}
-	}
+	return wait.Poll(ctx, what, 250*time.Millisecond, try)
 }
-
-// final marks an error that waiting cannot change.
-type final struct{ error }

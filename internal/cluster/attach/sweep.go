@@ -22,7 +22,6 @@ import (
 
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fault"
-	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/subject"
 )
 
@@ -72,16 +71,16 @@ func ofKind(objects []object, kind schema.GroupVersionKind) []object {
 }
 
 // sweepRun stops at the first stage that does not finish, since each may need the later ones to do so:
-// a database needs its operator, which needs its rights, and must not outlast its fence.
+// a database needs its operator, which needs its rights, and must not outlast the admission policy.
 func (s *sweeper) sweepRun(ctx context.Context, objects []object) error {
-	var webhooks, namespaces, access, fences []object
+	var webhooks, namespaces, access, policies []object
 	for _, o := range objects {
 		switch kind := o.GroupVersionKind(); {
 		case kind == crdKind:
 		case kind == namespaceKind:
 			namespaces = append(namespaces, o)
-		case kind.Group == admissionv1.GroupName && o.Name == homeOf(o.Labels[fixture.LabelRun]):
-			fences = append(fences, o)
+		case kind.Group == admissionv1.GroupName && o.Name == homeOf(o.Labels[kube.LabelRun]):
+			policies = append(policies, o)
 		case strings.HasSuffix(kind.Kind, "WebhookConfiguration"):
 			webhooks = append(webhooks, o)
 		default:
@@ -100,7 +99,7 @@ func (s *sweeper) sweepRun(ctx context.Context, objects []object) error {
 		func() error { return s.removeDatabases(ctx, namespaces) },
 		func() error { return s.removeNamespaces(ctx, namespaces) },
 		func() error { return s.remove(ctx, access) },
-		func() error { return s.remove(ctx, fences) },
+		func() error { return s.remove(ctx, policies) },
 	} {
 		if err := stage(); err != nil {
 			return errors.Join(unhealed, err)
@@ -115,7 +114,7 @@ func (s *sweeper) heal(ctx context.Context, namespace object) ([]string, error) 
 		return nil, nil // no pod can start there
 	}
 	var agents corev1.PodList
-	if err := s.conn.List(ctx, &agents, client.InNamespace(namespace.Name), client.MatchingLabels{fixture.LabelRun: namespace.Labels[fixture.LabelRun]}); err != nil {
+	if err := s.conn.List(ctx, &agents, client.InNamespace(namespace.Name), client.MatchingLabels{kube.LabelRun: namespace.Labels[kube.LabelRun]}); err != nil {
 		return nil, err
 	}
 	return fault.LiftLeft(ctx, s.conn, agents.Items)
@@ -134,7 +133,7 @@ func (s *sweeper) removeDatabases(ctx context.Context, namespaces []object) erro
 	}
 	if slices.ContainsFunc(custom, func(o object) bool { return len(o.Finalizers) > 0 }) {
 		for _, ns := range namespaces {
-			if err := s.revive(ctx, ns); err != nil {
+			if err := s.restartOperator(ctx, ns); err != nil {
 				return err
 			}
 		}
@@ -147,7 +146,7 @@ func (s *sweeper) removeNamespaces(ctx context.Context, namespaces []object) err
 	var plain, operators []object
 	for _, ns := range namespaces {
 		var deployments appsv1.DeploymentList
-		if err := s.conn.List(ctx, &deployments, client.InNamespace(ns.Name), client.MatchingLabels{fixture.LabelRole: subject.RoleOperator}); err != nil {
+		if err := s.conn.List(ctx, &deployments, client.InNamespace(ns.Name), client.MatchingLabels{kube.LabelRole: subject.RoleOperator}); err != nil {
 			return err
 		}
 		if len(deployments.Items) > 0 {
@@ -210,7 +209,7 @@ func (s *sweeper) namespaceGone(ctx context.Context, o object) error {
 			return client.IgnoreNotFound(err)
 		}
 	}
-	if err := fixture.ReleaseLeftAccess(ctx, s.conn, now); err != nil {
+	if err := releaseLeftAccess(ctx, s.conn, now); err != nil {
 		return err
 	}
 	words := []string{describe(o) + " is still there"}

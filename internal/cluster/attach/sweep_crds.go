@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/fixture"
 )
 
 // sweepCRDs removes all of a run's CRDs or none, since whoever uses one may need the others.
@@ -47,13 +46,13 @@ func (s *sweeper) userOf(ctx context.Context, o object) (string, error) {
 		}
 	}
 	kind := kindOf(crd)
-	namespaces, err := kube.ListKinds(ctx, s.conn, []schema.GroupVersionKind{namespaceKind}, client.HasLabels{fixture.LabelRun})
+	namespaces, err := kube.ListKinds(ctx, s.conn, []schema.GroupVersionKind{namespaceKind}, client.HasLabels{kube.LabelRun})
 	if err != nil {
 		return "", err
 	}
 	for _, ns := range namespaces {
 		if made(ns) && ns.DeletionTimestamp == nil && slices.ContainsFunc(kindsIn(ns), func(k schema.GroupVersionKind) bool { return k.GroupKind() == kind.GroupKind() }) {
-			return "the run " + ns.Labels[fixture.LabelRun] + " uses " + crd.Name, nil
+			return "the run " + ns.Labels[kube.LabelRun] + " uses " + crd.Name, nil
 		}
 	}
 	// No error is taken for an empty list here, unless the CRD was never served.
@@ -83,7 +82,7 @@ func (s *sweeper) laterRole(ctx context.Context, crd *apiextensionsv1.CustomReso
 		roles.Items = append(roles.Items, rbacv1.Role{ObjectMeta: r.ObjectMeta, Rules: r.Rules})
 	}
 	for _, r := range roles.Items {
-		if r.Labels[fixture.LabelRun] == "" && !r.CreationTimestamp.Before(&crd.CreationTimestamp) &&
+		if r.Labels[kube.LabelRun] == "" && !r.CreationTimestamp.Before(&crd.CreationTimestamp) &&
 			slices.ContainsFunc(r.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.APIGroups, crd.Spec.Group) }) {
 			return fmt.Sprintf("the role %s, which came later, grants %s", strings.TrimPrefix(r.Namespace+"/"+r.Name, "/"), crd.Spec.Group), nil
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab/netpol"
 	"github.com/assay/assay/internal/cluster/lab/volume"
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 // apiserverArgs configures an apiserver that listens on controlIP. Any number can share the lab's etcd.
@@ -66,14 +67,14 @@ func (h *host) awaitServing(ctx context.Context) error {
 	if h.client, err = kubernetes.NewForConfig(config); err != nil {
 		return err
 	}
-	return poll(ctx, "the nodes' namespace", func() error {
+	return wait.Poll(ctx, "the nodes' namespace", pollInterval, func(context.Context) error {
 		_, err := h.client.CoreV1().Namespaces().Get(ctx, corev1.NamespaceNodeLease, metav1.GetOptions{})
 		return err
 	})
 }
 
 func (h *host) awaitAPIServer(ctx context.Context) error {
-	err := poll(ctx, "/readyz", func() error { return kube.Ready(ctx, h.client.Discovery().RESTClient()) })
+	err := wait.Poll(ctx, "/readyz", pollInterval, func(context.Context) error { return kube.Ready(ctx, h.client.Discovery().RESTClient()) })
 	if err != nil {
 		return err
 	}
@@ -134,11 +135,11 @@ func (h *host) startControllers(ctx context.Context) error {
 // awaitCluster waits for all that a first pod needs.
 func (h *host) awaitCluster(ctx context.Context) error {
 	for _, n := range h.spec.nodes() {
-		if err := poll(ctx, n.name(), func() error { return h.checkNode(ctx, n) }); err != nil {
+		if err := wait.Poll(ctx, n.name(), pollInterval, func(context.Context) error { return h.checkNode(ctx, n) }); err != nil {
 			return err
 		}
 	}
-	err := poll(ctx, "the default namespace's objects", func() error {
+	err := wait.Poll(ctx, "the default namespace's objects", pollInterval, func(context.Context) error {
 		_, accountErr := h.client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		_, caErr := h.client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{})
 		_, serviceErr := h.client.CoreV1().Services(metav1.NamespaceDefault).Get(ctx, "kubernetes", metav1.GetOptions{})

@@ -25,6 +25,7 @@ import (
 	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab/etcdgate"
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 // Lagging apiservers take these ports in turn. They lie below the kernel's ephemeral range.
@@ -125,7 +126,7 @@ func (s *lagServer) start(ctx context.Context, options cluster.LagOptions) error
 	if err != nil {
 		return err
 	}
-	if err := poll(ctx, "/readyz", func() error { return kube.Ready(ctx, client) }); err != nil {
+	if err := wait.Poll(ctx, "/readyz", pollInterval, func(context.Context) error { return kube.Ready(ctx, client) }); err != nil {
 		return err
 	}
 	// A custom resource gets its cache at the first request for it.
@@ -178,7 +179,7 @@ func (s *lagServer) stopAt(ctx context.Context, revision int64) error {
 
 // awaitCache waits until the cache answers, at a version that accept takes.
 func (s *lagServer) awaitCache(ctx context.Context, accept func(version int64) error) error {
-	return poll(ctx, "the cache", func() error {
+	return wait.Poll(ctx, "the cache", pollInterval, func(context.Context) error {
 		list, err := s.objects.List(ctx, metav1.ListOptions{ResourceVersion: "0", LabelSelector: "none,!none"})
 		if err != nil {
 			return err

@@ -15,6 +15,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 const containerdSocket = "/run/containerd/containerd.sock"
@@ -133,7 +135,7 @@ func dialImageService(ctx context.Context) (cri.ImageServiceClient, error) {
 		return nil, err
 	}
 	images := cri.NewImageServiceClient(conn)
-	return images, poll(ctx, "containerd's image service", func() error {
+	return images, wait.Poll(ctx, "containerd's image service", pollInterval, func(context.Context) error {
 		_, err := images.ListImages(ctx, &cri.ListImagesRequest{})
 		return err
 	})

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 // maxLogBytes bounds a component's log. One full predecessor is kept beside it.
@@ -86,23 +88,10 @@ func logTail(path string) string {
 	return "; the end of " + filepath.Base(path) + ":" + tail.String()
 }
 
-// poll calls check until it succeeds. If ctx ends first, the error says what was last seen.
-func poll(ctx context.Context, what string, check func() error) error {
-	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 100*time.Millisecond) {
-		err := check()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for %s: %w; last seen: %w", what, context.Cause(ctx), err)
-		case <-time.After(pause):
-		}
-	}
-}
+const pollInterval = 100 * time.Millisecond
 
 func awaitListener(ctx context.Context, what, network, address string) error {
-	return poll(ctx, what, func() error {
+	return wait.Poll(ctx, what, pollInterval, func(context.Context) error {
 		conn, err := net.DialTimeout(network, address, time.Second)
 		if err != nil {
 			return err

@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 func TestALogIsBoundedAndKeepsItsEnd(t *testing.T) {
@@ -50,8 +52,8 @@ func TestALogThatCannotBeWrittenStopsNobody(t *testing.T) {
 func TestPollSaysWhatItLastSaw(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	err := poll(ctx, "etcd", func() error { return errors.New("connection refused") })
-	assert.EqualError(t, err, "waiting for etcd: context canceled; last seen: connection refused")
+	err := wait.Poll(ctx, "etcd", pollInterval, func(context.Context) error { return errors.New("connection refused") })
+	assert.EqualError(t, err, "waiting for etcd: context canceled; last saw: connection refused")
 }
 
 func TestCheckName(t *testing.T) {

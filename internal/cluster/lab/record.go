@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/internal/host/filelock"
 )
 
@@ -169,7 +170,7 @@ func Down(ctx context.Context, name string) error {
 	if err := withRecords(ctx, r.signal); err != nil {
 		return fmt.Errorf("lab %q: %w", name, err)
 	}
-	return poll(ctx, fmt.Sprintf("lab %q to end", name), func() error {
+	return wait.Poll(ctx, fmt.Sprintf("lab %q to end", name), pollInterval, func(context.Context) error {
 		return withRecords(ctx, func() error {
 			gone, err := r.sweep(ctx)
 			if err == nil && !gone {

@@ -17,7 +17,7 @@ const (
 	lineInterval = 15 * time.Second
 )
 
-var errHopeless = errors.New("waiting cannot help")
+var errCertainCause = errors.New("waiting cannot help")
 
 // Watcher is what waits know of their surroundings. Each function is told when the wait began, and may be nil.
 type Watcher struct {
@@ -69,8 +69,8 @@ func (w *Wait) Saw(state string) {
 	w.last = state
 }
 
-// Hopeless says whether the wait was ended for a certain cause.
-func (w *Wait) Hopeless() bool {
+// EndedEarly says whether the wait was ended for a certain cause.
+func (w *Wait) EndedEarly() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.certain != nil
@@ -110,7 +110,7 @@ func (w *Wait) watch(ctx context.Context) {
 			w.mu.Lock()
 			w.certain = cause
 			w.mu.Unlock()
-			w.cancel(errHopeless)
+			w.cancel(errCertainCause)
 			return
 		}
 		if waited := time.Since(w.Since); waited >= lines*lineInterval && w.watcher.Say != nil {

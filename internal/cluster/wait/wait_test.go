@@ -26,7 +26,7 @@ func TestALongWaitSpeaksUntilItsCauseIsCertain(t *testing.T) {
 		defer w.End()
 		w.Saw("war")
 		<-ctx.Done()
-		require.True(t, w.Hopeless())
+		require.True(t, w.EndedEarly())
 		require.Equal(t, []string{
 			"still waiting, after 15s, for peace; last saw: war; a remark",
 			"likely cause: it crashes; still waiting, after 30s, for peace; last saw: war; a remark",

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 // lever is a fault that can be switched on and off. It opens all that it needs when it is made, so
@@ -104,16 +106,10 @@ const settleLimit = 15 * time.Second
 func settle(ctx context.Context, what string, done func() (bool, error)) error {
 	ctx, cancel := context.WithTimeout(ctx, settleLimit)
 	defer cancel()
-	ticker := time.NewTicker(10 * time.Millisecond)
-	defer ticker.Stop()
-	for {
+	return wait.Poll(ctx, what, 10*time.Millisecond, func(context.Context) error {
 		if ok, err := done(); ok || err != nil {
-			return err
+			return wait.Final(err)
 		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for %s: %w", what, ctx.Err())
-		}
-	}
+		return errors.New("no change")
+	})
 }

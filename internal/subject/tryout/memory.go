@@ -48,21 +48,21 @@ func hash(parts ...any) string {
 // kept returns the memories of the tries that are on a cluster, by their ids.
 func kept(ctx context.Context, conn *kube.Conn) (map[string]*memory, error) {
 	var namespaces corev1.NamespaceList
-	if err := conn.List(ctx, &namespaces, client.HasLabels{fixture.LabelRun}); err != nil {
+	if err := conn.List(ctx, &namespaces, client.HasLabels{kube.LabelRun}); err != nil {
 		return nil, err
 	}
 	memories := map[string]*memory{}
 	for _, ns := range namespaces.Items {
 		if m := new(memory); json.Unmarshal([]byte(ns.Annotations[annotationMemory]), m) == nil {
-			memories[ns.Labels[fixture.LabelRun]] = m
+			memories[ns.Labels[kube.LabelRun]] = m
 		}
 	}
 	return memories, nil
 }
 
-// Rival returns an error if a try other than id has left an operator that would act on a subject's
+// Conflict returns an error if a try other than id has left an operator that would act on a subject's
 // databases, or the other way round. A verdict could then be about the wrong image.
-func Rival(ctx context.Context, conn *kube.Conn, s *subject.Subject, id string) error {
+func Conflict(ctx context.Context, conn *kube.Conn, s *subject.Subject, id string) error {
 	memories, err := kept(ctx, conn)
 	for other, m := range memories {
 		if other != id && m.Group == s.DatabaseGroup() && (m.Alone || !s.Install.SideBySide()) {
@@ -112,7 +112,7 @@ func discard(ctx context.Context, run *fixture.Run) error {
 		return err
 	}
 	return scenarios.Await(ctx, "the last try's namespaces to go", discardTimeout, func(ctx context.Context) error {
-		made, err := kube.ListKinds(ctx, run.Conn, clusterWide, client.MatchingLabels{fixture.LabelRun: run.ID})
+		made, err := kube.ListKinds(ctx, run.Conn, clusterWide, client.MatchingLabels{kube.LabelRun: run.ID})
 		errs := []error{err}
 		for _, o := range made {
 			errs = append(errs, fmt.Errorf("%s %s is still there", o.Kind, o.Name), client.IgnoreNotFound(run.Conn.Delete(ctx, o.DeepCopy())))
@@ -132,7 +132,7 @@ func release(ctx context.Context, conn *kube.Conn, namespace string) error {
 	objects, err := kube.ListKinds(ctx, conn, kinds, client.InNamespace(namespace))
 	errs := []error{err, conn.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(namespace), client.GracePeriodSeconds(1))}
 	for _, o := range objects {
-		if slices.ContainsFunc(o.Finalizers, fixture.NeedsOperator) {
+		if slices.ContainsFunc(o.Finalizers, kube.NeedsOperator) {
 			errs = append(errs, client.IgnoreNotFound(conn.Patch(ctx, o, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))))
 		}
 	}

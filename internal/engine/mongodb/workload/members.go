@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 // ReadMembers returns what each member holds once it has caught up with all that was confirmed before
@@ -100,23 +102,12 @@ func stateOf(documents []bson.Raw) check.MemberState {
 // retry repeats an attempt until it succeeds or ctx ends. Each attempt has a limit of its own, so
 // that one sent to a member that has stopped answering does not use up all the time.
 func retry(ctx context.Context, what string, attempt func(context.Context) error) error {
-	ticker := time.NewTicker(100 * time.Millisecond)
-	defer ticker.Stop()
-	var last error
-	for {
-		attemptCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
-		err := attempt(attemptCtx)
-		cancel()
-		if err == nil {
-			return nil
+	return wait.Poll(ctx, what, 100*time.Millisecond, func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		if err := attempt(ctx); err != nil {
+			return errors.New(brief(err))
 		}
-		if last == nil || ctx.Err() == nil {
-			last = err
-		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for %s: %w; last saw: %s", what, context.Cause(ctx), brief(last))
-		}
-	}
+		return nil
+	})
 }

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/cluster"
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/cluster/kube"
 )
 
 const deploymentKey = "deployment.json"
@@ -37,10 +37,10 @@ func (c *Cluster) KeepOperator(ctx context.Context, d *appsv1.Deployment) error 
 	return err
 }
 
-// revive runs the operator of a namespace as it was saved. A run may die while its operator is stopped,
-// or is being shown the past, and nothing else may take the operator's finalizers off.
-func (s *sweeper) revive(ctx context.Context, namespace object) error {
-	saved := savedOperator(namespace.Labels[fixture.LabelRun], namespace.Name)
+// restartOperator runs the operator of a namespace as it was saved. A run may die while its operator is stopped,
+// or is behind a stale view, and nothing else may take the operator's finalizers off.
+func (s *sweeper) restartOperator(ctx context.Context, namespace object) error {
+	saved := savedOperator(namespace.Labels[kube.LabelRun], namespace.Name)
 	if err := s.conn.Get(ctx, client.ObjectKeyFromObject(saved), saved); err != nil || namespace.DeletionTimestamp != nil {
 		return client.IgnoreNotFound(err)
 	}

@@ -1,4 +1,5 @@
-package plan
+// Package workload is the sequences of operations that a profile or a plan gives to assay explore.
+package workload
 
 import (
 	"errors"

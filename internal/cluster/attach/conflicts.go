@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/fixture"
 )
 
 // installed is what tells whether another operator would act in a namespace that does not exist yet.
@@ -57,7 +56,7 @@ func conflicts(ctx context.Context, conn *kube.Conn, op *operator, ours func(nam
 	}
 	objects, err := kube.ListKinds(ctx, conn, op.kinds)
 	for _, o := range objects {
-		if !ours(o.Namespace) && (o.Namespace != "" || o.Labels[fixture.LabelRun] == "") {
+		if !ours(o.Namespace) && (o.Namespace != "" || o.Labels[kube.LabelRun] == "") {
 			found = append(found, "the profile cannot confine its operator, which would act on "+describe(o))
 		}
 	}
@@ -240,7 +239,7 @@ func reachesNew(selector *metav1.LabelSelector, known string) bool {
 		requirements = append(requirements, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value}})
 	}
 	return !slices.ContainsFunc(requirements, func(r metav1.LabelSelectorRequirement) bool {
-		present := r.Key == corev1.LabelMetadataName || r.Key == fixture.LabelRun
+		present := r.Key == corev1.LabelMetadataName || r.Key == kube.LabelRun
 		switch {
 		case r.Key == labelPodSecurity: // the profile chooses it
 			return false
