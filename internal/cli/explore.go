@@ -16,7 +16,6 @@ import (
 	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run"
-	"github.com/assay/assay/scenarios"
 )
 
 func newExploreCommand(s Streams) *cobra.Command {
@@ -27,7 +26,7 @@ func newExploreCommand(s Streams) *cobra.Command {
 			"operator read and wrote, and try them, destructive ones first. Each finding is saved as a plan for 'assay replay'.",
 		Example: "  sudo assay explore --operator-image operator.tar --budget 5m",
 	}
-	f, e := addRunFlags(cmd, s), explore.Options{}
+	f, e := addExploreFlags(cmd, s), explore.Options{}
 	cmd.Flags().DurationVar(&e.Budget, "budget", 15*time.Minute, "begin no plan that would end after this long; a finding is still confirmed")
 	cmd.Flags().BoolVar(&e.FailFast, "fail-fast", false, "begin no plan after the first finding")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
@@ -49,6 +48,13 @@ func newExploreCommand(s Streams) *cobra.Command {
 		return f.explore(cmd.Context(), o, e)
 	}
 	return cmd
+}
+
+// addExploreFlags hides --keep, which is still parsed so that its refusal can say why.
+func addExploreFlags(cmd *cobra.Command, s Streams) *runFlags {
+	f := addRunFlags(cmd, s)
+	cmd.Flags().Lookup("keep").Hidden = true
+	return f
 }
 
 func selectWorkloads(all []plan.Workload, names []string) ([]plan.Workload, error) {
@@ -75,7 +81,7 @@ func newReplayCommand(s Streams) *cobra.Command {
 		Example: "  sudo assay replay out/latest/explore/findings/NAME.yaml --operator-image fixed.tar",
 		Args:    cobra.ExactArgs(1),
 	}
-	f := addRunFlags(cmd, s)
+	f := addExploreFlags(cmd, s)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o, err := f.Options()
 		if err != nil {
@@ -106,8 +112,8 @@ func (f *runFlags) explore(ctx context.Context, o run.Options, e explore.Options
 	if o.Keep {
 		return exit(exitUsage, errors.New("--keep would leave every trial's database running; leave it out, and read the trials' traces and logs in the evidence"))
 	}
-	e.Parallel, e.Shard = o.Parallel, o.Shard
-	o.Scenarios, o.Requested, o.Play = []scenarios.Scenario{{Name: e.Name()}}, true, e.Play
+	e.Shard = o.Shard
+	o.Explore, o.Requested = &e, true
 	result, err := f.execute(ctx, o)
 	if result == nil {
 		return err

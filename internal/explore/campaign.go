@@ -39,11 +39,10 @@ type Options struct {
 	// FailFast begins no plan after the first finding.
 	FailFast bool
 	// Shard, if set, is the part of the plans to try.
-	Shard    *evidence.Shard
-	Parallel int
+	Shard *evidence.Shard
 }
 
-// Name is that of the scenario in the evidence.
+// Name is the name under which the evidence holds the result.
 func (o Options) Name() string {
 	if o.Replay != nil {
 		return "replay"
@@ -54,6 +53,7 @@ func (o Options) Name() string {
 type campaign struct {
 	Options
 	run      *fixture.Run
+	parallel int
 	recorder *scenarios.Recorder
 	say      func(string)
 	began    time.Time
@@ -69,14 +69,11 @@ type campaign struct {
 	containers check.Containers
 }
 
-// Play explores or replays, and returns the scenario's record. Like any scenario's, it lacks inputs.unchanged.
-func (o Options) Play(ctx context.Context, run *fixture.Run, say func(string)) evidence.Scenario {
+// Run explores or replays, with at most parallel trials at once. The result lacks only inputs.unchanged.
+func (o Options) Run(ctx context.Context, run *fixture.Run, parallel int, say func(string)) evidence.Scenario {
 	c := &campaign{
-		Options: o, run: run, say: say, began: time.Now(), key: []byte(rand.Text()), recorder: scenarios.NewRecorder(o.Name(), run.Pressure, say),
+		Options: o, run: run, parallel: parallel, say: say, began: time.Now(), key: []byte(rand.Text()), recorder: scenarios.NewRecorder(o.Name(), run.Pressure, say),
 		record: oracle.Exploration{Replay: o.Replay != nil, Trials: map[string]*oracle.Trial{}},
-	}
-	if !run.Subject.Install.SideBySide() {
-		c.Parallel = 1
 	}
 	if o.Replay != nil {
 		c.Workloads = []plan.Workload{o.Replay.Workload}
@@ -96,7 +93,7 @@ func (c *campaign) learn(ctx context.Context) {
 		c.onceMore[w.Name] = sync.OnceFunc(func() { c.addToBaseline(ctx, w.Name, linger) })
 	}
 	var group errgroup.Group
-	group.SetLimit(c.Parallel)
+	group.SetLimit(c.parallel)
 	for _, w := range c.Workloads {
 		for range leastBaseline {
 			group.Go(func() error {
@@ -136,7 +133,7 @@ func (c *campaign) addToBaseline(ctx context.Context, workload string, linger ti
 
 func (c *campaign) tryAll(ctx context.Context) {
 	var group errgroup.Group
-	group.SetLimit(c.Parallel)
+	group.SetLimit(c.parallel)
 	for i := range c.record.Plans {
 		group.Go(func() error {
 			if a := &c.record.Plans[i]; a.Pruned == "" && ctx.Err() == nil && c.fits(*a) {

@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -36,7 +34,7 @@ const (
 	Left   = "plans.left"
 )
 
-// try runs one trial as a scenario of its own, in a folder inside the exploration's, and returns its id.
+// try runs one trial in a fixture of its own, with a folder inside the exploration's, and returns its id.
 func (c *campaign) try(ctx context.Context, p plan.Plan, how trial.Trial, by staleview.Way) string {
 	c.mu.Lock()
 	c.trials++
@@ -46,25 +44,28 @@ func (c *campaign) try(ctx context.Context, p plan.Plan, how trial.Trial, by sta
 
 	run, folder := *c.run, path.Join(c.Name(), oracle.TrialDir(record.ID))
 	run.StaleBy = by
-	play := func(ctx context.Context, t *scenarios.T) error {
+	play := func(ctx context.Context, t *scenarios.T, host staleview.Host) error {
 		how.Record, how.Key = record, c.key
-		err := how.Run(ctx, t)
+		err := how.Run(ctx, t, host)
 		// Trouble during the clean-up does not undo what the trial saw.
 		trouble := c.run.Pressure.Disturbed(context.WithoutCancel(ctx))
 		record.Disturbed = trouble != nil
 		return errors.Join(err, trouble)
 	}
-	c.absorb(record, run.Play(ctx, scenarios.Scenario{Name: folder, StartsOperator: true, Timeout: trialTimeout, Run: play}, 0, func(string) {}))
+	result, containers, err := run.PlayTrial(ctx, folder, trialTimeout, play)
+	c.absorb(record, result)
 
 	var lines bytes.Buffer
-	err := errors.Join(record.Trace.Write(&lines), c.run.Evidence.WriteFile(path.Join(folder, check.TraceFile), lines.Bytes()),
-		save(c, path.Join(folder, oracle.TrialFile), record), c.addContainers(record.ID, folder))
+	err = errors.Join(err, record.Trace.Write(&lines), c.run.Evidence.WriteFile(path.Join(folder, check.TraceFile), lines.Bytes()),
+		save(c, path.Join(folder, oracle.TrialFile), record))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err != nil {
 		c.unsaved = true
 		c.recorder.Problem(fmt.Errorf("saving trial %s: %w", record.ID, err))
 	}
+	// 'assay verify' looks for one list of containers for the whole.
+	c.containers.Add(containers, oracle.TrialDir(record.ID))
 	c.record.Trials[record.ID] = record
 	return record.ID
 }
@@ -108,19 +109,6 @@ func (c *campaign) absorb(record *oracle.Trial, result evidence.Scenario) {
 			Start: record.Trace.Marked(trace.MarkHold).Time, End: record.Trace.Marked(trace.MarkRelease).Time,
 		})
 	}
-}
-
-// addContainers gathers what ran in the trials, since 'assay verify' looks for one list a scenario.
-func (c *campaign) addContainers(id, folder string) error {
-	data, err := os.ReadFile(filepath.Join(c.run.Evidence.Dir(), folder, check.ContainersFile))
-	var more check.Containers
-	if err == nil {
-		err = json.Unmarshal(data, &more)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.containers.Add(more, oracle.TrialDir(id))
-	return err
 }
 
 func save[T any](c *campaign, name string, record T) error {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/explore"
 	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/internal/fixture"
@@ -33,8 +34,8 @@ type Options struct {
 	Suite int
 	// Sizes, if set, replace the profile's. Scenarios must already have them.
 	Sizes []int
-	// Play, if set, stands in for the one scenario, and opens as many fixtures as it needs.
-	Play func(ctx context.Context, shared *fixture.Run, onStep func(string)) evidence.Scenario
+	// Explore, if set, is the exploration or replay that the run makes instead of Scenarios.
+	Explore *explore.Options
 	// Requested says that the scenarios were asked for by name.
 	Requested bool
 	// Shard says which part of a larger run this is, if any.
@@ -182,7 +183,12 @@ func (r *runner) begin() (err error) {
 	attempt := evidence.Attempt{Image: r.pins[subject.RoleOperator].Manifest, Signer: r.Signer}
 	for _, s := range r.Scenarios {
 		attempt.Scenarios = append(attempt.Scenarios, s.Name)
-		r.record.Scenarios = append(r.record.Scenarios, evidence.Summary{Scenario: s.Name, Requested: r.Requested})
+	}
+	if r.Explore != nil {
+		attempt.Scenarios = []string{r.Explore.Name()}
+	}
+	for _, name := range attempt.Scenarios {
+		r.record.Scenarios = append(r.record.Scenarios, evidence.Summary{Scenario: name, Requested: r.Requested})
 	}
 	if r.writer, err = evidence.Begin(r.Out, attempt); err != nil {
 		return fmt.Errorf("starting the evidence in %s: %w", r.Out, err)
@@ -205,6 +211,11 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 	if !r.Subject.Install.SideBySide() {
 		parallel = 1
 	}
+	if e := r.Explore; e != nil && ctx.Err() == nil {
+		result, err := r.save(e.Run(ctx, shared, parallel, func(step string) { r.Progress.Step(e.Name(), step) }))
+		r.results = []evidence.Scenario{result}
+		return err
+	}
 	slots := semaphore.NewWeighted(int64(parallel))
 	results, errs := make([]evidence.Scenario, len(r.Scenarios)), make([]error, len(r.Scenarios))
 	var wg sync.WaitGroup
@@ -218,12 +229,7 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 		}
 		wg.Go(func() {
 			defer slots.Release(weight)
-			result := r.playOne(ctx, shared, s)
-			result.Inputs = evidence.Inputs{Before: r.inventory.before, After: r.inventory.again()}
-			result.Checks = append(result.Checks, check.InputsUnchanged(result.Inputs))
-			result.Verdict = result.Judge()
-			results[i], errs[i] = result, r.writer.WriteScenario(result)
-			r.Progress.Done(result)
+			results[i], errs[i] = r.save(shared.Play(ctx, s, r.Seed, func(step string) { r.Progress.Step(s.Name, step) }))
 		})
 	}
 	wg.Wait()
@@ -231,10 +237,12 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 	return errors.Join(errs...)
 }
 
-func (r *runner) playOne(ctx context.Context, shared *fixture.Run, s scenarios.Scenario) evidence.Scenario {
-	onStep := func(step string) { r.Progress.Step(s.Name, step) }
-	if r.Play != nil {
-		return r.Play(ctx, shared, onStep)
-	}
-	return shared.Play(ctx, s, r.Seed, onStep)
+// save adds inputs.unchanged and the verdict to a result, and writes it to the evidence.
+func (r *runner) save(result evidence.Scenario) (evidence.Scenario, error) {
+	result.Inputs = evidence.Inputs{Before: r.inventory.before, After: r.inventory.again()}
+	result.Checks = append(result.Checks, check.InputsUnchanged(result.Inputs))
+	result.Verdict = result.Judge()
+	err := r.writer.WriteScenario(result)
+	r.Progress.Done(result)
+	return result, err
 }

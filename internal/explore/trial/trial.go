@@ -42,11 +42,7 @@ type Trial struct {
 
 // Run takes the plan's steps. What is to be held against the operator is recorded under the oracles'
 // ids, so that the recorder's rules decide whether the environment may be to blame.
-func (r *Trial) Run(ctx context.Context, t *scenarios.T) error {
-	host, ok := t.Fixture.(staleview.Host)
-	if !ok {
-		return errors.New("this fixture has no API proxy")
-	}
+func (r *Trial) Run(ctx context.Context, t *scenarios.T, host staleview.Host) error {
 	r.t, r.host, r.Record.Namespace = t, host, t.Namespace()
 	r.ledger = &ledger{client: t.Client(), namespace: t.Namespace(), key: r.Key, live: map[types.UID]entry{}, versions: map[types.UID]uint64{}}
 	// The watches outlive an interruption, since healing the fault needs them.
