@@ -9,8 +9,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/assay/assay/internal/testkit/released"
 )
 
 // The sample is a real run of every scenario by release 0.1.0. Never regenerate it.
@@ -20,9 +23,17 @@ const (
 	suiteOneNote  = "Suite 1 is not the newest, which is 2, so it does not test chaos.votes-removed-first, chaos.volumes-released in chaos."
 )
 
-// unpackReleased returns the sample's output folder.
-func unpackReleased(t *testing.T) string {
-	file, err := os.Open("testdata/released/run.tar.bz2")
+const releasedData = "../testkit/released/testdata/"
+
+func TestTheReleasedCommandsAreAccepted(t *testing.T) {
+	root := &cobra.Command{Use: "assay"}
+	root.AddCommand(commands(Streams{})...)
+	released.Commands(t, root, releasedData+"commands/assay.txt")
+}
+
+// unpackReleased returns the folder into which it unpacked a sample.
+func unpackReleased(t *testing.T, sample string) string {
+	file, err := os.Open(sample)
 	require.NoError(t, err)
 	defer file.Close()
 	dir := t.TempDir()
@@ -32,7 +43,7 @@ func unpackReleased(t *testing.T) string {
 	for archive := tar.NewReader(bzip2.NewReader(file)); ; {
 		entry, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			return filepath.Join(dir, "out")
+			return dir
 		}
 		require.NoError(t, err)
 		if entry.Typeflag == tar.TypeReg {
@@ -43,7 +54,7 @@ func unpackReleased(t *testing.T) string {
 }
 
 func TestAReleasedRunKeepsItsResults(t *testing.T) {
-	out := unpackReleased(t)
+	out := filepath.Join(unpackReleased(t, "testdata/released/run.tar.bz2"), "out")
 	run := filepath.Join(out, releasedID)
 	gate := []string{"gate", run, "--image", releasedImage, "--attempts", filepath.Join(out, "attempts.jsonl"), "--policy"}
 
@@ -65,4 +76,23 @@ func TestAReleasedRunKeepsItsResults(t *testing.T) {
 	assert.Zero(t, code)
 	assert.Contains(t, stdout, "# Assay qualification: Passed\n")
 	assert.Contains(t, stdout, "- "+suiteOneNote+"\n")
+}
+
+// This sample is a signed run of the scenario standalone by the same release, with its public key.
+func TestAReleasedSignatureAndProfileAreAccepted(t *testing.T) {
+	dir := unpackReleased(t, releasedData+"signed-run.tar.bz2")
+	run, policy := filepath.Join(dir, "signed"), filepath.Join(dir, "policy.yaml")
+	require.NoError(t, os.WriteFile(policy, []byte("{apiVersion: assay.internal/v1alpha1, kind: Policy, keys: [cosign.pub], scenarios: [standalone]}"), 0o644))
+	verify := []string{"verify", run, "--key", filepath.Join(dir, "cosign.pub")}
+	gate := []string{"gate", run, "--image", releasedImage, "--policy", policy}
+	for _, args := range [][]string{verify, gate, {"subject", "check", filepath.Join(run, "inputs/profile.yaml")}} {
+		code, stdout, stderr := onEvidence(args...)
+		assert.Zero(t, code, "%s: %s%s", args[0], stdout, stderr)
+	}
+
+	require.NoError(t, os.Remove(filepath.Join(run, "attestation.json")))
+	for _, args := range [][]string{verify, gate} {
+		code, _, _ := onEvidence(args...)
+		assert.Equal(t, exitRejected, code, "%s without the signature", args[0])
+	}
 }
