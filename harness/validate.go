@@ -24,7 +24,7 @@ func validate(list []scenarios.Scenario) error {
 		named := func(other scenarios.Scenario) bool { return other.Name == s.Name }
 		switch {
 		case len(validation.IsDNS1123Label(s.Name)) > 0:
-			refuse("its Name goes into a namespace's, so use up to 63 lower-case letters, digits and inner hyphens")
+			refuse("its Name becomes part of a namespace's name, so use up to 63 lower-case letters, digits and inner hyphens")
 		case s.Name == "inputs":
 			refuse("the evidence has a folder of that name; choose another")
 		case slices.ContainsFunc(list[:i], named):
@@ -39,7 +39,7 @@ func validate(list []scenarios.Scenario) error {
 			refuse("give it a positive Timeout")
 		}
 		if len(s.Checks) == 0 {
-			refuse("declare its Checks, so that one that is never made cannot pass")
+			refuse("declare its Checks, so that the scenario cannot pass without making them")
 		}
 		for _, id := range s.Checks {
 			if id == "" || slices.Contains(evidence.GenericChecks(), id) {

@@ -83,6 +83,6 @@ func signedAndGated(t *testing.T, run, public string) {
 	require.NoError(t, os.WriteFile(policy, example, 0o644))
 	operator, _ := intact(t, run).Run.Image("operator")
 	gate := []string{"gate", run, "--image", operator.Manifest}
-	require.Contains(t, runOffline(t, 0, assay(t), gate...), "nothing was pinned")
+	require.Contains(t, runOffline(t, 0, assay(t), gate...), "accepts any profile and database image")
 	require.Contains(t, runOffline(t, 0, assay(t), append(gate, "--policy", policy, "--attempts", filepath.Join(run, "..", "attempts.jsonl"))...), "signed by")
 }

@@ -87,7 +87,7 @@ func TestImageVerifyChecksSignaturesByCosign(t *testing.T) {
 		require.Contains(t, runOffline(t, 1, assay(t), "image", "verify", ref, "--key", public), "there is no cosign signature")
 
 		runOffline(t, 0, cosign, append([]string{"sign", ref, "--key", private, "--tlog-upload=false", "--yes"}, flags...)...)
-		require.Contains(t, runOffline(t, 0, assay(t), "image", "verify", ref, "--key", public), "by the key")
+		require.Contains(t, runOffline(t, 0, assay(t), "image", "verify", ref, "--key", public), "matches --key")
 		require.Contains(t, runOffline(t, 1, assay(t), "image", "verify", ref, "--key", stranger), "not made with this key")
 
 		if spec == cosign2 {

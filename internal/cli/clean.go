@@ -22,21 +22,25 @@ import (
 func newCleanCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clean",
-		Short: "Remove what runs that are no longer alive have left",
-		Long: "Remove what runs that are no longer alive have left: the folders and cgroups of labs, kind clusters, " +
-			"or, on an attached cluster, their faults and the objects that they made. No finalizer is ever stripped.",
-		Example: "  sudo assay clean\n  assay clean --cluster attach --context staging",
-		Args:    cobra.NoArgs,
+		Short: "Remove what crashed or killed runs left behind",
+		Long: `Remove what crashed or killed runs left behind.
+
+  sudo assay clean
+  assay clean --cluster attach --context staging
+
+This removes the folders and cgroups of labs, or kind clusters. On an attached cluster it undoes the
+runs' faults and deletes the objects that they created. It never removes a finalizer.`,
+		Args: cobra.NoArgs,
 	}
 	r, out := run.NewRequest(), addOutputFlag(cmd)
 	runflags.Cluster(cmd.Flags(), r)
-	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "give up, and say what is in the way, after this long")
+	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "give up after this long, and say what blocks the clean-up")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		target, err := r.Target()
 		if err := cmp.Or(run.CheckTimeout(*timeout), err); err != nil {
 			return exit(exitUsage, err)
 		}
-		ctx, cancel := context.WithTimeoutCause(cmd.Context(), *timeout, fmt.Errorf("the --timeout of %s passed", *timeout))
+		ctx, cancel := context.WithTimeoutCause(cmd.Context(), *timeout, fmt.Errorf("the clean-up reached its --timeout of %s", *timeout))
 		defer cancel()
 		result, err := clean(ctx, target)
 		text := cleanText(result, target)
@@ -69,7 +73,7 @@ func clean(ctx context.Context, target run.Target) (result attach.Cleaned, err e
 
 func cleanText(result attach.Cleaned, target run.Target) string {
 	if target.OnLab() && len(result.Removed) > 0 {
-		return "removed what was left of: " + strings.Join(result.Removed, ", ") + "\n"
+		return "removed the leftovers of these labs: " + strings.Join(result.Removed, ", ") + "\n"
 	}
 	var text strings.Builder
 	list := func(what string, items []string) {
@@ -80,6 +84,6 @@ func cleanText(result attach.Cleaned, target run.Target) string {
 	list("healed", result.Healed)
 	list("removed", result.Removed)
 	list("kept", result.Kept)
-	list("still alive, and left alone:", result.Alive)
+	list("still running, so not removed:", result.Alive)
 	return text.String()
 }

@@ -15,18 +15,19 @@ import (
 func newGateCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gate RUN... --image REF|ARCHIVE",
-		Short: "Decide whether runs qualify an image for release",
-		Long: `Verify the runs, and hold them to a policy for exactly this image.
+		Short: "Decide from the evidence whether an image may be released",
+		Long: `Verify the runs, and check that they tested exactly this image and satisfy the policy.
 
-Exits 0 when the gate is open, and 1 with every reason when it is closed.`,
-		Example: "  assay gate out/latest --policy policy.yaml --image operator.tar --attempts out/attempts.jsonl",
-		Args:    cobra.MinimumNArgs(1),
+  assay gate out/latest --policy policy.yaml --image operator.tar --attempts out/attempts.jsonl
+
+Exits 0 if the image may be released (the gate is open). Otherwise it lists every reason and exits 1.`,
+		Args: cobra.MinimumNArgs(1),
 	}
 	var request gate.Request
 	flags := cmd.Flags()
-	policy := flags.String("policy", "", "the policy (default: every built-in scenario, and nothing pinned)")
-	source := flags.String("image", "", "the image to release: a registry reference, an OCI layout or archive, or a bare manifest digest")
-	flags.StringArrayVar(&request.Attempts, "attempts", nil, "the attempts.jsonl of the runs' output folder; repeat it for several folders")
+	policy := flags.String("policy", "", "the policy file (default: require every built-in scenario, and check no signature)")
+	source := flags.String("image", "", "the image to release: a registry reference, OCI layout, archive or manifest digest")
+	flags.StringArrayVar(&request.Attempts, "attempts", nil, "the attempts.jsonl in the runs' --out folder, to count failed attempts (repeatable)")
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, runs []string) (err error) {
 		if *source == "" {

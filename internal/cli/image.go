@@ -19,7 +19,7 @@ import (
 func newImageCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "image",
-		Short: "Verify an image, or publish a qualified one",
+		Short: "Verify an image, or publish one that passes the gate",
 		// Without this, a mistyped subcommand would print the help and exit 0.
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -47,23 +47,23 @@ type imageResult struct {
 func newImageVerifyCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify REF|ARCHIVE",
-		Short: "Check every byte of an image",
-		Long: `Check the linux/amd64 image of a registry reference, an OCI layout or archive, or a
-'docker save' archive: its manifest, its configuration, and each layer's digest, size and diff id.
+		Short: "Check an image's digests, signature and base image",
+		Long: `Check the manifest, configuration and layers of a linux/amd64 image against their digests. The image
+can be a registry reference, an OCI layout or archive, or a 'docker save' archive.
 
-Exits 0 when all that was asked for holds, 1 when the image is rejected, 2 when there is no such
-image, and 3 when it could not be read.`,
-		Example: `  assay image verify registry.example/operator:1.2@sha256:... --key cosign.pub
-  assay image verify patched/image.tar --base upstream.tar --replaced /manager --sha256 HASH`,
+  assay image verify registry.example/operator:1.2@sha256:... --key cosign.pub
+  assay image verify patched/image.tar --base upstream.tar --replaced /manager --sha256 HASH
+
+Exits 0 if every check passes, 1 if one fails, 2 if the image does not exist, and 3 if it cannot be read.`,
 		Args: cobra.ExactArgs(1),
 	}
 	var f imageVerifyFlags
 	flags := cmd.Flags()
-	flags.StringVar(&f.base, "base", "", "prove that the image is this one with only the file of --replaced changed")
-	flags.StringVar(&f.replaced, "replaced", "", "the path of that file in the image")
-	flags.StringVar(&f.sha256, "sha256", "", "the hash that the new file must have")
-	flags.StringVar(&f.provenance, "provenance", "", "the record of 'assay patch' to hold the image to; it supplies --replaced and --sha256")
-	flags.StringVar(&f.key, "key", "", "the public key that must have signed the image with cosign")
+	flags.StringVar(&f.base, "base", "", "check that the image differs from this base image only in the --replaced file")
+	flags.StringVar(&f.replaced, "replaced", "", "the path, inside the image, of the file that may differ from --base")
+	flags.StringVar(&f.sha256, "sha256", "", "the hash that the --replaced file must have")
+	flags.StringVar(&f.provenance, "provenance", "", "check the image against this file from 'assay patch', which supplies --replaced and --sha256")
+	flags.StringVar(&f.key, "key", "", "require a cosign signature that matches this public key")
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := refuseEmpty(flags); err != nil {
@@ -170,7 +170,7 @@ func (r imageResult) text() string {
 	line("Config", "%s", r.Config)
 	line("Layers", "%d, of %d bytes", r.Layers, r.Bytes)
 	if r.Provenance != "" {
-		line("Provenance", "%s is of this image", r.Provenance)
+		line("Provenance", "%s describes this image", r.Provenance)
 	}
 	if file := r.Replaced; file != nil {
 		line("Base", "%s, with its layers and runtime configuration unchanged", file.Base.Manifest)
@@ -182,7 +182,7 @@ func (r imageResult) text() string {
 		}
 	}
 	if r.Signed != "" {
-		line("Signature", "by the key, of %s", r.Signed)
+		line("Signature", "matches --key, and covers %s", r.Signed)
 	} else {
 		line("Signature", "not checked: give --key")
 	}

@@ -15,10 +15,10 @@ import (
 func newLabCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lab",
-		Short: "Keep a lab running, to look around in or to share among runs",
+		Short: "Start and stop a lab, Assay's local Kubernetes cluster",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return exit(exitUsage, errors.New("say `assay lab up` or `assay lab down`"))
+			return exit(exitUsage, errors.New("give a command: up, kubeconfig or down"))
 		},
 	}
 	name := cmd.PersistentFlags().String("name", "default", "the lab's name")
@@ -29,10 +29,13 @@ func newLabCommand(s Streams) *cobra.Command {
 func newLabUpCommand(s Streams, name *string) *cobra.Command {
 	options := lab.Options{Detach: true}
 	cmd := &cobra.Command{
-		Use:     "up",
-		Short:   "Start a lab that keeps running, and print its kubeconfig",
-		Example: "  sudo assay lab up > kubeconfig\n  kubectl --kubeconfig kubeconfig get nodes",
-		Args:    cobra.NoArgs,
+		Use:   "up",
+		Short: "Start a lab that keeps running, and print its kubeconfig",
+		Long: `Start a lab that keeps running, and print its kubeconfig.
+
+  sudo assay lab up > kubeconfig
+  kubectl --kubeconfig kubeconfig get nodes`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := lab.CheckName(*name); err != nil {
 				return exit(exitUsage, err)
@@ -44,7 +47,7 @@ func newLabUpCommand(s Streams, name *string) *cobra.Command {
 			return labUp(cmd.Context(), s, options)
 		},
 	}
-	cmd.Flags().StringVar(&options.Scratch, "scratch", lab.DefaultScratch, "folder for the lab's images, volumes and logs")
+	cmd.Flags().StringVar(&options.Scratch, "scratch", lab.DefaultScratch, "the folder for the lab's images, volumes and logs")
 	cmd.Flags().IntVar(&options.Nodes, "nodes", lab.DefaultNodes, "the number of nodes")
 	return cmd
 }
@@ -66,7 +69,7 @@ func labUp(ctx context.Context, s Streams, options lab.Options) (err error) {
 	if _, err := s.Out.Write(l.Kubeconfig()); err != nil {
 		return errors.Join(fmt.Errorf("print the kubeconfig: %w", err), lab.Down(ctx, l.Name()))
 	}
-	_, _ = fmt.Fprintf(s.Err, "lab %s is ready\n  logs:    %s\n  kubectl: %s\n  end it:  assay lab down --name %s\n",
+	_, _ = fmt.Fprintf(s.Err, "lab %s is ready\n  logs:    %s\n  kubectl: %s\n  stop it: assay lab down --name %s\n",
 		l.Name(), l.LogDir(), options.Tools.Path("kubectl"), l.Name())
 	return nil
 }
@@ -94,7 +97,7 @@ func newLabKubeconfigCommand(s Streams, name *string) *cobra.Command {
 func newLabDownCommand(s Streams, name *string) *cobra.Command {
 	return &cobra.Command{
 		Use:   "down",
-		Short: "End a lab and remove all that it made",
+		Short: "Stop a lab and remove everything that it created",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := lab.CheckName(*name); err != nil {

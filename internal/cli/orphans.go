@@ -34,19 +34,21 @@ func newOrphansCommand(s Streams) *cobra.Command {
 	c := &orphansCommand{Streams: s}
 	cmd := &cobra.Command{
 		Use:   "orphans [--reclaim [ID...]]",
-		Short: "List the claims, volumes, backups, plans, S3 prefixes and DNS records whose owner is gone",
-		Long: `List the claims, volumes, backups, plans, S3 prefixes and DNS records whose owner is gone, and exit 1
-if any of them was not kept on purpose. It only reads, unless given --reclaim.
+		Short: "List the PVCs, volumes, backups, backup plans, S3 prefixes and DNS records whose owner is gone",
+		Long: `List the PVCs, volumes, backups, backup plans, S3 prefixes and DNS records whose owner is gone.
 
---reclaim deletes the orphans. With ids it deletes just those, which is the only way to delete
-what was retained, or a DNS owner. What has no marker, or another cluster's, is never deleted.`,
+  assay orphans --kubeconfig kubeconfig --context staging
+
+Exits 1 if any of them was not retained on purpose. --reclaim deletes the orphans, or only the items
+whose ids you give. Retained items and DNS records are deleted only by id. Items that have no
+ownership marker, or belong to another cluster, are never deleted.`,
 	}
 	flags := cmd.Flags()
 	c.addFlags(flags)
 	flags.StringVarP(&c.format, "output", "o", "table", "print results as table, json or prometheus")
-	flags.BoolVar(&c.reclaim, "reclaim", false, "delete the orphans, or the items that are named")
+	flags.BoolVar(&c.reclaim, "reclaim", false, "delete the orphans, or only the items whose ids are given")
 	flags.BoolVar(&c.yes, "yes", false, "do not ask before deleting")
-	flags.DurationVar(&c.minAge, "min-age", 24*time.Hour, "delete nothing that was made or written to more recently")
+	flags.DurationVar(&c.minAge, "min-age", 24*time.Hour, "do not delete items that were created or written to within this time")
 	cmd.Args = func(_ *cobra.Command, ids []string) error {
 		switch {
 		case orphanFormats[c.format] == nil:
@@ -110,7 +112,7 @@ func (c *orphansCommand) choose(ctx context.Context, report *orphan.Report, ids 
 	if err := orphan.WriteItems(c.Err, chosen); err != nil {
 		return nil, err
 	}
-	_, _ = fmt.Fprintf(c.Err, "Delete these %d items of %s for good? Type yes: ", len(chosen), c.where())
+	_, _ = fmt.Fprintf(c.Err, "Delete these %d items of %s permanently? Type yes: ", len(chosen), c.where())
 	// A read cannot be interrupted, and Ctrl-C only ends ctx.
 	answer := make(chan string, 1)
 	go func() {

@@ -35,13 +35,13 @@ type orphanScope struct {
 
 func (o *orphanScope) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE`")
-	flags.StringVar(&o.context, "context", "", "the `NAME` of a context in it; the current one is never assumed")
-	flags.BoolVar(&o.inCluster, "in-cluster", false, "use this pod's service account instead")
-	flags.StringVar(&o.operatorNamespace, "operator-namespace", "assay-system", "the `NAMESPACE` of the Secrets that describe stores and zones")
-	flags.BoolVar(&o.operatorGone, "operator-gone", false, "accept that this namespace is gone: there are no stores or zones but those of --store and --zone")
-	flags.StringArrayVarP(&o.namespaces, "namespace", "n", nil, "look only at what was made for this `NAMESPACE`, which may be gone (repeatable)")
-	flags.StringArrayVar(&o.storeFiles, "store", nil, "read the stores' Secrets from this `FILE`, and not from the cluster (repeatable)")
-	flags.StringArrayVar(&o.zoneFiles, "zone", nil, "read the DNS zones' Secrets from this `FILE`, and not from the cluster (repeatable)")
+	flags.StringVar(&o.context, "context", "", "the `NAME` of the kubeconfig context; the current context is not a default")
+	flags.BoolVar(&o.inCluster, "in-cluster", false, "use this pod's service account instead of a kubeconfig")
+	flags.StringVar(&o.operatorNamespace, "operator-namespace", "assay-system", "the `NAMESPACE` of the Secrets that describe backup stores and DNS zones")
+	flags.BoolVar(&o.operatorGone, "operator-gone", false, "the operator's namespace is gone, so use only --store and --zone")
+	flags.StringArrayVarP(&o.namespaces, "namespace", "n", nil, "list only items from this `NAMESPACE`, which need not exist any more (repeatable)")
+	flags.StringArrayVar(&o.storeFiles, "store", nil, "read the backup stores' Secrets from this `FILE` instead of the cluster (repeatable)")
+	flags.StringArrayVar(&o.zoneFiles, "zone", nil, "read the DNS zones' Secrets from this `FILE` instead of the cluster (repeatable)")
 }
 
 func (o *orphanScope) validate(flags *pflag.FlagSet) error {

@@ -23,14 +23,15 @@ type patchResult struct {
 func newPatchCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "patch FILE",
-		Short: "Build a patched image of a Go operator, with its provenance",
-		Long: `Apply the patches of FILE to a copy of the source, show that the regression test fails before them
-and passes after, and put the new program into the base image.
+		Short: "Build a patched image of a Go operator, and record how it was built",
+		Long: `Apply the patches that FILE lists to a copy of the operator's source. Check that the regression test
+fails without them and passes with them, and put the new binary into the base image.
 
-Exits 0 when the image and its record are written, 1 when the test does not show the fix, and 2 when
-FILE or the checkout is at fault.`,
-		Example: "  assay patch fix/patch.yaml\n  assay run --operator-image patched/image.tar --provenance patched/provenance.json",
-		Args:    cobra.ExactArgs(1),
+  assay patch fix/patch.yaml
+  assay run --operator-image patched/image.tar --provenance patched/provenance.json
+
+Exits 0 if the image is written, 1 if the test does not prove the fix, and 2 for a bad FILE or checkout.`,
+		Args: cobra.ExactArgs(1),
 	}
 	dir := cmd.Flags().String("out", "patched", "the folder for "+patch.ArchiveFile+" and "+patch.ProvenanceFile)
 	out := addOutputFlag(cmd)

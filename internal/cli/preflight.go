@@ -14,10 +14,13 @@ import (
 
 func newPreflightCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "preflight",
-		Short:   "Check that this machine, and a cluster to attach to, can carry a run",
-		Example: "  sudo assay preflight\n  assay preflight --cluster attach --context staging --subject subject.yaml",
-		Args:    cobra.NoArgs,
+		Use:   "preflight",
+		Short: "Check that this machine and the cluster meet the requirements of a run",
+		Long: `Check that this machine and the cluster meet the requirements of a run.
+
+  sudo assay preflight
+  assay preflight --cluster attach --context staging --subject subject.yaml`,
+		Args: cobra.NoArgs,
 	}
 	request, out := run.NewRequest(), addOutputFlag(cmd)
 	runflags.Preflight(cmd.Flags(), request)

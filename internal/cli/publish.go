@@ -28,23 +28,24 @@ type publishResult struct {
 func newPublishCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "publish RUN... --image ARCHIVE --to REGISTRY/REPOSITORY:TAG --policy FILE",
-		Short: "Push a qualified image as it is",
-		Long: `Push the image, unchanged, if the gate is open for its digest under a policy with a trusted key.
-Attach the runs' attestations, download everything again to check it, and set the tag.
+		Short: "Push an image that passes the gate",
+		Long: `Push an image unchanged if it passes the gate, and attach the runs' attestations. Assay downloads
+everything again to check it before it sets the tag.
 
-Exits 0 when the image is published, and 1 when the gate is closed, the tag names another image, or
-the registry serves something else than it was given.`,
-		Example: "  assay image publish out/latest --image patched/image.tar --policy policy.yaml \\\n" +
-			"    --attempts out/attempts.jsonl --to registry.example/operator:1.2.1",
+  assay image publish out/latest --image patched/image.tar --policy policy.yaml \
+    --attempts out/attempts.jsonl --to registry.example/operator:1.2.1
+
+Exits 0 if the image is published. Exits 1 if the gate is closed, the tag already names another
+image, or the download differs from the upload.`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	var f publishFlags
 	flags := cmd.Flags()
-	flags.StringVar(&f.source, "image", "", "the archive, layout or registry reference that the runs qualified")
+	flags.StringVar(&f.source, "image", "", "the image that the runs tested: a registry reference, OCI layout or archive")
 	flags.StringVar(&f.to, "to", "", "the registry, repository and tag to publish as")
 	flags.StringVar(&f.policy, "policy", "", "the gate's policy, which must name a trusted key")
-	flags.StringArrayVar(&f.request.Attempts, "attempts", nil, "the attempts.jsonl of the runs' output folder; repeat it for several folders")
-	flags.BoolVar(&f.release.Anonymous, "anonymous", false, "download without credentials, to show that the public can")
+	flags.StringArrayVar(&f.request.Attempts, "attempts", nil, "the attempts.jsonl in the runs' --out folder, to count failed attempts (repeatable)")
+	flags.BoolVar(&f.release.Anonymous, "anonymous", false, "download without credentials, to check that the image is public")
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, runs []string) error {
 		if err := f.resolve(); err != nil {
@@ -82,7 +83,7 @@ the registry serves something else than it was given.`,
 func (f *publishFlags) resolve() (err error) {
 	switch {
 	case f.source == "":
-		return errors.New("give the qualified image with --image")
+		return errors.New("give the tested image with --image")
 	case f.to == "":
 		return errors.New("give the name to publish as with --to")
 	case f.policy == "":
@@ -109,7 +110,7 @@ func (r publishResult) text(pin image.Pin) string {
 	text := fmt.Sprintf("%sPublished: %s\nThe tag, the manifest, every blob and the attestations were downloaded again %s, and match.\n",
 		r.Gate.Text(), r.Reference, how)
 	if pin.Index != "" {
-		text += fmt.Sprintf("The index %s was left out: only its linux/amd64 image was qualified.\n", pin.Index)
+		text += fmt.Sprintf("The index %s was not published, because the runs tested only its linux/amd64 image.\n", pin.Index)
 	}
 	return text
 }

@@ -21,12 +21,13 @@ var reportFiles = map[string]string{
 func newReportCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report RUN",
-		Short: "Render a run's report again from its evidence",
-		Long: `Verify a run's evidence and print a report of it.
+		Short: "Print a run's report from its evidence",
+		Long: `Verify a run's evidence and print its report.
 
-Exits 0 whatever the run's verdict, and 1 without a report when the evidence is rejected.`,
-		Example: "  assay report out/latest --format html > report.html",
-		Args:    cobra.ExactArgs(1),
+  assay report out/latest --format html > report.html
+
+Exits 0 even if the run failed. If the evidence is rejected, it prints no report and exits 1.`,
+		Args: cobra.ExactArgs(1),
 	}
 	format := cmd.Flags().String("format", "markdown", "html, markdown or junit")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -48,7 +49,7 @@ Exits 0 whatever the run's verdict, and 1 without a report when the evidence is 
 		if _, err := s.Out.Write(reports[name]); err != nil || len(v.Disagreements) == 0 {
 			return err
 		}
-		return fmt.Errorf("the report shows the recorded verdicts, which 'assay verify' disputes: %s", v.Versions())
+		return fmt.Errorf("the report shows the recorded verdicts, but 'assay verify' reaches different ones: %s", v.Versions())
 	}
 	return cmd
 }

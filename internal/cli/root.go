@@ -49,7 +49,7 @@ func Run(args []string, s Streams) int {
 
 	root := &cobra.Command{
 		Use:           "assay",
-		Short:         "Qualify the image of a Kubernetes database operator",
+		Short:         "Test whether the image of a Kubernetes database operator is fit to release",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -16,9 +16,13 @@ import (
 
 func newRunCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:       "run [SCENARIO...]",
-		Short:     "Qualify an operator image and write the evidence",
-		Long:      "Run the named scenarios, or all of the suite's, and write the evidence.",
+		Use:   "run [SCENARIO...]",
+		Short: "Test an operator image and write the evidence",
+		Long: `Run the named scenarios, or the whole suite, against an operator and write the evidence.
+
+  sudo assay run standalone --subject profile.yaml --operator-image operator.tar
+
+Exits 0 if the run passes, 1 if it fails, 2 for bad input, and 3 if there is no verdict.`,
 		ValidArgs: run.ScenarioNames(),
 	}
 	f := addRunFlags(cmd, s)

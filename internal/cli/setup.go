@@ -20,9 +20,9 @@ type setupResult struct {
 func newSetupCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "setup",
-		Short: "Install the pinned programs and assemble the built-in images",
-		Long: "Install the pinned programs and assemble the built-in images, in the user's cache or in ASSAY_CACHE.\n" +
-			"It needs no privileges, and is safe to interrupt and to run twice at once.",
+		Short: "Install the programs that the lab needs, and build the built-in images",
+		Long: `Install the programs that the lab needs, and build the built-in images, in your cache folder or
+$ASSAY_CACHE. It does not need root, and is safe to interrupt or to run twice at once.`,
 		Args: cobra.NoArgs,
 	}
 	out := addOutputFlag(cmd)

@@ -50,7 +50,7 @@ func TestVerifySaysHowFarEvidenceIsSigned(t *testing.T) {
 		{[]string{unsigned}, 0, "only hashed and not signed", "Signed by"},
 		{[]string{unsigned, "--key", public}, exitRejected, "only hashed and not signed", "Verdict"},
 		{[]string{signed, "--key", ""}, exitUsage, "no such file", "Verdict"},
-		{[]string{disputed}, exitNoVerdict, "judged by checkers 0.0.1", "rejected"},
+		{[]string{disputed}, exitNoVerdict, "judged by checker version 0.0.1", "rejected"},
 		{[]string{disputed, "-o", "json"}, exitNoVerdict, `"intact": true`, `"verdict"`},
 	} {
 		code, stdout, stderr := onEvidence(append([]string{"verify"}, tc.args...)...)

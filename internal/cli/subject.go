@@ -29,15 +29,14 @@ func newSubjectCommand(s Streams) *cobra.Command {
 func newSubjectCheckCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check PROFILE",
-		Short: "Validate a profile, and say which scenarios it supports",
-		Long: `Validate a profile and its manifests, and say which scenarios it supports and why not the others.
-It warns of resources and expressions that do not fit their CRDs, and of local images that are missing.
-It needs no cluster and fetches no image.
+		Short: "Validate a profile, and list the scenarios that it supports",
+		Long: `Validate a profile without a cluster, and list the scenarios that it supports.
 
-Exits 0 when the profile is valid and supports a scenario, 2 when it is not valid or with --strict has
-a warning, and 3 when it supports none.`,
-		Example: `  assay subject check profile.yaml --strict --set tlsMode=requireTLS`,
-		Args:    cobra.ExactArgs(1),
+  assay subject check profile.yaml --strict --set tlsMode=requireTLS
+
+It warns of resources and expressions that do not match their CRDs, and of missing local images.
+Exits 0 if the profile is valid, 2 if it is not, and 3 if it supports no scenario.`,
+		Args: cobra.ExactArgs(1),
 	}
 	var set []string
 	runflags.Variables(cmd.Flags(), &set)

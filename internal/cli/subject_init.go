@@ -14,26 +14,28 @@ func newSubjectInitCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init MANIFESTS... --sample FILE",
 		Short: "Write a profile from an operator's manifests and a sample resource",
-		Long: `Write a commented profile from the files or folders that install an operator, and a sample of its
-custom resource, which may come with Secrets and the like. It says what it guessed and what is left to
-do. Where the inputs can be read in several ways, it stops and names the flag that settles it.`,
-		Example: `  assay subject init deploy/bundle.yaml --sample deploy/cr.yaml
-  assay subject init crds/ rbac/ manager.yaml --sample db.yaml --operator-image operator.tar --out db-operator.yaml`,
+		Long: `Write a profile from the manifests that install an operator and a sample of its custom resource.
+
+  assay subject init deploy/bundle.yaml --sample deploy/cr.yaml
+  assay subject init crds/ rbac/ manager.yaml --sample db.yaml --out db-operator.yaml
+
+The sample may include Secrets and other objects. Assay lists what it guessed and what you still have
+to fill in. If the input is ambiguous, it stops and names the flag to add.`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	var o draft.Options
 	flags := cmd.Flags()
-	flags.StringVar(&o.Sample, "sample", "", "a file with a custom resource that makes a database (required)")
+	flags.StringVar(&o.Sample, "sample", "", "a file with a custom resource that creates a database (required)")
 	flags.StringVar(&o.Out, "out", "profile.yaml", "the file to write")
-	force := flags.Bool("force", false, "replace that file if it exists")
-	flags.StringVar(&o.Name, "name", "", "what evidence calls the subject (default: the Deployment's name)")
+	force := flags.Bool("force", false, "overwrite the --out file if it exists")
+	flags.StringVar(&o.Name, "name", "", "the operator's name in the evidence (default: the Deployment's name)")
 	flags.StringVar(&o.Deployment, "deployment", "", "the operator's Deployment, if there are several")
 	flags.StringVar(&o.Container, "container", "", "the operator's container, if there are several")
-	flags.StringVar(&o.OperatorImage, "operator-image", "", "a registry reference, OCI layout or archive (default: the container's image)")
-	flags.StringVar(&o.NamespaceEnv, "namespace-env", "", "the environment variable that keeps the operator to one namespace")
+	flags.StringVar(&o.OperatorImage, "operator-image", "", "the image to test: a registry reference, OCI layout or archive (default: the container's image)")
+	flags.StringVar(&o.NamespaceEnv, "namespace-env", "", "the environment variable that restricts the operator to one namespace")
 	flags.StringVar(&o.Resource, "resource", "", "the database as KIND or KIND/NAME, if the sample has several custom resources")
 	flags.StringVar(&o.Members, "members", "", "the field with the number of members, such as spec.groups[0].size")
-	flags.StringVar(&o.Done, "done", "", "a CEL expression over self, the resource, that is true when the database is up")
+	flags.StringVar(&o.Done, "done", "", "a CEL expression that is true when the database is ready; self is the custom resource")
 	out := addOutputFlag(cmd)
 
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -41,7 +43,7 @@ do. Where the inputs can be read in several ways, it stops and names the flag th
 			return err
 		}
 		if o.Manifests = args; o.Sample == "" {
-			return exit(exitUsage, errors.New("give --sample, a file with a custom resource that makes a database"))
+			return exit(exitUsage, errors.New("give --sample, a file with a custom resource that creates a database"))
 		}
 		if o.Out == "-" {
 			return exit(exitUsage, errors.New("--out -: name a file, since a profile's paths are relative to it"))

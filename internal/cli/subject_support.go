@@ -74,7 +74,7 @@ func scenariosOf(s *subject.Subject, suite int) ([]scenarios.Scenario, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", s.Describe("suite"), err)
 	case s.Nodes < 0:
-		return nil, fmt.Errorf("%s: %d is no number of nodes; give 1 or more", s.Describe("nodes"), s.Nodes)
+		return nil, fmt.Errorf("%s: %d is not a valid number of nodes; give 1 or more", s.Describe("nodes"), s.Nodes)
 	case len(s.Sizes) == 0:
 		return list, nil
 	}
@@ -110,22 +110,22 @@ func (r support) text() string {
 			fmt.Fprintf(&text, "  %-16s skipped: %s\n", sc.Name, sc.Reason)
 		}
 	}
-	fmt.Fprintf(&text, "\nOperations: %s. A supported scenario skips each check that needs another.\n", strings.Join(r.Operations, ", "))
+	fmt.Fprintf(&text, "\nOperations: %s. Checks that need any other operation are skipped.\n", strings.Join(r.Operations, ", "))
 	if r.Suite < scenarios.NewestSuite {
-		fmt.Fprintf(&text, "This is suite %d, which lacks the checks that were added since. Write \"suite: %d\" in the profile for the newest.\n", r.Suite, scenarios.NewestSuite)
+		fmt.Fprintf(&text, "The profile uses suite %d, so newer checks do not run. To run them, write \"suite: %d\" in the profile.\n", r.Suite, scenarios.NewestSuite)
 	}
 	for _, d := range r.Declarations {
-		fmt.Fprintf(&text, "Declares %s: %s The reason: %q\n", d.Name, d.Means, strings.TrimSpace(d.Reason))
+		fmt.Fprintf(&text, "The profile declares %s: %s Reason: %q\n", d.Name, d.Means, strings.TrimSpace(d.Reason))
 	}
 	if r.StandIns {
 		text.WriteString("The pods are stand-ins: no data is checked, and the gate refuses the run unless its policy allows them.\n")
 	}
 	if !r.DeletesVolumes {
-		text.WriteString("The resource does not use .DeleteVolumes. If the operator can delete claims with their database, " +
-			"ask for that there: otherwise no scenario sees it delete the wrong ones.\n")
+		text.WriteString("The resource does not use .DeleteVolumes. If the operator can delete a database's PVCs along with it, " +
+			"use that value to turn this on. Otherwise no scenario can catch the operator deleting the wrong PVCs.\n")
 	}
 	if !r.SideBySide {
-		text.WriteString("The operator can run only once in a cluster, so scenarios take turns.\n")
+		text.WriteString("A cluster can hold only one instance of this operator, so scenarios run one at a time.\n")
 	}
 	return text.String()
 }

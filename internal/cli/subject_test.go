@@ -71,13 +71,13 @@ func TestSubjectCheckOfAVariant(t *testing.T) {
 		{typo, "--set field=a,b -o json", `"place": "operations.renew.patch"`, "is valid", 0},
 		{typo, "-o json", `"warnings": []`, "null", 0},
 		{typo, "--set feild=spec", `did you mean "field"?`, "supported", exitUsage},
-		{"suite: 1", "", "This is suite 1", "Declares", 0},
-		{fmt.Sprint("suite: ", scenarios.NewestSuite), "", "is valid", "This is suite", 0},
+		{"suite: 1", "", "The profile uses suite 1", "The profile declares", 0},
+		{fmt.Sprint("suite: ", scenarios.NewestSuite), "", "is valid", "The profile uses suite", 0},
 		{"suite: 99", "", "line 2): there is no suite 99", "supported", exitUsage},
 		{"suite: -1", "", "there is no suite -1", "supported", exitUsage},
 		{"sizes: [3, 5]", "", "must both grow and shrink", "supported", exitUsage},
-		{"nodes: -1", "", "-1 is no number of nodes", "supported", exitUsage},
-		{`declares: {tls-optional: "see \e[2J the manual"}`, "", "Declares tls-optional: Members also serve", "\x1b", 0},
+		{"nodes: -1", "", "-1 is not a valid number of nodes", "supported", exitUsage},
+		{`declares: {tls-optional: "see \e[2J the manual"}`, "", "The profile declares tls-optional: Members also serve", "\x1b", 0},
 	} {
 		profile := tempFile(t, "profile.yaml", []byte("extends: builtin:operator\n"+c.changes))
 		code, stdout, stderr := onEvidence(append([]string{"subject", "check", profile}, strings.Fields(c.flags)...)...)

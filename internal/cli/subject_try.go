@@ -19,13 +19,15 @@ import (
 func newSubjectTryCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "try PROFILE",
-		Short: "Make one database, and test each field of a profile on it",
-		Long: `Make one database in a lab, test each field of the profile on it, and give a hint for each that is wrong.
-It writes no evidence. On a lab that stays, the next try uses the same database.
+		Short: "Create one database, and test each field of a profile on it",
+		Long: `Create one database in a lab, test each field of the profile on it, and suggest a fix for each wrong one.
 
-Exits 0 when no field is wrong, 1 when one is, 2 when the profile is not valid, and 3 when it could not go on.`,
-		Example: "  sudo assay lab up > kubeconfig\n  sudo assay subject try profile.yaml --lab default",
-		Args:    cobra.ExactArgs(1),
+  sudo assay lab up > kubeconfig
+  sudo assay subject try profile.yaml --lab default
+
+It writes no evidence. Exits 0 if no field is wrong, 1 if one is, 2 if the profile is not valid, and
+3 if it could not finish.`,
+		Args: cobra.ExactArgs(1),
 	}
 	r, out, flags := run.NewRequest(), addOutputFlag(cmd), cmd.Flags()
 	runflags.Lab(flags, r)
@@ -33,7 +35,7 @@ Exits 0 when no field is wrong, 1 when one is, 2 when the profile is not valid, 
 	runflags.Optional(flags, flags.StringVar, &r.Lab, "lab", "use the running lab with this name, and keep the database for the next try")
 	flags.BoolVar(&r.Keep, "keep", false, "keep the new lab and its database")
 	flags.DurationVar(&r.Timeout, "timeout", 30*time.Minute, "stop after this long")
-	remove := flags.Bool("remove", false, "take the database and its operator off the lab at the end")
+	remove := flags.Bool("remove", false, "delete the database and the operator from the lab at the end")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if r.Profile = args[0]; r.Profile == "" {
 			return errNoProfile

@@ -56,7 +56,7 @@ func TestVerifyAndTheGateShowDeclarations(t *testing.T) {
 	}})
 	for _, args := range [][]string{{"verify", run}, {"gate", run, "--image", et.Image}} {
 		_, stdout, _ := onEvidence(args...)
-		assert.Contains(t, stdout, `Declared tls-optional, which changes tls.plaintext-refused: Plain text is served. Reason: see\x1b the manual`+"\n")
+		assert.Contains(t, stdout, `The profile declares tls-optional, which changes tls.plaintext-refused: Plain text is served. Reason: see\x1b the manual`+"\n")
 		_, stdout, _ = onEvidence(append(args, "-o", "json")...)
 		assert.Regexp(t, `"declarations": ?\[\s*\{\s*"name": ?"tls-optional"`, stdout)
 	}

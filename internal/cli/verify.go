@@ -34,17 +34,16 @@ type verifyResult struct {
 func newVerifyCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify RUN",
-		Short: "Check a run's evidence, offline",
-		Long: `Check a run's folder against its hashes and, with --key, its signature. Judge its recordings
-again, and derive its verdicts again from its checks.
+		Short: "Check a run's evidence, without a cluster",
+		Long: `Check a run's files against their checksums, and derive its verdicts again from its recordings.
 
-Exits 0 when the evidence is intact, whatever its verdict; 1 when it is rejected, naming
-every file at fault; 2 when RUN is not a run's folder; and 3 when another version of the
-checkers judged the run, and this one disagrees.`,
-		Example: "  assay verify out/latest --key cosign.pub",
-		Args:    cobra.ExactArgs(1),
+  assay verify out/latest --key cosign.pub
+
+Exits 0 if the evidence is intact, even if the run failed; 1 if it is not, naming each bad file; 2 if
+RUN is not a run's folder; and 3 if another version of Assay made the run and this one disagrees.`,
+		Args: cobra.ExactArgs(1),
 	}
-	keyFile := cmd.Flags().String("key", "", "require a signature that this public key checks, a file or env://NAME")
+	keyFile := cmd.Flags().String("key", "", "require a signature that matches this public key (a file or env://NAME)")
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		var trusted []evidence.PublicKey
@@ -111,7 +110,7 @@ func (r verifyResult) text() string {
 		line("%s", report.Declared(d))
 	}
 	if len(r.Disagreements) > 0 {
-		line("No verdict: %s. They disagree, which is no sign of tampering:", r.versions)
+		line("No verdict: %s. The two versions disagree on these checks, which is not a sign of tampering:", r.versions)
 		for _, d := range r.Disagreements {
 			line("  - %s", d)
 		}
@@ -120,15 +119,15 @@ func (r verifyResult) text() string {
 		for _, scenario := range r.Scenarios {
 			line("  %-12s  %s", scenario.Verdict, scenario.Scenario)
 		}
-		line("Checks made again on the recordings: %d. None contradicts its verdict.", r.Rejudged)
+		line("Checks repeated from the recordings: %d. None contradicts the recorded verdict.", r.Rejudged)
 	}
 	switch {
 	case r.Signed:
 		line("Signed by the key given, %s.", r.Signer)
 	case r.Signer != "":
-		line("The signature was NOT checked: give --key with the public key %s. Until then this shows damage, but not forgery.", r.Signer)
+		line("The signature was NOT checked: give --key with the public key %s. Checksums alone detect damage, but not forgery.", r.Signer)
 	default:
-		line("The evidence is only hashed and not signed: this shows damage, but not forgery.")
+		line("The evidence is only hashed and not signed. Checksums detect damage, but not forgery.")
 	}
 	return text.String()
 }

@@ -20,7 +20,7 @@ import (
 
 // onKind makes a cluster, and then treats it as one of the user's.
 func (r *runner) onKind(ctx context.Context) (err error) {
-	r.step("make the kind cluster")
+	r.step("create the kind cluster")
 	cache, err := toolchain.CacheDir()
 	if err != nil {
 		return err
@@ -68,13 +68,13 @@ func (r *runner) onAttached(ctx context.Context, config *rest.Config) (err error
 			c.Abandon()
 			return
 		}
-		r.step("leave the cluster")
+		r.step("clean up the cluster")
 		err = errors.Join(err, c.Close())
 	}()
 	if err := r.inspect(ctx, c.Conn(), r.Cluster); err != nil {
 		return err
 	}
-	r.step("try the images and a decoy")
+	r.step("check image pulls and look for other operators")
 	readings := c.Controls(ctx)
 	if ctx.Err() != nil {
 		return fmt.Errorf("stopped: %w", context.Cause(ctx))
@@ -89,7 +89,7 @@ func (r *runner) onAttached(ctx context.Context, config *rest.Config) (err error
 	// The watcher's last look may have been seconds ago, or have failed.
 	intrusion, err := c.Intrusion(ctx)
 	if err != nil {
-		err = fmt.Errorf("cannot tell whether the run had its databases to itself: %w", err)
+		err = fmt.Errorf("cannot tell whether another operator changed the run's databases: %w", err)
 	}
 	return errors.Join(intrusion, err)
 }

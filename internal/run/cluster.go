@@ -146,7 +146,7 @@ func (r *runner) lab(ctx context.Context) (*lab.Lab, error) {
 	}
 	if r.Keep {
 		o.Name = "kept-" + r.id[len(r.id)-6:]
-		_, _ = fmt.Fprintf(r.Progress, "the lab will stay: 'assay lab kubeconfig --name %[1]s' prints its kubeconfig, and 'assay lab down --name %[1]s' ends it\n", o.Name)
+		_, _ = fmt.Fprintf(r.Progress, "the lab will stay: 'assay lab kubeconfig --name %[1]s' prints its kubeconfig, and 'assay lab down --name %[1]s' stops it\n", o.Name)
 	}
 	return lab.Start(ctx, o)
 }

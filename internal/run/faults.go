@@ -20,7 +20,7 @@ func readFaults(ctx context.Context, o Options) []evidence.Reading {
 		err = fault.CheckMesh(ctx, conn)
 	}
 	return []evidence.Reading{preflight.Reading(string(o.Faults),
-		"a running Chaos Mesh that admits PodChaos and NetworkChaos", "its webhook admitted a dry run of each", err)}
+		"a running Chaos Mesh that accepts PodChaos and NetworkChaos", "its admission webhook accepted a dry run of each", err)}
 }
 
 func connectRunning(o Options) (*kube.Conn, error) {

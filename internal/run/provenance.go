@@ -14,7 +14,7 @@ func (r *runner) matchProvenance() error {
 	}
 	pin := r.pins[subject.RoleOperator]
 	if err := r.Provenance.Describes(evidence.Image{Manifest: pin.Manifest, Config: pin.Config}); err != nil {
-		return InputError{fmt.Errorf("the provenance record %w; give the archive that was written with it as --operator-image", err)}
+		return InputError{fmt.Errorf("the provenance record %w; set --operator-image to the archive that 'assay patch' wrote with that record", err)}
 	}
 	return nil
 }

@@ -113,7 +113,7 @@ func runAndSeal(ctx context.Context, o Options) (*Result, error) {
 	if err := o.validate(); err != nil {
 		return nil, InputError{err}
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the run used up its --timeout of %s", o.Timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the run reached its --timeout of %s", o.Timeout))
 	defer cancel()
 	r := &runner{Options: o, record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed, MinScratch: o.MinScratch}}
 
@@ -131,7 +131,7 @@ func runAndSeal(ctx context.Context, o Options) (*Result, error) {
 	r.record.NotTested = notTested(r.record, r.results...)
 	sealed, err := r.writer.Seal(r.record, report.Render)
 	if err != nil {
-		err = errors.Join(fmt.Errorf("sealing the evidence in %s: %w", r.writer.Dir(), err), r.writer.Abort(err.Error()))
+		err = errors.Join(fmt.Errorf("finishing the evidence in %s: %w", r.writer.Dir(), err), r.writer.Abort(err.Error()))
 	}
 	if sealed.ID == "" {
 		return nil, err

@@ -40,7 +40,7 @@ func (r *Request) ForScenarios(list []scenarios.Scenario) (Options, error) {
 			o.Suite, source = s.Suite, "the scenario "+s.Name
 		}
 		if s.Suite != 0 && s.Suite != o.Suite {
-			return o, fmt.Errorf("the scenario %s is of suite %d, and %s of suite %d; take all built-in scenarios from scenarios.Suite(%[4]d)", s.Name, s.Suite, source, o.Suite)
+			return o, fmt.Errorf("the scenario %s is from suite %d, but %s asks for suite %d; take all built-in scenarios from scenarios.Suite(%[4]d)", s.Name, s.Suite, source, o.Suite)
 		}
 	}
 	o.Suite = cmp.Or(o.Suite, 1)

@@ -43,7 +43,7 @@ func (t Target) validate() error {
 	case t.Cluster == Attach, t.Cluster == Kind, t.OnLab():
 		return nil
 	}
-	return fmt.Errorf("%q is no kind of cluster; use %s, %s or %s", t.Cluster, Lab, Kind, Attach)
+	return fmt.Errorf("%q is not a kind of cluster; use %s, %s or %s", t.Cluster, Lab, Kind, Attach)
 }
 
 // Preflight returns the readings that need nothing to be started or changed.

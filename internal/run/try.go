@@ -25,7 +25,7 @@ func (r *Request) ForTry() (Options, error) {
 
 // Try tests the subject's profile on a lab, and records nothing. With an error, it could not go on.
 func Try(ctx context.Context, o Options, remove bool) (findings []tryout.Finding, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the try used up its --timeout of %s", o.Timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the command reached its --timeout of %s", o.Timeout))
 	defer cancel()
 	r := &runner{Options: o, id: tryout.ID(o.Subject)}
 	if err := r.getReady(ctx); err != nil {

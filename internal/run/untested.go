@@ -33,13 +33,13 @@ func notTested(run evidence.Run, results ...evidence.Scenario) []string {
 	case len(platforms) == 0:
 		list = append(list, "any platform, since the run never reached a cluster")
 	case !slices.Contains(platforms, "linux/arm64"):
-		list = append(list, "arm64, or any other platform than "+strings.Join(platforms, " and "))
+		list = append(list, "arm64, or any platform other than "+strings.Join(platforms, " and "))
 	}
 	list = append(list, "sharding, high load, an upgrade of the database engine, or a public endpoint")
 	for _, s := range results {
 		for _, m := range s.Measurements {
 			if m.Name == explore.Left && m.Value > 0 {
-				list = append(list, fmt.Sprintf("%.0f plans, which the exploration left untried", m.Value))
+				list = append(list, fmt.Sprintf("%.0f plans that 'assay explore' did not get to", m.Value))
 			}
 		}
 	}

@@ -15,7 +15,7 @@ func TestWhatWasNotTestedFollowsFromTheRun(t *testing.T) {
 		Scenarios: []evidence.Summary{{Scenario: "chaos"}},
 	}
 	said := strings.Join(notTested(run), "\n")
-	assert.Regexp(t, `(?s)share one machine.*arm64, or any other platform than linux/amd64\nsharding.*the scenario scaling`, said)
+	assert.Regexp(t, `(?s)share one machine.*arm64, or any platform other than linux/amd64\nsharding.*the scenario scaling`, said)
 	assert.NotContains(t, said, "chaos")
 	assert.Contains(t, notTested(evidence.Run{})[0], "never reached a cluster")
 }

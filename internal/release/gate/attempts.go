@@ -20,10 +20,10 @@ func (g *gate) checkAttempts(paths []string) error {
 	limit := g.policy.Limits.MaxFailedAttempts
 	switch {
 	case len(paths) == 0 && limit != nil:
-		g.refuse("the policy limits failed attempts, and no chain was given: add --attempts with the output folder's attempts.jsonl")
+		g.refuse("the policy limits failed attempts, but no attempt chain was given: add --attempts with the output folder's attempts.jsonl")
 		return nil
 	case len(paths) == 0:
-		g.note("other attempts on this image were not counted")
+		g.note("other attempts on this image were not counted, because --attempts was not given")
 		return nil
 	}
 	var chains []chain
@@ -43,9 +43,9 @@ func (g *gate) checkAttempts(paths []string) error {
 	switch others := g.unpassed(chains); {
 	case len(others) == 0:
 	case limit != nil && len(others) > *limit:
-		g.refuse("other attempts on this image that did not pass: %d, and the policy tolerates %d: %s", len(others), *limit, strings.Join(others, ", "))
+		g.refuse("too many other attempts on this image did not pass (%d, and the policy allows %d): %s", len(others), *limit, strings.Join(others, ", "))
 	default:
-		g.note("other attempts on this image did not pass, which is tolerated: %s", strings.Join(others, ", "))
+		g.note("other attempts on this image did not pass, which the policy allows: %s", strings.Join(others, ", "))
 	}
 	return nil
 }
@@ -62,7 +62,7 @@ func (g *gate) checkHeld(v evidence.Verification, chains []chain) {
 		}
 	}
 	if !found {
-		g.refuseRun(v.Run, "no attempt chain that was given contains it")
+		g.refuseRun(v.Run, "no attempt chain given with --attempts contains it")
 	}
 }
 

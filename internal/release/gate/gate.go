@@ -75,7 +75,7 @@ func Decide(r Request) (Decision, error) {
 	}}
 	if g.policy == nil {
 		g.policy = &Policy{}
-		g.note("no policy was given: every built-in scenario is required, and nothing was pinned")
+		g.note("no policy was given, so the gate requires every built-in scenario and accepts any profile and database image")
 	}
 	if len(g.policy.trusted) == 0 {
 		g.note("no key is trusted, so no signature was checked: forged evidence would pass")
@@ -182,7 +182,7 @@ func (g *gate) checkAlike() {
 				first, firstName = inputs, name
 			}
 			if differing := differences(first, inputs); len(differing) > 0 {
-				g.refuse("%s and %s do not share their inventory and image pins: they differ in %s", firstName, name, strings.Join(differing, ", "))
+				g.refuse("%s and %s did not use the same inputs and images: they differ in %s", firstName, name, strings.Join(differing, ", "))
 				break
 			}
 		}

@@ -59,7 +59,7 @@ func TestResultsAndPins(t *testing.T) {
 	}{
 		"passed":                {onlyScaling, et.Run{}, nil},
 		"another image":         {onlyScaling, et.Run{Image: et.Digest("b")}, []string{"it is for another image, " + et.Digest("b")}},
-		"scenario missing":      {"scenarios: [scaling, chaos]", et.Run{}, []string{"the required scenario chaos is in no intact run"}},
+		"scenario missing":      {"scenarios: [scaling, chaos]", et.Run{}, []string{"the required scenario chaos is missing from the runs with intact evidence"}},
 		"check missing":         {waiver, without(healthy), []string{"the required check members.healthy is missing"}},
 		"generic check missing": {onlyScaling, without("cleanup.complete"), []string{"cleanup.complete was not made"}},
 		"further check missing": {onlyScaling + "checks: [{scenario: custom, check: custom.more}]", et.Run{Scenarios: both}, []string{"custom.more is missing"}},
@@ -79,7 +79,7 @@ func TestResultsAndPins(t *testing.T) {
 		"scenario interrupted": {waiver, et.Run{EditScenario: func(s *evidence.Scenario) { s.Problems = []string{"interrupted"} }}, []string{"scaling: interrupted"}},
 		"other checkers disagree": {onlyScaling, et.Run{
 			Edit: func(r *evidence.Run) { r.Harness.Checkers = "old" }, EditHistory: et.LoseWrite, EditScenario: et.Judged(check.NoLostWritesID, evidence.Pass),
-		}, []string{"judged by checkers old"}},
+		}, []string{"judged by checker version old"}},
 
 		"pins hold": {onlyScaling + "pins: {profile: 'sha256:" + et.Hash("2") + "', harness: '" + et.Hash("1") + "', databaseImage: " + et.Hash("D") + "}", et.Run{}, nil},
 		"pins differ": {
@@ -93,7 +93,7 @@ func TestResultsAndPins(t *testing.T) {
 		"future":            {limits, edited(func(r *evidence.Run) { r.Started = r.Started.Add(time.Hour) }), []string{"in the future"}},
 		"one arm node":      {limits, edited(func(r *evidence.Run) { r.Cluster.Nodes[1].Architecture = "arm64" }), []string{"node node-2 is linux/arm64"}},
 		"no nodes":          {limits, edited(func(r *evidence.Run) { r.Cluster.Nodes = nil }), []string{"the platform is not recorded", "node count is 0"}},
-		"lower scratch":     {limits, edited(func(r *evidence.Run) { r.MinScratch-- }), []string{"scratch threshold"}},
+		"lower scratch":     {limits, edited(func(r *evidence.Run) { r.MinScratch-- }), []string{"its --min-scratch was"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := decide(t, tc.policy, []string{et.Seal(t, tc.run)})
@@ -164,7 +164,7 @@ func TestWithoutAPolicy(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, d.Open)
 	assert.Len(t, d.Reasons, len(scenarios.Builtin())-1)
-	assert.Contains(t, d.Text(), "nothing was pinned")
+	assert.Contains(t, d.Text(), "accepts any profile and database image")
 }
 
 func TestALaterRecordDoesNotClearAnAttemptThatTheRunSawOpen(t *testing.T) {
@@ -189,7 +189,7 @@ func TestAttempts(t *testing.T) {
 	et.Seal(t, et.Run{Out: out})
 	first := []string{et.Seal(t, et.Run{Out: out})}
 	closedFor(t, decide(t, tolerating("0"), first, chain))
-	closedFor(t, decide(t, tolerating("5"), first), "no chain was given")
+	closedFor(t, decide(t, tolerating("5"), first), "no attempt chain was given")
 
 	failed := filepath.Base(et.Seal(t, et.Run{Out: out, EditHistory: et.LoseWrite}))
 	closedFor(t, decide(t, tolerating("0"), first, chain), failed+" (fail)")
@@ -208,7 +208,7 @@ func TestAttempts(t *testing.T) {
 	elsewhere := t.TempDir()
 	begin(elsewhere)
 	otherChain := filepath.Join(elsewhere, "attempts.jsonl")
-	closedFor(t, decide(t, tolerating("2"), retry, chain, otherChain), "did not pass: 3")
-	closedFor(t, decide(t, tolerating("2"), retry, otherChain), "no attempt chain that was given contains it")
+	closedFor(t, decide(t, tolerating("2"), retry, chain, otherChain), "did not pass (3,")
+	closedFor(t, decide(t, tolerating("2"), retry, otherChain), "no attempt chain given with --attempts contains it")
 	closedFor(t, decide(t, tolerating("2"), retry, filepath.Join(retry[0], "inputs", "attempts.jsonl")), "lacks the run's end record")
 }

@@ -73,6 +73,6 @@ func (g *gate) checkLimits(run evidence.Run) {
 		g.refuseRun(run, "its node count is %d, and the policy requires %d", len(nodes), *limits.MinNodes)
 	}
 	if threshold := preflight.Size(run.MinScratch); threshold < g.policy.minScratch {
-		g.refuseRun(run, "its scratch threshold was %s (%d bytes), and the policy requires %s", threshold, run.MinScratch, limits.MinScratch)
+		g.refuseRun(run, "its --min-scratch was %s (%d bytes), and the policy requires %s", threshold, run.MinScratch, limits.MinScratch)
 	}
 }

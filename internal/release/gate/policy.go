@@ -214,7 +214,7 @@ var platformForm = regexp.MustCompile(`^linux/[a-z0-9]+$`)
 func (p *Policy) parseLimits() error {
 	var errs []error
 	refuse := func(name string, value any, mend string) {
-		errs = append(errs, fmt.Errorf("limits.%s: %v does not fit; %s", name, value, mend))
+		errs = append(errs, fmt.Errorf("limits.%s: %v is not valid; %s", name, value, mend))
 	}
 	l := p.Limits
 	if l.MaxAge != "" {

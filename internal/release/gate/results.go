@@ -57,7 +57,7 @@ func (g *gate) checkResults() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.policy.required(builtin(g.Suite, evidence.Run{})))) {
 		if !seen[name] {
-			g.refuse("the required scenario %s is in no intact run", name)
+			g.refuse("the required scenario %s is missing from the runs with intact evidence", name)
 		}
 	}
 	if len(g.runs) > 0 && !ran {

@@ -42,7 +42,7 @@ func (g *gate) checkShards() {
 		for index := 1; index <= run.Shard.Count && missing < mostMissing; index++ {
 			if parts[index] == "" {
 				missing++
-				g.refuse("the shard %d/%d that goes with run %s is in no intact run; all shards need the same arguments", index, run.Shard.Count, run.ID)
+				g.refuse("the shard %d/%d that goes with run %s is missing or damaged; run all shards with the same arguments", index, run.Shard.Count, run.ID)
 			}
 		}
 	}

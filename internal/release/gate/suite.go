@@ -10,7 +10,7 @@ import (
 
 // checkSuite settles the suite that is required, and holds each run to it.
 func (g *gate) checkSuite() {
-	source := "another run is of"
+	source := "another run used"
 	for _, v := range g.runs {
 		if suite := v.Run.SuiteNumber(); knownSuite(suite) {
 			g.Suite = max(g.Suite, suite)
@@ -24,9 +24,9 @@ func (g *gate) checkSuite() {
 	for _, v := range g.runs {
 		switch suite := v.Run.SuiteNumber(); {
 		case !knownSuite(suite):
-			g.refuseRun(v.Run, "it is of suite %d, and this assay knows the checks of the suites 1 to %d; gate it with the assay that made it", suite, scenarios.NewestSuite)
+			g.refuseRun(v.Run, "it used suite %d, but this version of Assay knows only suites 1 to %d; use the version that made the run", suite, scenarios.NewestSuite)
 		case suite < g.Suite:
-			g.refuseRun(v.Run, "it is of suite %d, and %s suite %d; run it again with --suite %[3]d", suite, source, g.Suite)
+			g.refuseRun(v.Run, "it used suite %d, but %s suite %d; run it again with --suite %[3]d", suite, source, g.Suite)
 		}
 	}
 	if note := catalog.SuiteNote(g.Suite); note != "" {
@@ -49,7 +49,7 @@ func (g *gate) checkSizes(run evidence.Run) {
 		g.refuseRun(run, "%v", err)
 	} else if usual := scenarios.DefaultSizes(); g.policy.Pins.Sizes == nil && g.policy.requires("scaling") && !slices.Equal(sizesOf(run), usual) {
 		// A policy that is older than --sizes must not come to accept less.
-		g.refuseRun(run, "its sizes are %s, and not %s; a policy can accept them with pins.sizes", catalog.FormatSizes(run.Sizes), catalog.FormatSizes(usual))
+		g.refuseRun(run, "its scaling sizes are %s instead of %s; a policy can accept them with pins.sizes", catalog.FormatSizes(run.Sizes), catalog.FormatSizes(usual))
 	}
 	if note := catalog.SizesNote(run.Sizes); note != "" && !slices.Contains(g.Notes, note) {
 		g.note("%s", note)

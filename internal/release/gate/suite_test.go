@@ -32,8 +32,8 @@ func TestSuites(t *testing.T) {
 	}{
 		"the run's, 1":            {"", []string{first}, 1, nil},
 		"the run's, 2":            {"", []string{second}, 2, nil},
-		"the highest of the runs": {"", []string{first, second}, 2, []string{"it is of suite 1, and another run is of suite 2"}},
-		"older than the policy's": {"suite: 2", []string{first}, 2, []string{"it is of suite 1, and the policy requires suite 2"}},
+		"the highest of the runs": {"", []string{first, second}, 2, []string{"it used suite 1, but another run used suite 2"}},
+		"older than the policy's": {"suite: 2", []string{first}, 2, []string{"it used suite 1, but the policy requires suite 2"}},
 		"a new check is missing":  {"", []string{lacking}, 2, []string{added + " is missing"}},
 		"a new check is skipped":  {"", []string{skipped}, 2, []string{added + " in chaos was skipped"}},
 
@@ -43,9 +43,9 @@ func TestSuites(t *testing.T) {
 		"older policy, its own skipped":   {"suite: 1", []string{chaos(2, et.Judged(healthy, evidence.Skipped))}, 1, []string{"not waived"}},
 		"older policy, asks for it":       {"suite: 1\nchecks: [{scenario: chaos, check: " + added + "}]", []string{skipped}, 1, []string{"not waived"}},
 		"older run that has the new id":   {"", []string{claimed}, 1, []string{"not waived"}},
-		"unknown to this assay":           {"", []string{chaos(scenarios.NewestSuite+1, nil)}, 2, []string{"gate it with the assay that made it"}},
-		"unknown, under an older policy":  {"suite: 1", []string{chaos(scenarios.NewestSuite+1, nil)}, 1, []string{"gate it with the assay that made it"}},
-		"a number that no suite can have": {"", []string{chaos(-1, nil)}, 2, []string{"it is of suite -1"}},
+		"unknown to this assay":           {"", []string{chaos(scenarios.NewestSuite+1, nil)}, 2, []string{"use the version that made the run"}},
+		"unknown, under an older policy":  {"suite: 1", []string{chaos(scenarios.NewestSuite+1, nil)}, 1, []string{"use the version that made the run"}},
+		"a number that no suite can have": {"", []string{chaos(-1, nil)}, 2, []string{"it used suite -1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := decide(t, "scenarios: [chaos]\n"+tc.policy, tc.runs)
@@ -69,7 +69,7 @@ func TestSizes(t *testing.T) {
 
 	closedFor(t, decide(t, onlyScaling+"pins: {sizes: [3, 5, 7, 3]}", short), "the list of sizes is 3,5,3, and the policy pins 3,5,7,3")
 	closedFor(t, decide(t, shortened+"checks: [{scenario: scaling, check: scale.7-3}]", short), "scale.7-3 is missing")
-	closedFor(t, decide(t, onlyScaling, short), "its sizes are 3,5,3, and not 3,5,7,3")
+	closedFor(t, decide(t, onlyScaling, short), "its scaling sizes are 3,5,3 instead of 3,5,7,3")
 	assert.Contains(t, decide(t, onlyScaling, slices.Concat(usual, short)).Text(), "they differ in the sizes")
 	closedFor(t, decide(t, onlyScaling, []string{sized(3)}), "must both grow and shrink")
 	cut := et.Seal(t, et.Run{Edit: func(r *evidence.Run) { r.Sizes = []int{3, 5, 3} }, EditScenario: func(s *evidence.Scenario) {
@@ -88,7 +88,7 @@ func TestShardsOfDifferentSuitesOrSizesDoNotJoin(t *testing.T) {
 	with := func(second string) Decision { return decide(t, onlyScaling+"suite: 1", []string{first, second}) }
 	closedFor(t, with(shard(2, "chaos", 1)))
 	closedFor(t, with(shard(2, "chaos", 2)), "the shard 2/2 that goes with", "the shard 1/2 that goes with")
-	closedFor(t, with(shard(2, "chaos", 1, 3, 4, 3)), "its sizes are 3,4,3", "differ in the sizes", "the shard 2/2 that goes with", "the shard 1/2 that goes with")
+	closedFor(t, with(shard(2, "chaos", 1, 3, 4, 3)), "its scaling sizes are 3,4,3", "differ in the sizes", "the shard 2/2 that goes with", "the shard 1/2 that goes with")
 }
 
 func TestDeclarations(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 // Declared words a declaration as one line, which still needs escaping.
 func Declared(d evidence.Declaration) string {
-	return fmt.Sprintf("Declared %s, which changes %s: %s Reason: %s", d.Name, strings.Join(d.Checks, ", "), d.Means, strings.TrimSpace(d.Reason))
+	return fmt.Sprintf("The profile declares %s, which changes %s: %s Reason: %s", d.Name, strings.Join(d.Checks, ", "), d.Means, strings.TrimSpace(d.Reason))
 }
 
 // caveats says, a line each, where a run asks less than the newest suite does by default, or something else.

@@ -58,7 +58,7 @@ func checksWith(verdict evidence.Verdict, scenarios []evidence.Scenario) (findin
 func unreached(scenarios []evidence.Scenario) (lines []string) {
 	for _, s := range scenarios {
 		if ids := outcomeOf(s).unreached; len(ids) > 0 {
-			lines = append(lines, fmt.Sprintf("Not reached in %s, and so inconclusive: %s.", s.Scenario, strings.Join(ids, ", ")))
+			lines = append(lines, fmt.Sprintf("The scenario %s ended before these checks, so they are inconclusive: %s.", s.Scenario, strings.Join(ids, ", ")))
 		}
 	}
 	return lines

@@ -46,7 +46,7 @@ FAIL after 50 s; evidence: out
 	reports := render(t, run, results)
 	for name, end := range map[string]string{evidence.ReportMarkdown: "## Problems", evidence.ReportHTML: "<h2>Problems"} {
 		findings, rest, _ := strings.Cut(reports[name], end)
-		assert.Contains(t, findings, "Not reached in early, and so inconclusive: a.second, a.third.", name)
+		assert.Contains(t, findings, "The scenario early ended before these checks, so they are inconclusive: a.second, a.third.", name)
 		assert.Equal(t, 1, strings.Count(findings, "a.second"), name)
 		assert.Contains(t, rest, "Every check of unfit was skipped: no backup", name)
 		assert.NotContains(t, rest, "b.one in unfit", name)
@@ -63,7 +63,7 @@ func TestARunSaysHowItDiffersFromTheDefault(t *testing.T) {
 	for i, text := range texts() {
 		assert.Regexp(t, `Suite 1 is not the newest, .* does not test .*chaos.volumes-released in chaos`, text)
 		assert.Contains(t, text, "The sizes of scaling are 3,5,3, and not the default 3,5,7,3.")
-		assert.Contains(t, text, "Declared tls-optional, which changes tls.plaintext-refused: Plain text is served. Reason: the manual")
+		assert.Contains(t, text, "The profile declares tls-optional, which changes tls.plaintext-refused: Plain text is served. Reason: the manual")
 		if i < 2 {
 			assert.Regexp(t, `Variable tag.*v2`, text)
 		}

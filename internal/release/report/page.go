@@ -105,7 +105,7 @@ func tally[T any](items []T, verdictOf func(T) evidence.Verdict) string {
 func notEstablished(run evidence.Run, scenarios []evidence.Scenario) []string {
 	var open []string
 	for _, name := range run.NotRun {
-		open = append(open, fmt.Sprintf("Scenario %s was planned and left no evidence.", name))
+		open = append(open, fmt.Sprintf("Scenario %s was planned, but left no evidence.", name))
 	}
 	for _, f := range checksWith(evidence.Inconclusive, scenarios) {
 		open = append(open, fmt.Sprintf("%s in %s was inconclusive.", f.ID, f.Scenario))
@@ -123,10 +123,10 @@ func notEstablished(run evidence.Run, scenarios []evidence.Scenario) []string {
 		open = append(open, "Not tested: "+untested)
 	}
 	if run.Provenance == nil {
-		open = append(open, "The source from which the operator image was built: the run was given no provenance record.")
+		open = append(open, "The source of the operator image is unknown, because the run was given no provenance record.")
 	}
 	if run.Signer == "" {
-		open = append(open, "Who made this evidence: it is not signed, and its hashes show damage, not forgery.")
+		open = append(open, "The evidence is not signed, so its author is unknown. Its checksums detect damage, but not forgery.")
 	}
 	return open
 }

@@ -40,7 +40,7 @@ func TestReportsShowTheRecordings(t *testing.T) {
 		"| pause on db-0 | 7 | 0 | 5 ms | 4.0 s | 4.0 s |", "| No fault | 19 | 0 | 5 ms | 5 ms |")
 	html := sealedReport(t, dir, evidence.ReportHTML)
 	inOrder(t, html, "<h1>Failed</h1>", "The stale read and what it caused", "served the old db", "the operator deleted",
-		"Write latency through the faults of chaos", `y1="27.96%"`, "4.0 s", "<b>Primary:</b> db-0", "<b>Primary:</b> db-1")
+		"Write latency during the faults of chaos", `y1="27.96%"`, "4.0 s", "<b>Primary:</b> db-0", "<b>Primary:</b> db-1")
 	assert.NotContains(t, html, "ZgotmplZ")
 
 	v, err := evidence.Verify(dir)

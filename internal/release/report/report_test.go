@@ -130,7 +130,7 @@ func TestHTMLLeadsWithTheVerdictAndFailures(t *testing.T) {
 	rest := html
 	for _, want := range []string{
 		"<h1>Failed</h1>", "history.no-lost-write", "all 812 acknowledged writes", "2 are missing:\nkey 17", "fault.took-effect",
-		"chaos: interrupted", "had not ended", "pause on db-0", "min(25.00%,100% - 3px);width:25.00%", "db-0 stopped answering",
+		"chaos: interrupted", "unfinished", "pause on db-0", "min(25.00%,100% - 3px);width:25.00%", "db-0 stopped answering",
 		"no end", "12.35 s", "backup.restores in chaos was skipped", "Not tested: separate hosts", `href="./cluster/operator%20log.txt"`,
 	} {
 		var found bool

@@ -35,7 +35,7 @@ func withoutStop(text string, run evidence.Run) string {
 	for line := range strings.SplitSeq(strings.Join(run.Problems, "\n"), "\n") {
 		// A reason of a word or two may stand in other texts by chance.
 		if why, ok := strings.CutPrefix(line, "stopped: "); ok && strings.Count(why, " ") > 1 {
-			text = strings.ReplaceAll(text, Terminal(why), "(see the end)")
+			text = strings.ReplaceAll(text, Terminal(why), "(the run was stopped; see below)")
 		}
 	}
 	return text

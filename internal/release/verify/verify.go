@@ -32,7 +32,7 @@ type Disagreement struct {
 }
 
 func (d Disagreement) String() string {
-	return fmt.Sprintf("%s is recorded as %s, but judging %s of %s again gives %s: %s",
+	return fmt.Sprintf("%s is recorded as %s, but checking %s of the scenario %s again gives %s: %s",
 		d.Check, cmp.Or(d.Recorded, "never made"), d.Recording, d.Scenario, d.Now, d.Observed)
 }
 
@@ -68,7 +68,7 @@ func Run(path string, trusted ...evidence.PublicKey) (Result, error) {
 
 // Versions says whose checkers disagree.
 func (r Result) Versions() string {
-	return fmt.Sprintf("the run was judged by checkers %s, and this assay has %s", cmp.Or(r.Run.Harness.Checkers, "of no recorded version"), check.Version())
+	return fmt.Sprintf("the run was judged by checker version %s, and this Assay has version %s", cmp.Or(r.Run.Harness.Checkers, "unknown"), check.Version())
 }
 
 func (r *Result) rejudge(rec recording, s saved) {

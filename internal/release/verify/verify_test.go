@@ -33,7 +33,7 @@ func TestVerdictsAreHeldToTheirRecordings(t *testing.T) {
 		"a doubt about a pass":           {run: et.Run{EditScenario: et.Judged(check.LinearizableID, evidence.Inconclusive)}},
 		"a failure after trouble":        {run: excused},
 		"a failure that was not saved":   {run: et.Run{Scenarios: cluster, EditScenario: et.Judged(underRenewal, evidence.Fail)}},
-		"lost write passed":              {lostAs(evidence.Pass), "recorded as pass, but judging history.jsonl of scaling again gives fail"},
+		"lost write passed":              {lostAs(evidence.Pass), "recorded as pass, but checking history.jsonl of the scenario scaling again gives fail"},
 		"lost write called inconclusive": {lostAs(evidence.Inconclusive), "recorded as inconclusive, but"},
 		"lost write called skipped":      {lostAs(evidence.Skipped), "recorded as skipped, but"},
 		"failure made up":                {et.Run{EditScenario: et.Judged(check.NoLostWritesID, evidence.Fail)}, "recorded as fail, but"},

@@ -48,7 +48,7 @@ func (h Host) Judge(minScratch int64, nodes int) []evidence.Reading {
 		h.judgePlatform(),
 		atLeast("scratch", minScratch, h.Free, h.FreeErr, "free in "+h.Scratch),
 		h.JudgeMemory(nodes),
-		Reading("privileges", "root with the capabilities to make namespaces, mounts and networks", "present", h.Privileges),
+		Reading("privileges", "root with the capabilities to create namespaces, mounts and networks", "present", h.Privileges),
 	}
 }
 
@@ -82,17 +82,17 @@ func Reading(name, required, observed string, err error) evidence.Reading {
 	return evidence.Reading{Name: name, Required: required, Observed: observed, OK: err == nil}
 }
 
-var mends = map[string]string{
+var remedies = map[string]string{
 	"scratch":    "free some space, give another folder with --scratch, or lower --min-scratch",
-	"privileges": "run it with sudo, or in a privileged container",
+	"privileges": "run Assay with sudo, or in a privileged container",
 	"log-space":  "free some space, or give another folder with --scratch",
-	"engine":     "start one, or use the lab, which needs none",
-	"kept-try":   "remove it with 'assay subject try --remove', or use another lab",
-	"lab-nodes":  "end it, and start a larger one with 'assay lab up --nodes'",
-	"node-space": "free some space or lower --min-scratch; with 0, nothing is read",
-	"crds":       "Assay never changes a CRD that is there, so upgrade it yourself or use another cluster",
-	"operators":  "stop that operator or confine it to its namespaces, or use another cluster",
-	"decoy":      "stop any other operator of this kind or confine it to its namespaces, or use another cluster",
+	"engine":     "start a container engine, or use the lab, which needs none",
+	"kept-try":   "remove that instance with 'assay subject try --remove', or use another lab",
+	"lab-nodes":  "stop that lab, and start a larger one with 'assay lab up --nodes'",
+	"node-space": "free some space or lower --min-scratch; 0 skips this check",
+	"crds":       "Assay never changes an existing CRD, so upgrade it yourself or use another cluster",
+	"operators":  "stop that operator or restrict it to its own namespaces, or use another cluster",
+	"decoy":      "stop any other operator of this kind or restrict it to its own namespaces, or use another cluster",
 	"images":     "give --registry with a repository from which the nodes can pull without a pull secret",
 }
 
@@ -104,13 +104,13 @@ func Refusal(readings []evidence.Reading) error {
 			continue
 		}
 		cause := fmt.Sprintf("%s: needs %s; found: %s", r.Name, r.Required, r.Observed)
-		if mend := mends[r.Name]; mend != "" {
-			cause += "; " + mend
+		if remedy := remedies[r.Name]; remedy != "" {
+			cause += "; " + remedy
 		}
 		causes = append(causes, cause)
 	}
 	if len(causes) == 0 {
 		return nil
 	}
-	return errors.New("preflight refused:\n  " + strings.Join(causes, "\n  "))
+	return errors.New("preflight refused to start the run:\n  " + strings.Join(causes, "\n  "))
 }

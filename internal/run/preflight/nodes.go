@@ -28,13 +28,13 @@ func Nodes(nodes []corev1.Node, least int) evidence.Reading {
 		}
 	}
 	if len(nodes) < least {
-		causes = append(causes, fmt.Sprintf("only %d of them", len(nodes)))
+		causes = append(causes, fmt.Sprintf("too few nodes (%d)", len(nodes)))
 	}
 	var err error
 	if len(causes) > 0 {
 		err = errors.New(strings.Join(causes, "; "))
 	}
-	return Reading("nodes", fmt.Sprintf("at least %d Ready amd64 nodes without pressure", least), strings.Join(names, ", "), err)
+	return Reading("nodes", fmt.Sprintf("at least %d Ready amd64 nodes without disk, memory or PID pressure", least), strings.Join(names, ", "), err)
 }
 
 // NodePlatform returns nil for a node that can run the images.

@@ -91,5 +91,5 @@ func TestMoreNodesNeedMore(t *testing.T) {
 		NodeInfo: corev1.NodeSystemInfo{Architecture: "amd64"}, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 	}}}
 	require.True(t, Nodes(one, 1).OK)
-	require.Contains(t, Refusal([]evidence.Reading{Nodes(one, 7)}).Error(), "needs at least 7 Ready amd64 nodes without pressure; found: only 1 of them")
+	require.Contains(t, Refusal([]evidence.Reading{Nodes(one, 7)}).Error(), "needs at least 7 Ready amd64 nodes without disk, memory or PID pressure; found: too few nodes (1)")
 }

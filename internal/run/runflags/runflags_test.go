@@ -63,8 +63,8 @@ func TestAProgramsScenariosDecideItsSuite(t *testing.T) {
 		"its own sizes":    {list: sized, suite: 2, sizes: []int{3, 4, 3}},
 		"sizes by flag":    {list: scenarios.Builtin(), flags: []string{"--sizes=5,3,5"}, suite: 1, sizes: []int{5, 3, 5}},
 
-		"a mix":           {list: append(scenarios.Builtin()[:1], catalog.Newest()[1]), refusal: "the scenario cluster is of suite 2, and the scenario standalone of suite 1"},
-		"another suite":   {list: scenarios.Builtin(), flags: []string{"--suite=2"}, refusal: "is of suite 1, and --suite of suite 2"},
+		"a mix":           {list: append(scenarios.Builtin()[:1], catalog.Newest()[1]), refusal: "the scenario cluster is from suite 2, but the scenario standalone asks for suite 1"},
+		"another suite":   {list: scenarios.Builtin(), flags: []string{"--suite=2"}, refusal: "is from suite 1, but --suite asks for suite 2"},
 		"no such suite":   {list: []scenarios.Scenario{{Name: "own", Suite: 99}}, refusal: "there is no suite 99"},
 		"other sizes":     {list: sized, flags: []string{"--sizes=3,5,3"}, refusal: "was given the sizes 3,4,3"},
 		"not our scaling": {list: foreign, flags: []string{"--sizes=3,5,3"}, refusal: "cannot take the sizes 3,5,3"},
