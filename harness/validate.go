@@ -29,7 +29,7 @@ func validate(list []scenarios.Scenario) error {
 			refuse("the evidence has a folder of that name; choose another")
 		case slices.ContainsFunc(list[:i], named):
 			refuse("it is given twice")
-		case posesAsBuiltin(s):
+		case shadowsBuiltin(s):
 			refuse("a built-in scenario with other checks has that name; choose another")
 		}
 		if s.Run == nil {
@@ -50,9 +50,9 @@ func validate(list []scenarios.Scenario) error {
 	return errors.Join(errs...)
 }
 
-// posesAsBuiltin says that s has the name of a built-in scenario, and the checks of none of its forms.
+// shadowsBuiltin says that s has the name of a built-in scenario, and the checks of none of its forms.
 // A scenario that a later suite adds does not take its name from a program's own, unless that names a suite.
-func posesAsBuiltin(s scenarios.Scenario) bool {
+func shadowsBuiltin(s scenarios.Scenario) bool {
 	for number := 1; number <= scenarios.NewestSuite; number++ {
 		forms, _ := scenarios.Suite(number)
 		if sized, err := scenarios.WithSizes(forms, catalog.SizesOf([]scenarios.Scenario{s})); err == nil {

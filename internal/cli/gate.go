@@ -27,7 +27,7 @@ Exits 0 if the image may be released (the gate is open). Otherwise it lists ever
 	flags := cmd.Flags()
 	policy := flags.String("policy", "", "the policy file (default: require every built-in scenario, and check no signature)")
 	source := flags.String("image", "", "the image to release: a registry reference, OCI layout, archive or manifest digest")
-	flags.StringArrayVar(&request.Attempts, "attempts", nil, "the attempts.jsonl in the runs' --out folder, to count failed attempts (repeatable)")
+	addAttemptsFlag(cmd, &request)
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, runs []string) (err error) {
 		if *source == "" {
@@ -53,6 +53,10 @@ Exits 0 if the image may be released (the gate is open). Otherwise it lists ever
 		return exit(exitRejected, nil)
 	}
 	return cmd
+}
+
+func addAttemptsFlag(cmd *cobra.Command, r *gate.Request) {
+	cmd.Flags().StringArrayVar(&r.Attempts, "attempts", nil, "the attempts.jsonl in the runs' --out folder, to count failed attempts (repeatable)")
 }
 
 var bareDigest = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)

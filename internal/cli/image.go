@@ -16,20 +16,6 @@ import (
 	"github.com/assay/assay/internal/release/report"
 )
 
-func newImageCommand(s Streams) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "image",
-		Short: "Verify an image, or publish one that passes the gate",
-		// Without this, a mistyped subcommand would print the help and exit 0.
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return exit(exitUsage, errors.New("give a command: verify or publish"))
-		},
-	}
-	cmd.AddCommand(newImageVerifyCommand(s), newPublishCommand(s))
-	return cmd
-}
-
 type imageVerifyFlags struct {
 	base, replaced, sha256, key, provenance string
 }

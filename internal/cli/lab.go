@@ -13,16 +13,17 @@ import (
 )
 
 func newLabCommand(s Streams) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "lab",
-		Short: "Start and stop a lab, Assay's local Kubernetes cluster",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return exit(exitUsage, errors.New("give a command: up, kubeconfig or down"))
-		},
+	name := new(string)
+	cmd := group("lab", "Start and stop a lab, Assay's local Kubernetes cluster", newLabUpCommand(s, name), newLabKubeconfigCommand(s, name), newLabDownCommand(s, name))
+	cmd.PersistentFlags().StringVar(name, "name", "default", "the lab's name")
+	for _, member := range cmd.Commands() {
+		member.PreRunE = func(*cobra.Command, []string) error {
+			if err := lab.CheckName(*name); err != nil {
+				return exit(exitUsage, err)
+			}
+			return nil
+		}
 	}
-	name := cmd.PersistentFlags().String("name", "default", "the lab's name")
-	cmd.AddCommand(newLabUpCommand(s, name), newLabKubeconfigCommand(s, name), newLabDownCommand(s, name))
 	return cmd
 }
 
@@ -37,9 +38,6 @@ func newLabUpCommand(s Streams, name *string) *cobra.Command {
   kubectl --kubeconfig kubeconfig get nodes`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := lab.CheckName(*name); err != nil {
-				return exit(exitUsage, err)
-			}
 			if err := run.CheckNodes("--nodes", options.Nodes); err != nil {
 				return exit(exitUsage, err)
 			}
@@ -80,9 +78,6 @@ func newLabKubeconfigCommand(s Streams, name *string) *cobra.Command {
 		Short: "Print the kubeconfig of a running lab",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			if err := lab.CheckName(*name); err != nil {
-				return exit(exitUsage, err)
-			}
 			l, err := lab.Open(*name)
 			if err != nil {
 				return err
@@ -100,9 +95,6 @@ func newLabDownCommand(s Streams, name *string) *cobra.Command {
 		Short: "Stop a lab and remove everything that it created",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := lab.CheckName(*name); err != nil {
-				return exit(exitUsage, err)
-			}
 			err := lab.Down(cmd.Context(), *name)
 			if errors.Is(err, lab.ErrNotRunning) {
 				_, _ = fmt.Fprintf(s.Err, "no lab named %s is running\n", *name)

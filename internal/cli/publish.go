@@ -44,7 +44,7 @@ image, or the download differs from the upload.`,
 	flags.StringVar(&f.source, "image", "", "the image that the runs tested: a registry reference, OCI layout or archive")
 	flags.StringVar(&f.to, "to", "", "the registry, repository and tag to publish as")
 	flags.StringVar(&f.policy, "policy", "", "the gate's policy, which must name a trusted key")
-	flags.StringArrayVar(&f.request.Attempts, "attempts", nil, "the attempts.jsonl in the runs' --out folder, to count failed attempts (repeatable)")
+	addAttemptsFlag(cmd, &f.request)
 	flags.BoolVar(&f.release.Anonymous, "anonymous", false, "download without credentials, to check that the image is public")
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, runs []string) error {

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/release/report"
@@ -36,10 +37,24 @@ func commands(s Streams) []*cobra.Command {
 		newOrphansCommand(s),
 		newGateCommand(s),
 		newPatchCommand(s),
-		newImageCommand(s),
-		newSubjectCommand(s),
+		group("image", "Verify an image, or publish one that passes the gate", newImageVerifyCommand(s), newPublishCommand(s)),
+		group("subject", "Write, check or try the profile of an operator", newSubjectInitCommand(s), newSubjectCheckCommand(s), newSubjectTryCommand(s)),
 		newVersionCommand(s),
 	}
+}
+
+// group returns a command that only holds others.
+func group(name, short string, members ...*cobra.Command) *cobra.Command {
+	var names []string
+	for _, member := range members {
+		names = append(names, member.Name())
+	}
+	// Without Args and RunE, a mistyped subcommand would print the help and exit 0.
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+		return exit(exitUsage, errors.New("give a command: "+english.WordSeries(names, "or")))
+	}}
+	cmd.AddCommand(members...)
+	return cmd
 }
 
 // Run executes one command line and returns its exit code.

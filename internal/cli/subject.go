@@ -13,19 +13,6 @@ import (
 // errNoProfile keeps an unset shell variable from meaning the built-in profile.
 var errNoProfile = exit(exitUsage, errors.New("the profile's name is empty"))
 
-func newSubjectCommand(s Streams) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "subject",
-		Short: "Write, check or try the profile of an operator",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return exit(exitUsage, errors.New("give a command: init, check or try"))
-		},
-	}
-	cmd.AddCommand(newSubjectInitCommand(s), newSubjectCheckCommand(s), newSubjectTryCommand(s))
-	return cmd
-}
-
 func newSubjectCheckCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check PROFILE",

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios"
@@ -26,11 +27,11 @@ type support struct {
 	Operations     []string          `json:"operations"`
 	Scenarios      []scenarioSupport `json:"scenarios"`
 	Suite          int               `json:"suite"`
-	Declarations   []declaredPromise `json:"declarations"`
+	Declarations   []declared        `json:"declarations"`
 	Warnings       []subject.Warning `json:"warnings"`
 }
 
-type declaredPromise struct {
+type declared struct {
 	Name   string `json:"name"`
 	Means  string `json:"means"`
 	Reason string `json:"reason"`
@@ -43,19 +44,18 @@ type scenarioSupport struct {
 }
 
 func supportOf(path string, s *subject.Subject) (support, error) {
-	suite := cmp.Or(s.Suite, 1)
-	list, err := scenariosOf(s, suite)
+	list, err := run.ScenariosOf(s)
 	if err != nil {
 		return support{}, fmt.Errorf("%s: %w", path, err)
 	}
 	result := support{
 		Profile: path, Name: s.Name, StandIns: s.StandIns, SideBySide: s.Install.SideBySide(), DeletesVolumes: s.DeletesVolumes(),
 		Operations: append([]string{}, slices.Sorted(maps.Keys(s.Operations))...),
-		Suite:      suite, Declarations: []declaredPromise{}, Warnings: s.Warnings(),
+		Suite:      cmp.Or(s.Suite, 1), Declarations: []declared{}, Warnings: s.Warnings(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Declares)) {
 		d, _ := declaration.Named(name) // loading refuses any other
-		result.Declarations = append(result.Declarations, declaredPromise{name, d.Means, s.Declares[name]})
+		result.Declarations = append(result.Declarations, declared{name, d.Means, s.Declares[name]})
 	}
 	for _, sc := range list {
 		entry := scenarioSupport{Name: sc.Name, Supported: true}
@@ -65,23 +65,6 @@ func supportOf(path string, s *subject.Subject) (support, error) {
 		result.Scenarios = append(result.Scenarios, entry)
 	}
 	return result, nil
-}
-
-// scenariosOf returns the scenarios of a suite, as a run with the profile would have them.
-func scenariosOf(s *subject.Subject, suite int) ([]scenarios.Scenario, error) {
-	list, err := scenarios.Suite(suite)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%s: %w", s.Describe("suite"), err)
-	case s.Nodes < 0:
-		return nil, fmt.Errorf("%s: %d is not a valid number of nodes; give 1 or more", s.Describe("nodes"), s.Nodes)
-	case len(s.Sizes) == 0:
-		return list, nil
-	}
-	if list, err = scenarios.WithSizes(list, s.Sizes); err != nil {
-		return nil, fmt.Errorf("%s: %w", s.Describe("sizes"), err)
-	}
-	return list, nil
 }
 
 func (r support) warningCount() string { return english.Plural(len(r.Warnings), "warning", "") }

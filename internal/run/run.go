@@ -110,9 +110,6 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 }
 
 func runAndSeal(ctx context.Context, o Options) (*Result, error) {
-	if err := o.validate(); err != nil {
-		return nil, InputError{err}
-	}
 	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the run reached its --timeout of %s", o.Timeout))
 	defer cancel()
 	r := &runner{Options: o, record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed, MinScratch: o.MinScratch}}

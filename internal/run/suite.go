@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/host/strictyaml"
+	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -100,6 +101,23 @@ func (r *Request) setScenarios(o *Options, list []scenarios.Scenario) (err error
 	o.Shard = r.Shard.Record(names)
 	o.Scenarios, err = r.Shard.of(list)
 	return err
+}
+
+// ScenariosOf returns the scenarios that a run with the profile would have. Its errors name the place in the profile.
+func ScenariosOf(s *subject.Subject) ([]scenarios.Scenario, error) {
+	list, err := scenarios.Suite(cmp.Or(s.Suite, 1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", s.Describe("suite"), err)
+	case s.Nodes < 0:
+		return nil, fmt.Errorf("%s: %d is not a valid number of nodes; give 1 or more", s.Describe("nodes"), s.Nodes)
+	case len(s.Sizes) == 0:
+		return list, nil
+	}
+	if list, err = scenarios.WithSizes(list, s.Sizes); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.Describe("sizes"), err)
+	}
+	return list, nil
 }
 
 // ScenarioNames returns the built-in scenarios of all suites.

@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"k8s.io/client-go/rest"
@@ -35,16 +34,6 @@ type Target struct {
 
 // OnLab says whether the target is the lab.
 func (t Target) OnLab() bool { return t.Cluster == "" || t.Cluster == Lab }
-
-func (t Target) validate() error {
-	switch {
-	case t.Cluster == Attach && t.Config == nil:
-		return errors.New("no cluster was given to attach to")
-	case t.Cluster == Attach, t.Cluster == Kind, t.OnLab():
-		return nil
-	}
-	return fmt.Errorf("%q is not a kind of cluster; use %s, %s or %s", t.Cluster, Lab, Kind, Attach)
-}
 
 // Preflight returns the readings that need nothing to be started or changed.
 func Preflight(ctx context.Context, o Options) []evidence.Reading {

@@ -10,8 +10,8 @@ import (
 
 // outcome is the checks of a scenario that did not pass, with those that would only repeat each other folded.
 type outcome struct {
-	// apart are those with something of their own to say: the failed, the inconclusive and then the skipped.
-	apart     []evidence.Check
+	// listed are those with something of their own to say: the failed, the inconclusive and then the skipped.
+	listed    []evidence.Check
 	unreached []string
 	// allSkipped is the reason, if it is the same for all of the scenario's own checks.
 	allSkipped string
@@ -30,7 +30,7 @@ func outcomeOf(s evidence.Scenario) (o outcome) {
 			case verdict == evidence.Inconclusive && c.Observed == evidence.NotReached:
 				o.unreached = append(o.unreached, c.ID)
 			default:
-				o.apart = append(o.apart, c)
+				o.listed = append(o.listed, c)
 			}
 		}
 	}
@@ -45,7 +45,7 @@ type finding struct {
 
 func checksWith(verdict evidence.Verdict, scenarios []evidence.Scenario) (findings []finding) {
 	for _, s := range scenarios {
-		for _, check := range outcomeOf(s).apart {
+		for _, check := range outcomeOf(s).listed {
 			if check.Verdict == verdict {
 				findings = append(findings, finding{s.Scenario, check})
 			}

@@ -18,9 +18,9 @@ const columns = 240
 type latency struct {
 	Rows []latencyRow
 	// The chart's parts are placed in percentages of its width and height.
-	Bars             []bar
-	Faults, Reigns   []band
-	Levels, Instants []tick
+	Bars              []bar
+	Faults, Primaries []band
+	Levels, Instants  []tick
 }
 
 // latencyRow covers one fault, up to the first confirmed write that began after it, or all other writes.
@@ -58,7 +58,7 @@ func newLatency(h check.History, lead time.Duration) *latency {
 
 func latencyRows(writes []check.Operation, faults []check.FaultWindow) []latencyRow {
 	var rows []latencyRow
-	calm := slices.Clone(writes)
+	faultFree := slices.Clone(writes)
 	for i, fault := range faults {
 		over := time.Duration(math.MaxInt64)
 		for _, op := range writes {
@@ -71,9 +71,9 @@ func latencyRows(writes []check.Operation, faults []check.FaultWindow) []latency
 		row := rowOf(i+1, fault.Kind+" on "+fault.Target, during)
 		row.Outage = brief(check.LongestWriteOutage(check.History{Operations: during}))
 		rows = append(rows, row)
-		calm = slices.DeleteFunc(calm, met)
+		faultFree = slices.DeleteFunc(faultFree, met)
 	}
-	return append(rows, rowOf(0, "No fault", calm))
+	return append(rows, rowOf(0, "No fault", faultFree))
 }
 
 func rowOf(number int, name string, writes []check.Operation) latencyRow {
@@ -101,7 +101,7 @@ func brief(d time.Duration) string {
 func percent(share float64) string { return fmt.Sprintf("%.2f", 100*min(max(share, 0), 1)) }
 
 // draw uses a logarithmic scale from 1 ms to 100 s, since an election takes a thousand times a write.
-func (l *latency) draw(writes []check.Operation, faults []check.FaultWindow, reigns []check.Reign, lead time.Duration) {
+func (l *latency) draw(writes []check.Operation, faults []check.FaultWindow, primaries []check.Reign, lead time.Duration) {
 	length := time.Millisecond
 	for _, op := range writes {
 		length = max(length, op.End)
@@ -128,8 +128,8 @@ func (l *latency) draw(writes []check.Operation, faults []check.FaultWindow, rei
 	for i, fault := range faults {
 		l.Faults = append(l.Faults, between(fmt.Sprint(i+1), fault.Start, fault.End))
 	}
-	for _, reign := range reigns {
-		l.Reigns = append(l.Reigns, between(memberName(reign.Member), reign.Start, reign.End))
+	for _, primary := range primaries {
+		l.Primaries = append(l.Primaries, between(memberName(primary.Member), primary.Start, primary.End))
 	}
 	for took := 10 * time.Millisecond; took <= 10*time.Second; took *= 10 {
 		l.Levels = append(l.Levels, tick{strings.Replace(brief(took), ".0", "", 1), y(took)})

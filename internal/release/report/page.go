@@ -20,7 +20,7 @@ type page struct {
 	Findings []finding
 	// Unreached has a line for each scenario that ended early, and Caveats one for each way in which the run is not the default.
 	Unreached, Caveats []string
-	Episodes           []episode
+	StaleReads         []staleRead
 	Doubts             []string
 	NotEstablished     []string
 	// Documents are the inputs and the scenarios' verdicts; Recordings are logs, traces and the like.
@@ -61,7 +61,7 @@ func newPage(run evidence.Run, scenarios []evidence.Scenario, files fs.FS) page 
 			Scenario: s, Name: s.Scenario, Tally: tallyChecks(s.Checks),
 			Timeline: scenarioTimeline(s, saved.history), Latency: newLatency(saved.history, saved.history.Started.Sub(s.Started)),
 		})
-		p.Episodes = append(p.Episodes, saved.episodes...)
+		p.StaleReads = append(p.StaleReads, saved.staleReads...)
 		for _, err := range saved.unreadable {
 			p.Doubts = append(p.Doubts, fmt.Sprintf("%s: this report leaves out a recording that it cannot read: %v", s.Scenario, err))
 		}

@@ -12,8 +12,8 @@ import (
 // mostMoments keeps an operator that deletes or writes without end from filling the page.
 const mostMoments = 24
 
-// episode is how one case of a stale view led to harm.
-type episode struct {
+// staleRead is how one case of a stale view led to harm.
+type staleRead struct {
 	Scenario, Case string
 	// Trace is the file whose lines the moments name.
 	Trace   string
@@ -23,8 +23,8 @@ type episode struct {
 
 // recorded is what the reports show of a scenario's recordings.
 type recorded struct {
-	history  check.History
-	episodes []episode
+	history    check.History
+	staleReads []staleRead
 	// unreadable are the errors from recordings that are there. They do not keep a report from being made.
 	unreadable []error
 }
@@ -45,7 +45,7 @@ func readRecordings(files fs.FS, s evidence.Scenario) recorded {
 	for _, c := range cases {
 		if moments := c.Episode(); len(moments) > 0 {
 			shown := min(len(moments), mostMoments)
-			r.episodes = append(r.episodes, episode{s.Scenario, c.Name, path.Join(s.Scenario, c.Name, check.TraceFile), moments[:shown], len(moments) - shown})
+			r.staleReads = append(r.staleReads, staleRead{s.Scenario, c.Name, path.Join(s.Scenario, c.Name, check.TraceFile), moments[:shown], len(moments) - shown})
 		}
 	}
 	return r

@@ -53,7 +53,7 @@ func summarize(text *strings.Builder, dir string, s evidence.Scenario) {
 		indent(text, "  problem: ", doubt)
 	}
 	o := outcomeOf(s)
-	for _, c := range o.apart {
+	for _, c := range o.listed {
 		fmt.Fprintf(text, "  %s %s\n", c.Verdict, Terminal(c.ID))
 		indent(text, "    expected: ", c.Expected)
 		indent(text, "    observed: ", c.Observed)

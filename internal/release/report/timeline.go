@@ -36,8 +36,8 @@ func runTimeline(run evidence.Run, scenarios []evidence.Scenario) timeline {
 
 func scenarioTimeline(s evidence.Scenario, h check.History) timeline {
 	spans := stepSpans(s.Steps)
-	for _, reign := range check.Primaries(h) {
-		spans = append(spans, span{Kind: "primary", Name: memberName(reign.Member), start: h.Started.Add(reign.Start), Seconds: (reign.End - reign.Start).Seconds()})
+	for _, primary := range check.Primaries(h) {
+		spans = append(spans, span{Kind: "primary", Name: memberName(primary.Member), start: h.Started.Add(primary.Start), Seconds: (primary.End - primary.Start).Seconds()})
 	}
 	for _, fault := range s.Faults {
 		name := fault.Kind + " on " + fault.Target
