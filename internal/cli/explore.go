@@ -11,11 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/explore"
+	"github.com/assay/assay/internal/explore/planfile"
 	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/subject/workload"
 )
 
 func newExploreCommand(s Streams) *cobra.Command {
@@ -57,7 +58,7 @@ func addExploreFlags(cmd *cobra.Command, s Streams) *runFlags {
 	return f
 }
 
-func selectWorkloads(all []plan.Workload, names []string) ([]plan.Workload, error) {
+func selectWorkloads(all []workload.Workload, names []string) ([]workload.Workload, error) {
 	var known []string
 	for _, w := range all {
 		known = append(known, w.Name)
@@ -70,7 +71,7 @@ func selectWorkloads(all []plan.Workload, names []string) ([]plan.Workload, erro
 			return nil, fmt.Errorf("there is no workload %q; did you mean %q? The workloads are %s", name, strictyaml.Nearest(name, known), strings.Join(known, ", "))
 		}
 	}
-	return slices.DeleteFunc(all, func(w plan.Workload) bool { return len(names) > 0 && !slices.Contains(names, w.Name) }), nil
+	return slices.DeleteFunc(all, func(w workload.Workload) bool { return len(names) > 0 && !slices.Contains(names, w.Name) }), nil
 }
 
 func newReplayCommand(s Streams) *cobra.Command {
@@ -90,11 +91,11 @@ func newReplayCommand(s Streams) *cobra.Command {
 		if f.Shard.Count > 1 {
 			return exit(exitUsage, fmt.Errorf("--shard %s: one plan cannot be split", &f.Shard))
 		}
-		p, err := plan.Read(args[0], o.Subject.OperationNames())
+		p, err := planfile.Read(args[0], o.Subject.OperationNames())
 		if err != nil {
 			return exit(exitUsage, err)
 		}
-		if err := o.Subject.TrySteps(p.Workload); err != nil {
+		if err := o.Subject.TrySteps(planfile.Workload(p)); err != nil {
 			return exit(exitUsage, fmt.Errorf("%s: %w", args[0], err))
 		}
 		return f.explore(cmd.Context(), o, explore.Options{Replay: &p})

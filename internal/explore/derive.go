@@ -9,6 +9,8 @@ import (
 	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/explore/planfile"
+	"github.com/assay/assay/internal/subject/workload"
 )
 
 // rank orders plans by the harm that they could show.
@@ -36,12 +38,12 @@ type deriver struct {
 	// crashes are the plans by what they crash in, so that each point is tried once.
 	crashes map[string]string
 
-	workload plan.Workload
+	workload workload.Workload
 	baseline oracle.Baseline
 }
 
-// derive returns the plans of the workloads that were learnt, destructive ones first.
-func derive(workloads []plan.Workload, baseline func(workload string) oracle.Baseline) []oracle.Attempt {
+// derive returns the plans of the workloads that have a baseline, destructive ones first.
+func derive(workloads []workload.Workload, baseline func(name string) oracle.Baseline) []oracle.Attempt {
 	d := &deriver{crashes: map[string]string{}}
 	for _, d.workload = range workloads {
 		if d.baseline = baseline(d.workload.Name); len(d.baseline) < 2 {
@@ -64,7 +66,7 @@ func derive(workloads []plan.Workload, baseline func(workload string) oracle.Bas
 
 // add leaves out the steps that come after the fault, and returns the plan's name.
 func (d *deriver) add(r rank, f plan.Fault, pruned string) string {
-	p := plan.Plan{Workload: plan.Workload{Name: fmt.Sprintf("%.40s-%s", d.workload.Name, f.Name()), Steps: d.workload.Steps[:max(f.Step, f.Until)]}, Fault: f}
+	p := planfile.New(workload.Workload{Name: fmt.Sprintf("%.40s-%s", d.workload.Name, f.Name()), Steps: d.workload.Steps[:max(f.Step, f.Until)]}, f)
 	if !slices.ContainsFunc(d.candidates, func(c candidate) bool { return c.Workload == d.workload.Name && c.Plan.Fault == f }) {
 		d.candidates = append(d.candidates, candidate{oracle.Attempt{Plan: p, Workload: d.workload.Name, Pruned: pruned, Destructive: r == repeatsLoss}, r})
 	}
@@ -75,9 +77,9 @@ func (d *deriver) always(holds func(*oracle.Trial) bool) bool {
 	return !slices.ContainsFunc(d.baseline, func(t *oracle.Trial) bool { return !holds(t) })
 }
 
-func (d *deriver) told(resource string, first, last int) bool {
+func (d *deriver) wasNotified(resource string, first, last int) bool {
 	return d.always(func(t *oracle.Trial) bool {
-		return told(t, resource, first, last, func(trace.Object) bool { return true })
+		return wasNotified(t, resource, first, last, func(trace.Object) bool { return true })
 	})
 }
 
@@ -112,7 +114,7 @@ func (d *deriver) staleViews(n int) {
 	d.add(repeatsLoss, view(plan.StaleRestart, target, plan.Requested), unless(acted, idle))
 	d.add(repeatsLoss, view(plan.StaleRestart, target, plan.Done), unless(acted, idle))
 	d.add(nearLoss, view(plan.StaleLag, target, plan.Requested), cmp.Or(unless(acted, idle),
-		unless(readsAfresh(d.baseline[0], target), "the operator learns of later steps only from the watch that would lag")))
+		unless(readsUncached(d.baseline[0], target), "the operator learns of later steps only from the watch that would lag")))
 
 	resources := slices.Clone(related)
 	for _, key := range lost {
@@ -122,7 +124,7 @@ func (d *deriver) staleViews(n int) {
 		if resource == "" || resource == target {
 			continue
 		}
-		pruned := cmp.Or(unless(d.told(resource, n+1, undone), "the operator's watches show no change of it that a stale view could hide"),
+		pruned := cmp.Or(unless(d.wasNotified(resource, n+1, undone), "the operator's watches show no change of it that a stale view could hide"),
 			unless(slices.Contains(related, resource), "the operator neither deleted nor shrank one, and no event of it led to that"))
 		d.add(nearLoss, view(plan.StaleRestart, resource, plan.Done), pruned)
 		d.add(nearLoss, view(plan.StaleLag, resource, plan.Done), pruned)
@@ -143,11 +145,11 @@ func (d *deriver) missedEvents(n int) {
 	lost, undone := losses(t, n)
 	if undone == n+1 && t.Step(undone).Target == t.Step(n).Target {
 		d.add(other, plan.Fault{Kind: plan.MissedEvents, Resource: target, Step: n, Moment: plan.Before, Until: undone}, cmp.Or(
-			unless(d.told(target, n, n), "the operator does not watch it"),
-			unless(!told(t, target, n, n, deleting), "a finalizer keeps the state there until the operator has seen it")))
+			unless(d.wasNotified(target, n, n), "the operator does not watch it"),
+			unless(!wasNotified(t, target, n, n, deleting), "a finalizer keeps the state there until the operator has seen it")))
 	}
 	for _, key := range lost {
-		if key.Resource != target && d.always(func(t *oracle.Trial) bool { return told(t, key.Resource, n, n, deleting) }) {
+		if key.Resource != target && d.always(func(t *oracle.Trial) bool { return wasNotified(t, key.Resource, n, n, deleting) }) {
 			led := slices.ContainsFunc(d.baseline, func(t *oracle.Trial) bool {
 				return slices.ContainsFunc(writesOf(t, n), func(w write) bool { return w.cause == key.Resource && w.Subresource != "status" })
 			})
@@ -167,7 +169,7 @@ func (d *deriver) crashPoints(n int) {
 		for _, run := range writes {
 			i := slices.IndexFunc(run, func(other write) bool { return other.Signature() == after })
 			regular, followed = regular && i >= 0, followed || i >= 0 && run[i].followed
-			if i >= 0 && run[i].weighty {
+			if i >= 0 && run[i].substantial {
 				r = halfDone
 			}
 		}

@@ -9,12 +9,14 @@ import (
 	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/check/oracle/oracletest"
 	"github.com/assay/assay/internal/check/plan"
+	"github.com/assay/assay/internal/explore/planfile"
+	"github.com/assay/assay/internal/subject/workload"
 )
 
 func derived(t *testing.T, runs ...*oracle.Trial) (kept []string, pruned map[string]string) {
 	pruned = map[string]string{}
-	for _, a := range derive([]plan.Workload{runs[0].Plan.Workload}, func(string) oracle.Baseline { return runs }) {
-		require.NoError(t, a.Plan.Validate([]string{"create", "delete", "shrink", "grow"}))
+	for _, a := range derive([]workload.Workload{planfile.Workload(runs[0].Plan)}, func(string) oracle.Baseline { return runs }) {
+		require.NoError(t, planfile.Validate(a.Plan, []string{"create", "delete", "shrink", "grow"}))
 		if a.Pruned == "" {
 			kept = append(kept, a.Plan.Name)
 		} else {
@@ -72,9 +74,9 @@ func TestEachPlanIsInOneShard(t *testing.T) {
 	kept, _ := derived(t, oracletest.Recreate(plan.Fault{}).End(), oracletest.Recreate(plan.Fault{}).End())
 	shardsOf, used := map[string]int{}, map[int]bool{}
 	for index := 1; index <= 3; index++ {
-		c := campaign{Options: Options{Shard: &evidence.Shard{Index: index, Count: 3}}}
+		e := explorer{Options: Options{Shard: &evidence.Shard{Index: index, Count: 3}}}
 		for _, name := range kept {
-			if !c.elsewhere(oracle.Attempt{Plan: plan.Plan{Workload: plan.Workload{Name: name}}}) {
+			if !e.inOtherShard(oracle.Attempt{Plan: plan.Plan{Name: name}}) {
 				shardsOf[name]++
 				used[index] = true
 			}

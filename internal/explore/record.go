@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/explore/planfile"
 	"github.com/assay/assay/internal/explore/trial"
 	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/scenarios"
@@ -35,43 +36,43 @@ const (
 )
 
 // try runs one trial in a fixture of its own, with a folder inside the exploration's, and returns its id.
-func (c *campaign) try(ctx context.Context, p plan.Plan, how trial.Trial, by staleview.Way) string {
-	c.mu.Lock()
-	c.trials++
-	record := &oracle.Trial{ID: fmt.Sprintf("%03d", c.trials), Plan: p}
-	c.mu.Unlock()
-	c.say(fmt.Sprintf("trial %s: %s", record.ID, p.Name))
+func (e *explorer) try(ctx context.Context, p plan.Plan, how trial.Trial, by staleview.Way) string {
+	e.mu.Lock()
+	e.trials++
+	record := &oracle.Trial{ID: fmt.Sprintf("%03d", e.trials), Plan: p}
+	e.mu.Unlock()
+	e.say(fmt.Sprintf("trial %s: %s", record.ID, p.Name))
 
-	run, folder := *c.run, path.Join(c.Name(), oracle.TrialDir(record.ID))
+	run, folder := *e.run, path.Join(e.Name(), oracle.TrialDir(record.ID))
 	run.StaleBy = by
 	play := func(ctx context.Context, t *scenarios.T, host staleview.Host) error {
-		how.Record, how.Key = record, c.key
+		how.Record, how.Key = record, e.key
 		err := how.Run(ctx, t, host)
 		// Trouble during the clean-up does not undo what the trial saw.
-		trouble := c.run.Pressure.Disturbed(context.WithoutCancel(ctx))
+		trouble := e.run.Pressure.Disturbed(context.WithoutCancel(ctx))
 		record.Disturbed = trouble != nil
 		return errors.Join(err, trouble)
 	}
 	result, containers, err := run.PlayTrial(ctx, folder, trialTimeout, play)
-	c.absorb(record, result)
+	e.mergeChecks(record, result)
 
 	var lines bytes.Buffer
-	err = errors.Join(err, record.Trace.Write(&lines), c.run.Evidence.WriteFile(path.Join(folder, check.TraceFile), lines.Bytes()),
-		save(c, path.Join(folder, oracle.TrialFile), record))
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	err = errors.Join(err, record.Trace.Write(&lines), e.run.Evidence.WriteFile(path.Join(folder, check.TraceFile), lines.Bytes()),
+		save(e, path.Join(folder, oracle.TrialFile), record))
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	if err != nil {
-		c.unsaved = true
-		c.recorder.Problem(fmt.Errorf("saving trial %s: %w", record.ID, err))
+		e.unsaved = true
+		e.recorder.Problem(fmt.Errorf("saving trial %s: %w", record.ID, err))
 	}
 	// 'assay verify' looks for one list of containers for the whole.
-	c.containers.Add(containers, oracle.TrialDir(record.ID))
-	c.record.Trials[record.ID] = record
+	e.containers.Add(containers, oracle.TrialDir(record.ID))
+	e.record.Trials[record.ID] = record
 	return record.ID
 }
 
-// absorb notes what the trial's own checks said, and makes those that every scenario gets count for the whole.
-func (c *campaign) absorb(record *oracle.Trial, result evidence.Scenario) {
+// mergeChecks notes what the trial's own checks said, and makes those that every scenario gets count for the whole.
+func (e *explorer) mergeChecks(record *oracle.Trial, result evidence.Scenario) {
 	problems := result.Problems
 	for _, made := range result.Checks {
 		failed := made.Verdict == evidence.Fail
@@ -100,55 +101,59 @@ func (c *campaign) absorb(record *oracle.Trial, result evidence.Scenario) {
 		} else {
 			made.Observed = "trial " + record.ID + ": " + made.Observed
 		}
-		c.recorder.RecordEarlier(made)
+		e.recorder.RecordEarlier(made)
 	}
 	record.Problem = strings.Join(problems, "; ")
 	if proof, err := record.Fired(); err == nil {
-		c.recorder.Fault(evidence.Fault{
+		e.recorder.Fault(evidence.Fault{
 			Kind: string(record.Plan.Fault.Kind), Target: record.Plan.Name + ", trial " + record.ID, Proofs: []string{proof},
 			Start: record.Trace.Marked(trace.MarkHold).Time, End: record.Trace.Marked(trace.MarkRelease).Time,
 		})
 	}
 }
 
-func save[T any](c *campaign, name string, record T) error {
+func save[T any](e *explorer, name string, record T) error {
 	data, err := json.MarshalIndent(record, "", " ")
 	if err != nil {
 		return err
 	}
-	return c.run.Evidence.WriteFile(name, append(data, '\n'))
+	return e.run.Evidence.WriteFile(name, append(data, '\n'))
 }
 
 // conclude judges and saves the whole, given the time spent on the plans.
-func (c *campaign) conclude(ctx context.Context, trying time.Duration) evidence.Scenario {
+func (e *explorer) conclude(ctx context.Context, trying time.Duration) evidence.Scenario {
 	// A trial during which the environment broke has no say in these.
-	for _, made := range c.record.Judge() {
-		c.recorder.RecordEarlier(made)
+	for _, made := range e.record.Judge() {
+		e.recorder.RecordEarlier(made)
 	}
-	errs := []error{save(c, path.Join(c.Name(), oracle.ExplorationFile), c.record), save(c, path.Join(c.Name(), check.ContainersFile), c.containers)}
-	operator, _ := evidence.Run{Images: c.run.Images}.Image(evidence.RoleOperator)
-	for _, r := range c.record.Results() {
+	errs := []error{save(e, path.Join(e.Name(), oracle.ExplorationFile), e.record), save(e, path.Join(e.Name(), check.ContainersFile), e.containers)}
+	operator, _ := evidence.Run{Images: e.run.Images}.Image(evidence.RoleOperator)
+	for _, r := range e.record.Results() {
 		if len(r.Symptoms) > 0 {
-			data, err := r.Plan.Marshal(r.Explain(operator.Manifest))
-			errs = append(errs, err, c.run.Evidence.WriteFile(path.Join(c.Name(), FindingsDir, r.Plan.Name+".yaml"), data))
+			var steps []string
+			for _, step := range planfile.Workload(r.Plan).Steps {
+				steps = append(steps, step.String())
+			}
+			data, err := planfile.Marshal(r.Plan, r.Explain(operator.Manifest, steps...))
+			errs = append(errs, err, e.run.Evidence.WriteFile(path.Join(e.Name(), FindingsDir, r.Plan.Name+".yaml"), data))
 		}
 	}
-	c.unsaved = c.unsaved || errors.Join(errs...) != nil
+	e.unsaved = e.unsaved || errors.Join(errs...) != nil
 	if ctx.Err() != nil {
 		errs = append(errs, fmt.Errorf("stopped: %w", context.Cause(ctx)))
 	}
 	if err := errors.Join(errs...); err != nil {
-		c.recorder.Problem(err)
+		e.recorder.Problem(err)
 	}
-	tried, pruned, left := c.record.Counts()
-	c.recorder.Measure(Tried, float64(tried), "plans")
-	c.recorder.Measure(Pruned, float64(pruned), "plans")
-	c.recorder.Measure(Left, float64(left), "plans")
+	tried, pruned, left := e.record.Counts()
+	e.recorder.Measure(Tried, float64(tried), "plans")
+	e.recorder.Measure(Pruned, float64(pruned), "plans")
+	e.recorder.Measure(Left, float64(left), "plans")
 	if tried > 0 {
-		c.recorder.Measure("plans.wall-time-each", trying.Seconds()/float64(tried), "s")
+		e.recorder.Measure("plans.wall-time-each", trying.Seconds()/float64(tried), "s")
 	}
-	result := c.recorder.Finish(nil)
-	if c.unsaved {
+	result := e.recorder.Finish(nil)
+	if e.unsaved {
 		result.Checks = check.Unsaved(result.Checks)
 	}
 	return result

@@ -5,20 +5,20 @@ package explore
 import (
 	"slices"
 
-	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/subject"
+	"github.com/assay/assay/internal/subject/workload"
 	"github.com/assay/assay/scenarios"
 )
 
 // usual are the workloads that need only the operations that most profiles have.
-var usual = []plan.Workload{
-	{Name: "recreate", Steps: []plan.Step{{Operation: scenarios.OpCreate, Members: 1}, {Operation: scenarios.OpDelete}, {Operation: scenarios.OpCreate}}},
-	{Name: "resize", Steps: []plan.Step{{Operation: scenarios.OpCreate, Members: 3}, {Operation: scenarios.OpScale, Members: 1}, {Operation: scenarios.OpScale, Members: 3}}},
+var usual = []workload.Workload{
+	{Name: "recreate", Steps: []workload.Step{{Operation: scenarios.OpCreate, Members: 1}, {Operation: scenarios.OpDelete}, {Operation: scenarios.OpCreate}}},
+	{Name: "resize", Steps: []workload.Step{{Operation: scenarios.OpCreate, Members: 3}, {Operation: scenarios.OpScale, Members: 1}, {Operation: scenarios.OpScale, Members: 3}}},
 }
 
 // Workloads returns the usual workloads that a profile can run and does not replace, and then its own.
-func Workloads(s *subject.Subject) []plan.Workload {
-	return append(slices.DeleteFunc(slices.Clone(usual), func(w plan.Workload) bool {
-		return w.Validate(s.OperationNames()) != nil || slices.ContainsFunc(s.Workloads, func(own plan.Workload) bool { return own.Name == w.Name })
+func Workloads(s *subject.Subject) []workload.Workload {
+	return append(slices.DeleteFunc(slices.Clone(usual), func(w workload.Workload) bool {
+		return w.Validate(s.OperationNames()) != nil || slices.ContainsFunc(s.Workloads, func(own workload.Workload) bool { return own.Name == w.Name })
 	}), s.Workloads...)
 }

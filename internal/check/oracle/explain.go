@@ -5,12 +5,13 @@ import (
 	"strings"
 )
 
-// Explain tells a finding in Markdown, for a bug report on the given operator image.
-func (r Result) Explain(image string) string {
+// Explain tells a finding in Markdown, for a bug report on the given operator image. steps are the
+// plan's, in words.
+func (r Result) Explain(image string, steps ...string) string {
 	var text strings.Builder
 	line := func(format string, args ...any) { text.WriteString(fmt.Sprintf(format, args...) + "\n") }
 	line("Operator image: %s\n\nSteps:\n", image)
-	for i, step := range r.Plan.Steps {
+	for i, step := range steps {
 		line("%d. %s", i+1, step)
 	}
 	line("\nFault: %s.\n\nProof: %s.", r.Plan.Fault, r.Proof)

@@ -13,15 +13,15 @@ import (
 // Exploration is the record of an exploration or a replay.
 type Exploration struct {
 	// Replay says that the one plan was given, and so need not show a symptom twice.
-	Replay    bool      `json:"replay,omitempty"`
-	Workloads []Learnt  `json:"workloads"`
-	Plans     []Attempt `json:"plans"`
+	Replay    bool           `json:"replay,omitempty"`
+	Workloads []BaselineRuns `json:"workloads"`
+	Plans     []Attempt      `json:"plans"`
 
 	Trials map[string]*Trial `json:"-"`
 }
 
-// Learnt names the trials in which a workload ran without a fault.
-type Learnt struct {
+// BaselineRuns names the trials in which a workload ran without a fault.
+type BaselineRuns struct {
 	Name   string   `json:"name"`
 	Trials []string `json:"trials"`
 }

@@ -41,7 +41,7 @@ func restarted(harm func(*oracletest.Script)) *oracle.Trial {
 
 func explored(trials ...*oracle.Trial) *oracle.Exploration {
 	e := &oracle.Exploration{
-		Workloads: []oracle.Learnt{{Name: "w", Trials: []string{"a", "b"}}},
+		Workloads: []oracle.BaselineRuns{{Name: "w", Trials: []string{"a", "b"}}},
 		Plans:     []oracle.Attempt{{Plan: trials[0].Plan, Workload: "w"}, {Pruned: "no matter"}, {}},
 		Trials:    map[string]*oracle.Trial{"a": oracletest.Recreate(plan.Fault{}).End(), "b": oracletest.Recreate(plan.Fault{}).End()},
 	}

@@ -1,15 +1,12 @@
-// Package plan defines a plan: a workload, and one fault to inject into it.
+// Package plan defines a plan, as the evidence records it: a workload, and one fault to inject into it.
 package plan
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/check/trace"
-	"github.com/assay/assay/internal/subject/workload"
 )
 
 // Kind is a kind of fault.
@@ -37,16 +34,19 @@ const (
 	Done      Moment = "done"
 )
 
-// A plan takes its steps in the form that a profile gives them.
-type (
-	Workload = workload.Workload
-	Step     = workload.Step
-)
-
-// Plan is a workload with a fault.
+// Plan is the steps of a workload, with a fault.
 type Plan struct {
-	Workload
-	Fault Fault `json:"fault,omitzero"`
+	Name  string `json:"name"`
+	Steps []Step `json:"steps"`
+	Fault Fault  `json:"fault,omitzero"`
+}
+
+// Step is the record of a workload's step. It is a type of its own, so that a change to the format of
+// profiles cannot change what the checkers read.
+type Step struct {
+	Operation string            `json:"operation"`
+	Members   int               `json:"members,omitempty"`
+	Params    map[string]string `json:"params,omitempty"`
 }
 
 // Fault is what goes wrong, and when. Steps are counted from 1. The zero Fault is none.
@@ -83,34 +83,4 @@ func (f Fault) String() string {
 		return fmt.Sprintf("in step %d the operator crashes right after its request to %s", f.Step, f.After)
 	}
 	return "no fault"
-}
-
-// Validate reports every fault of the plan, given the operations that the profile has.
-func (p Plan) Validate(operations []string) error {
-	errs := []error{p.Workload.Validate(operations)}
-	require := func(ok bool, format string, args ...any) {
-		if !ok {
-			errs = append(errs, fmt.Errorf("fault."+format, args...))
-		}
-	}
-	f := p.Fault
-	require(f.Step >= 1 && f.Step <= len(p.Steps), "step is %d; give 1 to %d", f.Step, len(p.Steps))
-	switch f.Kind {
-	case Crash:
-		require(f.After.Verb.Writes(), "after.verb is %q; give create, update, patch, delete or deletecollection", f.After.Verb)
-		require(f.After.Resource != "", "after.resource is missing")
-		require(f.Resource == "" && f.Moment == "" && f.Until == 0, "kind is crash, which takes no resource, moment or until")
-	case StaleRestart, StaleLag, MissedEvents:
-		first := f.Step
-		if f.Moment == Done {
-			first++
-		}
-		require(f.Resource != "", "resource is missing")
-		require(slices.Contains([]Moment{Before, Requested, Done}, f.Moment), "moment is %q; give %s, %s or %s", f.Moment, Before, Requested, Done)
-		require(f.Until >= first && f.Until <= len(p.Steps), "until is %d; give a step from %d on, of the %d that there are", f.Until, first, len(p.Steps))
-		require(f.After == trace.Signature{}, "after is only for the kind crash")
-	default:
-		require(false, "kind is %q; give %s, %s, %s or %s", f.Kind, StaleRestart, StaleLag, MissedEvents, Crash)
-	}
-	return errors.Join(errs...)
 }

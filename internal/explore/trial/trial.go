@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/explore/planfile"
 	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/scenarios"
 )
@@ -62,7 +63,7 @@ func (r *Trial) play(ctx context.Context) error {
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
-	for i, step := range r.Record.Plan.Steps {
+	for i, step := range planfile.Workload(r.Record.Plan).Steps {
 		if err := r.take(ctx, i+1); err != nil {
 			return fmt.Errorf("step %d, %s: %w", i+1, step, err)
 		}
@@ -73,7 +74,7 @@ func (r *Trial) play(ctx context.Context) error {
 
 func (r *Trial) args(n int) scenarios.Args {
 	p := r.Record.Plan
-	return scenarios.Args{Name: databaseName, Members: p.Members(n), DeleteVolumes: true, Params: p.Steps[n-1].Params}
+	return scenarios.Args{Name: databaseName, Members: planfile.Workload(p).Members(n), DeleteVolumes: true, Params: p.Steps[n-1].Params}
 }
 
 func (r *Trial) target(operation string, args scenarios.Args) (oracle.Key, error) {

@@ -27,7 +27,7 @@ type Script struct {
 
 // Begin starts a trial.
 func Begin(f plan.Fault) *Script {
-	s := &Script{Trial: &oracle.Trial{Plan: plan.Plan{Workload: plan.Workload{Name: "w"}, Fault: f}, Namespace: "ns"}, live: map[oracle.Key]oracle.Object{}}
+	s := &Script{Trial: &oracle.Trial{Plan: plan.Plan{Name: "w", Fault: f}, Namespace: "ns"}, live: map[oracle.Key]oracle.Object{}}
 	return s.Mark(trace.MarkStart).List("", "0", 0)
 }
 

@@ -15,11 +15,11 @@ const reconcileGap = time.Second
 // write is a request by which the operator changed something of the database.
 type write struct {
 	trace.Entry
-	// cause is the resource of the last news before it: the step's request, or an object that came or
+	// cause is the resource of the last notable event before it: the step's request, or an object that came or
 	// went. Most other events are of a status, and come so often that one precedes any write.
 	cause string
-	// followed says that the same reconcile went on to write, and weighty that this was more than a status.
-	followed, weighty bool
+	// followed says that the same reconcile went on to write, and substantial that this was more than a status.
+	followed, substantial bool
 }
 
 // writesOf returns the operator's writes in the nth step of a trial.
@@ -49,7 +49,7 @@ func writesOf(t *oracle.Trial, n int) []write {
 	for i := len(writes) - 2; i >= 0; i-- {
 		next := writes[i+1]
 		writes[i].followed = next.Time.Sub(writes[i].Time) < reconcileGap && next.Signature() != writes[i].Signature()
-		writes[i].weighty = writes[i].followed && (next.Subresource != "status" || next.weighty)
+		writes[i].substantial = writes[i].followed && (next.Subresource != "status" || next.substantial)
 	}
 	return writes
 }
@@ -96,9 +96,9 @@ func superseded(t *oracle.Trial, n int) int {
 	return 0
 }
 
-// told reports whether the operator's watch of a resource gave it a change that matches, in the steps
+// wasNotified reports whether the operator's watch of a resource gave it a change that matches, in the steps
 // from first to last.
-func told(t *oracle.Trial, resource string, first, last int, matches func(trace.Object) bool) bool {
+func wasNotified(t *oracle.Trial, resource string, first, last int, matches func(trace.Object) bool) bool {
 	for n := first; n <= last; n++ {
 		if _, ok := t.TraceOf(n).First(func(e trace.Entry) bool {
 			return t.Reads(e, resource) && e.Event != "" && len(e.Objects) > 0 && e.Objects[0].Namespace == t.Namespace && matches(e.Objects[0])
@@ -109,8 +109,8 @@ func told(t *oracle.Trial, resource string, first, last int, matches func(trace.
 	return false
 }
 
-// readsAfresh reports whether the operator asked the apiserver for a resource once the workload had begun.
-func readsAfresh(t *oracle.Trial, resource string) bool {
+// readsUncached reports whether the operator asked the apiserver for a resource once the workload had begun.
+func readsUncached(t *oracle.Trial, resource string) bool {
 	_, rest, _ := t.Trace.Cut(trace.MarkStep)
 	_, ok := rest.First(func(e trace.Entry) bool {
 		return t.Reads(e, resource) && e.Verb != trace.Watch && e.ResourceVersion == ""

@@ -1,4 +1,4 @@
-package plan
+package planfile
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/check/trace"
 	"github.com/assay/assay/internal/testkit/fuzztest"
 	"github.com/assay/assay/internal/testkit/schematest"
@@ -17,25 +18,25 @@ import (
 
 var (
 	operations = []string{"bind", "create"}
-	steps      = []Step{{Operation: "create", Members: 3}, {Operation: "bind", Params: map[string]string{"binding": "app"}}, {Operation: "create"}}
+	steps      = []plan.Step{{Operation: "create", Members: 3}, {Operation: "bind", Params: map[string]string{"binding": "app"}}, {Operation: "create"}}
 )
 
 func TestTheFirstFormatOpens(t *testing.T) {
 	p, err := Read("testdata/v1alpha1.yaml", operations)
 	require.NoError(t, err)
-	require.Equal(t, Plan{Workload{Name: "rebind-stale-restart", Steps: steps}, Fault{Kind: StaleRestart, Resource: "secrets", Step: 2, Moment: Done, Until: 3}}, p)
-	require.Equal(t, 3, p.Members(3))
-	require.Equal(t, 1, p.Members(0))
+	require.Equal(t, plan.Plan{Name: "rebind-stale-restart", Steps: steps, Fault: plan.Fault{Kind: plan.StaleRestart, Resource: "secrets", Step: 2, Moment: plan.Done, Until: 3}}, p)
+	require.Equal(t, 3, Workload(p).Members(3))
+	require.Equal(t, 1, Workload(p).Members(0))
 }
 
 func TestWhatIsSavedIsRead(t *testing.T) {
-	for _, f := range []Fault{
-		{Kind: Crash, Step: 1, After: trace.Signature{Verb: trace.Update, Resource: "statefulsets.apps", Subresource: "scale", Name: "db"}},
-		{Kind: Crash, Step: 1, After: trace.Signature{Verb: trace.Create, Resource: "roles.rbac.authorization.k8s.io", Name: "A:" + strings.Repeat("b-", 120)}},
-		{Kind: MissedEvents, Resource: "pods", Step: 2, Moment: Before, Until: 2},
+	for _, f := range []plan.Fault{
+		{Kind: plan.Crash, Step: 1, After: trace.Signature{Verb: trace.Update, Resource: "statefulsets.apps", Subresource: "scale", Name: "db"}},
+		{Kind: plan.Crash, Step: 1, After: trace.Signature{Verb: trace.Create, Resource: "roles.rbac.authorization.k8s.io", Name: "A:" + strings.Repeat("b-", 120)}},
+		{Kind: plan.MissedEvents, Resource: "pods", Step: 2, Moment: plan.Before, Until: 2},
 	} {
-		saved := Plan{Workload{Name: "w-" + f.Name(), Steps: steps}, f}
-		data, err := saved.Marshal("Steps:\n\n1. create\n")
+		saved := plan.Plan{Name: "w-" + f.Name(), Steps: steps, Fault: f}
+		data, err := Marshal(saved, "Steps:\n\n1. create\n")
 		require.NoError(t, err)
 		read, err := parse(data, operations)
 		require.NoError(t, err, "%s", data)
@@ -80,7 +81,7 @@ func FuzzPlan(f *testing.F) {
 		if err != nil {
 			return
 		}
-		saved, err := p.Marshal("")
+		saved, err := Marshal(p, "")
 		require.NoError(t, err)
 		again, err := parse(saved, operations)
 		require.NoError(t, err)

@@ -1,0 +1,81 @@
+// Package planfile reads, checks and writes the plans that users give to assay replay.
+package planfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/assay/assay/internal/check/plan"
+	"github.com/assay/assay/internal/host/strictyaml"
+	"github.com/assay/assay/internal/subject/workload"
+)
+
+const (
+	apiVersion = "assay.internal/v1alpha1"
+	fileKind   = "Plan"
+	maxFile    = 1 << 20
+)
+
+// file is a plan as it is saved.
+type file struct {
+	APIVersion  string          `yaml:"apiVersion" json:"apiVersion" jsonschema:"Always assay.internal/v1alpha1."`
+	Kind        string          `yaml:"kind" json:"kind" jsonschema:"Always Plan."`
+	Name        string          `yaml:"name" json:"name"`
+	Steps       []workload.Step `yaml:"steps" json:"steps"`
+	Fault       plan.Fault      `yaml:"fault" json:"fault"`
+	Explanation string          `yaml:"explanation,omitempty" json:"explanation,omitempty" jsonschema:"What the plan showed when it was found. A replay does not read it."`
+}
+
+// New returns the plan that injects a fault into a workload.
+func New(w workload.Workload, f plan.Fault) plan.Plan {
+	p := plan.Plan{Name: w.Name, Fault: f}
+	for _, step := range w.Steps {
+		p.Steps = append(p.Steps, plan.Step(step))
+	}
+	return p
+}
+
+// Workload returns a plan without its fault.
+func Workload(p plan.Plan) workload.Workload {
+	w := workload.Workload{Name: p.Name}
+	for _, step := range p.Steps {
+		w.Steps = append(w.Steps, workload.Step(step))
+	}
+	return w
+}
+
+// Read reads a plan's file, given the operations that the profile has.
+func Read(path string, operations []string) (plan.Plan, error) {
+	data, err := strictyaml.ReadFile(path, maxFile)
+	if err != nil {
+		return plan.Plan{}, fmt.Errorf("reading the plan: %w", err)
+	}
+	p, err := parse(data, operations)
+	if err != nil {
+		return plan.Plan{}, fmt.Errorf("%s: %s", path, strings.ReplaceAll(err.Error(), "\n", "\n  "))
+	}
+	return p, nil
+}
+
+func parse(data []byte, operations []string) (plan.Plan, error) {
+	var f file
+	if err := strictyaml.DecodeKind(data, apiVersion, fileKind, &f); err != nil {
+		return plan.Plan{}, err
+	}
+	p := New(workload.Workload{Name: f.Name, Steps: f.Steps}, f.Fault)
+	return p, Validate(p, operations)
+}
+
+// Marshal returns the content of the plan's file.
+func Marshal(p plan.Plan, explanation string) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err := encoder.Encode(file{APIVersion: apiVersion, Kind: fileKind, Name: p.Name, Steps: Workload(p).Steps, Fault: p.Fault, Explanation: explanation})
+	err = errors.Join(err, encoder.Close())
+	return text.Bytes(), err
+}
