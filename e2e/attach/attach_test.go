@@ -24,7 +24,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/fixture/sandbox"
 )
 
 // TestSomeoneElsesDatabaseComesThroughUnchanged has its parts take turns, since each is about the whole cluster.
@@ -121,7 +121,7 @@ metadata: {name: rival, namespace: default}
 spec:
   serviceAccountName: rival
   containers: [{name: operator, image: '%s', env: [{name: WATCH_NAMESPACE, value: ''}]}]
-`, n.role(), n.Image(fixture.RoleAgent)))
+`, n.role(), n.Image(sandbox.RoleAgent)))
 		refused(t, c, "the pod default/rival may watch and write db.assay.internal in every namespace")
 	})
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/fixtures"
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/fixture/sandbox"
 	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
@@ -94,7 +94,7 @@ func runAndDeleteLeakyPod(ctx context.Context, st *scenarios.T) error {
 			// Asked to, mongod prints its configuration and exits.
 			Command: []string{"mongod", "--outputConfig", "--dbpath", base64.StdEncoding.EncodeToString([]byte(password))},
 		}},
-		Containers: []corev1.Container{{Name: "mongod", Image: st.Image(fixture.RoleAgent)}},
+		Containers: []corev1.Container{{Name: "mongod", Image: st.Image(sandbox.RoleAgent)}},
 	}}
 	secret := &corev1.Secret{ObjectMeta: meta("account"), StringData: map[string]string{"password": password}}
 	return errors.Join(st.Client().Create(ctx, secret), st.Client().Create(ctx, pod), deleteOnceReady(ctx, st, client.MatchingFields{"metadata.name": pod.Name}))

@@ -14,7 +14,7 @@ import (
 	"github.com/assay/assay/internal/cluster/attach"
 	"github.com/assay/assay/internal/cluster/kind"
 	"github.com/assay/assay/internal/cluster/toolchain"
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/fixture/sandbox"
 	"github.com/assay/assay/internal/run/preflight"
 )
 
@@ -39,7 +39,7 @@ func (r *runner) onKind(ctx context.Context) (err error) {
 		err = errors.Join(err, c.Delete())
 	}()
 	r.step("load the images")
-	if err := c.Load(ctx, r.store, slices.Collect(maps.Values(r.pins)), r.pins[fixture.RoleAgent]); err != nil {
+	if err := c.Load(ctx, r.store, slices.Collect(maps.Values(r.pins)), r.pins[sandbox.RoleAgent]); err != nil {
 		return err
 	}
 	r.record.Preflight = append(r.record.Preflight, attach.Survey(ctx, c.Config, r.Subject, r.MinScratch)...)

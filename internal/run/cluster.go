@@ -19,6 +19,8 @@ import (
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/fixture/install"
+	"github.com/assay/assay/internal/fixture/sandbox"
 	"github.com/assay/assay/internal/run/live"
 	"github.com/assay/assay/internal/run/preflight"
 	"github.com/assay/assay/internal/run/pressure"
@@ -128,7 +130,7 @@ func (r *runner) playWatched(ctx context.Context, at site) error {
 
 func (r *runner) lab(ctx context.Context) (*lab.Lab, error) {
 	install := func(ctx context.Context, config *rest.Config) error {
-		return fixture.InstallCRDs(ctx, config, r.Subject)
+		return install.CRDs(ctx, config, r.Subject)
 	}
 	if r.Lab != "" {
 		l, err := lab.Open(r.Lab)
@@ -142,7 +144,7 @@ func (r *runner) lab(ctx context.Context) (*lab.Lab, error) {
 	}
 	o := lab.Options{
 		Tools: r.tools, Store: r.store, BinDir: r.BinDir, Scratch: r.Scratch, Nodes: r.Subject.Nodes, Detach: r.Keep, Prepare: install,
-		Prepull: []string{r.pins[subject.RoleOperator].Reference, cmp.Or(r.pins[subject.RoleDatabase].Reference, r.pins[fixture.RoleAgent].Reference)},
+		Prepull: []string{r.pins[subject.RoleOperator].Reference, cmp.Or(r.pins[subject.RoleDatabase].Reference, r.pins[sandbox.RoleAgent].Reference)},
 	}
 	if r.Keep {
 		o.Name = "kept-" + r.id[len(r.id)-6:]

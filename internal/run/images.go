@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/cluster/kind"
 	"github.com/assay/assay/internal/cluster/toolchain"
 	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/fixture/sandbox"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
@@ -32,7 +33,7 @@ func (r *runner) prepare(ctx context.Context) error {
 	for role, source := range r.Subject.Sources() {
 		sources[role] = r.Subject.Locate(role, source)
 	}
-	sources[fixture.RoleAgent] = subject.BuiltinPrefix + string(image.Agent)
+	sources[sandbox.RoleAgent] = subject.BuiltinPrefix + string(image.Agent)
 	if _, stores := r.Subject.Operations[scenarios.OpStore]; stores && sources[fixture.RoleS3] == "" {
 		sources[fixture.RoleS3] = subject.BuiltinPrefix + string(image.S3)
 	}

@@ -3,7 +3,7 @@ package run
 import (
 	"bytes"
 
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/fixture/monitor"
 	"github.com/assay/assay/internal/run/secrets"
 	"github.com/assay/assay/internal/subject"
 )
@@ -15,7 +15,7 @@ const leastSecret = 4
 func redacted(s *subject.Subject, text string) string {
 	alone := *s
 	alone.Files = []subject.File{{Data: []byte(text)}}
-	return string(fixture.RedactedInputs(&alone)[0].Data)
+	return string(monitor.RedactedInputs(&alone)[0].Data)
 }
 
 // redactedValue hides all that a variable gives to a Secret, since a key's name may not say that it holds a password.

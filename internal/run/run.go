@@ -18,6 +18,7 @@ import (
 	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/fixture/monitor"
 	"github.com/assay/assay/internal/host/version"
 	"github.com/assay/assay/internal/release/rekor"
 	"github.com/assay/assay/internal/release/report"
@@ -190,7 +191,7 @@ func (r *runner) begin() (err error) {
 	if r.writer, err = evidence.Begin(r.Out, attempt); err != nil {
 		return fmt.Errorf("starting the evidence in %s: %w", r.Out, err)
 	}
-	for _, file := range fixture.RedactedInputs(r.Subject) {
+	for _, file := range monitor.RedactedInputs(r.Subject) {
 		if err := r.writer.WriteFile("inputs/"+file.Name, file.Data); err != nil {
 			return errors.Join(err, r.writer.Abort(err.Error()))
 		}

@@ -3,6 +3,9 @@ package subject
 import (
 	"errors"
 	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // reachable says whether the profile gives any of the fields that lead into MongoDB. A valid one then gives all.
@@ -51,3 +54,26 @@ func (s *Subject) resourceWith(v Values) string {
 
 // SideBySide says whether several instances of the operator can run in one cluster.
 func (in Install) SideBySide() bool { return in.Namespaced && in.Namespace == "" && !in.converts }
+
+// CRDs returns the definitions among the manifests.
+func (s *Subject) CRDs() []*unstructured.Unstructured {
+	return slices.DeleteFunc(slices.Clone(s.Manifests), func(o *unstructured.Unstructured) bool { return o.GetKind() != "CustomResourceDefinition" })
+}
+
+// DefinedKinds returns the kinds that they define.
+func (s *Subject) DefinedKinds() (kinds []string) {
+	for _, crd := range s.CRDs() {
+		kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
+		kinds = append(kinds, kind)
+	}
+	return kinds
+}
+
+// Operation returns one of the profile's operations, or an error that wraps errors.ErrUnsupported.
+func (p Profile) Operation(name string) (Operation, error) {
+	o, ok := p.Operations[name]
+	if !ok {
+		return o, fmt.Errorf("%w: the profile has no %q", errors.ErrUnsupported, name)
+	}
+	return o, nil
+}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/cluster/toolchain"
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/fixture/install"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/subject"
 )
@@ -36,7 +36,7 @@ func withLab(ctx context.Context, args []string) (err error) {
 	}
 	l, err := lab.Start(ctx, lab.Options{
 		Tools: tools, Store: store, BinDir: inRepo("bin"),
-		Prepare: func(ctx context.Context, config *rest.Config) error { return fixture.InstallCRDs(ctx, config, builtin) },
+		Prepare: func(ctx context.Context, config *rest.Config) error { return install.CRDs(ctx, config, builtin) },
 	})
 	if err != nil {
 		return err

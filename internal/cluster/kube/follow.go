@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
@@ -125,4 +126,15 @@ func Until[T client.Object](ctx context.Context, c client.WithWatch, list client
 		}
 	}
 	return nil
+}
+
+// None is for Until, to wait until all the objects are gone.
+func None[T any](present map[string]T) bool { return len(present) == 0 }
+
+// ListOf returns an empty list of an object's kind.
+func ListOf(o *unstructured.Unstructured) *unstructured.UnstructuredList {
+	list := &unstructured.UnstructuredList{}
+	list.SetAPIVersion(o.GetAPIVersion())
+	list.SetKind(o.GetKind() + "List")
+	return list
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -63,6 +64,14 @@ func (c *Conn) Exec(ctx context.Context, namespace, pod string, command []string
 	}
 	if err != nil {
 		return fmt.Errorf("%v in %s/%s: %w: %s", command, namespace, pod, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return nil
+}
+
+// ForceApply is a server-side apply that takes over the fields of other managers.
+func (c *Conn) ForceApply(ctx context.Context, o *unstructured.Unstructured) error {
+	if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(o), client.ForceOwnership); err != nil {
+		return fmt.Errorf("applying %s: %w", KindAndName(o), err)
 	}
 	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/assay/assay/internal/fixture/database"
 )
 
 func (t *tryout) accounts(ctx context.Context, db *found, members []*member) {
@@ -45,7 +47,7 @@ func (t *tryout) logIn(ctx context.Context, db *found, m *member, field string, 
 		if err = db.patiently(ctx, "the account", func() error {
 			return withClient(ctx, db.options(m, account), func(c *mongo.Client) error { return command(ctx, c, "connectionStatus").Decode(&status) })
 		}); err != nil {
-			err = errors.New(t.ServerSide(ctx, m.Pod+": "+lastError(err), began))
+			err = errors.New(database.ServerSide(ctx, m.Pod+": "+lastError(err), began, t.Sandbox))
 		}
 	}
 	var names []string

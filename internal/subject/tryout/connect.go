@@ -17,6 +17,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 
+	"github.com/assay/assay/internal/fixture/database"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -140,11 +141,11 @@ func (t *tryout) greet(ctx context.Context, db *found, members []*member) bool {
 		opts := db.options(m, db.Application)
 		opts.Auth = nil
 		if err = withClient(ctx, opts, func(c *mongo.Client) error { return db.hello(ctx, c, m) }); err != nil {
-			err = errors.New(t.ServerSide(ctx, m.Pod+": "+lastError(err), began))
+			err = errors.New(database.ServerSide(ctx, m.Pod+": "+lastError(err), began, t.Sandbox))
 			break
 		}
 	}
-	if err != nil || t.Subject.Database.ClientCertificate != nil {
+	if err != nil || t.Sandbox.Subject.Database.ClientCertificate != nil {
 		t.judge(ctx, fieldCertificate, "the members take it", cmp.Or(db.fault(fieldCertificate), err), func() string { return t.hintSecrets(ctx) })
 	}
 	return err == nil

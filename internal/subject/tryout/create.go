@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -26,7 +26,7 @@ const (
 
 // create makes the database, unless an earlier try has. It says whether there are pods to test the fields on.
 func (t *tryout) create(ctx context.Context) (running, done bool) {
-	t.fresh = len(t.Pods()) == 0
+	t.fresh = len(t.databasePods()) == 0
 	if !t.fresh && t.unchanged(scenarios.OpCreate) {
 		return true, true
 	}
@@ -42,14 +42,14 @@ func (t *tryout) create(ctx context.Context) (running, done bool) {
 		}
 	}
 	t.remember(scenarios.OpCreate)
-	return slices.ContainsFunc(t.Pods(), started), done
+	return slices.ContainsFunc(t.databasePods(), started), done
 }
 
 // notEarly is for an operation that has just been seen done. If that was too soon, it waits for the pods.
 func (t *tryout) notEarly(ctx context.Context, operation string, args scenarios.Args) bool {
 	enough := func(state string, is func(*corev1.Pod) bool) func(context.Context) error {
 		return func(context.Context) error {
-			if n := len(slices.DeleteFunc(t.Pods(), func(pod *corev1.Pod) bool { return !is(pod) })); n < args.Members {
+			if n := len(slices.DeleteFunc(t.databasePods(), func(pod *corev1.Pod) bool { return !is(pod) })); n < args.Members {
 				return fmt.Errorf("%d of %d pods %s", n, args.Members, state)
 			}
 			return nil
@@ -59,10 +59,15 @@ func (t *tryout) notEarly(ctx context.Context, operation string, args scenarios.
 	if stall, early := errors.AsType[*scenarios.Stall](scenarios.Await(ctx, "the pods", time.Second, enough("had started", started))); early {
 		t.judge(ctx, field(operation), "", errors.New("done held when "+stall.Last), func() string { return hintEarly })
 		// A pod that has only started would make right fields look wrong. If none gets ready, the fields show why.
-		_ = scenarios.Await(ctx, "the pods to be ready", readyTimeout, enough("were ready", fixture.Ready))
+		_ = scenarios.Await(ctx, "the pods to be ready", readyTimeout, enough("were ready", kube.PodReady))
 		return false
 	}
 	return true
 }
 
 func started(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }
+
+// databasePods are those in the databases' namespace that are not the harness's or the operator's own.
+func (t *tryout) databasePods() []*corev1.Pod {
+	return slices.DeleteFunc(t.Sandbox.Pods(t.Namespace()), func(pod *corev1.Pod) bool { return pod.Labels[kube.LabelRole] != "" })
+}

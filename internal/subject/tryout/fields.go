@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/internal/fixture"
+	"github.com/assay/assay/internal/fixture/database"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -30,7 +30,7 @@ const (
 // found is the database as far as the profile leads to it.
 type found struct {
 	*scenarios.Database
-	faults []fixture.FieldError
+	faults []database.FieldError
 	// late is when a new database must have all its parts.
 	late time.Time
 }
@@ -57,7 +57,7 @@ func (db *found) patiently(ctx context.Context, what string, try func() error) (
 }
 
 func (t *tryout) fieldOfPods() string {
-	if t.Subject.Database.Members != nil {
+	if t.Sandbox.Subject.Database.Members != nil {
 		return "database.members"
 	}
 	return "database.pod"
@@ -69,7 +69,7 @@ func (t *tryout) fields(ctx context.Context, running bool) {
 	if why == "" {
 		why = t.reach(ctx)
 	}
-	spec := t.Subject.Database
+	spec := t.Sandbox.Subject.Database
 	rest := []string{t.fieldOfPods(), fieldContainer, fieldHost, fieldCertificate, fieldCA, fieldReplicaSet, fieldApplication, fieldName, fieldAdmin, fieldMetrics}
 	t.skip(why, slices.DeleteFunc(rest, func(field string) bool {
 		return field == fieldCertificate && spec.ClientCertificate == nil || field == fieldMetrics && spec.Metrics == nil
@@ -77,7 +77,7 @@ func (t *tryout) fields(ctx context.Context, running bool) {
 }
 
 func (t *tryout) whyNoFields(running bool) string {
-	if err := t.Subject.NoData(); err != nil {
+	if err := t.Sandbox.Subject.NoData(); err != nil {
 		return strings.TrimPrefix(err.Error(), errors.ErrUnsupported.Error()+": ")
 	}
 	if !running {
@@ -93,7 +93,7 @@ func (t *tryout) reach(ctx context.Context) string {
 		db.late = time.Now().Add(lateness)
 	}
 	_ = db.patiently(ctx, "the database's Secrets", func() error {
-		if db.Database, db.faults = t.Find(ctx, t.database); len(db.faults) > 0 {
+		if db.Database, db.faults = database.Find(ctx, t.Sandbox, t.database); len(db.faults) > 0 {
 			return db.faults[0]
 		}
 		return nil
@@ -121,10 +121,10 @@ func (t *tryout) pods(ctx context.Context, db *found) bool {
 		}
 		names = append(names, m.Pod)
 	}
-	if errors.Join(errs...) != nil && len(db.Members) == 0 && t.Subject.Database.Members != nil {
-		errs = append(errs, fmt.Errorf("a member's pod must also have the container %s", t.Subject.Database.Container))
+	if errors.Join(errs...) != nil && len(db.Members) == 0 && t.Sandbox.Subject.Database.Members != nil {
+		errs = append(errs, fmt.Errorf("a member's pod must also have the container %s", t.Sandbox.Subject.Database.Container))
 	}
-	return t.judge(ctx, t.fieldOfPods(), strings.Join(names, ", "), errors.Join(errs...), func() string { return hintPods(t.Pods()) })
+	return t.judge(ctx, t.fieldOfPods(), strings.Join(names, ", "), errors.Join(errs...), func() string { return hintPods(t.databasePods()) })
 }
 
 func (t *tryout) container(ctx context.Context, db *found) {
@@ -132,7 +132,7 @@ func (t *tryout) container(ctx context.Context, db *found) {
 	if i := slices.IndexFunc(db.Members, func(m scenarios.Member) bool { return m.ContainerID == "" }); i >= 0 {
 		err = fmt.Errorf("no container %s runs in %s", db.Members[i].Container, db.Members[i].Pod)
 	}
-	t.judge(ctx, fieldContainer, t.Subject.Database.Container+" runs in each", err, func() string { return hintContainers(t.podOf(db.Members[0])) })
+	t.judge(ctx, fieldContainer, t.Sandbox.Subject.Database.Container+" runs in each", err, func() string { return hintContainers(t.podOf(db.Members[0])) })
 }
 
 func (t *tryout) metrics(ctx context.Context, db *found) {

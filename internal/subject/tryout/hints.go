@@ -20,7 +20,7 @@ import (
 
 // podOf returns an empty pod for one that has gone meanwhile.
 func (t *tryout) podOf(m scenarios.Member) *corev1.Pod {
-	pods := t.Pods()
+	pods := t.databasePods()
 	if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Name == m.Pod }); i >= 0 {
 		return pods[i]
 	}
@@ -61,7 +61,7 @@ func (t *tryout) hintHost(m *member) string {
 // hintSecrets names keys, and never a value.
 func (t *tryout) hintSecrets(ctx context.Context) string {
 	var secrets corev1.SecretList
-	if err := t.Conn.List(ctx, &secrets, client.InNamespace(t.Namespace())); err != nil {
+	if err := t.Sandbox.Conn.List(ctx, &secrets, client.InNamespace(t.Namespace())); err != nil {
 		return err.Error()
 	}
 	lines := []string{fmt.Sprintf("the namespace has %d Secrets", len(secrets.Items))}
@@ -75,7 +75,7 @@ func (t *tryout) hintCA(ctx context.Context, chain []*x509.Certificate) string {
 	var secrets corev1.SecretList
 	var configs corev1.ConfigMapList
 	for _, list := range []client.ObjectList{&secrets, &configs} {
-		if err := t.Conn.List(ctx, list, client.InNamespace(t.Namespace())); err != nil {
+		if err := t.Sandbox.Conn.List(ctx, list, client.InNamespace(t.Namespace())); err != nil {
 			return err.Error()
 		}
 	}

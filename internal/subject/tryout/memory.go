@@ -101,7 +101,7 @@ func (m *memory) save(ctx context.Context, f *fixture.Fixture) error {
 	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.Namespace()}}
 	before := ns.DeepCopy()
 	ns.Annotations = map[string]string{annotationMemory: string(data)}
-	return f.Conn.Patch(ctx, ns, client.MergeFrom(before))
+	return f.Sandbox.Conn.Patch(ctx, ns, client.MergeFrom(before))
 }
 
 // discard removes all that tries of a profile have made. It strips finalizers, since the profile under

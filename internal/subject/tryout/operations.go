@@ -51,7 +51,7 @@ func (t *tryout) operations(ctx context.Context, created bool) {
 			t.remember(all...)
 		}
 	}
-	t.skipOperations("only a run makes use of it", slices.Sorted(maps.Keys(t.Subject.Operations))...)
+	t.skipOperations("only a run makes use of it", slices.Sorted(maps.Keys(t.Sandbox.Subject.Operations))...)
 }
 
 func (t *tryout) skipOperations(why string, operations ...string) {
@@ -62,8 +62,8 @@ func (t *tryout) skipOperations(why string, operations ...string) {
 
 func (t *tryout) hashOf(operation string) string {
 	// Where the members are bears on readyPods.
-	db := t.Subject.Database
-	return hash(t.Subject.Operations[operation], db.Pod, db.Members, db.Container, db.BindingSecret, t.Sizes)
+	db := t.Sandbox.Subject.Database
+	return hash(t.Sandbox.Subject.Operations[operation], db.Pod, db.Members, db.Container, db.BindingSecret, t.Sizes)
 }
 
 // unchanged notes operations as ok if they all worked last time, as they are now.
@@ -88,7 +88,7 @@ func (t *tryout) remember(operations ...string) {
 
 func (t *tryout) do(ctx context.Context, operation string, args scenarios.Args, idle time.Duration) bool {
 	began := time.Now()
-	seen, err := t.Try(ctx, operation, args, idle)
+	seen, err := t.Operations.Try(ctx, operation, args, idle)
 	return t.judge(ctx, field(operation), fmt.Sprintf("done after %s", time.Since(began).Round(time.Second)), err, func() string {
 		if !errors.As(err, new(*scenarios.Stall)) && !errors.As(err, new(*scenarios.Refusal)) {
 			return "'assay subject check' holds the manifests against the CRDs"
@@ -108,7 +108,7 @@ func (t *tryout) scale(ctx context.Context) {
 	other.Members = t.Sizes[1]
 	for _, args := range []scenarios.Args{other, t.database} {
 		if !t.do(ctx, scenarios.OpScale, args, idle) || !t.notEarly(ctx, scenarios.OpScale, args) {
-			_, _ = t.Try(ctx, scenarios.OpScale, t.database, idleAgain) // it has been judged
+			_, _ = t.Operations.Try(ctx, scenarios.OpScale, t.database, idleAgain) // it has been judged
 			return
 		}
 	}
@@ -123,7 +123,7 @@ func (t *tryout) bind(ctx context.Context) {
 	}
 	if name, err := t.BindingSecret(args); !errors.Is(err, errors.ErrUnsupported) {
 		if err == nil {
-			err = t.Conn.Get(ctx, client.ObjectKey{Namespace: t.Namespace(), Name: name}, &corev1.Secret{})
+			err = t.Sandbox.Conn.Get(ctx, client.ObjectKey{Namespace: t.Namespace(), Name: name}, &corev1.Secret{})
 		}
 		if err != nil {
 			t.judge(ctx, field(scenarios.OpBind), "", fmt.Errorf("database.bindingSecret: %w", err), func() string { return t.hintSecrets(ctx) })
@@ -185,7 +185,7 @@ func (t *tryout) backUp(ctx context.Context) {
 }
 
 func (t *tryout) openStore(ctx context.Context) (scenarios.Store, error) {
-	if err := t.Subject.NoData(); err != nil {
+	if err := t.Sandbox.Subject.NoData(); err != nil {
 		return scenarios.Store{}, err
 	}
 	store, err := t.StartS3(ctx)

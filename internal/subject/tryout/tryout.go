@@ -87,7 +87,7 @@ func (t *tryout) all(ctx context.Context) error {
 
 // note keeps a field's first finding, unless a later one is that it is wrong.
 func (t *tryout) note(f Finding) {
-	f.Saw, f.Hint = t.Redact(f.Saw), t.Redact(f.Hint)
+	f.Saw, f.Hint = t.Sandbox.Monitor.Secrets.RedactString(f.Saw), t.Sandbox.Monitor.Secrets.RedactString(f.Hint)
 	switch i := slices.IndexFunc(t.findings, func(earlier Finding) bool { return earlier.Field == f.Field }); {
 	case i < 0:
 		t.findings = append(t.findings, f)
