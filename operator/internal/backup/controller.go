@@ -11,11 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -24,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/guard"
 	"github.com/assay/assay/operator/internal/job"
 	"github.com/assay/assay/operator/internal/objects"
@@ -57,27 +55,19 @@ func Setup(mgr manager.Manager, opts Options) error {
 		events: mgr.GetEventRecorder(objects.Manager), now: time.Now,
 	}
 	s.connect = s.connectToMembers
-	control := func(kind client.Object, list client.ObjectList) *builder.Builder {
+	watch := func(kind client.Object, list client.ObjectList) *builder.Builder {
 		return builder.ControllerManagedBy(mgr).
-			For(kind, builder.WithPredicates(predicate.Funcs{UpdateFunc: intentChanged})).
+			For(kind, builder.WithPredicates(predicate.Funcs{UpdateFunc: control.IntentChanged})).
 			Watches(&v1alpha1.MongoDB{}, s.sameDatabase(list)).
-			WithOptions(controller.Options{
-				MaxConcurrentReconciles: 4,
-				ReconciliationTimeout:   time.Minute,
-				RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 10*time.Second),
-			})
+			WithOptions(control.Options(4))
 	}
 	plans := &v1alpha1.MongoDBBackupPlanList{}
 	return errors.Join(
 		metrics.Registry.Register(orphanCollector{mgr.GetClient()}),
-		control(&v1alpha1.MongoDBBackup{}, &v1alpha1.MongoDBBackupList{}).Watches(&corev1.Pod{}, ownerOfJob(job.Backup)).Complete(&backups{shared: s}),
-		control(&v1alpha1.MongoDBRestore{}, &v1alpha1.MongoDBRestoreList{}).Watches(&corev1.Pod{}, ownerOfJob(job.Restore)).Complete(&restores{shared: s}),
-		control(&v1alpha1.MongoDBBackupPlan{}, plans).Watches(&v1alpha1.MongoDBBackup{}, s.sameDatabase(plans)).Complete(&planner{shared: s}),
+		watch(&v1alpha1.MongoDBBackup{}, &v1alpha1.MongoDBBackupList{}).Watches(&corev1.Pod{}, ownerOfJob(job.Backup)).Complete(&backups{shared: s}),
+		watch(&v1alpha1.MongoDBRestore{}, &v1alpha1.MongoDBRestoreList{}).Watches(&corev1.Pod{}, ownerOfJob(job.Restore)).Complete(&restores{shared: s}),
+		watch(&v1alpha1.MongoDBBackupPlan{}, plans).Watches(&v1alpha1.MongoDBBackup{}, s.sameDatabase(plans)).Complete(&planner{shared: s}),
 	)
-}
-
-func intentChanged(e event.UpdateEvent) bool {
-	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID()
 }
 
 // sameDatabase wakes those of a kind that are about the same database as the object that changed.

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/outcome"
 )
 
@@ -40,18 +39,8 @@ func (r *planner) Reconcile(ctx context.Context, req reconcile.Request) (reconci
 	}
 	status, before := &p.plan.Status, p.plan.Status.DeepCopy()
 	err := p.converge(ctx)
-	if outcome.Stale(err) {
-		return r.pacer.Result(req.NamespacedName, err, 0)
-	}
 	status.ObservedGeneration = p.plan.Generation
-	if outcome.SetConditions(&status.Conditions, p.plan.Generation, err) {
-		r.events.Eventf(p.plan, nil, corev1.EventTypeWarning, v1alpha1.ConditionStalled, "Reconcile", "%.1000s", err)
-	}
-	if !equality.Semantic.DeepEqual(before, status) {
-		if err := r.guard.Client.Status().Update(ctx, p.plan); client.IgnoreNotFound(err) != nil {
-			return r.pacer.Result(req.NamespacedName, fmt.Errorf("writing the status: %w", err), 0)
-		}
-	}
+	err = control.Report(ctx, r.guard.Client, r.events, p.plan, before, status, &status.Conditions, err)
 	if endsWithEvent(err) {
 		err = nil
 	}
@@ -71,7 +60,7 @@ func (p *planPass) converge(ctx context.Context) error {
 	if p.plan.Spec.Suspend {
 		return outcome.Wait(reasonSuspended, "spec.suspend is set")
 	}
-	if err := p.fire(ctx); err != nil {
+	if err := p.requestDueBackup(ctx); err != nil {
 		return err
 	}
 	if err := p.prune(ctx); err != nil {
@@ -105,9 +94,9 @@ func (p *planPass) observe(ctx context.Context) error {
 	return outcome.Stall(reasonDatabaseGone, "%s", message)
 }
 
-// fire asks for one backup however many times were missed, and never while another is unfinished.
+// requestDueBackup asks for one backup however many times were missed, and never while another is unfinished.
 // The name comes from the schedule, so a pass that is repeated asks for no second one.
-func (p *planPass) fire(ctx context.Context) error {
+func (p *planPass) requestDueBackup(ctx context.Context) error {
 	last, now := p.plan.CreationTimestamp, p.now()
 	if p.plan.Status.LastScheduled != nil {
 		last = *p.plan.Status.LastScheduled

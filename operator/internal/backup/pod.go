@@ -58,11 +58,7 @@ func (t *task) jobPod(toolsImage string, m storage.Manifest) (*corev1.Pod, error
 		AutomountServiceAccountToken: new(false),
 		EnableServiceLinks:           new(false),
 		SecurityContext:              objects.PodSecurity(),
-		InitContainers: []corev1.Container{{
-			Name: "helper", Image: t.HelperImage, Args: []string{"install-helper", member.HelperPath},
-			Resources: settings.Resources, SecurityContext: objects.ContainerSecurity(),
-			VolumeMounts: []corev1.VolumeMount{{Name: "helper", MountPath: member.HelperDir}},
-		}},
+		InitContainers:               []corev1.Container{objects.HelperContainer(t.HelperImage, settings.Resources)},
 		Containers: []corev1.Container{{
 			Name: string(t.kind), Image: toolsImage, Command: []string{member.HelperPath, "job"}, Args: []string{string(encoded)},
 			Resources: settings.Resources, SecurityContext: objects.ContainerSecurity(),
@@ -75,17 +71,11 @@ func (t *task) jobPod(toolsImage string, m storage.Manifest) (*corev1.Pod, error
 		}},
 		Volumes: []corev1.Volume{
 			{Name: "helper", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
-			secretVolume("store", t.status.Location.Store), secretVolume("access", t.jobName()),
+			objects.SecretVolume("store", t.status.Location.Store), objects.SecretVolume("access", t.jobName()),
 		},
 	}}
 	if settings.Timeout != nil {
 		pod.Spec.ActiveDeadlineSeconds = new(int64(settings.Timeout.Seconds()))
 	}
 	return pod, nil
-}
-
-func secretVolume(name, secret string) corev1.Volume {
-	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
-		Secret: &corev1.SecretVolumeSource{SecretName: secret, DefaultMode: new(int32(0o440))},
-	}}
 }

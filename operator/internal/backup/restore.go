@@ -88,7 +88,7 @@ func (p *restorePass) start(ctx context.Context, previous *corev1.Pod) error {
 		} else if err != nil {
 			return err
 		}
-		if reason, message := unfit(m, p.status.SHA256, p.db, store.RestoreAcrossNamespaces); reason != "" {
+		if reason, message := whyNotRestorable(m, p.status.SHA256, p.db, store.RestoreAcrossNamespaces); reason != "" {
 			return p.refuse(ctx, reason, message)
 		}
 		p.status.SHA256 = m.SHA256
@@ -129,9 +129,9 @@ func (p *restorePass) locate(ctx context.Context) error {
 	return nil
 }
 
-// unfit says why an archive must not be loaded into db, or nothing. recorded is the hash that
+// whyNotRestorable says why an archive must not be loaded into db, or nothing. recorded is the hash that
 // Kubernetes has for it, if it has one.
-func unfit(m storage.Manifest, recorded string, db *v1alpha1.MongoDB, acrossNamespaces bool) (reason, message string) {
+func whyNotRestorable(m storage.Manifest, recorded string, db *v1alpha1.MongoDB, acrossNamespaces bool) (reason, message string) {
 	switch {
 	case m.Source.Namespace != db.Namespace && !acrossNamespaces:
 		return "OtherNamespace", "the backup was taken in another namespace, and its store does not set restoreAcrossNamespaces"

@@ -38,7 +38,7 @@ func (t *task) open(ctx context.Context) (err error) {
 	return err
 }
 
-func (t *task) hangUp() {
+func (t *task) disconnect() {
 	if t.conn != nil {
 		t.conn.Close()
 	}

@@ -3,17 +3,15 @@ package backup
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/job"
 	"github.com/assay/assay/operator/internal/outcome"
 	"github.com/assay/assay/operator/internal/storage"
@@ -64,9 +62,9 @@ func (t *task) reconcile(ctx context.Context, key client.ObjectKey, pacer *outco
 	if t.db, err = t.findDatabase(ctx, t.obj, t.status.DatabaseUID); err != nil {
 		return reconcile.Result{}, err
 	}
-	defer t.hangUp()
+	defer t.disconnect()
 	if !deleted {
-		if err := t.editFinalizers(ctx, controllerutil.AddFinalizer); err != nil {
+		if err := control.EditFinalizers(ctx, t.guard.Client, t.obj, controllerutil.AddFinalizer); err != nil {
 			return pacer.Result(key, err, 0)
 		}
 		return pacer.Result(key, t.report(ctx, own.converge), time.Hour)
@@ -77,37 +75,18 @@ func (t *task) reconcile(ctx context.Context, key client.ObjectKey, pacer *outco
 	if err != nil {
 		return pacer.Result(key, t.report(ctx, func(context.Context) error { return err }), 0)
 	}
-	return pacer.Result(key, client.IgnoreNotFound(t.editFinalizers(ctx, controllerutil.RemoveFinalizer)), 0)
-}
-
-// editFinalizers locks on the version, so other controllers' finalizers are never lost.
-func (t *task) editFinalizers(ctx context.Context, edit func(client.Object, string) bool) error {
-	patch := client.MergeFromWithOptions(t.obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-	if !edit(t.obj, v1alpha1.Finalizer) {
-		return nil
-	}
-	return t.guard.Client.Patch(ctx, t.obj, patch)
+	return pacer.Result(key, client.IgnoreNotFound(control.EditFinalizers(ctx, t.guard.Client, t.obj, controllerutil.RemoveFinalizer)), 0)
 }
 
 // report records how step ended, and returns what should decide the requeue.
 func (t *task) report(ctx context.Context, step func(context.Context) error) error {
-	before := t.obj.DeepCopyObject()
+	before := t.obj.DeepCopyObject().(client.Object)
 	if t.status.Phase == "" {
 		t.status.Phase = v1alpha1.Pending
 	}
 	err := step(ctx)
-	if outcome.Stale(err) {
-		return err
-	}
 	t.status.ObservedGeneration = t.obj.GetGeneration()
-	if outcome.SetConditions(&t.status.Conditions, t.obj.GetGeneration(), err) {
-		t.events.Eventf(t.obj, nil, corev1.EventTypeWarning, v1alpha1.ConditionStalled, "Reconcile", "%.1000s", err)
-	}
-	if !equality.Semantic.DeepEqual(before, t.obj) {
-		if saveErr := t.guard.Client.Status().Update(ctx, t.obj); client.IgnoreNotFound(saveErr) != nil {
-			return fmt.Errorf("writing the status: %w", saveErr)
-		}
-	}
+	err = control.Report(ctx, t.guard.Client, t.events, t.obj, before, t.obj, &t.status.Conditions, err)
 	if endsWithEvent(err) {
 		return nil
 	}

@@ -39,7 +39,7 @@ func (p *pass) open(ctx context.Context) error {
 	return p.connErr
 }
 
-func (p *pass) hangUp() {
+func (p *pass) disconnect() {
 	if p.conn != nil {
 		p.conn.Close()
 	}

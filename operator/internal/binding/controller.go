@@ -6,22 +6,19 @@ package binding
 import (
 	"context"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/guard"
 	"github.com/assay/assay/operator/internal/objects"
 	"github.com/assay/assay/operator/internal/outcome"
@@ -47,20 +44,12 @@ func Setup(mgr manager.Manager, clusterDomain string) error {
 	r.connect = r.connectToMembers
 	byDatabase := handler.EnqueueRequestsFromMapFunc(databaseOf)
 	return builder.ControllerManagedBy(mgr).Named("mongodbbinding").
-		Watches(&v1alpha1.MongoDBBinding{}, byDatabase, builder.WithPredicates(predicate.Funcs{UpdateFunc: intentChanged})).
+		Watches(&v1alpha1.MongoDBBinding{}, byDatabase, builder.WithPredicates(predicate.Funcs{UpdateFunc: control.IntentChanged})).
 		Watches(&v1alpha1.MongoDB{}, byDatabase).
 		Watches(&corev1.Secret{}, byDatabase).
 		Watches(&networkingv1.NetworkPolicy{}, byDatabase).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: 4,
-			ReconciliationTimeout:   time.Minute,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 10*time.Second),
-		}).
+		WithOptions(control.Options(4)).
 		Complete(r)
-}
-
-func intentChanged(e event.UpdateEvent) bool {
-	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID()
 }
 
 func databaseOf(_ context.Context, obj client.Object) []reconcile.Request {

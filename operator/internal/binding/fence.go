@@ -7,16 +7,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/objects"
 	"github.com/assay/assay/operator/internal/outcome"
 )
-
-// fenceOf returns the UID of the restore that shuts applications out of db, or nothing.
-func fenceOf(db *v1alpha1.MongoDB) string {
-	if !db.Fenced() {
-		return ""
-	}
-	return db.Status.Fence.RestoreUID
-}
 
 // AwaitFenced returns nil once no binding of db has an account, and none will get one
 // while db keeps its fence. live must read consistently.
@@ -24,7 +17,7 @@ func fenceOf(db *v1alpha1.MongoDB) string {
 // A pass lists the bindings before it reads the database. So a binding that is made
 // after the list here meets the fence, and one made before it is waited for.
 func AwaitFenced(ctx context.Context, live client.Reader, db *v1alpha1.MongoDB) error {
-	fence := fenceOf(db)
+	fence := objects.FenceHolder(db)
 	if fence == "" {
 		return fmt.Errorf("database %s has no fence: %w", db.Name, outcome.ErrStale)
 	}

@@ -29,7 +29,7 @@ func (p *pass) grant(ctx context.Context, b *v1alpha1.MongoDBBinding) error {
 		return outcome.Wait(reasonNoDatabase, "waiting for a MongoDB named %s", b.Spec.Database)
 	}
 	// The fence comes first, so that nothing wrong with the binding can keep it from closing.
-	fence := fenceOf(p.db)
+	fence := objects.FenceHolder(p.db)
 	if _, exists := p.existing[objects.BindingAccount(b)]; fence != "" && (exists || b.Status.FencedBy != fence) {
 		if err := p.dropAccount(ctx, b, objects.BindingAccount(b)); err != nil {
 			return err

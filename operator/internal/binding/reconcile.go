@@ -3,12 +3,10 @@ package binding
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/outcome"
 )
 
@@ -44,10 +43,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	defer p.hangUp()
+	defer p.disconnect()
 	r.unbound.Delete(req.NamespacedName)
 	// One binding's trouble must not hold up another's removal.
-	errs := []error{p.dropStrays(ctx)}
+	errs := []error{p.dropOrphanedAccounts(ctx)}
 	for i := range p.bindings {
 		errs = append(errs, p.settle(ctx, &p.bindings[i]))
 	}
@@ -105,7 +104,7 @@ func mostUrgent(errs []error) (urgent error) {
 
 func (p *pass) settle(ctx context.Context, b *v1alpha1.MongoDBBinding) error {
 	if b.DeletionTimestamp.IsZero() {
-		if err := p.editFinalizers(ctx, b, controllerutil.AddFinalizer); err != nil {
+		if err := control.EditFinalizers(ctx, p.guard.Client, b, controllerutil.AddFinalizer); err != nil {
 			return err
 		}
 		before := b.Status.DeepCopy()
@@ -114,32 +113,13 @@ func (p *pass) settle(ctx context.Context, b *v1alpha1.MongoDBBinding) error {
 	if err := p.revoke(ctx, b); err != nil {
 		return p.report(ctx, b, b.Status.DeepCopy(), err)
 	}
-	return client.IgnoreNotFound(p.editFinalizers(ctx, b, controllerutil.RemoveFinalizer))
-}
-
-// editFinalizers locks on the version, so other controllers' finalizers are never lost.
-func (p *pass) editFinalizers(ctx context.Context, b *v1alpha1.MongoDBBinding, edit func(client.Object, string) bool) error {
-	patch := client.MergeFromWithOptions(b.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	if !edit(b, v1alpha1.Finalizer) {
-		return nil
-	}
-	return p.guard.Client.Patch(ctx, b, patch)
+	return client.IgnoreNotFound(control.EditFinalizers(ctx, p.guard.Client, b, controllerutil.RemoveFinalizer))
 }
 
 // report records how a binding's part of the pass ended, and returns what should decide the requeue.
 func (p *pass) report(ctx context.Context, b *v1alpha1.MongoDBBinding, before *v1alpha1.MongoDBBindingStatus, err error) error {
-	if outcome.Stale(err) {
-		return err
-	}
 	b.Status.ObservedGeneration = b.Generation
-	if outcome.SetConditions(&b.Status.Conditions, b.Generation, err) {
-		p.events.Eventf(b, nil, corev1.EventTypeWarning, v1alpha1.ConditionStalled, "Reconcile", "%.1000s", err)
-	}
-	if !equality.Semantic.DeepEqual(before, &b.Status) {
-		if updateErr := p.guard.Client.Status().Update(ctx, b); client.IgnoreNotFound(updateErr) != nil {
-			return fmt.Errorf("writing the status of %s: %w", b.Name, updateErr)
-		}
-	}
+	err = control.Report(ctx, p.guard.Client, p.events, b, before, &b.Status, &b.Status.Conditions, err)
 	// These end with a change to the database, which is an event. Polling would only cost connections.
 	if pending, ok := errors.AsType[*outcome.Pending](err); ok && (pending.Reason == reasonFenced || pending.Reason == reasonNoDatabase) {
 		return nil

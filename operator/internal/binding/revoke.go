@@ -24,7 +24,7 @@ func (p *pass) revoke(ctx context.Context, b *v1alpha1.MongoDBBinding) error {
 	if err := p.deleteOwn(ctx, b, &networkingv1.NetworkPolicy{}); err != nil {
 		return err
 	}
-	// An account that stays in retained volumes is a stray to the database that adopts them.
+	// An account that stays in retained volumes is an orphan to the database that adopts them.
 	if p.db != nil {
 		if err := p.dropAccount(ctx, b, objects.BindingAccount(b)); err != nil {
 			return err
@@ -65,16 +65,16 @@ func (p *pass) dropAccount(ctx context.Context, owner client.Object, username st
 	return nil
 }
 
-// dropStrays drops the accounts whose binding is gone, because its finalizer was
+// dropOrphanedAccounts drops the accounts whose binding is gone, because its finalizer was
 // stripped or the data was adopted from another database.
-func (p *pass) dropStrays(ctx context.Context) error {
+func (p *pass) dropOrphanedAccounts(ctx context.Context) error {
 	if !p.mayHaveAccounts() {
 		return nil
 	}
 	if err := p.open(ctx); err != nil {
 		return err
 	}
-	for _, username := range strays(p.existing, p.bindings) {
+	for _, username := range orphanedAccounts(p.existing, p.bindings) {
 		if err := p.dropAccount(ctx, p.db, username); err != nil {
 			return err
 		}
@@ -82,7 +82,7 @@ func (p *pass) dropStrays(ctx context.Context) error {
 	return nil
 }
 
-func strays(existing map[string]string, bindings []v1alpha1.MongoDBBinding) []string {
+func orphanedAccounts(existing map[string]string, bindings []v1alpha1.MongoDBBinding) []string {
 	unclaimed := maps.Clone(existing)
 	for i := range bindings {
 		if b := &bindings[i]; !revoked(b) {

@@ -83,7 +83,7 @@ func (p *pass) applyAccounts(ctx context.Context) error {
 
 // accountsVersion is published in the status, so nothing secret goes into it.
 func (p *pass) accountsVersion() string {
-	inputs := []byte(fenceHolder(p.db))
+	inputs := []byte(objects.FenceHolder(p.db))
 	for _, account := range accountSecrets {
 		inputs = fmt.Appendln(inputs, p.secrets[account].UID, p.secrets[account].ResourceVersion, roles(p.db, account))
 	}

@@ -26,11 +26,11 @@ func (p *pass) advance(ctx context.Context) error {
 	case plan.Done:
 		return nil
 	case plan.Wait:
-		return outcome.Wait("Waiting", "waiting for %s%s", next.For, p.trouble(state))
+		return outcome.Wait("Waiting", "waiting for %s%s", next.For, p.firstUnreachable(state))
 	case plan.RequestPods:
 		// Harmless on an old view, and it checks the claims consistently itself.
 	default:
-		if err := p.confirmSurvey(ctx); err != nil {
+		if err := p.confirmObserved(ctx); err != nil {
 			return err
 		}
 	}
@@ -42,9 +42,9 @@ func (p *pass) advance(ctx context.Context) error {
 	return outcome.Acted(string(next.Action), did)
 }
 
-// confirmSurvey checks with consistent reads that the plan saw the present. The
+// confirmObserved checks with consistent reads that the plan saw the present. The
 // cache of each kind lags on its own, and may hide a pod that is terminating.
-func (p *pass) confirmSurvey(ctx context.Context) error {
+func (p *pass) confirmObserved(ctx context.Context) error {
 	if err := p.guard.Unchanged(ctx, p.set); err != nil {
 		return err
 	}
@@ -92,17 +92,17 @@ func (p *pass) take(ctx context.Context, next plan.Step, config replset.Config) 
 	}
 }
 
-// trouble names the first pod that is asked for and does not answer, and why.
-func (p *pass) trouble(s plan.State) string {
+// firstUnreachable names the first pod that is asked for and does not answer, and why.
+func (p *pass) firstUnreachable(s plan.State) string {
 	for i, m := range p.members[:min(s.Requested, len(p.members))] {
 		if !m.answers() {
-			return fmt.Sprintf(" (pod %s: %s)", objects.PodName(p.db, i), whySilent(m))
+			return fmt.Sprintf(" (pod %s: %s)", objects.PodName(p.db, i), whyUnreachable(m))
 		}
 	}
 	return ""
 }
 
-func whySilent(m observed) string {
+func whyUnreachable(m observed) string {
 	switch {
 	case m.pod == nil:
 		return "not created yet"

@@ -3,17 +3,14 @@ package database
 
 import (
 	"context"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -23,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/guard"
 	"github.com/assay/assay/operator/internal/objects"
 	"github.com/assay/assay/operator/internal/outcome"
@@ -72,19 +70,13 @@ func Setup(mgr manager.Manager, opts Options) error {
 		Watches(&networkingv1.NetworkPolicy{}, byName).
 		Watches(&policyv1.PodDisruptionBudget{}, byName, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.secretUsers)).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: 8,
-			ReconciliationTimeout:   time.Minute,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 10*time.Second),
-		}).
+		WithOptions(control.Options(8)).
 		Complete(r)
 }
 
-// intentChanged passes over status updates, but for a restore's fence. After a broken watch,
-// a delete and a create can arrive as one update that differs only in its UID.
+// intentChanged passes over status updates, but for a restore's fence.
 func intentChanged(e event.UpdateEvent) bool {
-	return e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID() ||
-		fenceHolder(e.ObjectOld.(*v1alpha1.MongoDB)) != fenceHolder(e.ObjectNew.(*v1alpha1.MongoDB))
+	return control.IntentChanged(e) || objects.FenceHolder(e.ObjectOld.(*v1alpha1.MongoDB)) != objects.FenceHolder(e.ObjectNew.(*v1alpha1.MongoDB))
 }
 
 func namedDatabase(_ context.Context, obj client.Object) []reconcile.Request {

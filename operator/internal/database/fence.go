@@ -3,7 +3,6 @@ package database
 import (
 	"context"
 
-	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/connect"
 	"github.com/assay/assay/operator/internal/objects"
 	"github.com/assay/assay/operator/internal/plan"
@@ -11,14 +10,6 @@ import (
 
 // uninspectedAnnotation is on a claim that may hold a part of a restore.
 const uninspectedAnnotation = "db.assay.internal/uninspected-restore"
-
-// fenceHolder is the UID of the restore that shuts applications out of db, or nothing.
-func fenceHolder(db *v1alpha1.MongoDB) string {
-	if !db.Fenced() {
-		return ""
-	}
-	return db.Status.Fence.RestoreUID
-}
 
 // closeFence drops the application account for a restore. It is done here, by the account's
 // one writer, so that no pass that began before the fence can bring it back.

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 )
 
 // finalize cleans up after a deleted database. Here p.db may be an old copy from
@@ -30,5 +31,5 @@ func (p *pass) finalize(ctx context.Context) error {
 	if cleanupErr != nil {
 		return p.report(ctx, cleanupErr)
 	}
-	return client.IgnoreNotFound(p.editFinalizers(ctx, controllerutil.RemoveFinalizer))
+	return client.IgnoreNotFound(control.EditFinalizers(ctx, p.client, p.db, controllerutil.RemoveFinalizer))
 }

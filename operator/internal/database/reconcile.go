@@ -9,14 +9,13 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/objects"
 	"github.com/assay/assay/operator/internal/outcome"
 	"github.com/assay/assay/operator/internal/pki"
@@ -40,8 +39,8 @@ type pass struct {
 	set     *appsv1.StatefulSet // nil until there is one
 	members [v1alpha1.MaxMembers]observed
 
-	// complaint is a stall that is reported, but does not keep the members from being looked after.
-	complaint error
+	// nonBlockingStall is a stall that is reported, but does not keep the members from being looked after.
+	nonBlockingStall error
 	// storeErr is why the backup prefix is not marked.
 	storeErr error
 }
@@ -87,7 +86,7 @@ func (p *pass) converge(ctx context.Context) error {
 		p.ensureNetworkPolicy,
 		p.ensureBudget,
 		p.ensureTemplate,
-		p.survey,
+		p.observe,
 		p.markClaims,
 		p.deliverCertificate,
 		p.applyAccounts,
@@ -96,8 +95,8 @@ func (p *pass) converge(ctx context.Context) error {
 		p.awaitCertificate,
 		p.awaitPrefix,
 	)
-	if pending, ok := errors.AsType[*outcome.Pending](err); p.complaint != nil && (err == nil || ok && !pending.Stalled) {
-		err = p.complaint
+	if pending, ok := errors.AsType[*outcome.Pending](err); p.nonBlockingStall != nil && (err == nil || ok && !pending.Stalled) {
+		err = p.nonBlockingStall
 	}
 	return p.report(ctx, err)
 }
@@ -113,34 +112,14 @@ func run(ctx context.Context, steps ...step) error {
 
 // holdFinalizer comes before any side effect, and says nothing about progress.
 func (p *pass) holdFinalizer(ctx context.Context) error {
-	return p.editFinalizers(ctx, controllerutil.AddFinalizer)
-}
-
-// editFinalizers locks on the version, so other controllers' finalizers are never lost.
-func (p *pass) editFinalizers(ctx context.Context, edit func(client.Object, string) bool) error {
-	patch := client.MergeFromWithOptions(p.db.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	if !edit(p.db, v1alpha1.Finalizer) {
-		return nil
-	}
-	return p.client.Patch(ctx, p.db, patch)
+	return control.EditFinalizers(ctx, p.client, p.db, controllerutil.AddFinalizer)
 }
 
 // report records how the pass ended, and returns what should decide the requeue.
 func (p *pass) report(ctx context.Context, err error) error {
-	if outcome.Stale(err) {
-		return err
-	}
-	p.db.Status.ObservedGeneration = p.db.Generation
-	if outcome.SetConditions(&p.db.Status.Conditions, p.db.Generation, err) {
-		p.events.Eventf(p.db, nil, corev1.EventTypeWarning, v1alpha1.ConditionStalled, "Reconcile", "%.1000s", err)
-	}
-	if equality.Semantic.DeepEqual(p.before, &p.db.Status) {
-		return err
-	}
-	if updateErr := p.client.Status().Update(ctx, p.db); client.IgnoreNotFound(updateErr) != nil {
-		return fmt.Errorf("writing the status: %w", updateErr)
-	}
-	return err
+	status := &p.db.Status
+	status.ObservedGeneration = p.db.Generation
+	return control.Report(ctx, p.client, p.events, p.db, p.before, status, &status.Conditions, err)
 }
 
 // announce tells of something that was done, in the log and as an event.

@@ -70,9 +70,9 @@ func (p *pass) suppliedMaterial(ctx context.Context, have map[string][]byte) (pk
 	if err == nil {
 		return material, nil
 	}
-	p.complaint = outcome.Stall("TLSSecretUnusable", "Secret %s: %v", p.db.Spec.TLS.SecretName, err)
+	p.nonBlockingStall = outcome.Stall("TLSSecretUnusable", "Secret %s: %v", p.db.Spec.TLS.SecretName, err)
 	if have == nil {
-		return pki.Material{}, p.complaint
+		return pki.Material{}, p.nonBlockingStall
 	}
 	return pki.MaterialFrom(have), nil
 }

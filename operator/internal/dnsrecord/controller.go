@@ -4,14 +4,11 @@ package dnsrecord
 import (
 	"context"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -21,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/objects"
 )
 
@@ -44,17 +42,13 @@ func Setup(mgr manager.Manager, ownNamespace string) error {
 		Watches(&v1alpha1.MongoDB{}, publishers).
 		Watches(&corev1.Pod{}, publishers).
 		WithEventFilter(predicate.Funcs{UpdateFunc: matters}).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: 4,
-			ReconciliationTimeout:   time.Minute,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 10*time.Second),
-		}).
+		WithOptions(control.Options(4)).
 		Complete(r)
 }
 
 // matters passes over the updates that change no entry, as each reconcile transfers the zone.
 func matters(e event.UpdateEvent) bool {
-	if e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() || e.ObjectOld.GetUID() != e.ObjectNew.GetUID() {
+	if control.IntentChanged(e) {
 		return true
 	}
 	switch now := e.ObjectNew.(type) {

@@ -3,16 +3,14 @@ package dnsrecord
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/outcome"
 )
 
@@ -54,7 +52,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 }
 
 func (p *pass) converge(ctx context.Context) error {
-	if err := p.editFinalizers(ctx, controllerutil.AddFinalizer); err != nil {
+	if err := control.EditFinalizers(ctx, p.client, p.record, controllerutil.AddFinalizer); err != nil {
 		return err
 	}
 	return p.report(ctx, p.publish(ctx))
@@ -67,32 +65,12 @@ func (p *pass) finalize(ctx context.Context) error {
 	if err := p.withdraw(ctx); err != nil {
 		return p.report(ctx, err)
 	}
-	return client.IgnoreNotFound(p.editFinalizers(ctx, controllerutil.RemoveFinalizer))
-}
-
-// editFinalizers locks on the version, so other controllers' finalizers are never lost.
-func (p *pass) editFinalizers(ctx context.Context, edit func(client.Object, string) bool) error {
-	patch := client.MergeFromWithOptions(p.record.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	if !edit(p.record, v1alpha1.Finalizer) {
-		return nil
-	}
-	return p.client.Patch(ctx, p.record, patch)
+	return client.IgnoreNotFound(control.EditFinalizers(ctx, p.client, p.record, controllerutil.RemoveFinalizer))
 }
 
 // report records how the pass ended, and returns what should decide the requeue.
 func (p *pass) report(ctx context.Context, err error) error {
-	if outcome.Stale(err) {
-		return err
-	}
 	status, before := &p.record.Status, p.record.Status.DeepCopy()
 	status.ObservedGeneration, status.DomainOwners = p.record.Generation, p.owners
-	if outcome.SetConditions(&status.Conditions, p.record.Generation, err) {
-		p.events.Eventf(p.record, nil, corev1.EventTypeWarning, v1alpha1.ConditionStalled, "Reconcile", "%.1000s", err)
-	}
-	if !equality.Semantic.DeepEqual(before, status) {
-		if updateErr := p.client.Status().Update(ctx, p.record); client.IgnoreNotFound(updateErr) != nil {
-			return fmt.Errorf("writing the status: %w", updateErr)
-		}
-	}
-	return err
+	return control.Report(ctx, p.client, p.events, p.record, before, status, &status.Conditions, err)
 }

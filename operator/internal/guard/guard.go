@@ -1,4 +1,4 @@
-// Package guard is the fence between a controller and objects that are not its to
+// Package guard is the delete guard: it keeps a controller from objects that are not its to
 // touch. A cache can show an owner that is long gone beside the children of its
 // namesake, so neither a name nor a UID precondition alone makes an action safe.
 package guard

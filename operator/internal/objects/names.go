@@ -63,6 +63,14 @@ func Hosts(db *v1alpha1.MongoDB, clusterDomain string, n int) []string {
 	return hosts
 }
 
+// FenceHolder is the UID of the restore that locks applications out of db, or nothing.
+func FenceHolder(db *v1alpha1.MongoDB) string {
+	if !db.Fenced() {
+		return ""
+	}
+	return db.Status.Fence.RestoreUID
+}
+
 // Labels go on everything that is made for db.
 func Labels(db *v1alpha1.MongoDB) map[string]string {
 	return map[string]string{

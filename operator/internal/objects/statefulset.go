@@ -74,6 +74,7 @@ func claimTemplate(db *v1alpha1.MongoDB, size resource.Quantity) corev1.Persiste
 }
 
 func podSpec(db *v1alpha1.MongoDB, helperImage string, size resource.Quantity) corev1.PodSpec {
+	secret := func(role SecretRole) corev1.Volume { return SecretVolume(string(role), SecretName(db, role)) }
 	return corev1.PodSpec{
 		AutomountServiceAccountToken:  new(false),
 		EnableServiceLinks:            new(false),
@@ -81,19 +82,12 @@ func podSpec(db *v1alpha1.MongoDB, helperImage string, size resource.Quantity) c
 		TerminationGracePeriodSeconds: new(int64(60)),
 		SecurityContext:               PodSecurity(),
 		TopologySpreadConstraints:     []corev1.TopologySpreadConstraint{spread(db, corev1.LabelHostname)},
-		InitContainers: []corev1.Container{{
-			Name:            "helper",
-			Image:           helperImage,
-			Args:            []string{"install-helper", member.HelperPath},
-			Resources:       db.Spec.Resources,
-			SecurityContext: ContainerSecurity(),
-			VolumeMounts:    []corev1.VolumeMount{{Name: "helper", MountPath: member.HelperDir}},
-		}},
-		Containers: []corev1.Container{mongodContainer(db, size)},
+		InitContainers:                []corev1.Container{HelperContainer(helperImage, db.Spec.Resources)},
+		Containers:                    []corev1.Container{mongodContainer(db, size)},
 		Volumes: []corev1.Volume{
 			{Name: "helper", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 			{Name: "run", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}},
-			secretVolume(db, MemberTLSSecret), secretVolume(db, KeyfileSecret), secretVolume(db, MonitorSecret),
+			secret(MemberTLSSecret), secret(KeyfileSecret), secret(MonitorSecret),
 		},
 	}
 }
@@ -135,9 +129,19 @@ func spread(db *v1alpha1.MongoDB, key string) corev1.TopologySpreadConstraint {
 	}
 }
 
-func secretVolume(db *v1alpha1.MongoDB, role SecretRole) corev1.Volume {
-	return corev1.Volume{Name: string(role), VolumeSource: corev1.VolumeSource{
-		Secret: &corev1.SecretVolumeSource{SecretName: SecretName(db, role), DefaultMode: new(int32(0o440))},
+// HelperContainer copies the operator's program into the pod's volume "helper".
+func HelperContainer(image string, resources corev1.ResourceRequirements) corev1.Container {
+	return corev1.Container{
+		Name: "helper", Image: image, Args: []string{"install-helper", member.HelperPath},
+		Resources: resources, SecurityContext: ContainerSecurity(),
+		VolumeMounts: []corev1.VolumeMount{{Name: "helper", MountPath: member.HelperDir}},
+	}
+}
+
+// SecretVolume is readable by the pod's group alone.
+func SecretVolume(name, secret string) corev1.Volume {
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
+		Secret: &corev1.SecretVolumeSource{SecretName: secret, DefaultMode: new(int32(0o440))},
 	}}
 }
 

@@ -45,7 +45,7 @@ func (d Directory) Use(ctx context.Context, name string, use func(*Store) error)
 	case errors.Is(err, ErrRefused):
 		return outcome.Stall("StoreRefused", "%v; check the key in Secret %s/%s", err, d.Namespace, name)
 	case errors.Is(err, ErrNoBucket):
-		return outcome.Stall("BucketNotFound", "%v; create it, or mend Secret %s/%s", err, d.Namespace, name)
+		return outcome.Stall("BucketNotFound", "%v; create it, or correct Secret %s/%s", err, d.Namespace, name)
 	case errors.Is(err, ErrNoAnswer):
 		return outcome.Wait("StoreUnreachable", "%v", err)
 	default:

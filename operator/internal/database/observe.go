@@ -33,8 +33,8 @@ func (p *pass) own() []client.ListOption {
 	return []client.ListOption{client.InNamespace(p.db.Namespace), client.MatchingLabels(objects.MemberLabels(p.db))}
 }
 
-// survey finds the pods and claims, and asks each running mongod about itself.
-func (p *pass) survey(ctx context.Context) error {
+// observe finds the pods and claims, and asks each running mongod about itself.
+func (p *pass) observe(ctx context.Context) error {
 	var pods corev1.PodList
 	var claims corev1.PersistentVolumeClaimList
 	var from client.Reader = p.client
