@@ -99,7 +99,7 @@ func parseYAML(text []byte) ([]*yaml.Node, error) {
 		case err != nil && strings.Contains(err.Error(), "exceeded max depth"):
 			return nil, errTooDeep
 		case err != nil:
-			return nil, errors.Join(Tidy(err), pastingSlip(text))
+			return nil, errors.Join(Tidy(err), likelyCause(text))
 		}
 		docs = append(docs, doc.Content...)
 	}
@@ -116,11 +116,11 @@ func Tidy(err error) error {
 	}
 	return errors.New(goType.ReplaceAllStringFunc(text, func(match string) string {
 		parts := goType.FindStringSubmatch(match)
-		return fmt.Sprintf("a value of type %s%s does not fit here%s", parts[1], parts[2], mend(parts[1], parts[3]))
+		return fmt.Sprintf("a value of type %s%s does not fit here%s", parts[1], parts[2], hint(parts[1], parts[3]))
 	}))
 }
 
-func mend(given, wanted string) string {
+func hint(given, wanted string) string {
 	switch {
 	case strings.HasPrefix(wanted, "[]"):
 		return "; write a list"

@@ -2,12 +2,12 @@ package strictyaml
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 const byteOrderMark = "\ufeff"
@@ -43,7 +43,7 @@ func plainText(data []byte) ([]byte, error) {
 // ToUTF8 decodes a file that is UTF-16, and returns any other text as it is.
 func ToUTF8(data []byte) ([]byte, error) {
 	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
-	var order binary.ByteOrder
+	var order unicode.Endianness
 	switch {
 	case starts("\x1f\x8b"), starts("PK\x03\x04"), starts("\x28\xb5\x2f\xfd"):
 		return nil, errors.New("it is compressed; unpack it first")
@@ -53,34 +53,23 @@ func ToUTF8(data []byte) ([]byte, error) {
 		return data, nil
 	// Without a mark, the first character tells, since it is ASCII.
 	case starts("\xff\xfe"), data[0] != 0 && data[1] == 0:
-		order = binary.LittleEndian
+		order = unicode.LittleEndian
 	case starts("\xfe\xff"), data[0] == 0 && data[1] != 0:
-		order = binary.BigEndian
+		order = unicode.BigEndian
 	default:
 		return data, nil
 	}
-	broken := errors.New("it starts as UTF-16 and does not go on so; save it as UTF-8")
-	if len(data)%2 != 0 {
-		return nil, broken
-	}
-	text := make([]byte, 0, len(data)/2)
-	for ; len(data) > 0; data = data[2:] {
-		r := rune(order.Uint16(data))
-		if utf16.IsSurrogate(r) {
-			if data = data[2:]; len(data) == 0 {
-				return nil, broken
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data))); r == utf8.RuneError {
-				return nil, broken
-			}
-		}
-		text = utf8.AppendRune(text, r)
+	// The decoder replaces what is broken, so only encoding it again tells.
+	utf16 := unicode.UTF16(order, unicode.IgnoreBOM)
+	text, err := utf16.NewDecoder().Bytes(data)
+	if again, _ := utf16.NewEncoder().Bytes(text); err != nil || !bytes.Equal(again, data) {
+		return nil, errors.New("it starts as UTF-16 and does not go on so; save it as UTF-8")
 	}
 	return text, nil
 }
 
-// pastingSlip names the first of the usual causes of a syntax error that are hard to see in an editor.
-func pastingSlip(text []byte) error {
+// likelyCause names the first of the usual causes of a syntax error that are hard to see in an editor.
+func likelyCause(text []byte) error {
 	number := 0
 	for line := range strings.Lines(string(text)) {
 		number++
