@@ -47,8 +47,6 @@ type event struct {
 	wire      []byte
 }
 
-const initialEventsEnd = "k8s.io/initial-events-end"
-
 func codecFor(contentType string) (codec, error) {
 	switch mediaType(contentType) {
 	case "application/json", "":

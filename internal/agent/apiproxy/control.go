@@ -37,14 +37,14 @@ func (p *Proxy) Control(certificate []byte) http.Handler {
 		_ = p.log.after(after).Write(w)
 	})
 	mux.HandleFunc("POST /order", func(w http.ResponseWriter, r *http.Request) {
-		if err := p.obey(r.Body); err != nil {
+		if err := p.handleControl(r.Body); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 		}
 	})
 	return mux
 }
 
-func (p *Proxy) obey(body io.Reader) error {
+func (p *Proxy) handleControl(body io.Reader) error {
 	var o order
 	decoder := json.NewDecoder(body)
 	decoder.DisallowUnknownFields()

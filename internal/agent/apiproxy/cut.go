@@ -20,15 +20,15 @@ type Cut struct {
 	Since uint64 `json:"since,omitempty"`
 }
 
-func (c Cut) setOffBy(e trace.Entry) bool {
+func (c Cut) triggeredBy(e trace.Entry) bool {
 	return e.Changed(c.Since) && e.Namespace == c.Namespace && e.Signature() == c.After
 }
 
-// setOff reports whether the entry is the write that the view's cut was waiting for.
-func (s *viewState) setOff(e trace.Entry) bool {
+// trigger reports whether the entry is the write that the view's cut was waiting for.
+func (s *viewState) trigger(e trace.Entry) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.cut || !s.view.Cut.setOffBy(e) {
+	if s.cut || !s.view.Cut.triggeredBy(e) {
 		return false
 	}
 	s.cut = true

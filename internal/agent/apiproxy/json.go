@@ -8,6 +8,8 @@ import (
 	"io"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/assay/assay/internal/check/trace"
 )
 
@@ -53,7 +55,11 @@ func (jsonCodec) summarize(body []byte, list bool) (summary, error) {
 	s := summary{version: head.Metadata.ResourceVersion}
 	switch {
 	case head.Kind == "Status" && head.APIVersion == "v1":
-		return summarizeJSONStatus(body)
+		var doc status
+		if err := unmarshal(body, &doc); err != nil {
+			return summary{}, err
+		}
+		return doc.summary(), nil
 	case list || head.isTable():
 		var doc struct {
 			Items []jsonHead `json:"items"`
@@ -72,18 +78,6 @@ func (jsonCodec) summarize(body []byte, list bool) (summary, error) {
 		}
 	default:
 		s.add(head.Metadata.object())
-	}
-	return s, nil
-}
-
-func summarizeJSONStatus(body []byte) (summary, error) {
-	var doc status
-	if err := unmarshal(body, &doc); err != nil {
-		return summary{}, err
-	}
-	s := summary{code: doc.Code, reason: doc.Reason}
-	if doc.Details.UID != "" {
-		s.add(trace.Object{Name: doc.Details.Name, UID: doc.Details.UID})
 	}
 	return s, nil
 }
@@ -113,7 +107,7 @@ func (jsonCodec) split(list []byte) (items [][]byte, bookmark []byte, err error)
 	}
 	apiVersion, kind := quote(doc.APIVersion), quote(strings.TrimSuffix(doc.Kind, "List"))
 	bookmark = fmt.Appendf(nil, `{"apiVersion":%s,"kind":%s,"metadata":{"resourceVersion":%s,"annotations":{%q:"true"}}}`,
-		apiVersion, kind, quote(doc.Metadata.ResourceVersion), initialEventsEnd)
+		apiVersion, kind, quote(doc.Metadata.ResourceVersion), metav1.InitialEventsAnnotationKey)
 	if doc.isTable() {
 		items, err = splitTable(list)
 		return items, bookmark, err

@@ -62,7 +62,7 @@ func take(t *testing.T, w watch.Interface, count int) []string {
 		case e := <-w.ResultChan():
 			switch o := e.Object.(type) {
 			case *corev1.Secret:
-				events = append(events, fmt.Sprintf("%s %s@%s%s", e.Type, o.UID, o.ResourceVersion, o.Annotations[initialEventsEnd]))
+				events = append(events, fmt.Sprintf("%s %s@%s%s", e.Type, o.UID, o.ResourceVersion, o.Annotations[metav1.InitialEventsAnnotationKey]))
 			case *metav1.Status:
 				events = append(events, fmt.Sprintf("ERROR %d", o.Code))
 			default:

@@ -10,164 +10,123 @@ import (
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 
 	"github.com/assay/assay/internal/check/trace"
 )
 
-// protoCodec reads Kubernetes' protobuf by field number. Linking the generated types would make the
-// agent, which is also every pod's pause process, several times larger.
+// protoCodec reads any kind as PartialObjectMetadata, since all keep their metadata in the same field.
 type protoCodec struct{}
 
-// Field numbers from the generated.proto files of k8s.io/apimachinery and k8s.io/api.
-const (
-	unknownType, unknownRaw     = 1, 2
-	typeAPIVersion, typeKind    = 1, 2
-	objectMetadata, listItems   = 1, 2
-	listMetaVersion             = 2
-	metaName, metaNamespace     = 1, 3
-	metaUID, metaVersion        = 5, 6
-	metaDeleted, metaAnnotation = 9, 12
-	mapKey, mapValue            = 1, 2
-	statusReason, statusDetails = 4, 5
-	statusCode                  = 6
-	detailsName, detailsUID     = 1, 6
-	deleteConditions, deleteDry = 2, 5
-	conditionUID, conditionRV   = 1, 2
-	evictionOptions             = 2
-	eventTypeField, eventObject = 1, 2
-	extensionRaw                = 1
-)
-
 var (
-	protoMagic     = []byte("k8s\x00")
+	protoMagic = []byte("k8s\x00")
+	// errBadProtobuf stands in for the decoder's own errors, which may quote the input.
 	errBadProtobuf = errors.New("malformed protobuf")
 )
 
-// message is an encoded protobuf message. All the messages found inside one share its error.
-type message struct {
-	data []byte
-	err  *error
+type message interface {
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
 }
 
-func newMessage(data []byte) message { return message{data: data, err: new(error)} }
-
-// values returns the encoded values of one field.
-func (m message) values(field protowire.Number, wireType protowire.Type) [][]byte {
-	var values [][]byte
-	for rest := m.data; len(rest) > 0; {
-		number, foundType, size := protowire.ConsumeField(rest)
-		if size < 0 {
-			*m.err = errBadProtobuf
-			return nil
-		}
-		if number == field && foundType == wireType {
-			_, _, tagSize := protowire.ConsumeTag(rest)
-			values = append(values, rest[tagSize:size])
-		}
-		rest = rest[size:]
+func decode(data []byte, into message) error {
+	if into.Unmarshal(data) != nil {
+		return errBadProtobuf
 	}
-	return values
+	return nil
 }
 
-func (m message) all(field protowire.Number) []message {
-	var messages []message
-	for _, value := range m.values(field, protowire.BytesType) {
-		data, _ := protowire.ConsumeBytes(value)
-		messages = append(messages, message{data: data, err: m.err})
-	}
-	return messages
-}
-
-func (m message) get(field protowire.Number) message {
-	if all := m.all(field); len(all) > 0 {
-		return all[len(all)-1]
-	}
-	return message{err: m.err}
-}
-
-func (m message) text(field protowire.Number) string { return string(m.get(field).data) }
-
-func (m message) number(field protowire.Number) int {
-	for _, value := range m.values(field, protowire.VarintType) {
-		n, _ := protowire.ConsumeVarint(value)
-		return int(n)
-	}
-	return 0
-}
-
-func (m message) object() trace.Object {
-	meta := m.get(objectMetadata)
-	return trace.Object{
-		Namespace: meta.text(metaNamespace), Name: meta.text(metaName), UID: meta.text(metaUID),
-		Version: meta.text(metaVersion), Deleting: len(meta.get(metaDeleted).data) > 0,
-	}
-}
-
-func field(number protowire.Number, parts ...[]byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), slices.Concat(parts...))
+func marshal(m message) []byte {
+	data, _ := m.Marshal() // Strings and bytes always encode.
+	return data
 }
 
 // unwrap opens the envelope that gives an object's type.
-func unwrap(body []byte) (apiVersion, kind string, content message) {
+func unwrap(body []byte) (envelope runtime.Unknown, err error) {
 	data, ok := bytes.CutPrefix(body, protoMagic)
-	envelope := newMessage(data)
 	if !ok {
-		*envelope.err = errBadProtobuf
+		return envelope, errBadProtobuf
 	}
-	typeMeta := envelope.get(unknownType)
-	return typeMeta.text(typeAPIVersion), typeMeta.text(typeKind), envelope.get(unknownRaw)
+	err = decode(data, &envelope)
+	return envelope, err
 }
 
-func wrap(apiVersion, kind string, content []byte) []byte {
-	typeMeta := field(unknownType, field(typeAPIVersion, []byte(apiVersion)), field(typeKind, []byte(kind)))
-	return slices.Concat(protoMagic, typeMeta, field(unknownRaw, content))
+func objectOf(meta *metav1.ObjectMeta) trace.Object {
+	return trace.Object{
+		Namespace: meta.Namespace, Name: meta.Name, UID: string(meta.UID), Version: meta.ResourceVersion, Deleting: !meta.DeletionTimestamp.IsZero(),
+	}
 }
 
 func (protoCodec) summarize(body []byte, list bool) (summary, error) {
-	_, kind, m := unwrap(body)
 	var s summary
-	switch {
-	case kind == "Status":
-		s.code, s.reason = m.number(statusCode), m.text(statusReason)
-		if details := m.get(statusDetails); details.text(detailsUID) != "" {
-			s.add(trace.Object{Name: details.text(detailsName), UID: details.text(detailsUID)})
-		}
+	switch envelope, err := unwrap(body); {
+	case err != nil:
+		return s, err
+	case envelope.Kind == "Status":
+		var doc metav1.Status
+		err = decode(envelope.Raw, &doc)
+		return status(doc).summary(), err
 	case list:
-		s.version = m.get(objectMetadata).text(listMetaVersion)
-		for _, item := range m.all(listItems) {
-			s.add(item.object())
+		var doc metav1.PartialObjectMetadataList
+		err = decode(envelope.Raw, &doc)
+		s.version = doc.ResourceVersion
+		for i := range doc.Items {
+			s.add(objectOf(&doc.Items[i].ObjectMeta))
 		}
+		return s, err
 	default:
-		object := m.object()
-		s.version = object.Version
-		s.add(object)
+		var doc metav1.PartialObjectMetadata
+		err = decode(envelope.Raw, &doc)
+		s.version = doc.ResourceVersion
+		s.add(objectOf(&doc.ObjectMeta))
+		return s, err
 	}
-	return s, *m.err
 }
 
 func (protoCodec) deleteOptions(body []byte, eviction bool) (deleteOptions, error) {
-	_, _, m := unwrap(body)
+	var options metav1.DeleteOptions
+	var into message = &options
 	if eviction {
-		m = m.get(evictionOptions)
+		into = &policyv1.Eviction{DeleteOptions: &options}
 	}
-	conditions := m.get(deleteConditions)
-	options := deleteOptions{Preconditions: trace.Preconditions{UID: conditions.text(conditionUID), ResourceVersion: conditions.text(conditionRV)}}
-	for _, mode := range m.all(deleteDry) {
-		options.DryRun = append(options.DryRun, string(mode.data))
+	envelope, err := unwrap(body)
+	if err == nil {
+		err = decode(envelope.Raw, into)
 	}
-	return options, *m.err
+	only := ptr.Deref(options.Preconditions, metav1.Preconditions{})
+	return deleteOptions{trace.Preconditions{UID: string(ptr.Deref(only.UID, "")), ResourceVersion: ptr.Deref(only.ResourceVersion, "")}, options.DryRun}, err
 }
 
+// listItems is the number of the field that holds the items, in a list of any kind.
+const listItems = 2
+
 func (protoCodec) split(list []byte) (items [][]byte, bookmark []byte, err error) {
-	apiVersion, kind, m := unwrap(list)
-	kind = strings.TrimSuffix(kind, "List")
-	for _, item := range m.all(listItems) {
-		items = append(items, wrap(apiVersion, kind, item.data))
+	var doc metav1.PartialObjectMetadataList
+	envelope, err := unwrap(list)
+	if err != nil || decode(envelope.Raw, &doc) != nil {
+		return nil, nil, errBadProtobuf
 	}
-	meta := field(objectMetadata,
-		field(metaVersion, m.get(objectMetadata).get(listMetaVersion).data),
-		field(metaAnnotation, field(mapKey, []byte(initialEventsEnd)), field(mapValue, []byte("true"))))
-	return items, wrap(apiVersion, kind, meta), *m.err
+	wrap := func(raw []byte) []byte {
+		kind := runtime.TypeMeta{APIVersion: envelope.APIVersion, Kind: strings.TrimSuffix(envelope.Kind, "List")}
+		return slices.Concat(protoMagic, marshal(&runtime.Unknown{TypeMeta: kind, Raw: raw}))
+	}
+	// No generated type keeps the items whole.
+	for rest := envelope.Raw; len(rest) > 0; {
+		number, _, size := protowire.ConsumeField(rest)
+		if size < 0 {
+			return nil, nil, errBadProtobuf
+		}
+		if _, _, tagSize := protowire.ConsumeTag(rest); number == listItems {
+			item, _ := protowire.ConsumeBytes(rest[tagSize:])
+			items = append(items, wrap(item))
+		}
+		rest = rest[size:]
+	}
+	meta := metav1.ObjectMeta{ResourceVersion: doc.ResourceVersion, Annotations: map[string]string{metav1.InitialEventsAnnotationKey: "true"}}
+	return items, wrap(marshal(&metav1.PartialObjectMetadata{ObjectMeta: meta})), nil
 }
 
 const lengthPrefix = 4
@@ -185,12 +144,12 @@ func (protoCodec) readEvent(r *bufio.Reader) (event, error) {
 	if _, err := io.ReadFull(r, wire[lengthPrefix:]); err != nil {
 		return event{}, io.ErrUnexpectedEOF
 	}
-	m := newMessage(wire[lengthPrefix:])
-	e := event{eventType: m.text(eventTypeField), object: m.get(eventObject).get(extensionRaw).data, wire: wire}
-	return e, *m.err
+	var e metav1.WatchEvent
+	err := decode(wire[lengthPrefix:], &e)
+	return event{eventType: e.Type, object: e.Object.Raw, wire: wire}, err
 }
 
 func (protoCodec) frame(eventType string, object []byte) []byte {
-	body := slices.Concat(field(eventTypeField, []byte(eventType)), field(eventObject, field(extensionRaw, object)))
+	body := marshal(&metav1.WatchEvent{Type: eventType, Object: runtime.RawExtension{Raw: object}})
 	return append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
 }

@@ -48,7 +48,7 @@ func (rec recorder) RoundTrip(r *http.Request) (*http.Response, error) {
 		if err := rec.answer(&entry, resp); err != nil {
 			return nil, err
 		}
-		if rec.views.setOff(entry) {
+		if rec.views.trigger(entry) {
 			rec.log.add(trace.Entry{Mark: trace.MarkCut})
 			return nil, rec.hang(r)
 		}
@@ -87,7 +87,7 @@ func describeWrite(req *trace.Request, contentType string, body []byte) {
 }
 
 func (rec recorder) answer(entry *trace.Entry, resp *http.Response) error {
-	body, err := slurp(resp)
+	body, err := peekBody(resp)
 	if err != nil {
 		// The caller gets no part of a broken answer, but a write that it reports has happened.
 		if entry.Verb.Reads() {
@@ -145,6 +145,6 @@ func failed(w http.ResponseWriter, _ *http.Request, err error) {
 		s.Code, s.Reason = http.StatusRequestEntityTooLarge, "RequestEntityTooLarge"
 	}
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(s.Code)
+	w.WriteHeader(int(s.Code))
 	_, _ = w.Write(s.encode())
 }

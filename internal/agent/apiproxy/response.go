@@ -9,7 +9,11 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/assay/assay/internal/check/trace"
 )
@@ -17,50 +21,22 @@ import (
 var errEventTooLarge = errors.New("a watch event is too large")
 
 // status is the apiserver's Status kind.
-type status struct {
-	APIVersion string       `json:"apiVersion"`
-	Kind       string       `json:"kind"`
-	Status     string       `json:"status"`
-	Message    string       `json:"message"`
-	Reason     string       `json:"reason"`
-	Details    statusDetail `json:"details"`
-	Code       int          `json:"code"`
-}
-
-type statusDetail struct {
-	Name              string        `json:"name,omitempty"`
-	Group             string        `json:"group,omitempty"`
-	Kind              string        `json:"kind,omitempty"`
-	UID               string        `json:"uid,omitempty"`
-	Causes            []statusCause `json:"causes,omitempty"`
-	RetryAfterSeconds int           `json:"retryAfterSeconds,omitempty"`
-}
-
-type statusCause struct {
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-	Field   string `json:"field,omitempty"`
-}
+type status metav1.Status
 
 func notFound(req trace.Request) status {
-	resource, group, _ := strings.Cut(req.Resource, ".")
-	return status{
-		Code: http.StatusNotFound, Reason: "NotFound", Message: fmt.Sprintf("%s %q not found", req.Resource, req.Name),
-		Details: statusDetail{Name: req.Name, Group: group, Kind: resource},
-	}
+	return status(apierrors.NewNotFound(schema.ParseGroupResource(req.Resource), req.Name).ErrStatus)
 }
 
 // cacheBehind is the answer of an apiserver whose cache has not reached the version asked for.
 func cacheBehind(held uint64) status {
-	return status{
-		Code: http.StatusGatewayTimeout, Reason: "Timeout", Message: fmt.Sprintf("Timeout: Too large resource version, current: %d", held),
-		Details: statusDetail{RetryAfterSeconds: 1, Causes: []statusCause{{Reason: "ResourceVersionTooLarge", Message: "Too large resource version"}}},
-	}
+	s := status(apierrors.NewTimeoutError(fmt.Sprintf("Too large resource version, current: %d", held), 1).ErrStatus)
+	s.Details.Causes = []metav1.StatusCause{{Type: metav1.CauseTypeResourceVersionTooLarge, Message: "Too large resource version"}}
+	return s
 }
 
 // expired is the answer to a watch from a version whose events are no longer kept.
 func expired(version uint64) status {
-	return status{Code: http.StatusGone, Reason: "Expired", Message: fmt.Sprintf("too old resource version: %d", version)}
+	return status(apierrors.NewResourceExpired(fmt.Sprintf("too old resource version: %d", version)).ErrStatus)
 }
 
 // watchError is a watch whose only event is the status.
@@ -70,11 +46,16 @@ func watchError(r *http.Request, s status) *http.Response {
 
 // streamingRefused is the answer to a streaming list of an apiserver that has them turned off.
 func streamingRefused() status {
-	const why = "Forbidden: sendInitialEvents is forbidden for watch unless the WatchList feature gate is enabled"
-	return status{
-		Code: http.StatusUnprocessableEntity, Reason: "Invalid", Message: `ListOptions.meta.k8s.io "" is invalid: sendInitialEvents: ` + why,
-		Details: statusDetail{Group: "meta.k8s.io", Kind: "ListOptions", Causes: []statusCause{{Reason: "FieldValueForbidden", Message: why, Field: "sendInitialEvents"}}},
+	why := field.Forbidden(field.NewPath("sendInitialEvents"), "sendInitialEvents is forbidden for watch unless the WatchList feature gate is enabled")
+	return status(apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "", field.ErrorList{why}).ErrStatus)
+}
+
+func (s status) summary() summary {
+	found := summary{code: int(s.Code), reason: string(s.Reason)}
+	if s.Details != nil && s.Details.UID != "" {
+		found.add(trace.Object{Name: s.Details.Name, UID: string(s.Details.UID)})
 	}
+	return found
 }
 
 func (s status) encode() []byte {
@@ -85,9 +66,9 @@ func (s status) encode() []byte {
 
 // response is the status as an answer. It is always JSON, which every client reads.
 func (s status) response(r *http.Request) *http.Response {
-	resp := respond(r, s.Code, "application/json", s.encode())
-	if s.Details.RetryAfterSeconds > 0 {
-		resp.Header.Set("Retry-After", strconv.Itoa(s.Details.RetryAfterSeconds))
+	resp := respond(r, int(s.Code), "application/json", s.encode())
+	if s.Details != nil && s.Details.RetryAfterSeconds > 0 {
+		resp.Header.Set("Retry-After", strconv.Itoa(int(s.Details.RetryAfterSeconds)))
 	}
 	return resp
 }
@@ -99,8 +80,8 @@ func respond(r *http.Request, code int, contentType string, body []byte) *http.R
 	}
 }
 
-// slurp reads a response's body and leaves it in place to be read again.
-func slurp(resp *http.Response) ([]byte, error) {
+// peekBody reads a response's body and leaves it in place to be read again.
+func peekBody(resp *http.Response) ([]byte, error) {
 	body, err := io.ReadAll(resp.Body)
 	_ = resp.Body.Close()
 	resp.Body = io.NopCloser(bytes.NewReader(body))

@@ -70,7 +70,7 @@ func (a *app) open(ctx context.Context, host string, from *options.ClientOptions
 
 func (a *app) release() {
 	for _, h := range a.held {
-		hangUp(h.database.Client())
+		disconnect(h.database.Client())
 	}
 	a.held = nil
 }
@@ -92,7 +92,7 @@ func (a *app) useHeld(ctx context.Context, _ Request) (Reply, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 	defer cancel()
-	return Reply{Answers: atOnce(a.held, func(h *held) Answer { return Answer{h.host, h.use(ctx)} })}, nil
+	return Reply{Answers: inParallel(a.held, func(h *held) Answer { return Answer{h.host, h.use(ctx)} })}, nil
 }
 
 func (h *held) use(ctx context.Context) *Failure {

@@ -9,15 +9,15 @@ import (
 	"time"
 )
 
-// silence is long enough for a lost first packet to be sent again.
-const silence = 1500 * time.Millisecond
+// connectTimeout is long enough for a lost first packet to be sent again.
+const connectTimeout = 1500 * time.Millisecond
 
 func reach(ctx context.Context, request Request) (Reply, error) { //nolint:unparam // a verb's signature
-	return Reply{Answers: atOnce(request.Addresses, func(address string) Answer { return Answer{address, knock(ctx, address)} })}, nil
+	return Reply{Answers: inParallel(request.Addresses, func(address string) Answer { return Answer{address, tryConnect(ctx, address)} })}, nil
 }
 
-// knock resolves the name first, so that trouble with DNS is never taken for a blocked connection.
-func knock(ctx context.Context, address string) *Failure {
+// tryConnect resolves the name first, so that trouble with DNS is never taken for a blocked connection.
+func tryConnect(ctx context.Context, address string) *Failure {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return explain(err)
@@ -26,7 +26,7 @@ func knock(ctx context.Context, address string) *Failure {
 	if err != nil {
 		return explain(err)
 	}
-	conn, err := net.DialTimeout("tcp", net.JoinHostPort(ips[0], port), silence)
+	conn, err := net.DialTimeout("tcp", net.JoinHostPort(ips[0], port), connectTimeout)
 	if err == nil {
 		_ = conn.Close()
 		return nil
@@ -40,7 +40,7 @@ func knock(ctx context.Context, address string) *Failure {
 	return failure
 }
 
-func atOnce[T any](items []T, ask func(T) Answer) []Answer {
+func inParallel[T any](items []T, ask func(T) Answer) []Answer {
 	answers := make([]Answer, len(items))
 	var wg sync.WaitGroup
 	for i, item := range items {

@@ -95,7 +95,7 @@ func (a *app) withDatabase(ctx context.Context, request Request, use func(contex
 	if err != nil {
 		return err
 	}
-	defer hangUp(client)
+	defer disconnect(client)
 	s.Database = client.Database(database)
 	if err = use(ctx, s); err != nil && untrusted(context.Cause(ctx)) {
 		return context.Cause(ctx)
@@ -105,8 +105,8 @@ func (a *app) withDatabase(ctx context.Context, request Request, use func(contex
 
 func untrusted(err error) bool { return errors.As(err, new(*tls.CertificateVerificationError)) }
 
-// hangUp does not make the reply wait for members that may be out of reach.
-func hangUp(c *mongo.Client) {
+// disconnect does not make the reply wait for members that may be out of reach.
+func disconnect(c *mongo.Client) {
 	go func() {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()

@@ -32,7 +32,7 @@ func Main(ctx context.Context, args []string) error {
 			return err
 		}
 		defer target.Close()
-		go hangUpOn(target)
+		go acceptAndClose(target)
 	}
 	server := &http.Server{Addr: Address, Handler: Handler(os.Getenv(RootVariable), slog.Default()), ReadHeaderTimeout: requestTimeout}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
@@ -43,7 +43,7 @@ func Main(ctx context.Context, args []string) error {
 	return nil
 }
 
-func hangUpOn(l net.Listener) {
+func acceptAndClose(l net.Listener) {
 	for {
 		conn, err := l.Accept()
 		if err != nil {
