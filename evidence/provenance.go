@@ -148,10 +148,7 @@ func (v *verifier) checkProvenance() {
 	if !reflect.DeepEqual(record, *claimed) {
 		v.damaged(runFile, "gives another provenance than %s", ProvenanceFile)
 	}
-	var operator Image
-	if i := slices.IndexFunc(v.Run.Images, func(image Image) bool { return image.Role == RoleOperator }); i >= 0 {
-		operator = v.Run.Images[i]
-	}
+	operator, _ := v.Run.Image(RoleOperator)
 	if err := cmp.Or(record.check(), record.Describes(operator)); err != nil {
 		v.damaged(ProvenanceFile, "%v", err)
 	}

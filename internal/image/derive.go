@@ -20,15 +20,15 @@ import (
 // Base is a stored, verified image with a file that can be replaced.
 type Base struct {
 	Pin
-	store    *Store
-	img      *Image
-	lineage  *lineage
-	original entry
+	store       *Store
+	img         *Image
+	pathHistory *pathHistory
+	original    entry
 }
 
 // Base stores an image, and finds in it the file that is to be replaced.
 func (s *Store) Base(ctx context.Context, img *Image, file string) (*Base, error) {
-	l, err := newLineage(file)
+	l, err := newPathHistory(file)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (s *Store) Base(ctx context.Context, img *Image, file string) (*Base, error
 	if err != nil {
 		return nil, img.named(SourceError{err})
 	}
-	return &Base{Pin: img.Pin, store: s, img: img, lineage: l, original: original}, nil
+	return &Base{Pin: img.Pin, store: s, img: img, pathHistory: l, original: original}, nil
 }
 
 // Derive writes, as an OCI archive, the base with one more layer that puts program in the file's
@@ -97,14 +97,14 @@ func (b *Base) writeLayer(w io.Writer, program string, created time.Time) (v1.Ha
 	hash, zipper := sha256.New(), gzip.NewWriter(w)
 	archive := tar.NewWriter(io.MultiWriter(hash, zipper))
 	// The folders are restated as the base has them, or some runtimes would reset them.
-	for _, name := range b.lineage.folders[1:] {
-		a := b.lineage.folder(name)
+	for _, name := range b.pathHistory.folders[1:] {
+		a := b.pathHistory.folder(name)
 		if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name[1:] + "/", Mode: a.mode, Uid: a.uid, Gid: a.gid, ModTime: created}); err != nil {
 			return v1.Hash{}, err
 		}
 	}
 	err = archive.WriteHeader(&tar.Header{
-		Typeflag: tar.TypeReg, Name: b.lineage.file[1:], Size: info.Size(),
+		Typeflag: tar.TypeReg, Name: b.pathHistory.file[1:], Size: info.Size(),
 		Mode: programMode, Uid: b.original.Uid, Gid: b.original.Gid, ModTime: created,
 	})
 	if err == nil {
@@ -128,7 +128,7 @@ func (b *Base) configWith(diffID v1.Hash, created time.Time) (map[string]any, er
 	document["created"] = at
 	document["rootfs"] = v1.RootFS{Type: was.RootFS.Type, DiffIDs: append(slices.Clone(was.RootFS.DiffIDs), diffID)}
 	if len(was.History) > 0 { // a history must cover every layer or none
-		document["history"] = append(slices.Clone(was.History), v1.History{Created: at, CreatedBy: "assay patch: replace " + b.lineage.file})
+		document["history"] = append(slices.Clone(was.History), v1.History{Created: at, CreatedBy: "assay patch: replace " + b.pathHistory.file})
 	}
 	return document, nil
 }

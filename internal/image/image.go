@@ -164,8 +164,8 @@ func (from origin) stream(ctx context.Context, what string, blob v1.Descriptor) 
 	return newBlobReader(ctx, what, blob, content), nil
 }
 
-// small reads a blob that fits in memory, and checks it.
-func (from origin) small(ctx context.Context, what string, blob v1.Descriptor) ([]byte, error) {
+// readSmall reads a blob that fits in memory, and checks it.
+func (from origin) readSmall(ctx context.Context, what string, blob v1.Descriptor) ([]byte, error) {
 	if blob.Size > maxDocument {
 		return nil, reject("%s %s is larger than the limit of %d MiB", what, blob.Digest, maxDocument>>20)
 	}
@@ -179,7 +179,7 @@ func (from origin) small(ctx context.Context, what string, blob v1.Descriptor) (
 
 // document reads a JSON blob, checks it, and decodes it.
 func (from origin) document(ctx context.Context, what string, blob v1.Descriptor, into any) ([]byte, error) {
-	content, err := from.small(ctx, what, blob)
+	content, err := from.readSmall(ctx, what, blob)
 	if err != nil {
 		return nil, err
 	}

@@ -47,10 +47,7 @@ type publisher struct {
 	own, check repository
 }
 
-// Publish pushes the linux/amd64 manifest and its blobs byte for byte, attaches the attestations, and
-// downloads all of it again. The tag comes last, so that it never names what was not checked.
-// Publishing the same image again changes nothing, and finishes what was interrupted.
-func (img *Image) Publish(ctx context.Context, r Release) error {
+func newPublisher(img *Image, r Release) (publisher, error) {
 	p := publisher{Release: r, img: img}
 	credentials := userCredentials
 	if r.Anonymous {
@@ -60,7 +57,15 @@ func (img *Image) Publish(ctx context.Context, r Release) error {
 	p.pusher, errs[0] = remote.NewPusher(userCredentials, watchedTransport())
 	p.own, errs[1] = newRepository(r.Tag.Context(), userCredentials)
 	p.check, errs[2] = newRepository(r.Tag.Context(), credentials)
-	if err := errors.Join(errs[:]...); err != nil {
+	return p, errors.Join(errs[:]...)
+}
+
+// Publish pushes the linux/amd64 manifest and its blobs byte for byte, attaches the attestations, and
+// downloads all of it again. The tag comes last, so that it never names what was not checked.
+// Publishing the same image again changes nothing, and finishes what was interrupted.
+func (img *Image) Publish(ctx context.Context, r Release) error {
+	p, err := newPublisher(img, r)
+	if err != nil {
 		return err
 	}
 	// Some registries deny a repository that does not exist yet, so only the later look must succeed.
@@ -164,7 +169,7 @@ func (p publisher) download(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := from.small(ctx, "attestations' configuration", holder.Config); err != nil {
+	if _, err := from.readSmall(ctx, "attestations' configuration", holder.Config); err != nil {
 		return err
 	}
 	for _, envelope := range p.Attestations {
@@ -172,7 +177,7 @@ func (p publisher) download(ctx context.Context) error {
 		if i < 0 {
 			return reject("the registry did not keep the attestation %s", digestOf(envelope))
 		}
-		if _, err := from.small(ctx, "attestation", holder.Layers[i]); err != nil {
+		if _, err := from.readSmall(ctx, "attestation", holder.Layers[i]); err != nil {
 			return err
 		}
 	}

@@ -2,12 +2,10 @@ package image
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 )
 
 // RepositoryUnder names a repository below a prefix, whose registry has no default.
@@ -26,14 +24,10 @@ func (s *Store) Push(ctx context.Context, pin Pin, to name.Repository) (Pin, err
 		return pin, err
 	}
 	// A registry may drop what has no tag. This one can never need to move.
-	p := publisher{img: img, Release: Release{Tag: to.Tag("assay-" + img.descriptor.Digest.Hex)}}
-	var errs [2]error
-	p.pusher, errs[0] = remote.NewPusher(userCredentials, watchedTransport())
-	p.own, errs[1] = newRepository(to, userCredentials)
-	if err := errors.Join(errs[:]...); err != nil {
+	p, err := newPublisher(img, Release{Tag: to.Tag("assay-" + img.descriptor.Digest.Hex)})
+	if err != nil {
 		return pin, err
 	}
-	p.check = p.own
 	for _, step := range []func(context.Context) error{p.push, p.tag, p.downloadTag} {
 		// Whatever the registry does wrong, it is no rejection of the image.
 		if err := step(ctx); err != nil {

@@ -3,8 +3,6 @@ package image
 import (
 	"archive/tar"
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io"
@@ -13,6 +11,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
 const (
@@ -33,15 +33,15 @@ type Replacement struct {
 // comparison gathers the proof that an image is its base and one layer, which replaces one file.
 // The base's own layers are never read: the image's are shown to have their diff ids.
 type comparison struct {
-	base    *Image
-	lineage *lineage
-	seen    map[string]bool
-	file    entry
-	faults  []error
+	base        *Image
+	pathHistory *pathHistory
+	seen        map[string]bool
+	file        entry
+	faults      []error
 }
 
 func compare(base, img *Image, file string) (*comparison, error) {
-	l, err := newLineage(file)
+	l, err := newPathHistory(file)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func compare(base, img *Image, file string) (*comparison, error) {
 	if len(changed) > 0 {
 		return nil, reject("its runtime configuration differs from the base's in %q", changed)
 	}
-	return &comparison{base: base, lineage: l, seen: map[string]bool{}}, nil
+	return &comparison{base: base, pathHistory: l, seen: map[string]bool{}}, nil
 }
 
 // changedSettings compares the configurations both as Go runtimes read them, without regard to the
@@ -115,7 +115,7 @@ func unset(value any) bool {
 
 func (c *comparison) walker(layer int) walker {
 	if layer < len(c.base.config.RootFS.DiffIDs) {
-		return c.lineage.walker(layer)
+		return c.pathHistory.walker(layer)
 	}
 	return func(added io.Reader) error {
 		if err := entries(c.visitAdded)(added); err != nil {
@@ -147,7 +147,7 @@ var plainRecords = []string{"path", "size", "uid", "gid", "uname", "gname", "mti
 
 func (c *comparison) visitAdded(header *tar.Header, content io.Reader) {
 	name := inImage(header.Name)
-	isFolder := slices.Contains(c.lineage.folders, name)
+	isFolder := slices.Contains(c.pathHistory.folders, name)
 	switch {
 	case slices.Contains(strings.Split(header.Name, "/"), ".."):
 		c.fault("has the path %q, which climbs with ..", header.Name)
@@ -155,7 +155,7 @@ func (c *comparison) visitAdded(header *tar.Header, content io.Reader) {
 		c.fault("has the whiteout %q", name)
 	case header.Typeflag == tar.TypeSymlink || header.Typeflag == tar.TypeLink:
 		c.fault("makes %q a link to %q", name, header.Linkname)
-	case name != c.lineage.file && !isFolder:
+	case name != c.pathHistory.file && !isFolder:
 		c.fault("has the extra entry %q", name)
 	case c.seen[name]:
 		c.fault("has %s twice", name)
@@ -169,13 +169,13 @@ func (c *comparison) visitAdded(header *tar.Header, content io.Reader) {
 			c.fault("gives %q the extended attribute %q", name, record)
 		}
 	}
-	if isFolder || name == c.lineage.file {
+	if isFolder || name == c.pathHistory.file {
 		c.seen[name] = true
 	}
 }
 
 func (c *comparison) visitFolder(name string, header *tar.Header) {
-	switch was, is := c.lineage.folder(name), accessOf(header); {
+	switch was, is := c.pathHistory.folder(name), accessOf(header); {
 	case header.Typeflag != tar.TypeDir:
 		c.fault("replaces the folder %s", name)
 	case is != was:
@@ -187,26 +187,26 @@ func (c *comparison) visitFile(header *tar.Header, content io.Reader) {
 	c.file = entry{Header: header, sha256: sha256Of(content)}
 	switch mode := accessOf(header).mode; {
 	case header.Typeflag != tar.TypeReg:
-		c.fault("makes %s something other than a regular file", c.lineage.file)
+		c.fault("makes %s something other than a regular file", c.pathHistory.file)
 	case mode&0o6000 != 0:
-		c.fault("gives %s a setuid or setgid bit (mode %04o)", c.lineage.file, mode)
+		c.fault("gives %s a setuid or setgid bit (mode %04o)", c.pathHistory.file, mode)
 	case mode != programMode:
-		c.fault("gives %s the mode %04o, not %04o", c.lineage.file, mode, programMode)
+		c.fault("gives %s the mode %04o, not %04o", c.pathHistory.file, mode, programMode)
 	}
 }
 
 func (c *comparison) conclude(want string) (*Replacement, error) {
-	file := c.lineage.file
-	original, err := c.lineage.original()
+	file := c.pathHistory.file
+	original, err := c.pathHistory.original()
 	if err != nil {
 		return nil, err
 	}
 	if !c.seen[file] {
 		c.fault("does not hold %s", file)
 	}
-	for _, name := range c.lineage.folders[1:] {
+	for _, name := range c.pathHistory.folders[1:] {
 		// Some runtimes would reset such a folder to root and 0755.
-		if was := c.lineage.folder(name); !c.seen[name] && was != impliedFolder {
+		if was := c.pathHistory.folder(name); !c.seen[name] && was != impliedFolder {
 			c.fault("leaves out the folder %s, which has %s in the base", name, was)
 		}
 	}
@@ -226,7 +226,6 @@ func (c *comparison) conclude(want string) (*Replacement, error) {
 
 // sha256Of hashes an entry. If reading fails, the tar reader reports that at the next entry.
 func sha256Of(content io.Reader) string {
-	hash := sha256.New()
-	_, _ = io.Copy(hash, content)
-	return hex.EncodeToString(hash.Sum(nil))
+	hash, _, _ := v1.SHA256(content)
+	return hash.Hex
 }

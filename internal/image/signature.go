@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 )
 
 // The names in cosign's signature and bundle specifications.
@@ -74,7 +75,7 @@ func (from origin) findSignature(ctx context.Context, holder v1.Descriptor, key 
 		} else if !strings.HasPrefix(string(layer.MediaType), bundleMediaPrefix) {
 			continue
 		}
-		content, err := from.small(ctx, "signature", layer)
+		content, err := from.readSmall(ctx, "signature", layer)
 		if err != nil {
 			unread = errors.Join(unread, err)
 			continue
@@ -127,7 +128,7 @@ func checkBundle(_ v1.Descriptor, content []byte, key Key) ([]string, error) {
 		return nil, fmt.Errorf("its bundle is unreadable: %w", err)
 	}
 	e := bundle.DSSEEnvelope
-	message := fmt.Appendf(nil, "DSSEv1 %d %s %d %s", len(e.PayloadType), e.PayloadType, len(e.Payload), e.Payload)
+	message := dsse.PAE(e.PayloadType, e.Payload)
 	if !slices.ContainsFunc(e.Signatures, func(s signature) bool { return key.Verify(message, s.Sig) == nil }) {
 		return nil, errOtherKey
 	}

@@ -83,19 +83,19 @@ type database struct {
 	} `json:"spec"`
 }
 
-// living are the databases that exist. One that is being deleted counts: its clean-up is the operator's.
-type living struct {
+// liveDatabases are the databases that exist. One that is being deleted counts: its clean-up is the operator's.
+type liveDatabases struct {
 	uids map[string]bool
 	// adopted are the dead owners whose claims a namesake is to take over.
 	adopted map[Owner]bool
 }
 
-func (l living) needs(kind Kind, o Owner) bool {
+func (l liveDatabases) needs(kind Kind, o Owner) bool {
 	return l.uids[o.UID] || kind == KindClaim && l.adopted[o]
 }
 
-func (s *Scope) living(ctx context.Context, namespaces []string, opts ...client.ListOption) (living, error) {
-	l := living{uids: map[string]bool{}, adopted: map[Owner]bool{}}
+func (s *Scope) liveDatabases(ctx context.Context, namespaces []string, opts ...client.ListOption) (liveDatabases, error) {
+	l := liveDatabases{uids: map[string]bool{}, adopted: map[Owner]bool{}}
 	return l, each(ctx, s.Client, databaseKind, namespaces, func(db *database) error {
 		l.uids[string(db.UID)] = true
 		if from := db.Spec.Storage.AdoptFrom; from != "" {
@@ -111,13 +111,13 @@ func (s *Scope) owner(namespace, name, uid string) Owner {
 
 // ownerless drops the items that a database still needs.
 func (s *Scope) ownerless(ctx context.Context, items []Item) ([]Item, error) {
-	l, err := s.living(ctx, s.Namespaces)
+	l, err := s.liveDatabases(ctx, s.Namespaces)
 	return slices.DeleteFunc(items, func(item Item) bool { return l.needs(item.Kind, item.Owner) }), err
 }
 
 // confirmGone is the last thing before each delete.
 func (s *Scope) confirmGone(ctx context.Context, kind Kind, o Owner) error {
-	l, err := s.living(ctx, []string{o.Namespace}, named(o.Name))
+	l, err := s.liveDatabases(ctx, []string{o.Namespace}, named(o.Name))
 	if err == nil && l.needs(kind, o) {
 		return kept("the database %s/%s needs it", o.Namespace, o.Name)
 	}

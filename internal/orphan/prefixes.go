@@ -73,7 +73,7 @@ func (s *Scope) folders(ctx context.Context, st *store) (map[string]*tally, erro
 
 // appendPrefixes reads the markers of only those folders whose UID no database has.
 func (s *Scope) appendPrefixes(ctx context.Context, items []Item, st *store, folders map[string]*tally) ([]Item, error) {
-	l, err := s.living(ctx, s.Namespaces)
+	l, err := s.liveDatabases(ctx, s.Namespaces)
 	if err != nil {
 		return nil, err
 	}

@@ -103,7 +103,7 @@ func backUpEachSize(ctx context.Context, t *scenarios.T) error {
 	filled := 0
 	for _, size := range backupSizes {
 		for ; filled < size; filled++ {
-			if _, err := c.Database(db.Name).Collection("noise").InsertMany(ctx, mebibyteOfNoise()); err != nil {
+			if _, err := c.Database(db.Name).Collection("noise").InsertMany(ctx, randomMebibyte()); err != nil {
 				return err
 			}
 		}
@@ -121,8 +121,8 @@ func backUpEachSize(ctx context.Context, t *scenarios.T) error {
 	return nil
 }
 
-// mebibyteOfNoise does not compress, so the archive is as large as the data.
-func mebibyteOfNoise() []bson.D {
+// randomMebibyte does not compress, so the archive is as large as the data.
+func randomMebibyte() []bson.D {
 	documents := make([]bson.D, 64)
 	for i := range documents {
 		noise := make([]byte, 16<<10)

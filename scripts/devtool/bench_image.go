@@ -67,7 +67,7 @@ func benchImageVerify(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		printRace("image-verify, 1 GiB, "+c.name, "assay image verify", ours, "crane validate", theirs)
+		printComparison("image-verify, 1 GiB, "+c.name, "assay image verify", ours, "crane validate", theirs)
 	}
 	return nil
 }

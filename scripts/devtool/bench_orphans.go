@@ -22,27 +22,27 @@ const (
 	orphanLimitMiB = 200
 )
 
-// orphanEstate is what 'assay orphans' is to page through. Everything in it is an orphan, which is the worst case.
-type orphanEstate struct {
+// orphanCase is what 'assay orphans' is to page through. Everything in it is an orphan, which is the worst case.
+type orphanCase struct {
 	name                        string
 	claims, prefixes, perPrefix int
 }
 
 // benchOrphans measures the peak memory of 'assay orphans' against paging servers on loopback.
 func benchOrphans(ctx context.Context) error {
-	for _, estate := range []orphanEstate{
+	for _, c := range []orphanCase{
 		{name: "100,000 S3 objects in 1,000 prefixes", prefixes: 1000, perPrefix: orphanObjects / 1000},
 		{name: "100,000 S3 objects, each a prefix", prefixes: orphanObjects, perPrefix: 1},
 		{name: "100,000 claims", claims: orphanObjects},
 	} {
-		if err := estate.bench(ctx); err != nil {
-			return fmt.Errorf("%s: %w", estate.name, err)
+		if err := c.bench(ctx); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
 	return nil
 }
 
-func (e orphanEstate) fill(cluster *orphantest.Cluster, bucket *storetest.Bucket) error {
+func (e orphanCase) fill(cluster *orphantest.Cluster, bucket *storetest.Bucket) error {
 	id := string(cluster.Add("Namespace", "", "kube-system", "").GetUID())
 	cluster.Add("Namespace", "", "assay-system", "")
 	for i := range max(e.claims, e.prefixes) {
@@ -63,7 +63,7 @@ func (e orphanEstate) fill(cluster *orphantest.Cluster, bucket *storetest.Bucket
 	return nil
 }
 
-func (e orphanEstate) bench(ctx context.Context) error {
+func (e orphanCase) bench(ctx context.Context) error {
 	cluster, bucket := &orphantest.Cluster{}, &storetest.Bucket{}
 	api, s3 := httptest.NewServer(cluster), httptest.NewServer(bucket)
 	defer api.Close()

@@ -42,7 +42,7 @@ func benchVerify(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		printRace(fmt.Sprintf("verify, 1 GiB, files: %d", files), "assay verify --key", ours, "sha256sum -c", theirs)
+		printComparison(fmt.Sprintf("verify, 1 GiB, files: %d", files), "assay verify --key", ours, "sha256sum -c", theirs)
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func measure(ctx context.Context, dir, name string, args ...string) (cost, error
 	return c, nil
 }
 
-func printRace(title, ourName string, ours cost, theirName string, theirs cost) {
+func printComparison(title, ourName string, ours cost, theirName string, theirs cost) {
 	line := func(label string, c cost) {
 		fmt.Printf("  %-58s %7.1f s %7.0f MiB\n", label, c.wall.Seconds(), float64(c.peak)/1024)
 	}

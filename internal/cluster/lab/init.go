@@ -41,7 +41,7 @@ type host struct {
 	peakMemory atomic.Int64
 }
 
-// runningNode is a node's first process. It takes each byte on its input as leave for its next step.
+// runningNode is a node's first process. It takes each byte on its input as the signal for its next step.
 type runningNode struct {
 	node
 	pid   int
@@ -171,7 +171,7 @@ func (h *host) startNodes(context.Context) error {
 			return err
 		}
 		h.nodes = append(h.nodes, runningNode{n, cmd.Process.Pid, input})
-		if err := plugIn(n, cmd.Process.Pid); err != nil {
+		if err := attachToBridge(n, cmd.Process.Pid); err != nil {
 			return err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // A lagging apiserver has one connection to the control socket, and ends with it. The connection is
-// upgraded, and then carries a lagOrder and its lagReply in turn.
+// upgraded, and then carries a lagCommand and its lagReply in turn.
 const lagProtocol = "assay-lagging"
 
 type lagVerb string
@@ -25,7 +25,7 @@ const (
 	lagResume lagVerb = "resume"
 )
 
-type lagOrder struct {
+type lagCommand struct {
 	Verb    lagVerb
 	Options cluster.LagOptions
 	Version uint64
@@ -51,7 +51,7 @@ func (l *Lab) StartLagging(ctx context.Context, options cluster.LagOptions) (clu
 		return nil, errors.Join(fmt.Errorf("the lab answered %s; was it started by an older assay?", response.Status), response.Body.Close())
 	}
 	client := &lagClient{conn: conn, replies: json.NewDecoder(conn)}
-	if client.address, err = client.send(ctx, lagOrder{Verb: lagStart, Options: options}); err != nil {
+	if client.address, err = client.send(ctx, lagCommand{Verb: lagStart, Options: options}); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
@@ -67,7 +67,7 @@ type lagClient struct {
 }
 
 // send gives up the connection, and so the apiserver, if ctx ends before the reply.
-func (c *lagClient) send(ctx context.Context, order lagOrder) (address string, err error) {
+func (c *lagClient) send(ctx context.Context, order lagCommand) (address string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	defer context.AfterFunc(ctx, func() { _ = c.conn.Close() })()
@@ -87,17 +87,17 @@ func (c *lagClient) send(ctx context.Context, order lagOrder) (address string, e
 func (c *lagClient) Address() string { return c.address }
 
 func (c *lagClient) Pause(ctx context.Context) error {
-	_, err := c.send(ctx, lagOrder{Verb: lagPause})
+	_, err := c.send(ctx, lagCommand{Verb: lagPause})
 	return err
 }
 
 func (c *lagClient) StopAt(ctx context.Context, version uint64) error {
-	_, err := c.send(ctx, lagOrder{Verb: lagStopAt, Version: version})
+	_, err := c.send(ctx, lagCommand{Verb: lagStopAt, Version: version})
 	return err
 }
 
 func (c *lagClient) Resume(ctx context.Context) error {
-	_, err := c.send(ctx, lagOrder{Verb: lagResume})
+	_, err := c.send(ctx, lagCommand{Verb: lagResume})
 	return err
 }
 

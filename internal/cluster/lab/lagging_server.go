@@ -59,11 +59,11 @@ func (h *host) serveLagging(w http.ResponseWriter, r *http.Request) {
 	s := new(lagServer)
 	s.alive, s.end = context.WithCancelCause(h.alive)
 	// Orders are read apart from obeying them, so that a caller's death is noticed during a wait.
-	orders := make(chan lagOrder)
+	orders := make(chan lagCommand)
 	go func() {
 		defer close(orders)
 		for decoder := json.NewDecoder(buffered); ; {
-			var order lagOrder
+			var order lagCommand
 			if err := decoder.Decode(&order); err != nil {
 				s.end(err)
 				return
@@ -73,7 +73,7 @@ func (h *host) serveLagging(w http.ResponseWriter, r *http.Request) {
 	}()
 	for order := range orders {
 		var reply lagReply
-		if err := s.obey(order); err != nil {
+		if err := s.handle(order); err != nil {
 			reply.Error = err.Error()
 		}
 		reply.Address = s.address
@@ -81,7 +81,7 @@ func (h *host) serveLagging(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *lagServer) obey(order lagOrder) error {
+func (s *lagServer) handle(order lagCommand) error {
 	if err := context.Cause(s.alive); err != nil {
 		return err
 	}

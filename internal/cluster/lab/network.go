@@ -29,14 +29,14 @@ func makeBridge(nodes []node) error {
 	if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: attrs}); err != nil {
 		return fmt.Errorf("add a bridge: %w", err)
 	}
-	if err := raise(bridgeName, controlIP, dnsIP); err != nil {
+	if err := linkUp(bridgeName, controlIP, dnsIP); err != nil {
 		return err
 	}
 	return routePods(nodes, 0)
 }
 
-// plugIn joins the network namespace of a node's first process to the bridge.
-func plugIn(n node, pid int) error {
+// attachToBridge joins the network namespace of a node's first process to the bridge.
+func attachToBridge(n node, pid int) error {
 	bridge, err := netlink.LinkByName(bridgeName)
 	if err != nil {
 		return err
@@ -48,12 +48,12 @@ func plugIn(n node, pid int) error {
 	if err := netlink.LinkAdd(veth); err != nil {
 		return fmt.Errorf("add a veth pair for %s: %w", n.name(), err)
 	}
-	return raise(n.name())
+	return linkUp(n.name())
 }
 
 // connect sets up the node's side. Its default route leads only to the bridge.
 func (n node) connect(nodes []node) error {
-	if err := errors.Join(initNamespace(), raise(uplinkName, n.ip().String())); err != nil {
+	if err := errors.Join(initNamespace(), linkUp(uplinkName, n.ip().String())); err != nil {
 		return err
 	}
 	if err := netlink.RouteAdd(&netlink.Route{Gw: net.ParseIP(controlIP)}); err != nil {
@@ -69,10 +69,10 @@ func initNamespace() error {
 			return err
 		}
 	}
-	return raise("lo")
+	return linkUp("lo")
 }
 
-func raise(name string, addresses ...string) error {
+func linkUp(name string, addresses ...string) error {
 	link, err := netlink.LinkByName(name)
 	if err != nil {
 		return fmt.Errorf("link %s: %w", name, err)
@@ -83,7 +83,7 @@ func raise(name string, addresses ...string) error {
 		}
 	}
 	if err := netlink.LinkSetUp(link); err != nil {
-		return fmt.Errorf("raise %s: %w", name, err)
+		return fmt.Errorf("bring the link %s up: %w", name, err)
 	}
 	return nil
 }

@@ -45,10 +45,10 @@ func runNode(s spec) error {
 		func() error { return unix.Sethostname([]byte(n.name())) },
 		func() error { return n.mountNode(s) },
 		func() error { return n.configure(s) },
-		awaitLeave, // The uplink is there.
+		awaitNextStep, // The uplink is there.
 		func() error { return n.connect(nodes) },
 		n.startRuntime,
-		awaitLeave, // The apiserver answers.
+		awaitNextStep, // The apiserver answers.
 		n.startKubernetes,
 	} {
 		if err := step(); err != nil {
@@ -58,7 +58,7 @@ func runNode(s spec) error {
 	select {}
 }
 
-func awaitLeave() error {
+func awaitNextStep() error {
 	_, err := io.ReadFull(os.Stdin, make([]byte, 1))
 	return err
 }

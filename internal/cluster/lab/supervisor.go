@@ -15,12 +15,12 @@ import (
 	"time"
 )
 
-// supervisor is the starter's hold on a lab. When the lifeline closes, as it does however the starter
+// supervisor is the starter's handle on a lab. When parentPipe closes, as it does however the starter
 // dies, the lab ends, unless a byte was sent first.
 type supervisor struct {
-	record   record
-	cmd      *exec.Cmd
-	lifeline io.WriteCloser
+	record     record
+	cmd        *exec.Cmd
+	parentPipe io.WriteCloser
 }
 
 // launch records the lab, makes its folder and cgroups, and starts its supervisor.
@@ -61,7 +61,7 @@ func (sup *supervisor) start(s spec, lock *os.File) error {
 	}
 	sup.cmd.ExtraFiles = []*os.File{control, api, lock}
 	sup.cmd.SysProcAttr.Setsid = true // Ctrl-C is for the starter, which still needs the cluster.
-	if sup.lifeline, err = sup.cmd.StdinPipe(); err != nil {
+	if sup.parentPipe, err = sup.cmd.StdinPipe(); err != nil {
 		return err
 	}
 	if err := sup.cmd.Start(); err != nil {
@@ -87,7 +87,7 @@ func listenFile(network, address string) (*os.File, error) {
 }
 
 func (sup *supervisor) detach() error {
-	if _, err := sup.lifeline.Write([]byte{0}); err != nil {
+	if _, err := sup.parentPipe.Write([]byte{0}); err != nil {
 		return fmt.Errorf("detach: %w", err)
 	}
 	go func() { _ = sup.cmd.Wait() }()
@@ -98,7 +98,7 @@ func (sup *supervisor) detach() error {
 func (sup *supervisor) end() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*endTimeout)
 	defer cancel()
-	_ = sup.lifeline.Close()
+	_ = sup.parentPipe.Close()
 	if sup.cmd.Wait() == nil {
 		return nil
 	}
@@ -142,7 +142,7 @@ func keepInit(ctx context.Context, s spec, log io.Writer, sockets ...*os.File) e
 	if err == nil {
 		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWPID | syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWIPC
 		cmd.ExtraFiles, cmd.Stdout, cmd.Stderr = sockets, log, log
-		_, err = cmd.StdinPipe() // This is init's own lifeline, should the supervisor be killed.
+		_, err = cmd.StdinPipe() // Init ends when this closes, should the supervisor be killed.
 	}
 	if err == nil {
 		err = cmd.Start()

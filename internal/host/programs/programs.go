@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	agent = "assay-agent"
-	mend  = "build it and assay-operator from the version of Assay that your go.mod names, as its docs/reference/go.md shows"
+	agent  = "assay-agent"
+	remedy = "build it and assay-operator from the version of Assay that your go.mod names, as its docs/reference/go.md shows"
 )
 
 // Dir returns the folder that holds assay-agent, and assay-operator if a run needs it: the given one,
@@ -18,7 +18,7 @@ const (
 func Dir(given string) (string, error) {
 	if given != "" {
 		if _, err := os.Stat(filepath.Join(given, agent)); err != nil {
-			return "", fmt.Errorf("%w; %s", err, mend)
+			return "", fmt.Errorf("%w; %s", err, remedy)
 		}
 		return filepath.Abs(given)
 	}
@@ -29,7 +29,7 @@ func Dir(given string) (string, error) {
 	}
 	path, err := exec.LookPath(agent)
 	if err != nil {
-		return "", fmt.Errorf("%s is neither beside this program nor on PATH, which sudo resets; %s", agent, mend)
+		return "", fmt.Errorf("%s is neither beside this program nor on PATH, which sudo resets; %s", agent, remedy)
 	}
 	return filepath.Dir(path), nil
 }

@@ -107,9 +107,9 @@ var (
 
 func (f File) validate() error {
 	var errs []error
-	need := func(ok bool, key, value, mend string) {
+	need := func(ok bool, key, value, remedy string) {
 		if !ok {
-			errs = append(errs, fmt.Errorf("%s is %q; %s", key, value, mend))
+			errs = append(errs, fmt.Errorf("%s is %q; %s", key, value, remedy))
 		}
 	}
 	need(f.Source.Checkout != "", "source.checkout", "", "give the folder of the git checkout")

@@ -4,7 +4,6 @@ package patch
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/host/sudo"
@@ -256,7 +257,6 @@ func describeFile(name, path string) (evidence.File, error) {
 		return evidence.File{}, err
 	}
 	defer file.Close()
-	hash := sha256.New()
-	size, err := io.Copy(hash, file)
-	return evidence.File{Path: name, Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
+	hash, size, err := v1.SHA256(file)
+	return evidence.File{Path: name, Size: size, SHA256: hash.Hex}, err
 }

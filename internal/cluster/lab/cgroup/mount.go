@@ -30,7 +30,7 @@ func (g Group) MountAsRoot() error {
 			return fmt.Errorf("mount cgroup2: %w", err)
 		}
 		// To the kernel this is no root, so it cannot both hold a process and have controllers below.
-		if err := vacate(mountPoint); err != nil {
+		if err := moveProcessesToLeaf(mountPoint); err != nil {
 			return err
 		}
 		return delegate(mountPoint)

@@ -127,7 +127,7 @@ func parentV2(root, own string) (string, error) {
 		case complete && !occupied(dir):
 			return dir, nil
 		case complete && path == "/":
-			return dir, vacate(dir)
+			return dir, moveProcessesToLeaf(dir)
 		case path == "/":
 			return "", fmt.Errorf("cgroup v2 offers the controllers %v, and the lab needs %v", offered, needed)
 		}
@@ -143,9 +143,9 @@ func occupied(dir string) bool {
 	return err != nil || len(pids) > 0
 }
 
-// vacate moves the processes at the top of a container's cgroup namespace into a child, as any
+// moveProcessesToLeaf moves the processes at the top of a container's cgroup namespace into a child, as any
 // runtime nested in a container must.
-func vacate(dir string) error {
+func moveProcessesToLeaf(dir string) error {
 	leaf := filepath.Join(dir, "init")
 	if err := os.MkdirAll(leaf, 0o755); err != nil {
 		return err

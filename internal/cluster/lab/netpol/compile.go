@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 )
 
 // Endpoint is a pod at its address.
@@ -184,10 +185,7 @@ func (s state) block(block *networkingv1.IPBlock) []peer {
 
 // portMatches gives one match for a numbered port, and one for each number that receivers give a name.
 func portMatches(port networkingv1.NetworkPolicyPort, receivers []Endpoint) []string {
-	protocol := corev1.ProtocolTCP
-	if port.Protocol != nil {
-		protocol = *port.Protocol
-	}
+	protocol := ptr.Deref(port.Protocol, corev1.ProtocolTCP)
 	name := strings.ToLower(string(protocol))
 	switch {
 	case port.Port == nil:

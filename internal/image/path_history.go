@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"fmt"
 	"io"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -14,8 +15,8 @@ const (
 	opaqueWhiteout = ".wh..wh..opq"
 )
 
-// lineage follows one file and the folders above it through an image's layers.
-type lineage struct {
+// pathHistory follows one file and the folders above it through an image's layers.
+type pathHistory struct {
 	file string
 	// folders are the file's, from the root down.
 	folders []string
@@ -37,11 +38,11 @@ func CheckPath(file string) error {
 	return nil
 }
 
-func newLineage(file string) (*lineage, error) {
+func newPathHistory(file string) (*pathHistory, error) {
 	if err := CheckPath(file); err != nil {
 		return nil, err
 	}
-	l := &lineage{file: file, found: map[string]entry{}}
+	l := &pathHistory{file: file, found: map[string]entry{}}
 	for dir := file; dir != "/"; {
 		dir = path.Dir(dir)
 		l.folders = append(l.folders, dir)
@@ -53,37 +54,29 @@ func newLineage(file string) (*lineage, error) {
 func inImage(name string) string { return path.Clean("/" + name) }
 
 // walker applies one layer. Layers must be read in order.
-func (l *lineage) walker(layer int) walker {
+func (l *pathHistory) walker(layer int) walker {
 	return entries(func(header *tar.Header, content io.Reader) {
 		name := inImage(header.Name)
 		dir, base := path.Split(name)
 		switch {
 		case base == opaqueWhiteout:
-			l.forget(func(p string, e entry) bool { return e.layer < layer && p != "/" && strings.HasPrefix(p, dir) })
+			maps.DeleteFunc(l.found, func(p string, e entry) bool { return e.layer < layer && p != "/" && strings.HasPrefix(p, dir) })
 		case strings.HasPrefix(base, whiteoutPrefix):
 			gone := dir + strings.TrimPrefix(base, whiteoutPrefix)
-			l.forget(func(p string, e entry) bool { return e.layer < layer && strings.HasPrefix(p+"/", gone+"/") })
+			maps.DeleteFunc(l.found, func(p string, e entry) bool { return e.layer < layer && strings.HasPrefix(p+"/", gone+"/") })
 		case name == l.file:
 			l.found[name] = entry{header, layer, sha256Of(content)}
 		case slices.Contains(l.folders, name):
 			if header.Typeflag != tar.TypeDir {
-				l.forget(func(p string, _ entry) bool { return strings.HasPrefix(p, name+"/") })
+				maps.DeleteFunc(l.found, func(p string, _ entry) bool { return strings.HasPrefix(p, name+"/") })
 			}
 			l.found[name] = entry{Header: header, layer: layer}
 		}
 	})
 }
 
-func (l *lineage) forget(gone func(string, entry) bool) {
-	for name, e := range l.found {
-		if gone(name, e) {
-			delete(l.found, name)
-		}
-	}
-}
-
 // original returns the file as the layers leave it, if it is one that can be replaced.
-func (l *lineage) original() (entry, error) {
+func (l *pathHistory) original() (entry, error) {
 	for _, name := range append(slices.Clone(l.folders), l.file) {
 		if e, found := l.found[name]; found && e.Linkname != "" {
 			return e, reject("in the base, %s is a link to %q; give the path of the file itself", name, e.Linkname)
@@ -111,7 +104,7 @@ func (a access) String() string {
 	return fmt.Sprintf("mode %04o and owner %d:%d", a.mode, a.uid, a.gid)
 }
 
-func (l *lineage) folder(name string) access {
+func (l *pathHistory) folder(name string) access {
 	if e, found := l.found[name]; found {
 		return accessOf(e.Header)
 	}
