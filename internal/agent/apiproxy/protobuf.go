@@ -27,20 +27,16 @@ var (
 	errBadProtobuf = errors.New("malformed protobuf")
 )
 
-type message interface {
-	Marshal() ([]byte, error)
-	Unmarshal([]byte) error
-}
-
-func decode(data []byte, into message) error {
-	if into.Unmarshal(data) != nil {
+// decode takes a method, since an interface would make the linker keep that method of every API type.
+func decode(data []byte, unmarshal func([]byte) error) error {
+	if unmarshal(data) != nil {
 		return errBadProtobuf
 	}
 	return nil
 }
 
-func marshal(m message) []byte {
-	data, _ := m.Marshal() // Strings and bytes always encode.
+func encoded(marshal func() ([]byte, error)) []byte {
+	data, _ := marshal() // Strings and bytes always encode.
 	return data
 }
 
@@ -50,7 +46,7 @@ func unwrap(body []byte) (envelope runtime.Unknown, err error) {
 	if !ok {
 		return envelope, errBadProtobuf
 	}
-	err = decode(data, &envelope)
+	err = decode(data, envelope.Unmarshal)
 	return envelope, err
 }
 
@@ -67,11 +63,11 @@ func (protoCodec) summarize(body []byte, list bool) (summary, error) {
 		return s, err
 	case envelope.Kind == "Status":
 		var doc metav1.Status
-		err = decode(envelope.Raw, &doc)
+		err = decode(envelope.Raw, doc.Unmarshal)
 		return status(doc).summary(), err
 	case list:
 		var doc metav1.PartialObjectMetadataList
-		err = decode(envelope.Raw, &doc)
+		err = decode(envelope.Raw, doc.Unmarshal)
 		s.version = doc.ResourceVersion
 		for i := range doc.Items {
 			s.add(objectOf(&doc.Items[i].ObjectMeta))
@@ -79,7 +75,7 @@ func (protoCodec) summarize(body []byte, list bool) (summary, error) {
 		return s, err
 	default:
 		var doc metav1.PartialObjectMetadata
-		err = decode(envelope.Raw, &doc)
+		err = decode(envelope.Raw, doc.Unmarshal)
 		s.version = doc.ResourceVersion
 		s.add(objectOf(&doc.ObjectMeta))
 		return s, err
@@ -88,9 +84,9 @@ func (protoCodec) summarize(body []byte, list bool) (summary, error) {
 
 func (protoCodec) deleteOptions(body []byte, eviction bool) (deleteOptions, error) {
 	var options metav1.DeleteOptions
-	var into message = &options
+	into := options.Unmarshal
 	if eviction {
-		into = &policyv1.Eviction{DeleteOptions: &options}
+		into = (&policyv1.Eviction{DeleteOptions: &options}).Unmarshal
 	}
 	envelope, err := unwrap(body)
 	if err == nil {
@@ -106,12 +102,12 @@ const listItems = 2
 func (protoCodec) split(list []byte) (items [][]byte, bookmark []byte, err error) {
 	var doc metav1.PartialObjectMetadataList
 	envelope, err := unwrap(list)
-	if err != nil || decode(envelope.Raw, &doc) != nil {
+	if err != nil || decode(envelope.Raw, doc.Unmarshal) != nil {
 		return nil, nil, errBadProtobuf
 	}
 	wrap := func(raw []byte) []byte {
 		kind := runtime.TypeMeta{APIVersion: envelope.APIVersion, Kind: strings.TrimSuffix(envelope.Kind, "List")}
-		return slices.Concat(protoMagic, marshal(&runtime.Unknown{TypeMeta: kind, Raw: raw}))
+		return slices.Concat(protoMagic, encoded((&runtime.Unknown{TypeMeta: kind, Raw: raw}).Marshal))
 	}
 	// No generated type keeps the items whole.
 	for rest := envelope.Raw; len(rest) > 0; {
@@ -126,7 +122,7 @@ func (protoCodec) split(list []byte) (items [][]byte, bookmark []byte, err error
 		rest = rest[size:]
 	}
 	meta := metav1.ObjectMeta{ResourceVersion: doc.ResourceVersion, Annotations: map[string]string{metav1.InitialEventsAnnotationKey: "true"}}
-	return items, wrap(marshal(&metav1.PartialObjectMetadata{ObjectMeta: meta})), nil
+	return items, wrap(encoded((&metav1.PartialObjectMetadata{ObjectMeta: meta}).Marshal)), nil
 }
 
 const lengthPrefix = 4
@@ -145,11 +141,11 @@ func (protoCodec) readEvent(r *bufio.Reader) (event, error) {
 		return event{}, io.ErrUnexpectedEOF
 	}
 	var e metav1.WatchEvent
-	err := decode(wire[lengthPrefix:], &e)
+	err := decode(wire[lengthPrefix:], e.Unmarshal)
 	return event{eventType: e.Type, object: e.Object.Raw, wire: wire}, err
 }
 
 func (protoCodec) frame(eventType string, object []byte) []byte {
-	body := marshal(&metav1.WatchEvent{Type: eventType, Object: runtime.RawExtension{Raw: object}})
+	body := encoded((&metav1.WatchEvent{Type: eventType, Object: runtime.RawExtension{Raw: object}}).Marshal)
 	return append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
 }

@@ -13,8 +13,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 
@@ -228,6 +230,16 @@ func TestBadOrdersChangeNothing(t *testing.T) {
 func TestMainNamesBadArguments(t *testing.T) {
 	assert.ErrorContains(t, Main(t.Context(), []string{"--address", "pod"}), "not an IP address")
 	assert.ErrorContains(t, Main(t.Context(), []string{"--address", "127.0.0.1", "--ca", "main.go"}), "holds no certificate")
+}
+
+func TestProtobufDeleteOptionsAreReadAlsoInAnEviction(t *testing.T) {
+	options := &metav1.DeleteOptions{DryRun: []string{"All"}, Preconditions: &metav1.Preconditions{UID: new(types.UID("u1")), ResourceVersion: new("7")}}
+	want := deleteOptions{trace.Preconditions{UID: "u1", ResourceVersion: "7"}, []string{"All"}}
+	for eviction, raw := range map[bool][]byte{false: encoded(options.Marshal), true: encoded((&policyv1.Eviction{DeleteOptions: options}).Marshal)} {
+		got, err := protoCodec{}.deleteOptions(append([]byte("k8s\x00"), encoded((&runtime.Unknown{Raw: raw}).Marshal)...), eviction)
+		require.NoError(t, err)
+		assert.Equal(t, want, got, "eviction: %t", eviction)
+	}
 }
 
 func TestCutProtobufIsNeverMisread(t *testing.T) {
