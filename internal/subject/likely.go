@@ -20,9 +20,6 @@ var (
 	}
 )
 
-// withStore are the operations that no scenario asks for without a store.
-var withStore = []string{"store", "backup", "restore", "inspect", "plan", "plan-stopped", "backup-orphaned", "delete-failing"}
-
 // likelyValues returns the values that scenarios and workloads may give an operation.
 func (s *Subject) likelyValues(operation string) (all []Values) {
 	base := Values{Namespace: "namespace", Companion: "companion", Name: "db", Serial: 1, Images: map[string]string{}}
@@ -37,11 +34,12 @@ func (s *Subject) likelyValues(operation string) (all []Values) {
 			}
 		}
 	}
-	if _, ofScenarios := operations[operation]; !ofScenarios {
+	use, builtin := builtinOperations[operation]
+	if !builtin {
 		return all
 	}
 	stores := []Store{likelyStore}
-	if !slices.Contains(withStore, operation) {
+	if !use.NeedsStore {
 		stores = append(stores, Store{})
 	}
 	base.Params = likelyParams

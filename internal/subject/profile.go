@@ -20,7 +20,7 @@ type Profile struct {
 	StandIns   bool                 `yaml:"standIns" json:"standIns,omitempty" jsonschema:"True to run a sleeper in place of every container that the operator starts, where the database's images cannot be had. Checks of data are then skipped."`
 	Install    Install              `yaml:"install" json:"install"`
 	Database   Database             `yaml:"database" json:"database"`
-	Operations map[string]Operation `yaml:"operations" json:"operations" jsonschema:"What the harness can ask of the operator, by name. A check whose operation is missing is skipped."`
+	Operations map[string]Operation `yaml:"operations" json:"operations" jsonschema:"What the harness can ask of the operator, by name. A check whose operation is missing is skipped. A name of your own is for a workload or a scenario of your own."`
 
 	Extends   string            `yaml:"extends" json:"extends,omitempty" jsonschema:"Another profile, relative to this one, of which this one changes only what it gives."`
 	Variables map[string]string `yaml:"variables" json:"variables,omitempty" jsonschema:"Values for templates, as .Vars.NAME. --set NAME=VALUE replaces one."`

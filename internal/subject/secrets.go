@@ -43,7 +43,7 @@ func (s *Subject) addUnusedSecrets() {
 func (s *Subject) writtenSecrets() []*corev1.Secret {
 	v := &validator{Subject: s, sample: s.sampleValues()}
 	for name, o := range s.Operations {
-		values, _ := s.sampleFor(name)
+		values := s.sampleFor(name)
 		for _, t := range []Template{o.Apply, o.Patch, o.Delete} {
 			if !strings.Contains(string(t), "Secret") {
 				continue

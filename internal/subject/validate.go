@@ -12,38 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/assay/assay/internal/host/strictyaml"
 )
-
-// operations are the names that scenarios ask for, each with the Params that it is given. A misspelt
-// name would otherwise skip checks silently.
-var operations = map[string][]string{
-	"create":    nil,
-	"delete":    nil,
-	"scale":     nil,
-	"renew":     nil,
-	"rotate-ca": nil,
-	"publish":   dnsParams,
-	"unpublish": dnsParams,
-	"bind":      {"binding"},
-	"unbind":    {"binding"},
-	"store":     nil,
-	"backup":    {"backup"},
-	"restore":   {"restore", "backup"},
-	"inspect":   {"restore"},
-
-	"plan":            {"plan", "seconds"},
-	"plan-stopped":    {"plan", "seconds"},
-	"backup-orphaned": {"backup"},
-	"obstruct":        nil,
-	"unobstruct":      nil,
-	"create-failing":  nil,
-	"create-retrying": nil,
-	"delete-failing":  nil,
-}
-
-var dnsParams = []string{"rootDomain", "server", "zone", "keyName", "keySecret"}
 
 // validator collects every fault of a profile, and tries each template on sample values so that none
 // fails in the middle of a run.
@@ -61,18 +30,14 @@ func (s *Subject) sampleValues() Values {
 	}
 }
 
-// sampleFor adds an operation's Params, and says whether anything asks for an operation of that name.
-func (s *Subject) sampleFor(operation string) (sample Values, known bool) {
-	params, known := operations[operation]
-	if !known {
-		params, known = s.paramsInWorkloads(operation)
-	}
-	sample = s.sampleValues()
+// sampleFor adds an operation's Params.
+func (s *Subject) sampleFor(operation string) Values {
+	sample := s.sampleValues()
 	sample.Params = map[string]string{}
-	for _, p := range params {
+	for _, p := range s.paramsOf(operation) {
 		sample.Params[p] = "1"
 	}
-	return sample, known
+	return sample
 }
 
 func (s *Subject) validate() error {
@@ -174,10 +139,9 @@ func (s *Subject) OperatorDeployment() (*appsv1.Deployment, error) {
 }
 
 func (v *validator) operation(name string, o Operation) {
-	place := "operations." + name
-	sample, known := v.sampleFor(name)
-	if !known {
-		v.note(place, fmt.Errorf("unknown operation; did you mean %q?", strictyaml.Nearest(name, slices.Sorted(maps.Keys(operations)))))
+	place, sample := "operations."+name, v.sampleFor(name)
+	if err := v.checkOperationName(name); err != nil {
+		v.note(place, err)
 		return
 	}
 	empty := true

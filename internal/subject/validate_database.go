@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/subject/declaration"
+	"github.com/assay/assay/scenarios"
 )
 
 func (v *validator) database() {
@@ -32,7 +33,7 @@ func (v *validator) database() {
 	v.certificate("database.clientCertificate", db.ClientCertificate)
 	v.account("database.application", db.Application)
 	v.account("database.admin", db.Admin)
-	if _, binds := v.Operations["bind"]; binds {
+	if _, binds := v.Operations[scenarios.OpBind]; binds {
 		sample := v.sample
 		sample.Params = map[string]string{"binding": "binding"}
 		_, err := v.Render(db.BindingSecret, sample)

@@ -9,10 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/assay/assay/internal/subject/schemas"
+	"github.com/assay/assay/scenarios"
 )
-
-// creating are the operations that make what they apply. Another may apply a part of an object that exists.
-var creating = []string{"create", "create-failing", "create-retrying", "store", "backup", "restore", "plan", "bind", "publish", "obstruct"}
 
 // resourceChecker holds what the templates render against the schemas.
 type resourceChecker struct {
@@ -28,7 +26,7 @@ func (w *warner) resources() {
 	c := &resourceChecker{warner: w, kinds: schemas.Among(w.Manifests)}
 	c.mutates = slices.ContainsFunc(w.Manifests, func(o *unstructured.Unstructured) bool { return o.GetKind() == "MutatingWebhookConfiguration" })
 	// An operation may add fields after including the resource, so it need not be whole by itself.
-	c.ofResource, _ = c.template(w.Database.Resource, w.likelyValues("create"), partly)
+	c.ofResource, _ = c.template(w.Database.Resource, w.likelyValues(scenarios.OpCreate), partly)
 	w.warn("database.resource", c.ofResource...)
 	for _, name := range w.OperationNames() {
 		c.operation(name, w.Operations[name])
@@ -84,7 +82,7 @@ func (c *resourceChecker) object(o *unstructured.Unstructured, how extent) (faul
 
 func (c *resourceChecker) operation(name string, o Operation) {
 	place, values, applied := "operations."+name, c.likelyValues(name), partly
-	if slices.Contains(creating, name) {
+	if Builtin(name).Creates {
 		applied = wholly
 	}
 	var self []schema.GroupVersionKind

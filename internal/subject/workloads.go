@@ -12,8 +12,7 @@ import (
 // OperationNames returns the names of the profile's operations, in order.
 func (p Profile) OperationNames() []string { return slices.Sorted(maps.Keys(p.Operations)) }
 
-// paramsInWorkloads returns the Params that the workloads give an operation, if any uses it. Only
-// they can ask for one whose name no scenario knows.
+// paramsInWorkloads returns the Params that the workloads give an operation, if any uses it.
 func (p Profile) paramsInWorkloads(operation string) (params []string, used bool) {
 	for _, w := range p.Workloads {
 		for _, step := range w.Steps {
