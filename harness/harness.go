@@ -17,7 +17,6 @@ import (
 	"github.com/assay/assay/internal/host/programs"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run"
-	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/run/runflags"
 	"github.com/assay/assay/scenarios"
 )
@@ -69,12 +68,9 @@ func Run(ctx context.Context, o Options, list ...scenarios.Scenario) (*Result, e
 	if err != nil {
 		return nil, err
 	}
-	if o.Progress == nil {
-		o.Progress = io.Discard
+	if options.Progress = o.Progress; o.Progress == nil {
+		options.Progress = io.Discard
 	}
-	display := progress.New(o.Progress)
-	defer display.Close()
-	options.Progress = display
 	sealed, err := run.Run(ctx, options)
 	if sealed == nil {
 		return nil, err

@@ -25,7 +25,6 @@ import (
 	"github.com/assay/assay/internal/cluster/attach"
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/run"
-	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
@@ -53,7 +52,7 @@ func victim(kubeconfig, contextName, profile, out string) error {
 	}
 	result, err := run.Run(context.Background(), run.Options{
 		Target: run.Target{Cluster: run.Attach, Config: config}, Subject: s, BinDir: binDir, Out: out, Scratch: out,
-		Parallel: 1, Timeout: time.Hour, Progress: progress.New(os.Stderr),
+		Parallel: 1, Timeout: time.Hour, Progress: os.Stderr,
 		Scenarios: []scenarios.Scenario{{Name: "victim", Timeout: time.Hour, Run: func(ctx context.Context, st *scenarios.T) error {
 			db, err := createDatabase(ctx, st)
 			if err != nil {

@@ -16,7 +16,6 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/run"
-	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
@@ -44,9 +43,8 @@ func newNeighbour(t *testing.T, c cluster) neighbour {
 	builtin, err := subject.Load("")
 	require.NoError(t, err)
 	opened, over, sealed := make(chan *scenarios.T), make(chan struct{}), make(chan struct{})
-	display := progress.New(t.Output())
 	options := run.Options{
-		Subject: builtin, BinDir: binDir, Lab: c.lab, Out: t.TempDir(), Scratch: t.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: display,
+		Subject: builtin, BinDir: binDir, Lab: c.lab, Out: t.TempDir(), Scratch: t.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: t.Output(),
 		Scenarios: []scenarios.Scenario{{Name: "neighbour", Timeout: time.Hour, Run: func(_ context.Context, st *scenarios.T) error {
 			opened <- st
 			<-over
@@ -62,7 +60,6 @@ func newNeighbour(t *testing.T, c cluster) neighbour {
 	t.Cleanup(func() {
 		close(over)
 		<-sealed
-		display.Close()
 		require.NoError(t, failed)
 		for _, ran := range result.Scenarios {
 			assert.Empty(t, ran.Problems)

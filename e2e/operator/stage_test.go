@@ -28,7 +28,6 @@ import (
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/run"
-	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/scenarios"
@@ -87,10 +86,9 @@ func stageFor(t *testing.T, s scenarios.Scenario, edits ...func(*subject.Subject
 		<-over
 		return nil
 	}
-	display := progress.New(t.Output())
 	options := run.Options{
 		Subject: builtin, Scenarios: []scenarios.Scenario{s}, BinDir: bin, Lab: sharedLab(t),
-		Out: t.TempDir(), Scratch: t.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: display,
+		Out: t.TempDir(), Scratch: t.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: t.Output(),
 	}
 	var result *run.Result
 	go func() {
@@ -100,7 +98,6 @@ func stageFor(t *testing.T, s scenarios.Scenario, edits ...func(*subject.Subject
 	t.Cleanup(func() {
 		close(over)
 		<-sealed
-		display.Close()
 		require.NoError(t, err)
 		assert.Empty(t, result.Run.Problems)
 		for _, ran := range result.Scenarios {

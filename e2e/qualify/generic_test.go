@@ -25,7 +25,6 @@ import (
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fixture/sandbox"
 	"github.com/assay/assay/internal/run"
-	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
@@ -54,11 +53,9 @@ func TestEveryGenericCheckCanFail(t *testing.T) {
 			os.WriteFile(profile, []byte("# changed"), 0o600),
 		)
 	}
-	display := progress.New(t.Output())
-	defer display.Close()
 	result, err := run.Run(t.Context(), run.Options{
 		Subject: s, Scenarios: []scenarios.Scenario{{Name: "misbehave", Timeout: 5 * time.Minute, Run: misbehave}},
-		BinDir: binDir(t), Lab: sharedLab(t), Out: t.TempDir(), Scratch: t.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: display,
+		BinDir: binDir(t), Lab: sharedLab(t), Out: t.TempDir(), Scratch: t.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: t.Output(),
 	})
 	require.NoError(t, err)
 	require.NoError(t, connect(t).Patch(t.Context(), held, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))),

@@ -20,6 +20,7 @@ import (
 	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/orphan"
 	"github.com/assay/assay/internal/shared/backupstore"
+	"github.com/assay/assay/internal/shared/dnszone"
 	"github.com/assay/assay/internal/subject"
 )
 
@@ -131,6 +132,24 @@ func appendStores(stores []corev1.Secret, file string) ([]corev1.Secret, error) 
 		stores = append(stores, secret)
 	}
 	return stores, nil
+}
+
+// readZones reads the Secrets in the files of --zone.
+func readZones(files []string) (zones []dnszone.Client, err error) {
+	for _, file := range files {
+		secrets, err := readSecrets(file)
+		if err != nil {
+			return nil, fmt.Errorf("--zone %s: %w", file, err)
+		}
+		for _, secret := range secrets {
+			zone, err := dnszone.FromSecret(secret.Data)
+			if err != nil {
+				return nil, fmt.Errorf("--zone %s: the Secret %s: %w", file, secret.Name, err)
+			}
+			zones = append(zones, zone)
+		}
+	}
+	return zones, nil
 }
 
 // readSecrets returns a file's Secrets, with stringData merged into data.

@@ -10,7 +10,6 @@ import (
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run"
-	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/run/runflags"
 )
 
@@ -57,9 +56,7 @@ func addRunFlags(cmd *cobra.Command, s Streams) *runFlags {
 
 // execute makes the run, showing its progress. Without a result, the error carries the exit code.
 func (f *runFlags) execute(ctx context.Context, o run.Options) (*run.Result, error) {
-	display := progress.New(f.streams.Err)
-	defer display.Close()
-	o.Progress = display
+	o.Progress = f.streams.Err
 	result, err := run.Run(ctx, o)
 	if result == nil {
 		return nil, startExit(err)

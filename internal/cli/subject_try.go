@@ -11,7 +11,6 @@ import (
 
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run"
-	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/run/runflags"
 	"github.com/assay/assay/internal/subject/tryout"
 )
@@ -44,10 +43,8 @@ It writes no evidence. Exits 0 if no field is wrong, 1 if one is, 2 if the profi
 		if err != nil {
 			return exit(exitUsage, err)
 		}
-		display := progress.New(s.Err)
-		o.Progress = display
+		o.Progress = s.Err
 		findings, err := run.Try(cmd.Context(), o, *remove)
-		display.Close()
 		if len(findings) == 0 {
 			return startExit(err)
 		}

@@ -31,7 +31,7 @@ func (r *runner) onKind(ctx context.Context) (err error) {
 	}
 	defer func() {
 		if r.Keep {
-			_, _ = fmt.Fprintf(r.Progress, "the kind cluster will stay: its kubeconfig is %s, and 'assay clean --cluster kind' deletes it\n", c.Kubeconfig())
+			_, _ = fmt.Fprintf(r.display, "the kind cluster will stay: its kubeconfig is %s, and 'assay clean --cluster kind' deletes it\n", c.Kubeconfig())
 			err = errors.Join(err, c.Leave())
 			return
 		}
@@ -57,7 +57,7 @@ func (r *runner) onAttached(ctx context.Context, config *rest.Config) (err error
 		return err
 	}
 	c, err := attach.Open(ctx, attach.Options{
-		Config: config, Name: r.Cluster, RunID: r.writer.ID(), Subject: r.Subject, Images: r.images(), Keep: r.Keep, Notes: r.Progress,
+		Config: config, Name: r.Cluster, RunID: r.writer.ID(), Subject: r.Subject, Images: r.images(), Keep: r.Keep, Notes: r.display,
 	})
 	if err != nil {
 		return err

@@ -112,15 +112,15 @@ func (r *runner) playWatched(ctx context.Context, at site) error {
 
 	logs, err := live.Open(r.Scratch)
 	if err != nil {
-		r.Progress.Note("", "no live logs: "+err.Error())
+		r.display.Note("", "no live logs: "+err.Error())
 	} else {
 		defer logs.Close()
-		r.Progress.Note("", "live logs, until the run ends: "+logs.Dir())
+		r.display.Note("", "live logs, until the run ends: "+logs.Dir())
 	}
 	err = r.act(ctx, &fixture.Run{
 		ID: r.id, Subject: r.Subject, Images: r.images(), Cluster: at.Cluster, Conn: at.conn, Evidence: r.writer, Pressure: watcher,
 		Scratch: at.scratch, StaleBy: r.StaleBy, FaultsBy: r.Faults, Keep: r.Keep, Disposable: at.disposable,
-		Note: r.Progress.Note, Live: logs,
+		Note: r.display.Note, Live: logs,
 	})
 	if ctx.Err() != nil {
 		err = errors.Join(err, fmt.Errorf("stopped: %w", context.Cause(ctx)))
@@ -148,7 +148,7 @@ func (r *runner) lab(ctx context.Context) (*lab.Lab, error) {
 	}
 	if r.Keep {
 		o.Name = "kept-" + r.id[len(r.id)-6:]
-		_, _ = fmt.Fprintf(r.Progress, "the lab will stay: 'assay lab kubeconfig --name %[1]s' prints its kubeconfig, and 'assay lab down --name %[1]s' stops it\n", o.Name)
+		_, _ = fmt.Fprintf(r.display, "the lab will stay: 'assay lab kubeconfig --name %[1]s' prints its kubeconfig, and 'assay lab down --name %[1]s' stops it\n", o.Name)
 	}
 	return lab.Start(ctx, o)
 }

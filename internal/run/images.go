@@ -81,9 +81,9 @@ func (r *runner) openToolbox(ctx context.Context, sources map[string]string) err
 	switch {
 	case err != nil:
 	case r.OnLab():
-		r.tools, err = toolchain.Ensure(ctx, r.Progress)
+		r.tools, err = toolchain.Ensure(ctx, r.display)
 	case slices.ContainsFunc(slices.Collect(maps.Values(sources)), needsTools):
-		r.tools, err = toolchain.EnsureConda(ctx, cache, r.Progress)
+		r.tools, err = toolchain.EnsureConda(ctx, cache, r.display)
 	}
 	if err == nil {
 		r.store, err = image.Open(cache)
@@ -108,7 +108,7 @@ func (r *runner) place(ctx context.Context, role string) (image.Pin, error) {
 	if err != nil {
 		return image.Pin{}, InputError{err}
 	}
-	_, _ = fmt.Fprintf(r.Progress, "pushing the %s image to %s\n", role, repo)
+	_, _ = fmt.Fprintf(r.display, "pushing the %s image to %s\n", role, repo)
 	return r.store.Push(ctx, r.pins[role], repo)
 }
 

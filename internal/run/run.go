@@ -23,6 +23,7 @@ import (
 	"github.com/assay/assay/internal/release/rekor"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run/preflight"
+	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
@@ -64,15 +65,8 @@ type Options struct {
 	StaleBy    staleview.Way
 	Faults     fault.Maker
 
-	Progress Progress
-}
-
-// Progress hears how a run goes, from several goroutines at once. What is written to it is a note.
-type Progress interface {
-	io.Writer
-	Step(scenario, step string)
-	Note(scenario, text string)
-	Done(evidence.Scenario)
+	// Progress is shown each step and note.
+	Progress io.Writer
 }
 
 // Result is a sealed run.
@@ -90,7 +84,8 @@ func (e InputError) Unwrap() error { return e.error }
 type runner struct {
 	Options
 	toolbox
-	id string
+	display *progress.Display
+	id      string
 	// act is what is done on the cluster.
 	act       func(context.Context, *fixture.Run) error
 	inventory inventory
@@ -103,26 +98,19 @@ type runner struct {
 // The result is nil when nothing was sealed, and comes with an error when the end of the attempt could
 // not be recorded or uploaded.
 func Run(ctx context.Context, o Options) (*Result, error) {
-	result, err := runAndSeal(ctx, o)
-	if result == nil {
-		return nil, err
-	}
-	return result, errors.Join(err, o.upload(ctx, result.Dir))
-}
-
-func runAndSeal(ctx context.Context, o Options) (*Result, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the run reached its --timeout of %s", o.Timeout))
+	bounded, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the run reached its --timeout of %s", o.Timeout))
 	defer cancel()
-	r := &runner{Options: o, record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed, MinScratch: o.MinScratch}}
+	r := &runner{Options: o, display: progress.New(o.Progress), record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed, MinScratch: o.MinScratch}}
+	defer r.display.Close()
 
-	if err := r.getReady(ctx); err != nil {
+	if err := r.getReady(bounded); err != nil {
 		return nil, err
 	}
 	if err := r.begin(); err != nil {
 		return nil, err
 	}
 	r.id, r.act = r.writer.ID(), r.play
-	if err := r.qualify(ctx); err != nil {
+	if err := r.qualify(bounded); err != nil {
 		r.record.Problems = append(r.record.Problems, err.Error())
 	}
 	r.endStep()
@@ -134,12 +122,12 @@ func runAndSeal(ctx context.Context, o Options) (*Result, error) {
 	if sealed.ID == "" {
 		return nil, err
 	}
-	return &Result{Dir: r.writer.Dir(), Run: sealed, Scenarios: r.results}, err
+	return &Result{Dir: r.writer.Dir(), Run: sealed, Scenarios: r.results}, errors.Join(err, o.upload(ctx, r.writer.Dir(), r.display))
 }
 
 // getReady does all that comes before the cluster.
 func (r *runner) getReady(ctx context.Context) error {
-	r.warn(r.Progress)
+	r.warn(r.display)
 	r.step("preflight")
 	r.record.Preflight = slices.Concat(Preflight(ctx, r.Options), readFaults(ctx, r.Options), r.readKept(ctx))
 	if err := preflight.Refusal(r.record.Preflight); err != nil {
@@ -161,7 +149,7 @@ func (o Options) warn(w io.Writer) {
 func (r *runner) step(name string) {
 	r.endStep()
 	r.record.Steps = append(r.record.Steps, evidence.Step{Name: name, Started: time.Now().UTC()})
-	r.Progress.Step("", name)
+	r.display.Step("", name)
 }
 
 func (r *runner) endStep() {
@@ -210,7 +198,7 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 		parallel = 1
 	}
 	if e := r.Explore; e != nil && ctx.Err() == nil {
-		result, err := r.save(e.Run(ctx, shared, parallel, func(step string) { r.Progress.Step(e.Name(), step) }))
+		result, err := r.save(e.Run(ctx, shared, parallel, func(step string) { r.display.Step(e.Name(), step) }))
 		r.results = []evidence.Scenario{result}
 		return err
 	}
@@ -227,7 +215,7 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 		}
 		wg.Go(func() {
 			defer slots.Release(weight)
-			results[i], errs[i] = r.save(shared.Play(ctx, s, r.Seed, func(step string) { r.Progress.Step(s.Name, step) }))
+			results[i], errs[i] = r.save(shared.Play(ctx, s, r.Seed, func(step string) { r.display.Step(s.Name, step) }))
 		})
 	}
 	wg.Wait()
@@ -241,6 +229,6 @@ func (r *runner) save(result evidence.Scenario) (evidence.Scenario, error) {
 	result.Checks = append(result.Checks, check.InputsUnchanged(result.Inputs))
 	result.Verdict = result.Judge()
 	err := r.writer.WriteScenario(result)
-	r.Progress.Done(result)
+	r.display.Done(result)
 	return result, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -37,7 +38,7 @@ func (r *Request) signer() (*evidence.Signer, error) {
 }
 
 // upload enters a sealed run's attestation in the transparency log, if one was named.
-func (o Options) upload(ctx context.Context, dir string) error {
+func (o Options) upload(ctx context.Context, dir string, notes io.Writer) error {
 	if o.Log.String() == "" {
 		return nil
 	}
@@ -49,6 +50,6 @@ func (o Options) upload(ctx context.Context, dir string) error {
 	if err != nil {
 		return fmt.Errorf("the evidence is complete and signed, but is not in the transparency log: %w", err)
 	}
-	_, err = fmt.Fprintf(o.Progress, "uploaded the attestation to %s at index %d, as %s\n", o.Log, entry.Index, report.Terminal(entry.UUID))
+	_, err = fmt.Fprintf(notes, "uploaded the attestation to %s at index %d, as %s\n", o.Log, entry.Index, report.Terminal(entry.UUID))
 	return err
 }

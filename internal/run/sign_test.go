@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/run/progress"
 	et "github.com/assay/assay/internal/testkit/evidencetest"
 )
 
@@ -40,8 +39,7 @@ func TestTheLogHearsOnlyWhenAsked(t *testing.T) {
 		o, err := r.Options()
 		require.NoError(t, err)
 		var said strings.Builder
-		o.Progress = progress.New(&said)
-		err = o.upload(t.Context(), dir)
+		err = o.upload(t.Context(), dir, &said)
 		return said.String(), err
 	}
 	status <- http.StatusCreated

@@ -7,6 +7,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/run/preflight"
+	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject/tryout"
 	"github.com/assay/assay/scenarios"
 )
@@ -27,7 +28,8 @@ func (r *Request) ForTry() (Options, error) {
 func Try(ctx context.Context, o Options, remove bool) (findings []tryout.Finding, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the command reached its --timeout of %s", o.Timeout))
 	defer cancel()
-	r := &runner{Options: o, id: tryout.ID(o.Subject)}
+	r := &runner{Options: o, display: progress.New(o.Progress), id: tryout.ID(o.Subject)}
+	defer r.display.Close()
 	if err := r.getReady(ctx); err != nil {
 		return nil, err
 	}

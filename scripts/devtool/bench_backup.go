@@ -18,7 +18,6 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/run"
-	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
 )
@@ -35,15 +34,13 @@ func benchBackupMemory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	display := progress.New(io.Discard)
-	defer display.Close()
 	s := scenarios.Scenario{Name: "backup-memory", Checks: []string{"restored"}, Timeout: time.Hour, Run: func(ctx context.Context, t *scenarios.T) error {
 		t.Check(ctx, "restored", "each backup is restored", func() (string, error) { return "it was", backUpEachSize(ctx, t) })
 		return nil
 	}}
 	result, err := run.Run(ctx, run.Options{
 		Subject: builtin, Scenarios: []scenarios.Scenario{s}, BinDir: inRepo("bin"), Lab: os.Getenv(labVariable),
-		Out: inRepo("out", "bench"), Scratch: os.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: display,
+		Out: inRepo("out", "bench"), Scratch: os.TempDir(), Parallel: 1, Timeout: time.Hour, Progress: io.Discard,
 	})
 	if err != nil {
 		return err
