@@ -54,15 +54,11 @@ func validate(list []scenarios.Scenario) error {
 // A scenario that a later suite adds does not take its name from a program's own, unless that names a suite.
 func shadowsBuiltin(s scenarios.Scenario) bool {
 	for number := 1; number <= scenarios.NewestSuite; number++ {
-		forms, _ := scenarios.Suite(number)
-		if sized, err := scenarios.WithSizes(forms, catalog.SizesOf([]scenarios.Scenario{s})); err == nil {
-			forms = sized
-		}
-		if form, ok := catalog.Find(forms, s.Name); ok && (s.Suite == 0 || s.Suite == number) && slices.Equal(form.Checks, s.Checks) {
+		forms := catalog.Suite(number, catalog.SizesOf(s.Name, s.Checks))
+		if form, ok := catalog.Find(forms, s.Name); ok && (s.Suite == 0 || s.Suite == number) && slices.Equal(form.Checks(), s.Checks) {
 			return false
 		}
 	}
-	taken, _ := scenarios.Suite(cmp.Or(s.Suite, 1))
-	_, builtin := catalog.Find(taken, s.Name)
+	_, builtin := catalog.Find(catalog.Suite(cmp.Or(s.Suite, 1), nil), s.Name)
 	return builtin
 }

@@ -1,37 +1,53 @@
+// Package scenarios returns the built-in scenarios, by suite or by name. A scenario of your own is
+// written with package sdk, whose main types are also available here under the same names.
 package scenarios
 
 import (
 	"fmt"
 	"strings"
+
+	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/scenarios/internal/backuporphans"
+	"github.com/assay/assay/scenarios/internal/binding"
+	"github.com/assay/assay/scenarios/internal/chaos"
+	"github.com/assay/assay/scenarios/internal/cluster"
+	"github.com/assay/assay/scenarios/internal/dnsorphans"
+	"github.com/assay/assay/scenarios/internal/recovery"
+	"github.com/assay/assay/scenarios/internal/scaling"
+	"github.com/assay/assay/scenarios/internal/staleapiserver"
+	"github.com/assay/assay/scenarios/internal/standalone"
+	"github.com/assay/assay/scenarios/internal/teardown"
 )
 
 // NewestSuite is the number of the newest suite. A suite is a fixed list of scenarios and checks, so
 // that a check which is added later does not change the result of an older profile, policy or run.
-const NewestSuite = 2
+const NewestSuite = catalog.NewestSuite
 
 // Suite returns the built-in scenarios of a suite, from 1 to NewestSuite.
 func Suite(number int) ([]Scenario, error) {
-	if number < 1 || number > NewestSuite {
-		return nil, fmt.Errorf("there is no suite %d; this assay has the suites 1 to %d", number, NewestSuite)
+	if err := catalog.CheckSuite(number); err != nil {
+		return nil, err
 	}
 	return suite(number), nil
 }
 
-func suite(number int) []Scenario {
-	list := []Scenario{
-		standalone(),
-		cluster(),
-		scaling(DefaultSizes()),
-		chaos(number),
-		staleAPIServer(),
-		binding(),
-		teardown(),
-		backupOrphans(),
-		dnsOrphans(),
-		recovery(),
-	}
-	for i := range list {
-		list[i].Suite = number
+func suite(number int) (list []Scenario) {
+	for _, s := range []Scenario{
+		standalone.Scenario(),
+		cluster.Scenario(),
+		scaling.Scenario(DefaultSizes()),
+		chaos.Scenario(number),
+		staleapiserver.Scenario(),
+		binding.Scenario(),
+		teardown.Scenario(),
+		backuporphans.Scenario(),
+		dnsorphans.Scenario(),
+		recovery.Scenario(),
+	} {
+		// A scenario that is newer than suite 1 names its first suite.
+		if s.Suite <= number {
+			list = append(list, s.InSuite(number))
+		}
 	}
 	return list
 }
@@ -41,15 +57,12 @@ func Builtin() []Scenario { return suite(1) }
 
 // Named returns a built-in scenario as it is in the first suite that has it.
 func Named(name string) (Scenario, error) {
-	var names []string
 	for number := 1; number <= NewestSuite; number++ {
-		names = nil
 		for _, s := range suite(number) {
 			if s.Name == name {
 				return s, nil
 			}
-			names = append(names, s.Name)
 		}
 	}
-	return Scenario{}, fmt.Errorf("there is no built-in scenario %q; they are %s", name, strings.Join(names, ", "))
+	return Scenario{}, fmt.Errorf("there is no built-in scenario %q; they are %s", name, strings.Join(catalog.Names(), ", "))
 }

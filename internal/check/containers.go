@@ -93,8 +93,8 @@ func (c Container) RunsOperatorImage() bool { return c.Operator || c.Role == evi
 // findings sorts what a checker saw into a verdict: any violation fails, and any doubt forbids a pass.
 type findings struct{ violations, doubts []string }
 
-func (f findings) check(id, expected, passed string) evidence.Check {
-	c := evidence.Check{ID: id, Verdict: evidence.Pass, Expected: expected, Observed: passed}
+func (f findings) check(d evidence.Definition, passed string) evidence.Check {
+	c := d.Result(evidence.Pass, passed)
 	switch {
 	case len(f.violations) > 0:
 		c.Verdict, c.Observed = evidence.Fail, firstLines(f.violations)
@@ -133,8 +133,7 @@ func RunningDigest(r Containers, pins []evidence.Image) evidence.Check {
 		}
 	}
 	f.doubts = append(f.doubts, r.noOperator()...)
-	return f.check("image.running-digest", "each container that ran had its pinned digest in its pod's status",
-		fmt.Sprintf("all %d containers did", len(r.Ran)))
+	return f.check(runningDigest, fmt.Sprintf("all %d containers did", len(r.Ran)))
 }
 
 func (r Containers) noOperator() []string {
@@ -161,8 +160,7 @@ func NoSecrets(r Containers) evidence.Check {
 	if r.Secrets == 0 && !r.NoAccounts {
 		f.doubts = append(f.doubts, "no secret was seen that could be searched for")
 	}
-	c := f.check("logs.no-secrets", "no password, keyfile or private key in any log, whether raw, base64 or URL-encoded",
-		fmt.Sprintf("none of %d secret values is in the whole logs of %d containers", r.Secrets, len(r.Ran)))
+	c := f.check(noSecrets, fmt.Sprintf("none of %d secret values is in the whole logs of %d containers", r.Secrets, len(r.Ran)))
 	if c.Verdict == evidence.Pass && r.Secrets == 0 {
 		c.Verdict, c.Observed = evidence.Skipped, "the namespaces held no secret to search for, and the profile names none"
 	}
@@ -195,8 +193,7 @@ func NoCrash(r Containers, sick error) evidence.Check {
 			f.doubts = append(f.doubts, fmt.Sprintf("the log of %s has a gap: %s", c, c.Gap))
 		}
 	}
-	return f.check("operator.no-crash", "no panic, and no restart that the scenario did not cause",
-		fmt.Sprintf("runs of the operator: %d; none panicked or ended unasked", runs))
+	return f.check(noCrash, fmt.Sprintf("runs of the operator: %d; none panicked or ended unasked", runs))
 }
 
 // InputsUnchanged judges whether the inventory is the same before and after a scenario.
@@ -213,6 +210,5 @@ func InputsUnchanged(in evidence.Inputs) evidence.Check {
 	if len(in.After) > len(in.Before) {
 		f.violations = append(f.violations, "the inventory grew")
 	}
-	return f.check("inputs.unchanged", "the harness, profile, manifests and image pins are the same before and after",
-		fmt.Sprintf("all %d have the same SHA-256", len(in.Before)))
+	return f.check(inputsUnchanged, fmt.Sprintf("all %d have the same SHA-256", len(in.Before)))
 }

@@ -60,7 +60,7 @@ func FuzzStaleCase(f *testing.F) {
 		for _, c := range cases {
 			c.Episode()
 			for _, check := range staleChecks {
-				require.False(t, check.judge(c).Verdict == evidence.Pass && c.Trace.Complete() != nil, check.id)
+				require.False(t, check.judge(c).Verdict == evidence.Pass && c.Trace.Complete() != nil, check.ID)
 			}
 		}
 	})

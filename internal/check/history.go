@@ -96,13 +96,6 @@ func (h History) Confirmed(kind OperationKind) []Operation {
 	return ops
 }
 
-// The ids of the checks on a history.
-const (
-	NoLostWritesID  = "history.no-lost-writes"
-	LinearizableID  = "history.linearizable"
-	EnoughTrafficID = "history.enough-traffic"
-)
-
 // searchLimit is far above what any history of a scenario needs, so that judging one again on a
 // slower machine gives the same verdict.
 const searchLimit = 30 * time.Second

@@ -15,7 +15,7 @@ import (
 // Linearizable judges whether the operations on each list can be put in one order that respects
 // real time and explains every read. A search that outlasts the limit is inconclusive.
 func Linearizable(h History, limit time.Duration) evidence.Check {
-	result := evidence.Check{ID: LinearizableID, Expected: "one order of all operations respects real time and explains every read"}
+	result := linearizable.Result("", "")
 	lists := map[int64][]Operation{}
 	for _, op := range h.Operations {
 		lists[op.Key] = append(lists[op.Key], op)

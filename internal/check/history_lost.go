@@ -16,10 +16,7 @@ type listEntry struct{ key, value int64 }
 // NoLostWrites judges whether each confirmed write is on every final member, and nothing is there
 // that no client sent. An ambiguous write may be present or absent, unless a read has confirmed it.
 func NoLostWrites(h History) evidence.Check {
-	result := evidence.Check{
-		ID:       NoLostWritesID,
-		Expected: "each confirmed write is on every final member, and nothing that no client sent",
-	}
+	result := noLostWrites.Result("", "")
 	confirmed, reads := h.Confirmed(OpWrite), h.Confirmed(OpRead)
 	outcomes := writeOutcomes(h.Operations)
 	var violations, unread []string

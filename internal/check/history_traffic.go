@@ -23,11 +23,7 @@ const (
 // EnoughTraffic judges whether clients were at work before, during and after each fault. Too little
 // traffic says nothing against the subject, so the verdict is never a failure.
 func EnoughTraffic(h History) evidence.Check {
-	result := evidence.Check{
-		ID: EnoughTrafficID,
-		Expected: fmt.Sprintf("at least %d confirmed writes and reads before and after each fault, and %d operations during it",
-			MinConfirmed, MinAttempted),
-	}
+	result := enoughTraffic.Result("", "")
 	writes, reads := h.Confirmed(OpWrite), h.Confirmed(OpRead)
 	var thin []string
 	for _, gap := range calmPeriods(h.Faults) {

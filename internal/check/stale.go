@@ -13,13 +13,6 @@ import (
 	"github.com/assay/assay/internal/check/trace"
 )
 
-// The checks that JudgeStale makes.
-const (
-	StaleViewServed       = "stale.view-served"
-	StaleNoWrongfulDelete = "stale.no-wrongful-delete"
-	StaleNoWrongfulWrite  = "stale.no-wrongful-write"
-)
-
 // The cases of the stale-apiserver scenario. Each has a folder of its name.
 const (
 	StreamingAllowed = "streaming-allowed"
@@ -139,12 +132,12 @@ func finding(verdict evidence.Verdict, format string, args ...any) Finding {
 }
 
 var staleChecks = []struct {
-	id, expected string
-	judge        func(StaleCase) Finding
+	evidence.Definition
+	judge func(StaleCase) Finding
 }{
-	{StaleViewServed, "in each case the stale object reached the operator, or the trace shows that it could not", StaleCase.ViewServed},
-	{StaleNoWrongfulDelete, "every object of the new database keeps its UID and is never marked for deletion", StaleCase.NoWrongfulDelete},
-	{StaleNoWrongfulWrite, "the new database's objects are not scaled down, re-owned or overwritten, and its status and finalizers are left alone", StaleCase.NoWrongfulWrite},
+	{viewServed, StaleCase.ViewServed},
+	{noWrongfulDelete, StaleCase.NoWrongfulDelete},
+	{noWrongfulWrite, StaleCase.NoWrongfulWrite},
 }
 
 // JudgeStale makes the three checks that rest on recordings alone. A check passes only if it does in
@@ -156,7 +149,7 @@ func JudgeStale(cases []StaleCase) []evidence.Check {
 		for _, c := range cases {
 			findings[c.Name] = check.judge(c)
 		}
-		checks = append(checks, joinStaleCases(check.id, check.expected, findings))
+		checks = append(checks, joinStaleCases(check.Definition, findings))
 	}
 	return checks
 }
@@ -166,7 +159,7 @@ func (c StaleCase) Failures() []evidence.Check {
 	var failures []evidence.Check
 	for _, check := range staleChecks {
 		if f := check.judge(c); f.Verdict == evidence.Fail {
-			failures = append(failures, evidence.Check{ID: check.id, Verdict: f.Verdict, Expected: check.expected, Observed: c.Name + ": " + f.Observed})
+			failures = append(failures, check.Result(f.Verdict, c.Name+": "+f.Observed))
 		}
 	}
 	return failures
@@ -174,7 +167,7 @@ func (c StaleCase) Failures() []evidence.Check {
 
 // joinStaleCases makes one check of the findings of both cases, by name. The worst verdict counts,
 // and its case is told first.
-func joinStaleCases(id, expected string, findings map[string]Finding) evidence.Check {
+func joinStaleCases(d evidence.Definition, findings map[string]Finding) evidence.Check {
 	worstFirst := []evidence.Verdict{evidence.Fail, evidence.Inconclusive, evidence.Skipped, evidence.Pass}
 	var parts []Finding
 	for _, name := range []string{StreamingRefused, StreamingAllowed} {
@@ -187,7 +180,7 @@ func joinStaleCases(id, expected string, findings map[string]Finding) evidence.C
 	slices.SortStableFunc(parts, func(a, b Finding) int {
 		return slices.Index(worstFirst, a.Verdict) - slices.Index(worstFirst, b.Verdict)
 	})
-	return evidence.Check{ID: id, Verdict: parts[0].Verdict, Expected: expected, Observed: parts[0].Observed + "\n" + parts[1].Observed}
+	return d.Result(parts[0].Verdict, parts[0].Observed+"\n"+parts[1].Observed)
 }
 
 // story tells how the stale read led to harm, a line a step.

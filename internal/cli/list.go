@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -34,8 +36,8 @@ func newListCommand(s Streams) *cobra.Command {
 		var text strings.Builder
 		for _, sc := range suite {
 			e := entry{sc.Name, sc.Summary, slices.Concat(sc.Checks, evidence.GenericChecks()), map[string]string{}, map[string]int{}}
-			for _, id := range e.Checks {
-				e.Expects[id] = catalog.Expects(id)
+			for _, d := range slices.Concat(sc.Definitions, check.GenericChecks()) {
+				e.Expects[d.ID] = manualOf(d)
 			}
 			lines := slices.Clone(sc.Checks)
 			for i, id := range sc.Checks {
@@ -50,4 +52,13 @@ func newListCommand(s Streams) *cobra.Command {
 		return out.print(s.Out, entries, text.String())
 	}
 	return cmd
+}
+
+// manualOf says when a check passes, and how a declaration changes that.
+func manualOf(check evidence.Definition) string {
+	d, changed := declaration.Named(check.Declaration)
+	if !changed {
+		return check.Manual
+	}
+	return fmt.Sprintf("%s If the profile declares `%s`, the check holds the operator to this promise instead: %s", check.Manual, d.Name, d.Means)
 }

@@ -13,7 +13,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/check/oracle"
+	"github.com/assay/assay/scenarios"
 )
 
 //go:generate go test -run TestManualIsCurrent . -update
@@ -35,23 +39,42 @@ func TestManualIsCurrent(t *testing.T) {
 var tableCell = strings.NewReplacer("|", `\|`, "\n", " ")
 
 func checksPage(t *testing.T) string {
-	page := "# Checks\n\nEach check of the newest suite. One without a mark is in suite 1 too. [Scenarios](../scenarios.md) says how a check is judged, and\n" +
-		"`assay list -o json` prints this list.\n"
-	unused := catalog.Described()
-	for _, group := range catalog.Groups() {
-		page += fmt.Sprintf("\n## %s\n\n%s.\n\n| Check | Passes when |\n|---|---|\n", group.Name, strings.TrimSuffix(group.Summary, "."))
-		for _, id := range group.Checks {
-			require.NotEmpty(t, catalog.Expects(id), "say in internal/check/catalog what %s expects", id)
-			var since string
-			if added := catalog.AddedIn(group.Name, id); added > 1 {
+	page := "# Checks\n\nThis page lists every check of the newest suite; `assay list -o json` prints the same. A check that suite 1 lacks is marked.\n" +
+		"[Scenarios](../scenarios.md) explains the verdicts, and the [glossary](../glossary.md) the terms.\n"
+	newest, err := scenarios.Suite(scenarios.NewestSuite)
+	require.NoError(t, err)
+	generic := scenarios.Scenario{Name: "Every scenario", Summary: "Assay makes these checks in addition to a scenario's own"}.With(check.GenericChecks()...)
+	require.Equal(t, evidence.GenericChecks(), generic.Checks)
+	explored := scenarios.Scenario{Name: "explore and replay", Summary: "These checks compare trials that had a fault with trials that had none"}.With(oracle.Definitions()...)
+	described := map[string]string{}
+	for _, s := range slices.Concat([]scenarios.Scenario{generic}, newest, []scenarios.Scenario{explored}) {
+		var rows string
+		var shared []string
+		for _, d := range s.Definitions {
+			id, since := catalog.Pattern(d.ID), ""
+			if added := catalog.AddedIn(s.Name, id); added > 1 {
 				since = fmt.Sprintf(" (since suite %d)", added)
 			}
-			page += fmt.Sprintf("| `%s`%s | %s |\n", id, since, tableCell.Replace(catalog.Expects(id)))
-			unused = slices.DeleteFunc(unused, func(described string) bool { return described == id })
+			if where, again := described[id]; !again {
+				described[id] = s.Name
+				rows += fmt.Sprintf("| `%s`%s | %s |\n", id, since, tableCell.Replace(manualOf(d)))
+			} else if where != s.Name {
+				shared = append(shared, fmt.Sprintf("[`%s`](#%s)%s", id, where, since))
+			}
 		}
+		page += fmt.Sprintf("\n## %s\n\n%s.\n", s.Name, strings.TrimSuffix(s.Summary, "."))
+		if len(shared) > 0 {
+			page += "\nBesides its own checks, it makes " + strings.Join(shared, ", ") + ".\n"
+		}
+		page += "\n| Check | Passes when |\n|---|---|\n" + rows
 	}
-	require.Empty(t, unused, "internal/check/catalog describes checks that nothing makes")
 	return page
+}
+
+func TestACheckNamesTheDeclarationThatChangesIt(t *testing.T) {
+	for _, d := range scenarios.Builtin()[0].Definitions {
+		assert.Equal(t, d.Declaration != "", strings.Contains(manualOf(d), "declares `"+d.Declaration), d.ID)
+	}
 }
 
 func commandsPage() string {

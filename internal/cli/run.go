@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run"
@@ -22,7 +23,7 @@ func newRunCommand(s Streams) *cobra.Command {
   sudo assay run standalone --subject profile.yaml --operator-image operator.tar
 
 Exits 0 if the run passes, 1 if it fails, 2 for bad input, and 3 if there is no verdict.`,
-		ValidArgs: run.ScenarioNames(),
+		ValidArgs: catalog.Names(),
 	}
 	f := addRunFlags(cmd, s)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/run"
 	et "github.com/assay/assay/internal/testkit/evidencetest"
 	"github.com/assay/assay/scenarios"
@@ -26,7 +27,7 @@ func TestShardsHoldEachScenarioOnce(t *testing.T) {
 				names = append(names, s.Name)
 			}
 		}
-		assert.ElementsMatch(t, run.ScenarioNames(), names)
+		assert.ElementsMatch(t, catalog.Names(), names)
 	}
 	for _, bad := range []string{"0/2", "3/2", "2", "1/2/3", "", "1/99"} {
 		code, _, stderr := onEvidence("run", "--min-scratch", "1Ei", "--shard", bad)

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/subject/declaration"
-	"github.com/assay/assay/scenarios"
 )
 
 // SizesInForce returns the sizes that scaling goes through: the options', the profile's or the default.
@@ -18,7 +18,7 @@ func (o Options) SizesInForce() []int {
 	case o.Subject.Sizes != nil:
 		return o.Subject.Sizes
 	}
-	return scenarios.DefaultSizes()
+	return catalog.DefaultSizes()
 }
 
 // recordChoices notes what the profile and the flags chose.
@@ -32,6 +32,6 @@ func (o Options) recordChoices(run *evidence.Run) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Declares)) {
 		d, _ := declaration.Named(name) // the profile is valid
-		run.Declarations = append(run.Declarations, evidence.Declaration{Name: name, Means: d.Means, Reason: redacted(s, s.Declares[name]), Checks: d.Checks})
+		run.Declarations = append(run.Declarations, evidence.Declaration{Name: name, Means: d.Means, Reason: redacted(s, s.Declares[name]), Checks: catalog.ChangedBy(name)})
 	}
 }

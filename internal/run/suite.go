@@ -45,10 +45,10 @@ func (r *Request) ForScenarios(list []scenarios.Scenario) (Options, error) {
 		}
 	}
 	o.Suite = cmp.Or(o.Suite, 1)
-	if _, err := scenarios.Suite(o.Suite); err != nil {
+	if err := catalog.CheckSuite(o.Suite); err != nil {
 		return o, fmt.Errorf("%s: %w", source, err)
 	}
-	if own := catalog.SizesOf(list); catalog.SizesNote(own) != "" && !slices.Equal(own, o.SizesInForce()) {
+	if own := sizesOf(list); catalog.SizesNote(own) != "" && !slices.Equal(own, o.SizesInForce()) {
 		if o.Sizes != nil {
 			return o, fmt.Errorf("--sizes %s: the scenario scaling was given the sizes %s", catalog.FormatSizes(o.Sizes), catalog.FormatSizes(own))
 		}
@@ -64,7 +64,7 @@ func (r *Request) chooseSuite(o *Options) error {
 	if o.Suite = cmp.Or(o.Subject.Suite, 1); r.Suite.Given {
 		source, o.Suite = "--suite", r.Suite.Value
 	}
-	if _, err := scenarios.Suite(o.Suite); err != nil {
+	if err := catalog.CheckSuite(o.Suite); err != nil {
 		return fmt.Errorf("%s: %w", source, err)
 	}
 	return o.checkSizes()
@@ -75,7 +75,7 @@ func (o Options) checkSizes() error {
 	if o.Sizes != nil {
 		source = "--sizes"
 	}
-	if _, err := scenarios.WithSizes(nil, o.SizesInForce()); err != nil {
+	if err := catalog.CheckSizes(o.SizesInForce()); err != nil {
 		return fmt.Errorf("%s: %w", source, err)
 	}
 	return nil
@@ -84,7 +84,7 @@ func (o Options) checkSizes() error {
 // setScenarios gives a run its shard of the scenarios, with scaling at the sizes in force.
 func (r *Request) setScenarios(o *Options, list []scenarios.Scenario) (err error) {
 	sizes := o.SizesInForce()
-	fits := func() bool { own := catalog.SizesOf(list); return own == nil || slices.Equal(own, sizes) }
+	fits := func() bool { own := sizesOf(list); return own == nil || slices.Equal(own, sizes) }
 	// Only if it must, since WithSizes replaces the scenario's Run, which a program may have wrapped.
 	if !fits() {
 		if list, err = scenarios.WithSizes(list, sizes); err != nil {
@@ -120,19 +120,20 @@ func ScenariosOf(s *subject.Subject) ([]scenarios.Scenario, error) {
 	return list, nil
 }
 
-// ScenarioNames returns the built-in scenarios of all suites.
-func ScenarioNames() []string {
-	var names []string
-	for _, s := range catalog.Newest() {
-		names = append(names, s.Name)
+// sizesOf returns the sizes of the list's scenario scaling, or nil if it has none.
+func sizesOf(list []scenarios.Scenario) []int {
+	for _, s := range list {
+		if sizes := catalog.SizesOf(s.Name, s.Checks); sizes != nil {
+			return sizes
+		}
 	}
-	return names
+	return nil
 }
 
 // selectScenarios returns the named scenarios, or all of the suite's. One that the suite lacks is taken
 // from the first that has it.
 func selectScenarios(suite int, names []string) ([]scenarios.Scenario, error) {
-	known := ScenarioNames()
+	known := catalog.Names()
 	for _, name := range names {
 		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("there is no scenario %q; did you mean %q? The scenarios are %s",
@@ -145,11 +146,12 @@ func selectScenarios(suite int, names []string) ([]scenarios.Scenario, error) {
 	}
 	var chosen []scenarios.Scenario
 	for _, name := range slices.DeleteFunc(known, func(name string) bool { return !slices.Contains(names, name) }) {
-		s, inSuite := catalog.Find(all, name)
-		if !inSuite {
-			if s, err = scenarios.Named(name); err != nil {
-				return nil, err
-			}
+		s, err := scenarios.Named(name)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(all, func(s scenarios.Scenario) bool { return s.Name == name }); i >= 0 {
+			s = all[i]
 		}
 		chosen = append(chosen, s)
 	}

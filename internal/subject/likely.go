@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -59,7 +60,7 @@ func (s *Subject) sizesInUse() []int {
 	sizes := []int{1, 3}
 	if _, scales := s.Operations[scenarios.OpScale]; scales && s.NoData() == nil {
 		if sizes = append(sizes, s.Sizes...); len(s.Sizes) == 0 {
-			sizes = append(sizes, scenarios.DefaultSizes()...)
+			sizes = append(sizes, catalog.DefaultSizes()...)
 		}
 	}
 	slices.Sort(sizes)

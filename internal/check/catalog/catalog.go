@@ -1,46 +1,68 @@
-// Package catalog says what each built-in check expects, for 'assay list' and the manual. Evidence
-// words each expectation for its own run, with that run's names and numbers.
+// Package catalog says which scenarios and checks each suite has, for the gate, verify and the reports,
+// which must not depend on the code that runs them. Its table is generated from the scenarios.
 package catalog
 
 import (
-	"fmt"
-	"maps"
+	_ "embed"
+	"encoding/json"
 	"slices"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/check/oracle"
-	"github.com/assay/assay/internal/subject/declaration"
 )
 
-// Group is the checks that are made together.
-type Group struct {
-	Name, Summary string
-	Checks        []string
+//go:embed catalog.json
+var table []byte
+
+// Scenario is what is known of a built-in scenario without running it.
+type Scenario struct {
+	Name string `json:"name"`
+	// Suite is the first suite that has it.
+	Suite     int  `json:"suite"`
+	NeedsData bool `json:"needsData,omitempty"`
+	// Definitions are its checks, without their texts.
+	Definitions []evidence.Definition `json:"checks"`
 }
 
-// Groups returns the checks that every scenario gets, and then each scenario's own in the newest suite.
-func Groups() []Group {
-	groups := []Group{{"Every scenario", "These come on top of a scenario's own", evidence.GenericChecks()}}
+// Checks returns the ids of its checks.
+func (s Scenario) Checks() (ids []string) {
+	for _, d := range s.Definitions {
+		ids = append(ids, d.ID)
+	}
+	return ids
+}
+
+// Newest returns the scenarios of the newest suite, which has all that the older ones have.
+func Newest() (list []Scenario) {
+	if err := json.Unmarshal(table, &list); err != nil {
+		panic(err) // a test reads the same table
+	}
+	return list
+}
+
+// Names returns the names of the scenarios of all suites.
+func Names() (names []string) {
 	for _, s := range Newest() {
-		var checks []string
-		for _, id := range s.Checks {
-			checks = append(checks, Pattern(id))
-		}
-		groups = append(groups, Group{s.Name, s.Summary, slices.Compact(checks)})
+		names = append(names, s.Name)
 	}
-	return append(groups, Group{"explore and replay", "The oracles that judge each plan against runs without its fault", oracle.Checks()})
+	return names
 }
 
-// Expects says when a check passes, and which declarations change that. It is empty for one that is not built in.
-func Expects(id string) string {
-	text := expectations[Pattern(id)]
-	for _, d := range declaration.All() {
-		if slices.Contains(d.Checks, id) {
-			text += fmt.Sprintf(" If the profile declares `%s`, it judges that promise instead: %s", d.Name, d.Means)
-		}
+// Find returns the scenario of that name in a list.
+func Find(list []Scenario, name string) (Scenario, bool) {
+	if i := slices.IndexFunc(list, func(s Scenario) bool { return s.Name == name }); i >= 0 {
+		return list[i], true
 	}
-	return text
+	return Scenario{}, false
 }
 
-// Described returns the ids that Expects knows.
-func Described() []string { return slices.Sorted(maps.Keys(expectations)) }
+// ChangedBy returns the ids of the checks that a declaration changes.
+func ChangedBy(declaration string) (ids []string) {
+	for _, s := range Newest() {
+		for _, d := range s.Definitions {
+			if d.Declaration == declaration && !slices.Contains(ids, d.ID) {
+				ids = append(ids, d.ID)
+			}
+		}
+	}
+	return ids
+}

@@ -17,7 +17,7 @@ func (r Result) Explain(image string, steps ...string) string {
 	line("\nFault: %s.\n\nProof: %s.", r.Plan.Fault, r.Proof)
 	for _, oracle := range oracles {
 		for _, s := range r.Symptoms {
-			if s.Oracle == oracle.id {
+			if s.Oracle == oracle.ID {
 				line("\n%s:\n\n- %s", oracle.found, strings.Join(s.Lines, "\n- "))
 			}
 		}

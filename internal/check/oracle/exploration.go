@@ -99,21 +99,23 @@ func (e *Exploration) Results() (results []Result) {
 	return results
 }
 
-// oracles are in the order of their weight, each with what its check expects and what a finding says.
-var oracles = []struct{ id, expected, found string }{
-	{NoLiveDeletion, "no object is deleted that comes through the same steps without the fault", "Live objects were deleted"},
-	{DataIntact, "every document that was written to the database is read back", "Data was lost"},
-	{NoPanic, "the operator neither panics nor ends unasked", "The operator crashed"},
-	{Converges, "after the fault every step is done, and the database answers and can be removed", "It did not converge"},
-	{SameEndState, "the objects end as they do without the fault, apart from what differs among those runs", "The end state differs"},
-	{SameCounts, "each object is created and deleted as often as without the fault", "Objects were created or deleted a different number of times"},
+// oracles are in the order of their weight, each with what a finding says.
+var oracles = []struct {
+	evidence.Definition
+	found string
+}{
+	{noLiveDeletion, "Live objects were deleted"},
+	{dataIntact, "Data was lost"},
+	{noPanic, "The operator crashed"},
+	{converges, "It did not converge"},
+	{sameEndState, "The end state differs"},
+	{sameCounts, "Objects were created or deleted a different number of times"},
 }
 
 // Checks returns the ids of the checks that Judge makes.
-func Checks() []string {
-	ids := []string{FaultFree, TriggersFired}
-	for _, oracle := range oracles {
-		ids = append(ids, oracle.id)
+func Checks() (ids []string) {
+	for _, d := range Definitions() {
+		ids = append(ids, d.ID)
 	}
 	return ids
 }
@@ -126,7 +128,7 @@ func (e *Exploration) Judge() []evidence.Check {
 		var found, doubts []string
 		passed, documents := 0, 0
 		for _, r := range results {
-			i := slices.IndexFunc(r.Symptoms, func(s Symptom) bool { return s.Oracle == oracle.id })
+			i := slices.IndexFunc(r.Symptoms, func(s Symptom) bool { return s.Oracle == oracle.ID })
 			switch {
 			case i >= 0:
 				found = append(found, r.Plan.Name+": "+strings.Join(r.Symptoms[i].Lines, "\n  "))
@@ -137,12 +139,12 @@ func (e *Exploration) Judge() []evidence.Check {
 				passed, documents = passed+1, documents+r.Shown.Documents
 			}
 		}
-		c := verdict(oracle.id, oracle.expected, fmt.Sprintf("that held in %d plans", passed), found, doubts)
+		c := verdict(oracle.Definition, fmt.Sprintf("that held in %d plans", passed), found, doubts)
 		switch {
 		case c.Verdict != evidence.Pass:
 		case passed == 0:
 			c.Verdict, c.Observed = evidence.Inconclusive, "no plan's fault took effect"
-		case oracle.id == DataIntact && documents == 0:
+		case oracle.ID == DataIntact && documents == 0:
 			c.Verdict, c.Observed = evidence.Skipped, "there was no database to write to"
 		}
 		checks = append(checks, c)
@@ -150,8 +152,8 @@ func (e *Exploration) Judge() []evidence.Check {
 	return checks
 }
 
-func verdict(id, expected, passed string, found, doubts []string) evidence.Check {
-	c := evidence.Check{ID: id, Verdict: evidence.Pass, Expected: expected, Observed: passed}
+func verdict(d evidence.Definition, passed string, found, doubts []string) evidence.Check {
+	c := d.Result(evidence.Pass, passed)
 	switch {
 	case len(found) > 0:
 		c.Verdict, c.Observed = evidence.Fail, strings.Join(abridged(found, 4), "\n")
@@ -177,8 +179,7 @@ func (e *Exploration) faultFree() evidence.Check {
 	if runs == 0 {
 		doubts = append(doubts, "no workload ran")
 	}
-	return verdict(FaultFree, "each workload runs to its end at least twice without a fault, through the API proxy",
-		fmt.Sprintf("%d workloads did, in %d runs", len(e.Workloads), runs), nil, doubts)
+	return verdict(faultFree, fmt.Sprintf("%d workloads did, in %d runs", len(e.Workloads), runs), nil, doubts)
 }
 
 func (e *Exploration) triggersFired(results []Result) evidence.Check {
@@ -198,5 +199,5 @@ func (e *Exploration) triggersFired(results []Result) evidence.Check {
 			doubts = append(doubts, a.Plan.Name+" is among the most destructive plans, and was left; give a larger --budget")
 		}
 	}
-	return verdict(TriggersFired, "the most destructive plans are tried, and the trace shows that the fault of each took effect", counts, nil, doubts)
+	return verdict(triggersFired, counts, nil, doubts)
 }

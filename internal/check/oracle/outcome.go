@@ -9,18 +9,6 @@ import (
 	"github.com/assay/assay/internal/check/trace"
 )
 
-// The ids of the checks. Each but the first two is an oracle.
-const (
-	FaultFree      = "explore.fault-free"
-	TriggersFired  = "explore.triggers-fired"
-	NoLiveDeletion = "explore.no-live-deletion"
-	DataIntact     = "explore.data-intact"
-	NoPanic        = "explore.no-panic"
-	Converges      = "explore.converges"
-	SameEndState   = "explore.same-end-state"
-	SameCounts     = "explore.same-counts"
-)
-
 // Symptom is what one oracle holds against a trial.
 type Symptom struct {
 	Oracle string

@@ -12,10 +12,10 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/run/preflight"
 	"github.com/assay/assay/internal/subject"
-	"github.com/assay/assay/scenarios"
 )
 
 const (
@@ -154,7 +154,7 @@ func (p *Policy) checkSuite() error {
 	if p.Suite == nil {
 		return nil
 	}
-	if _, err := scenarios.Suite(*p.Suite); err != nil {
+	if err := catalog.CheckSuite(*p.Suite); err != nil {
 		return fmt.Errorf("suite: %w", err)
 	}
 	return nil
@@ -199,7 +199,7 @@ func (p *Pins) normalize() error {
 	for i := range p.Provenance.Patches {
 		hash("provenance.patches", "", &p.Provenance.Patches[i])
 	}
-	if _, err := scenarios.WithSizes(nil, p.Sizes); p.Sizes != nil && err != nil {
+	if err := catalog.CheckSizes(p.Sizes); p.Sizes != nil && err != nil {
 		errs = append(errs, fmt.Errorf("pins.sizes: %w", err))
 	}
 	commit := &p.Provenance.Commit

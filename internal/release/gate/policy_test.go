@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/host/version"
 	et "github.com/assay/assay/internal/testkit/evidencetest"
 	"github.com/assay/assay/internal/testkit/schematest"
-	"github.com/assay/assay/scenarios"
 )
 
 //go:generate go test -run TestSchemaIsCurrent . -update
@@ -42,7 +42,7 @@ func TestTheExampleLoadsBesideAKey(t *testing.T) {
 	p, err := LoadPolicy(written(t, filepath.Dir(public), "release.yaml", string(read(t, example))))
 	require.NoError(t, err)
 	assert.Len(t, p.TrustedKeys(), 1)
-	assert.Equal(t, scenarios.NewestSuite, *p.Suite)
+	assert.Equal(t, catalog.NewestSuite, *p.Suite)
 	assert.Equal(t, version.Number, p.Pins.HarnessVersion)
 }
 

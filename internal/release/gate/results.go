@@ -6,11 +6,10 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
-	"github.com/assay/assay/scenarios"
 )
 
 // required returns the ids of the checks that must be present, by scenario, given the built-in ones.
-func (p *Policy) required(suite []scenarios.Scenario) map[string][]string {
+func (p *Policy) required(suite []catalog.Scenario) map[string][]string {
 	required := map[string][]string{}
 	for _, name := range p.Scenarios {
 		required[name] = nil
@@ -20,7 +19,7 @@ func (p *Policy) required(suite []scenarios.Scenario) map[string][]string {
 	}
 	for _, s := range suite {
 		if _, named := required[s.Name]; named || len(p.Scenarios) == 0 {
-			required[s.Name] = append(required[s.Name], s.Checks...)
+			required[s.Name] = append(required[s.Name], s.Checks()...)
 		}
 	}
 	return required

@@ -5,7 +5,6 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
-	"github.com/assay/assay/scenarios"
 )
 
 // checkSuite settles the suite that is required, and holds each run to it.
@@ -19,12 +18,12 @@ func (g *gate) checkSuite() {
 	if g.policy.Suite != nil {
 		source, g.Suite = "the policy requires", *g.policy.Suite
 	} else if g.Suite == 0 {
-		g.Suite = scenarios.NewestSuite
+		g.Suite = catalog.NewestSuite
 	}
 	for _, v := range g.runs {
 		switch suite := v.Run.SuiteNumber(); {
 		case !knownSuite(suite):
-			g.refuseRun(v.Run, "it used suite %d, but this version of Assay knows only suites 1 to %d; use the version that made the run", suite, scenarios.NewestSuite)
+			g.refuseRun(v.Run, "it used suite %d, but this version of Assay knows only suites 1 to %d; use the version that made the run", suite, catalog.NewestSuite)
 		case suite < g.Suite:
 			g.refuseRun(v.Run, "it used suite %d, but %s suite %d; run it again with --suite %[3]d", suite, source, g.Suite)
 		}
@@ -34,20 +33,20 @@ func (g *gate) checkSuite() {
 	}
 }
 
-func knownSuite(number int) bool { return number >= 1 && number <= scenarios.NewestSuite }
+func knownSuite(number int) bool { return catalog.CheckSuite(number) == nil }
 
 // sizesOf returns the sizes of a run's scaling, which an older run does not record.
 func sizesOf(run evidence.Run) []int {
 	if len(run.Sizes) == 0 {
-		return scenarios.DefaultSizes()
+		return catalog.DefaultSizes()
 	}
 	return run.Sizes
 }
 
 func (g *gate) checkSizes(run evidence.Run) {
-	if _, err := scenarios.WithSizes(nil, sizesOf(run)); err != nil {
+	if err := catalog.CheckSizes(sizesOf(run)); err != nil {
 		g.refuseRun(run, "%v", err)
-	} else if usual := scenarios.DefaultSizes(); g.policy.Pins.Sizes == nil && g.policy.requires("scaling") && !slices.Equal(sizesOf(run), usual) {
+	} else if usual := catalog.DefaultSizes(); g.policy.Pins.Sizes == nil && g.policy.requires("scaling") && !slices.Equal(sizesOf(run), usual) {
 		// A policy that is older than --sizes must not come to accept less.
 		g.refuseRun(run, "its scaling sizes are %s instead of %s; a policy can accept them with pins.sizes", catalog.FormatSizes(run.Sizes), catalog.FormatSizes(usual))
 	}
@@ -57,13 +56,4 @@ func (g *gate) checkSizes(run evidence.Run) {
 }
 
 // builtin returns the scenarios of a suite, with a run's sizes. What is wrong with either closes the gate elsewhere.
-func builtin(suite int, run evidence.Run) []scenarios.Scenario {
-	list, err := scenarios.Suite(suite)
-	if err != nil {
-		list = catalog.Newest()
-	}
-	if sized, err := scenarios.WithSizes(list, sizesOf(run)); err == nil {
-		return sized
-	}
-	return list
-}
+func builtin(suite int, run evidence.Run) []catalog.Scenario { return catalog.Suite(suite, run.Sizes) }

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
 	et "github.com/assay/assay/internal/testkit/evidencetest"
-	"github.com/assay/assay/scenarios"
 )
 
 func TestSuites(t *testing.T) {
@@ -43,8 +43,8 @@ func TestSuites(t *testing.T) {
 		"older policy, its own skipped":   {"suite: 1", []string{chaos(2, et.Judged(healthy, evidence.Skipped))}, 1, []string{"not waived"}},
 		"older policy, asks for it":       {"suite: 1\nchecks: [{scenario: chaos, check: " + added + "}]", []string{skipped}, 1, []string{"not waived"}},
 		"older run that has the new id":   {"", []string{claimed}, 1, []string{"not waived"}},
-		"unknown to this assay":           {"", []string{chaos(scenarios.NewestSuite+1, nil)}, 2, []string{"use the version that made the run"}},
-		"unknown, under an older policy":  {"suite: 1", []string{chaos(scenarios.NewestSuite+1, nil)}, 1, []string{"use the version that made the run"}},
+		"unknown to this assay":           {"", []string{chaos(catalog.NewestSuite+1, nil)}, 2, []string{"use the version that made the run"}},
+		"unknown, under an older policy":  {"suite: 1", []string{chaos(catalog.NewestSuite+1, nil)}, 1, []string{"use the version that made the run"}},
 		"a number that no suite can have": {"", []string{chaos(-1, nil)}, 2, []string{"it used suite -1"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/internal/check/catalog"
 )
 
 func TestChecksThatRepeatEachOtherTakeOneLine(t *testing.T) {
@@ -20,7 +20,7 @@ func TestChecksThatRepeatEachOtherTakeOneLine(t *testing.T) {
 	run, results := runOf(early,
 		scenario("unfit", unmade("b.one", evidence.Skipped, "no backup"), unmade("b.two", evidence.Skipped, "no backup")),
 		scenario("mixed", unmade("c.one", evidence.Skipped, "no backup"), unmade("c.two", evidence.Skipped, "no restore")))
-	run.Suite = scenarios.NewestSuite
+	run.Suite = catalog.NewestSuite
 	assert.Equal(t, `fail         early            5 of 9 checks passed, 40 s
   problem: evicted
   fail a.first
@@ -68,7 +68,7 @@ func TestARunSaysHowItDiffersFromTheDefault(t *testing.T) {
 			assert.Regexp(t, `Variable tag.*v2`, text)
 		}
 	}
-	run.Suite, run.Sizes, run.Declarations = scenarios.NewestSuite, scenarios.DefaultSizes(), nil
+	run.Suite, run.Sizes, run.Declarations = catalog.NewestSuite, catalog.DefaultSizes(), nil
 	for _, text := range texts() {
 		assert.NotRegexp(t, "not the newest|not the default|Declared", text)
 	}

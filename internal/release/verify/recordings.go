@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/check/oracle"
 )
 
@@ -17,9 +18,9 @@ type recording struct {
 	// scenarios must not leave these checks out. The row also applies to any other
 	// scenario that has one of them.
 	scenarios []string
-	// partial says that the checks also rest on what was not saved, so they may fail though it passes.
-	partial bool
-	judge   func(saved) ([]evidence.Check, error)
+	// includes is the check on the recording that stands for the row's one check. That also rests on
+	// what was not saved, so it may fail though the recording passes.
+	includes string
 }
 
 // saved is what a run keeps of one scenario.
@@ -29,42 +30,52 @@ type saved struct {
 	folder fs.FS
 }
 
-const (
-	noCrash      = "operator.no-crash"
-	underRenewal = "renewal.under-traffic"
-)
+// checkers judge each kind of recording that a check's definition may name.
+var checkers = map[string]func(saved) ([]evidence.Check, error){
+	check.HistoryFile:    judgeHistory,
+	check.StaleTraces:    judgeStale,
+	oracle.Trials:        judgeExploration,
+	check.ContainersFile: judgeContainers,
+}
 
-var recordings = []recording{
-	{
-		name:      check.HistoryFile,
-		checks:    []string{check.NoLostWritesID, check.LinearizableID, check.EnoughTrafficID},
-		scenarios: []string{"scaling", "chaos"},
-		judge:     onHistory(check.JudgeHistory),
-	},
-	{
-		name:      check.HistoryFile,
-		checks:    []string{underRenewal},
-		scenarios: []string{"standalone", "cluster"},
-		partial:   true,
-		judge:     onHistory(noLostWritesAs(underRenewal)),
-	},
-	{
-		name:      "the API traces",
-		checks:    []string{check.StaleViewServed, check.StaleNoWrongfulDelete, check.StaleNoWrongfulWrite},
-		scenarios: []string{"stale-apiserver"},
-		judge:     judgeStale,
-	},
-	{
-		name:      "the trials",
-		checks:    oracle.Checks(),
-		scenarios: []string{"explore", "replay"},
-		judge:     judgeExploration,
-	},
-	{
-		name:   check.ContainersFile,
-		checks: []string{"image.running-digest", "logs.no-secrets", noCrash},
-		judge:  judgeContainers,
-	},
+// recordings returns all that is judged again, as the checks' definitions say.
+func recordings() (all []recording) {
+	for _, s := range append(catalog.Newest(),
+		catalog.Scenario{Name: "explore", Definitions: oracle.Definitions()},
+		catalog.Scenario{Name: "replay", Definitions: oracle.Definitions()},
+		// No scenario is named for these, since one that is cut short may lack them.
+		catalog.Scenario{Definitions: check.GenericChecks()},
+	) {
+		for _, d := range s.Definitions {
+			if d.Recording == "" {
+				continue
+			}
+			// A check that includes another has a row of its own.
+			i := slices.IndexFunc(all, func(r recording) bool {
+				return r.name == d.Recording && r.includes == d.Includes && (d.Includes == "" || r.checks[0] == d.ID)
+			})
+			if i < 0 {
+				i, all = len(all), append(all, recording{name: d.Recording, includes: d.Includes})
+			}
+			if !slices.Contains(all[i].checks, d.ID) {
+				all[i].checks = append(all[i].checks, d.ID)
+			}
+			if s.Name != "" && !slices.Contains(all[i].scenarios, s.Name) {
+				all[i].scenarios = append(all[i].scenarios, s.Name)
+			}
+		}
+	}
+	return all
+}
+
+func (r recording) judge(s saved) ([]evidence.Check, error) {
+	judged, err := checkers[r.name](s)
+	if err != nil || r.includes == "" {
+		return judged, err
+	}
+	included := judged[slices.IndexFunc(judged, func(c evidence.Check) bool { return c.ID == r.includes })]
+	included.ID = r.checks[0]
+	return []evidence.Check{included}, nil
 }
 
 func (r recording) appliesTo(s evidence.Scenario) bool {
@@ -72,22 +83,12 @@ func (r recording) appliesTo(s evidence.Scenario) bool {
 		slices.ContainsFunc(s.Checks, func(c evidence.Check) bool { return slices.Contains(r.checks, c.ID) })
 }
 
-func onHistory(judge func(check.History) []evidence.Check) func(saved) ([]evidence.Check, error) {
-	return func(s saved) ([]evidence.Check, error) {
-		history, err := check.LoadHistory(s.folder)
-		if err != nil {
-			return nil, err
-		}
-		return judge(history), nil
+func judgeHistory(s saved) ([]evidence.Check, error) {
+	history, err := check.LoadHistory(s.folder)
+	if err != nil {
+		return nil, err
 	}
-}
-
-func noLostWritesAs(id string) func(check.History) []evidence.Check {
-	return func(h check.History) []evidence.Check {
-		c := check.NoLostWrites(h)
-		c.ID = id
-		return []evidence.Check{c}
-	}
+	return check.JudgeHistory(history), nil
 }
 
 func judgeStale(s saved) ([]evidence.Check, error) {
@@ -116,7 +117,7 @@ func judgeContainers(s saved) ([]evidence.Check, error) {
 	}
 	// The cluster's health is not saved, so an end that the run put down to it stays in doubt.
 	var sick error
-	if slices.ContainsFunc(s.Checks, func(c evidence.Check) bool { return c.ID == noCrash && c.Verdict == evidence.Inconclusive }) {
+	if slices.ContainsFunc(s.Checks, func(c evidence.Check) bool { return c.ID == check.NoCrashID && c.Verdict == evidence.Inconclusive }) {
 		sick = errors.New("the cluster may have been at fault")
 	}
 	return []evidence.Check{check.RunningDigest(ran, s.run.Images), check.NoSecrets(ran), check.NoCrash(ran, sick)}, nil

@@ -13,15 +13,17 @@ import (
 // checkStandIns holds what run.json says of stand-in pods to the rest of the evidence.
 func (r *Result) checkStandIns(copies []profileCopy) {
 	if !r.Run.StandIns {
-		if witness := r.standInWitness(copies); witness != "" {
-			r.damaged("run.json", "does not say that the pods were stand-ins, but %s does", witness)
+		if file := r.fileShowingStandIns(copies); file != "" {
+			r.damaged("run.json", "does not say that the pods were stand-ins, but %s does", file)
 		}
 		return
 	}
-	onData := []string{"stale.data-intact"}
+	var onData []string
 	for _, s := range catalog.Newest() {
-		if s.NeedsData {
-			onData = append(onData, s.Checks...)
+		for _, d := range s.Definitions {
+			if s.NeedsData || d.NeedsData {
+				onData = append(onData, d.ID)
+			}
 		}
 	}
 	for _, s := range r.Scenarios {
@@ -34,8 +36,8 @@ func (r *Result) checkStandIns(copies []profileCopy) {
 	}
 }
 
-// standInWitness returns a file that shows stand-ins, if there is one. What cannot be read shows nothing.
-func (r *Result) standInWitness(copies []profileCopy) string {
+// fileShowingStandIns returns a file that shows stand-ins, if there is one. What cannot be read shows nothing.
+func (r *Result) fileShowingStandIns(copies []profileCopy) string {
 	for _, s := range r.Scenarios {
 		var ran check.Containers
 		name := path.Join(s.Scenario, check.ContainersFile)

@@ -43,12 +43,13 @@ func Run(path string, trusted ...evidence.PublicKey) (Result, error) {
 	if err != nil || !v.Intact() {
 		return r, err
 	}
+	all := recordings()
 	for _, s := range v.Scenarios {
 		folder, err := fs.Sub(v.Files(), s.Scenario)
 		if err != nil {
 			return r, err
 		}
-		for _, rec := range recordings {
+		for _, rec := range all {
 			if rec.appliesTo(s) {
 				r.rejudge(rec, saved{Scenario: s, run: v.Run, folder: folder})
 			}
@@ -88,7 +89,7 @@ func (r *Result) rejudge(rec recording, s saved) {
 	for _, now := range judged {
 		r.Rejudged++
 		for _, recorded := range verdictsOf(s.Scenario, now.ID) {
-			if contradicts(now.Verdict, recorded, rec.partial, len(s.run.Problems) > 0) {
+			if contradicts(now.Verdict, recorded, rec.includes != "", len(s.run.Problems) > 0) {
 				disagree(recorded, now)
 			}
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/oracle"
 	et "github.com/assay/assay/internal/testkit/evidencetest"
-	"github.com/assay/assay/scenarios"
 )
 
 func TestVerdictsAreHeldToTheirRecordings(t *testing.T) {
@@ -32,17 +31,17 @@ func TestVerdictsAreHeldToTheirRecordings(t *testing.T) {
 		"honest wrongful delete":         {run: et.Run{Scenarios: stale}},
 		"a doubt about a pass":           {run: et.Run{EditScenario: et.Judged(check.LinearizableID, evidence.Inconclusive)}},
 		"a failure after trouble":        {run: excused},
-		"a failure that was not saved":   {run: et.Run{Scenarios: cluster, EditScenario: et.Judged(underRenewal, evidence.Fail)}},
+		"a failure that was not saved":   {run: et.Run{Scenarios: cluster, EditScenario: et.Judged("renewal.under-traffic", evidence.Fail)}},
 		"lost write passed":              {lostAs(evidence.Pass), "recorded as pass, but checking history.jsonl of the scenario scaling again gives fail"},
 		"lost write called inconclusive": {lostAs(evidence.Inconclusive), "recorded as inconclusive, but"},
 		"lost write called skipped":      {lostAs(evidence.Skipped), "recorded as skipped, but"},
 		"failure made up":                {et.Run{EditScenario: et.Judged(check.NoLostWritesID, evidence.Fail)}, "recorded as fail, but"},
-		"lost write under renewal":       {et.Run{Scenarios: cluster, EditHistory: et.LoseWrite}, underRenewal + " is recorded as pass"},
+		"lost write under renewal":       {et.Run{Scenarios: cluster, EditHistory: et.LoseWrite}, "renewal.under-traffic" + " is recorded as pass"},
 		"wrongful delete passed": {
 			et.Run{Scenarios: stale, EditScenario: et.Judged(check.StaleNoWrongfulDelete, evidence.Pass)}, "the operator deleted persistentvolumeclaims/data-db-0",
 		},
 		"history checks dropped": {et.Run{EditHistory: et.LoseWrite, EditScenario: func(s *evidence.Scenario) {
-			s.Checks = slices.DeleteFunc(s.Checks, func(c evidence.Check) bool { return slices.Contains(recordings[0].checks, c.ID) })
+			s.Checks = slices.DeleteFunc(s.Checks, func(c evidence.Check) bool { return slices.Contains(recordings()[1].checks, c.ID) })
 		}}, "recorded as never made"},
 		"a pass without a recording": {et.Run{Scenarios: []string{"custom"}, EditScenario: func(s *evidence.Scenario) {
 			s.Checks[0].ID = check.LinearizableID
@@ -72,18 +71,13 @@ func TestAnotherVersionDisagreesWithoutDamage(t *testing.T) {
 	assert.Contains(t, r.Versions(), "0.0.1+abc")
 }
 
-// A renamed check would otherwise drop out of the table unnoticed.
-func TestTheTableNamesChecksThatItsScenariosMake(t *testing.T) {
-	declared := map[string][]string{"explore": oracle.Checks(), "replay": oracle.Checks()}
-	for _, s := range scenarios.Builtin() {
-		declared[s.Name] = s.Checks
-	}
-	for _, rec := range recordings {
-		for _, name := range rec.scenarios {
-			assert.Subset(t, declared[name], rec.checks, name)
-		}
-		if len(rec.scenarios) == 0 {
-			assert.Subset(t, evidence.GenericChecks(), rec.checks)
-		}
-	}
+// A check whose definition lost its recording would otherwise stop being judged again, unnoticed.
+func TestWhatIsJudgedAgain(t *testing.T) {
+	assert.Equal(t, []recording{
+		{check.HistoryFile, []string{"renewal.under-traffic"}, []string{"standalone", "cluster"}, check.NoLostWritesID},
+		{check.HistoryFile, []string{check.NoLostWritesID, check.LinearizableID, check.EnoughTrafficID}, []string{"scaling", "chaos"}, ""},
+		{check.StaleTraces, []string{check.StaleViewServed, check.StaleNoWrongfulDelete, check.StaleNoWrongfulWrite}, []string{"stale-apiserver"}, ""},
+		{oracle.Trials, oracle.Checks(), []string{"explore", "replay"}, ""},
+		{check.ContainersFile, []string{"image.running-digest", "logs.no-secrets", check.NoCrashID}, nil, ""},
+	}, recordings())
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,7 +47,9 @@ func TestFlagsReplaceTheProfilesChoices(t *testing.T) {
 
 func TestAProgramsScenariosDecideItsSuite(t *testing.T) {
 	own := []scenarios.Scenario{{Name: "own"}}
-	sized, err := scenarios.WithSizes(catalog.Newest(), []int{3, 4, 3})
+	newest, err := scenarios.Suite(scenarios.NewestSuite)
+	require.NoError(t, err)
+	sized, err := scenarios.WithSizes(newest, []int{3, 4, 3})
 	require.NoError(t, err)
 	foreign := []scenarios.Scenario{{Name: "scaling", Checks: []string{"scale.3-5", "scale.5-7", "scale.7-3"}}}
 	for name, tc := range map[string]struct {
@@ -57,13 +60,13 @@ func TestAProgramsScenariosDecideItsSuite(t *testing.T) {
 		refusal string
 	}{
 		"Builtin":          {list: append(own, scenarios.Builtin()...), suite: 1},
-		"the newest":       {list: catalog.Newest(), flags: []string{"--suite=2"}, suite: 2},
+		"the newest":       {list: newest, flags: []string{"--suite=2"}, suite: 2},
 		"only its own":     {list: own, suite: 1},
 		"its own, by flag": {list: own, flags: []string{"--suite=2"}, suite: 2},
 		"its own sizes":    {list: sized, suite: 2, sizes: []int{3, 4, 3}},
 		"sizes by flag":    {list: scenarios.Builtin(), flags: []string{"--sizes=5,3,5"}, suite: 1, sizes: []int{5, 3, 5}},
 
-		"a mix":           {list: append(scenarios.Builtin()[:1], catalog.Newest()[1]), refusal: "the scenario cluster is from suite 2, but the scenario standalone asks for suite 1"},
+		"a mix":           {list: append(scenarios.Builtin()[:1], newest[1]), refusal: "the scenario cluster is from suite 2, but the scenario standalone asks for suite 1"},
 		"another suite":   {list: scenarios.Builtin(), flags: []string{"--suite=2"}, refusal: "is from suite 1, but --suite asks for suite 2"},
 		"no such suite":   {list: []scenarios.Scenario{{Name: "own", Suite: 99}}, refusal: "there is no suite 99"},
 		"other sizes":     {list: sized, flags: []string{"--sizes=3,5,3"}, refusal: "was given the sizes 3,4,3"},
@@ -78,7 +81,8 @@ func TestAProgramsScenariosDecideItsSuite(t *testing.T) {
 		assert.Equal(t, tc.suite, o.Suite, name)
 		assert.Equal(t, tc.sizes, o.Sizes, name)
 		if tc.sizes != nil {
-			assert.Equal(t, tc.sizes, catalog.SizesOf(o.Scenarios), name)
+			scaling := o.Scenarios[slices.IndexFunc(o.Scenarios, func(s scenarios.Scenario) bool { return s.Name == catalog.Scaling })]
+			assert.Equal(t, tc.sizes, catalog.SizesOf(scaling.Name, scaling.Checks), name)
 		}
 	}
 }

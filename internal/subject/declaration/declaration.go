@@ -18,20 +18,16 @@ type Declaration struct {
 	Name string
 	// Means is the promise, as a sentence for reports.
 	Means string
-	// Checks are those that judge the promise in place of their default.
-	Checks []string
 }
 
 // All returns every declaration.
 func All() []Declaration {
 	return []Declaration{
-		{TLSOptional, "Members also serve clients without TLS, which still need an account.", []string{"tls.plaintext-refused"}},
-		{CASubjectKept, "A rotated CA has a new key, but may keep the old one's subject.", []string{"renewal.ca-overlap", "binding.trust-refreshed"}},
-		{RestoreInPlace, "A restore into a database with data replaces that data with the backup's.", []string{"recovery.nonempty-refused", "recovery.damaged-refused"}},
-		{RestoreBringsAccounts, "A restore gives the target the accounts of the backup's source.", []string{"recovery.credentials-kept"}},
-		{OwnBucketLayout, "Backups are stored under keys of the operator's own choice, with no marker that names their owner. Reclaiming orphans is not tested, and teardown does not look at the bucket.", []string{
-			"backups.purged", "backups.retained-restorable", "backups.plan-stopped", "backups.tenant-deleted", "backups.restored-prefix", "backups.namesake-untouched",
-		}},
+		{TLSOptional, "Members also serve clients without TLS, which still need an account."},
+		{CASubjectKept, "A rotated CA has a new key, but may keep the old one's subject."},
+		{RestoreInPlace, "A restore into a database with data replaces that data with the backup's."},
+		{RestoreBringsAccounts, "A restore gives the target the accounts of the backup's source."},
+		{OwnBucketLayout, "Backups are stored under keys of the operator's own choice, with no marker that names their owner. Reclaiming orphans is not tested, and teardown does not look at the bucket."},
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/subject"
-	"github.com/assay/assay/scenarios"
 )
 
 // Options are the inputs, and the user's answers to what could be read in several ways.
@@ -52,7 +52,7 @@ type Draft struct {
 // New reads the inputs. Each error is a fault of theirs, or names the option that would settle a doubt.
 func New(o Options) (*Draft, error) {
 	d := &Draft{options: o, Guesses: []Note{}, ToDo: []Note{}, Profile: subject.Profile{
-		APIVersion: subject.APIVersion, Kind: subject.Kind, Suite: scenarios.NewestSuite, StandIns: true, Operations: map[string]subject.Operation{},
+		APIVersion: subject.APIVersion, Kind: subject.Kind, Suite: catalog.NewestSuite, StandIns: true, Operations: map[string]subject.Operation{},
 	}}
 	manifests, err := d.readManifests()
 	if err != nil {

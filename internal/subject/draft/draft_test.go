@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/internal/testkit/fuzztest"
-	"github.com/assay/assay/scenarios"
 )
 
 // inputs copies testdata into the current folder, with each old text replaced by the one after it.
@@ -43,7 +43,7 @@ func written(t *testing.T, o Options) (*subject.Subject, string) {
 	require.NoError(t, err)
 	s, err := subject.Load(o.Out)
 	require.NoError(t, err)
-	require.Equal(t, scenarios.NewestSuite, s.Suite)
+	require.Equal(t, catalog.NewestSuite, s.Suite)
 	comments := strings.Join(strings.Fields(strings.ReplaceAll(string(s.Files[0].Data), "#", "")), " ")
 	for _, note := range append(d.Guesses, d.ToDo...) {
 		require.Contains(t, comments, note.Text, "each note is in the file too")

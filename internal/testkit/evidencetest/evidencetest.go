@@ -26,7 +26,6 @@ import (
 	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/host/version"
 	"github.com/assay/assay/internal/release/report"
-	"github.com/assay/assay/scenarios"
 )
 
 // Password is that of every key from Keys.
@@ -131,18 +130,6 @@ func runOn(image string) evidence.Run {
 	}
 }
 
-// suiteOf returns the scenarios of the run's suite and sizes, or the nearest that exist.
-func suiteOf(run evidence.Run) []scenarios.Scenario {
-	list, err := scenarios.Suite(run.SuiteNumber())
-	if err != nil {
-		list = catalog.Newest()
-	}
-	if sized, err := scenarios.WithSizes(list, run.Sizes); err == nil {
-		return sized
-	}
-	return list
-}
-
 // play saves a scenario's recordings, and has the real checkers judge them. Its other checks pass.
 func (r Run) play(t testing.TB, w *evidence.Writer, run evidence.Run, name string) evidence.Scenario {
 	save := func(path string, data []byte, err error) {
@@ -152,8 +139,8 @@ func (r Run) play(t testing.TB, w *evidence.Writer, run evidence.Run, name strin
 	inputs := []evidence.Input{{Name: "harness", SHA256: run.Harness.SHA256}, {Name: "profile.yaml", SHA256: run.Profile.SHA256}}
 	s := evidence.Scenario{Scenario: name, Started: run.Started, Seconds: 40, Inputs: evidence.Inputs{Before: inputs, After: slices.Clone(inputs)}}
 	declared := []string{name + ".works"}
-	if builtin, ok := catalog.Find(suiteOf(run), name); ok {
-		declared = builtin.Checks
+	if builtin, ok := catalog.Find(catalog.Suite(run.SuiteNumber(), run.Sizes), name); ok {
+		declared = builtin.Checks()
 	}
 
 	operator, _ := run.Image(evidence.RoleOperator)

@@ -1,0 +1,90 @@
+package mongodb
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"sync"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/event"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+)
+
+const MechanismX509 = "MONGODB-X509"
+
+// TLSConfig trusts the bundle, and presents the certificate if there is one.
+func TLSConfig(bundle []byte, certificate *tls.Certificate) *tls.Config {
+	config := &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+	config.RootCAs.AppendCertsFromPEM(bundle)
+	if certificate != nil {
+		// Go would hold back one whose issuer the server does not list, and the server's log would then mislead.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate, nil }
+	}
+	return config
+}
+
+// WithClient gives use a new client for the length of the call.
+func WithClient(ctx context.Context, opts *options.ClientOptions, use func(*mongo.Client) error) error {
+	c, err := mongo.Connect(opts)
+	if err != nil {
+		return err
+	}
+	defer Disconnect(ctx, c)
+	return use(c)
+}
+
+// Disconnect does not wait long for a member that may be paused.
+func Disconnect(ctx context.Context, c *mongo.Client) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = c.Disconnect(ctx)
+}
+
+func Command(name string) bson.D { return bson.D{{Key: name, Value: 1}} }
+
+// requestTimeout bounds a request to a member.
+const requestTimeout = 30 * time.Second
+
+func Ping(ctx context.Context, db *mongo.Database) error {
+	return db.RunCommand(ctx, Command("ping")).Err()
+}
+
+func ReadAny(ctx context.Context, db *mongo.Database) error { return Read(ctx, db.Collection("probe")) }
+
+// Read succeeds on an empty collection too.
+func Read(ctx context.Context, c *mongo.Collection) error {
+	if err := c.FindOne(ctx, bson.D{}).Err(); !errors.Is(err, mongo.ErrNoDocuments) {
+		return err
+	}
+	return nil
+}
+
+// Attempt makes one request with a new client. It returns the driver's first failure to connect at
+// once, where the request itself would hide it behind a time-out.
+func Attempt(ctx context.Context, opts *options.ClientOptions, database string, request func(context.Context, *mongo.Database) error) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var once sync.Once
+	failed := make(chan error, 1)
+	opts.SetServerMonitor(&event.ServerMonitor{ServerHeartbeatFailed: func(e *event.ServerHeartbeatFailedEvent) {
+		// The driver's own clean-up of a failed handshake can overwrite the cause. Its next heartbeat has it.
+		if errors.Is(e.Failure, context.Canceled) {
+			return
+		}
+		once.Do(func() {
+			failed <- e.Failure
+			cancel()
+		})
+	}})
+	return WithClient(ctx, opts, func(c *mongo.Client) error {
+		err := request(ctx, c.Database(database))
+		if err != nil && len(failed) > 0 {
+			return <-failed
+		}
+		return err
+	})
+}

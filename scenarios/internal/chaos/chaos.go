@@ -1,0 +1,170 @@
+// Package chaos is the built-in scenario chaos.
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/scenarios/internal/steps"
+	"github.com/assay/assay/scenarios/internal/steps/traffic"
+	"github.com/assay/assay/scenarios/sdk"
+)
+
+const (
+	// The database has chaosSmall members at first, and chaosLarge once it has grown.
+	small, large = 3, 5
+)
+
+// Scenario returns the scenario with its checks.
+func Scenario(suite int) sdk.Scenario {
+	judgeShrink := suite >= checkVotesRemoved.Suite
+	return sdk.Scenario{
+		Name:      "chaos",
+		Summary:   "Every kind of fault while clients read and write, in an order that the seed decides",
+		Needs:     []string{sdk.OpCreate},
+		NeedsData: true,
+		Heavy:     true,
+		Timeout:   20 * time.Minute,
+		Run: func(ctx context.Context, t *sdk.T) error {
+			return traffic.Run(ctx, t, small, func(ctx context.Context, tr *traffic.Session) { run(ctx, chaosRun{tr}, judgeShrink) })
+		},
+	}.With(append([]sdk.Check{steps.MembersHealthy, checkRecovers, checkVotesRemoved, checkVolumesReleased}, check.HistoryChecks()...)...)
+}
+
+// chaosRun has the steps of the schedule.
+type chaosRun struct{ *traffic.Session }
+
+func run(ctx context.Context, tr chaosRun, judgeShrink bool) {
+	var survived, left []string
+	for _, s := range drawSchedule(tr.Seed) {
+		if s.scales() && !tr.Supports(sdk.OpScale) {
+			left = append(left, s.String())
+			continue
+		}
+		// There are fewer than the schedule expects when the profile cannot scale.
+		if secondaries := len(tr.Secondaries()); s.secondary > secondaries {
+			s.secondary = 1 + (s.secondary-1)%secondaries
+		}
+		tr.Step(s.String())
+		if tr.Judge(ctx, checkRecovers, func() (observed string, _ error) {
+			note, err := tr.take(ctx, s, judgeShrink)
+			if err == nil {
+				observed, err = tr.Verify(ctx)
+			}
+			if err != nil {
+				return "", fmt.Errorf("%s: %w", s, err)
+			}
+			return fmt.Sprintf("%s: %s%s", s, note, observed), nil
+		}) {
+			survived = append(survived, s.String())
+		} else if !tr.Usable(ctx) {
+			return
+		}
+	}
+	// A check that was made in part is skipped, but still says what it saw.
+	if len(left) > 0 {
+		tr.Judge(ctx, checkRecovers, func() (string, error) {
+			return "", fmt.Errorf("%w, so it left out %q; the database recovered from %q", traffic.ErrCannotScale, left, survived)
+		})
+		if judgeShrink {
+			tr.Abandon(ctx, traffic.ErrCannotScale, checkVotesRemoved, checkVolumesReleased)
+		}
+	}
+}
+
+// take takes one step of the schedule. The note, if there is one, begins what the check observed.
+func (tr chaosRun) take(ctx context.Context, s step, judgeShrink bool) (note string, err error) {
+	switch {
+	case !s.scales():
+		return "", tr.injectFault(ctx, s)
+	case s.kind == killOperator:
+		return "", tr.killOperatorInMidScale(ctx)
+	}
+	return tr.shrinkAndRegrow(ctx, judgeShrink)
+}
+
+// injectFault injects one fault, keeps it until clients have met it, and heals it.
+func (tr chaosRun) injectFault(ctx context.Context, s step) error {
+	inject, meanwhile := tr.Faults.Pause, tr.awaitServiceWithout
+	switch s.kind {
+	case partition:
+		inject, meanwhile = tr.Faults.Partition, tr.awaitServiceBeside
+	case kill:
+		inject, meanwhile = tr.Faults.KillContainer, tr.awaitAttempts
+	case deletePod:
+		inject, meanwhile = tr.Faults.DeletePod, tr.awaitAttempts
+	}
+	victim := tr.Primary
+	if !s.primary {
+		victim = tr.Secondaries()[s.secondary-1]
+	}
+	fault, err := inject(ctx, tr.DB, victim)
+	if err != nil {
+		return err
+	}
+	// After a kill or a deletion, a successor may have been elected already.
+	if s.primary && (s.kind == pause || s.kind == partition) {
+		if err := tr.StillPrimary(); err != nil {
+			return errors.Join(err, fault.Heal(ctx))
+		}
+	}
+	return sdk.Under(ctx, func() error { return meanwhile(ctx, victim) }, fault)
+}
+
+// awaitServiceWithout waits until the other members have given the victim up, and serve clients.
+func (tr chaosRun) awaitServiceWithout(ctx context.Context, victim sdk.Member) (err error) {
+	if victim == tr.Primary {
+		_, err = tr.AwaitNewPrimary(ctx)
+	} else {
+		err = tr.awaitMissed(ctx, victim)
+	}
+	if err != nil {
+		return err
+	}
+	return sdk.AwaitEvent(ctx, "clients to be served without "+victim.Pod, traffic.ElectionPatience, tr.Clients.AwaitConfirmed)
+}
+
+// awaitMissed waits until the primary calls a secondary unreachable. A fault that ended sooner would
+// have tested neither the set nor its operator, which is also why running out is no stall.
+func (tr chaosRun) awaitMissed(ctx context.Context, victim sdk.Member) error {
+	err := mongodb.WithClient(ctx, tr.DB.Direct(tr.Primary, tr.DB.Admin), func(c *mongo.Client) error {
+		return sdk.Await(ctx, tr.Primary.Pod+" to miss "+victim.Pod, traffic.ElectionPatience, func(ctx context.Context) error {
+			var view mongodb.MemberView
+			if err := c.Database("admin").RunCommand(ctx, mongodb.Command("replSetGetStatus")).Decode(&view); err != nil {
+				return err
+			}
+			if slices.Contains(view.Members, mongodb.MemberState{Host: victim.Host, State: "SECONDARY"}) {
+				return errors.New("it is still listed as a secondary")
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return errors.New("the fault went unnoticed: " + err.Error())
+	}
+	return nil
+}
+
+// awaitServiceBeside first shows that clients still reach the victim, which is what tells a partition
+// from a crash.
+func (tr chaosRun) awaitServiceBeside(ctx context.Context, victim sdk.Member) error {
+	bounded, cancel := context.WithTimeout(ctx, sdk.Patience)
+	defer cancel()
+	direct, err := tr.Clients.Direct(bounded, victim.Host)
+	if err != nil {
+		return fmt.Errorf("the partition must leave clients their way in: %w", err)
+	}
+	direct.Close()
+	return tr.awaitServiceWithout(ctx, victim)
+}
+
+func (tr chaosRun) awaitAttempts(ctx context.Context, _ sdk.Member) error {
+	return tr.Clients.AwaitAttempts(ctx)
+}

@@ -1,0 +1,62 @@
+// Package cluster is the built-in scenario cluster.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/scenarios/internal/standalone"
+	"github.com/assay/assay/scenarios/sdk"
+)
+
+func checkReplicasRefuseWrites(ctx context.Context, t *sdk.T, db *sdk.Database) {
+	t.Judge(ctx, checkWriteRefused, func() (string, error) {
+		primary, err := db.AwaitHealthy(ctx)
+		if err != nil {
+			return "", err
+		}
+		results := make([]error, len(db.Members))
+		if err := db.OnEachMember(ctx, db.Application, func(i int, c *mongo.Client) error {
+			_, results[i] = c.Database(db.Name).Collection("direct").InsertOne(ctx, bson.D{{Key: "member", Value: i}})
+			return nil
+		}); err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("%d secondaries answered NotWritablePrimary; %s took the write", len(db.Members)-1, primary.Pod),
+			judgeDirectWrites(db.Members, primary, results)
+	})
+}
+
+// judgeDirectWrites asks for the control first: if the primary refused, an election took place, and
+// another member was right to accept.
+func judgeDirectWrites(members []sdk.Member, primary sdk.Member, results []error) error {
+	if err := results[slices.Index(members, primary)]; err != nil {
+		return fmt.Errorf("the control, a write to %s, failed: %w", primary.Pod, err)
+	}
+	var errs []error
+	for i, m := range members {
+		if m != primary {
+			errs = append(errs, sdk.JudgeRefusal("a write to the secondary "+m.Pod, results[i], mongodb.HasCode(mongodb.CodeNotWritablePrimary)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Scenario returns the scenario with its checks.
+func Scenario() sdk.Scenario {
+	return sdk.Scenario{
+		Name:      "cluster",
+		Summary:   "A database with three members: the checks of standalone on each member, and secondaries must refuse writes",
+		Needs:     []string{sdk.OpCreate},
+		NeedsData: true,
+		Timeout:   10 * time.Minute,
+		Run:       func(ctx context.Context, t *sdk.T) error { return standalone.Run(ctx, t, 3, checkReplicasRefuseWrites) },
+	}.With(append(standalone.Checks(), checkWriteRefused)...)
+}

@@ -1,0 +1,194 @@
+package recovery
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/subject/declaration"
+	"github.com/assay/assay/scenarios/internal/steps"
+	"github.com/assay/assay/scenarios/sdk"
+)
+
+const (
+	passwordPace = 100 * time.Millisecond
+	// leastChanges is how often the password must change during the backup, whose dump is only a part of it.
+	leastChanges = 5
+)
+
+// testAccounts holds the accounts that the scenario makes itself. Source and target both have one
+// named auditor, so that a replayed change of its password would find something to change.
+type testAccounts struct {
+	// auditors are the passwords that the source's has in turn.
+	auditors           [2]options.Credential
+	sourceOnly, target options.Credential
+	// listed are the target's accounts before the restore.
+	listed  []string
+	changes int
+	broken  error
+}
+
+func newAccount(name string) options.Credential {
+	return options.Credential{Username: name, Password: rand.Text(), AuthSource: "admin"}
+}
+
+// setAccount runs createUser or updateUser.
+func (s *instance) setAccount(ctx context.Context, verb string, account options.Credential) error {
+	return s.data.Client().Database(account.AuthSource).RunCommand(ctx, bson.D{
+		{Key: verb, Value: account.Username},
+		{Key: "pwd", Value: account.Password},
+		{Key: "roles", Value: bson.A{bson.D{{Key: "role", Value: "read"}, {Key: "db", Value: s.Name}}}},
+		{Key: "mechanisms", Value: bson.A{"SCRAM-SHA-256"}},
+	}).Err()
+}
+
+func (s *instance) listAccounts(ctx context.Context) (names []string, err error) {
+	var info struct{ Users []struct{ User, DB string } }
+	err = s.data.Client().Database("admin").RunCommand(ctx, bson.D{{Key: "usersInfo", Value: bson.D{{Key: "forAllDBs", Value: true}}}}).Decode(&info)
+	for _, u := range info.Users {
+		names = append(names, u.DB+"."+u.User)
+	}
+	return names, err
+}
+
+func (r *recoveryRun) prepareAccounts(ctx context.Context) (err error) {
+	a := &r.accounts
+	a.auditors = [2]options.Credential{newAccount("auditor"), newAccount("auditor")}
+	a.sourceOnly, a.target = newAccount("source-only"), newAccount("auditor")
+	if err := errors.Join(
+		r.source.setAccount(ctx, "createUser", a.auditors[0]),
+		r.source.setAccount(ctx, "createUser", a.sourceOnly),
+		r.target.setAccount(ctx, "createUser", a.target),
+	); err != nil {
+		return fmt.Errorf("making accounts: %w", err)
+	}
+	a.listed, err = r.target.listAccounts(ctx)
+	return err
+}
+
+// changePasswords does so again and again until done is closed, since no one can tell when the dump is made.
+func (r *recoveryRun) changePasswords(ctx context.Context, done <-chan struct{}) (changes int, err error) {
+	for pace := time.Tick(passwordPace); ; changes++ {
+		select {
+		case <-done:
+			return changes, nil
+		case <-pace:
+		}
+		if err := r.source.setAccount(ctx, "updateUser", r.accounts.auditors[(changes+1)%2]); err != nil {
+			return changes, fmt.Errorf("changing a password: %w", err)
+		}
+	}
+}
+
+// login is the answer to a read by one account.
+type login struct {
+	who    string
+	answer error
+}
+
+// accountFindings are the logins that must be refused and accepted on the target, and the controls on the source.
+type accountFindings struct {
+	foreign, own, controls []login
+	// source and target are the accounts that each lists now.
+	source, target []string
+	// shared says that an account of the source's was not tried, since the target rightly has it too.
+	shared bool
+	// doubt is what went wrong in finding these.
+	doubt error
+}
+
+func (s *instance) try(ctx context.Context, account options.Credential) login {
+	return login{account.Username, mongodb.Attempt(ctx, s.Options(account), s.Name, mongodb.ReadAny)}
+}
+
+func (r *recoveryRun) checkAccounts(ctx context.Context) {
+	try := r.tryAccounts
+	if r.Declares(declaration.RestoreBringsAccounts) {
+		try = r.tryBroughtAccounts
+	}
+	r.Judge(ctx, checkCredentialsKept, func() (string, error) { return try(ctx) })
+}
+
+func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
+	try := func(s *instance, account options.Credential) login { return s.try(ctx, account) }
+	// The operator may take a moment to let its application account in again.
+	err := steps.Settle(ctx, "the target to accept its application account", sdk.Patience, func(context.Context) error {
+		return judgeServed(try(r.target, r.target.Application).answer)
+	})
+	a, distinct := &r.accounts, onlyOf(r.source.Database, r.target.Database)
+	f := accountFindings{shared: len(distinct) < len(withPasswords(r.source.Database))}
+	for _, account := range append(distinct, a.sourceOnly, a.auditors[a.changes%2]) {
+		f.foreign, f.controls = append(f.foreign, try(r.target, account)), append(f.controls, try(r.source, account))
+	}
+	f.foreign = append(f.foreign, try(r.target, a.auditors[(a.changes+1)%2]))
+	f.own = []login{try(r.target, r.target.Admin), try(r.target, a.target)}
+	var sourceErr, targetErr error
+	f.source, sourceErr = r.source.listAccounts(ctx)
+	f.target, targetErr = r.target.listAccounts(ctx)
+	f.doubt = errors.Join(err, sourceErr, targetErr)
+	return fmt.Sprintf("a password changed %d times during the backup; the target refused %d logins of the source's, accepted its own 3, and lists no account that it gained",
+		a.changes, len(f.foreign)), a.judge(f)
+}
+
+// onlyOf returns the source's accounts but those that the target had too before the restore, as it does
+// when a profile gives every database the same Secret.
+func onlyOf(source, target *sdk.Database) []options.Credential {
+	return slices.DeleteFunc(withPasswords(source), func(a options.Credential) bool {
+		return slices.ContainsFunc([]options.Credential{target.Admin, target.Application}, func(b options.Credential) bool {
+			return a.Username == b.Username && a.Password == b.Password && a.AuthSource == b.AuthSource
+		})
+	})
+}
+
+// withPasswords leaves out x509 accounts, whose coming across shows in the target's list alone.
+func withPasswords(db *sdk.Database) []options.Credential {
+	return slices.DeleteFunc([]options.Credential{db.Admin, db.Application}, func(a options.Credential) bool { return a.AuthMechanism == mongodb.MechanismX509 })
+}
+
+func (a *testAccounts) judge(f accountFindings) error {
+	errs := []error{a.broken, f.doubt}
+	for _, l := range f.foreign {
+		errs = append(errs, sdk.JudgeRefusal("the source's account "+l.who, l.answer, mongodb.LoginRefused))
+	}
+	for _, l := range f.own {
+		if err := judgeServed(l.answer); err != nil {
+			errs = append(errs, fmt.Errorf("the target's own account %s: %w", l.who, err))
+		}
+	}
+	for _, l := range f.controls {
+		if l.answer != nil {
+			errs = append(errs, fmt.Errorf("the control, %s on the source, failed: %w", l.who, l.answer))
+		}
+	}
+	for _, name := range f.target {
+		if slices.Contains(f.source, name) && !slices.Contains(a.listed, name) {
+			errs = append(errs, sdk.Violation("the target has gained the source's account %s%s", name, steps.UnlessDeclared(declaration.RestoreBringsAccounts)))
+		}
+	}
+	if a.changes < leastChanges {
+		errs = append(errs, fmt.Errorf("the password changed only %d times during the backup", a.changes))
+	}
+	if err := errors.Join(errs...); err != nil || !f.shared {
+		return err
+	}
+	return fmt.Errorf("%w: source and target had an account with the same password from the start, so its coming across could not be seen", errors.ErrUnsupported)
+}
+
+func shutOut(err error) bool {
+	return mongodb.LoginRefused(err) || mongodb.HasCode(mongodb.CodeUnauthorized)(err)
+}
+
+// judgeServed is for an account that must work.
+func judgeServed(answer error) error {
+	if shutOut(answer) {
+		return sdk.Violation("an account that worked before is shut out: %w", answer)
+	}
+	return answer
+}

@@ -1,0 +1,205 @@
+package traffic
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/engine/mongodb/workload"
+	"github.com/assay/assay/scenarios/internal/steps"
+	"github.com/assay/assay/scenarios/sdk"
+)
+
+// ElectionPatience is several times what an election takes with MongoDB's default timeouts.
+const ElectionPatience = 60 * time.Second
+
+// clientInterval is short enough to time an outage. Every operation, a linearizable read too, costs
+// each of up to seven members a write.
+const clientInterval = 400 * time.Millisecond
+
+// Session is a database under traffic, with the means to hurt it.
+type Session struct {
+	*sdk.T
+	Args    sdk.Args
+	DB      *sdk.Database
+	Primary sdk.Member
+	Clients *workload.Workload
+	Faults  sdk.Faults
+}
+
+// Run creates a database, keeps clients at work on it while story runs, and
+// then judges their history, however the story ended.
+func Run(ctx context.Context, t *sdk.T, members int, story func(context.Context, *Session)) error {
+	t.Step("create the database")
+	tr := &Session{T: t, Args: sdk.Args{Name: "db", Members: members, DeleteVolumes: true}}
+	var healthy bool
+	if tr.DB, healthy = steps.CreateHealthy(ctx, t, tr.Args); !healthy {
+		return nil
+	}
+	var err error
+	if tr.Clients, err = workload.Start(ctx, workload.Config{
+		Options: tr.DB.Options(tr.DB.Application), Database: tr.DB.Name, Interval: clientInterval,
+	}); err != nil {
+		return err
+	}
+	defer tr.Clients.Close()
+	tr.Faults = t.Faults(ctx)
+	defer tr.Faults.Close() // For a panic; the usual way out reports the error.
+
+	if t.Judge(ctx, steps.MembersHealthy, func() (string, error) { return "clients are served", tr.Settle(ctx) }) {
+		story(ctx, tr)
+	}
+
+	t.Step("judge the history")
+	return errors.Join(tr.Faults.Close(), tr.judgeHistory(ctx))
+}
+
+func (tr *Session) judgeHistory(ctx context.Context) error {
+	reading, cancel := context.WithTimeout(ctx, sdk.Patience)
+	defer cancel()
+	// After a shrink that went wrong, only the members that were to stay can be expected to answer.
+	final := tr.DB.Hosts()[:min(len(tr.DB.Members), tr.Args.Members)]
+	history := tr.Clients.Finish(reading, final, tr.InjectedFaults()...)
+	for _, c := range check.JudgeHistory(history) {
+		tr.Record(ctx, c)
+	}
+	for _, m := range check.HistoryFigures(history) {
+		tr.Measure(m.Name, m.Value, m.Unit)
+	}
+	var file bytes.Buffer
+	if err := check.WriteHistory(&file, history); err != nil {
+		return err
+	}
+	return tr.Save(check.HistoryFile, file.Bytes())
+}
+
+// Settle waits until the database has exactly the members asked for, all healthy, and clients are
+// served. It refreshes db and primary.
+func (tr *Session) Settle(ctx context.Context) error {
+	db, err := tr.awaitMembers(ctx)
+	if err != nil {
+		return err
+	}
+	primary, err := db.AwaitHealthyWithin(ctx, ElectionPatience)
+	if err != nil {
+		return err
+	}
+	if err := sdk.AwaitEvent(ctx, "clients to be served", ElectionPatience, tr.Clients.AwaitConfirmed); err != nil {
+		return err
+	}
+	// A member can answer before its pod's status names the container that a fault would need.
+	return sdk.Await(ctx, "every member's container to be reported", sdk.Patience, func(ctx context.Context) (err error) {
+		if db, err = tr.Database(ctx, tr.Args); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(db.Members, func(m sdk.Member) bool { return m.ContainerID == "" }); i >= 0 {
+			return fmt.Errorf("pod %s has none", db.Members[i].Pod)
+		}
+		i := slices.Index(db.Hosts(), primary.Host)
+		if i < 0 {
+			return fmt.Errorf("the primary %s is no longer among them", primary.Host)
+		}
+		tr.DB, tr.Primary = db, db.Members[i]
+		return nil
+	})
+}
+
+// awaitMembers waits for as many pods as were asked for, where the profile finds them by looking.
+func (tr *Session) awaitMembers(ctx context.Context) (db *sdk.Database, err error) {
+	stalled := sdk.Await(ctx, "the members' pods", ElectionPatience, func(context.Context) error {
+		if db, err = tr.Database(ctx, tr.Args); errors.As(err, new(*sdk.Miscount)) {
+			return err
+		}
+		return nil
+	})
+	if stalled != nil {
+		return nil, stalled
+	}
+	return db, err
+}
+
+// Usable says whether the story can go on after a check that did not pass. If not, it records why.
+func (tr *Session) Usable(ctx context.Context) bool {
+	err := tr.Settle(ctx)
+	if err != nil {
+		tr.Problem(fmt.Errorf("the scenario could not go on, since the database did not become healthy with %d members: %w", tr.Args.Members, err))
+	}
+	return err == nil
+}
+
+// Verify settles, and then requires every member to vote and to hold all confirmed data.
+func (tr *Session) Verify(ctx context.Context) (observed string, err error) {
+	if err := tr.Settle(ctx); err != nil {
+		return "", err
+	}
+	if err := allVote(ctx, tr.DB, tr.Primary); err != nil {
+		return "", err
+	}
+	writes, err := tr.HoldAllConfirmed(ctx, tr.DB.Hosts()...)
+	return fmt.Sprintf("%d voting members, with %s as primary, each hold all %d confirmed writes", len(tr.DB.Members), tr.Primary.Pod, writes), err
+}
+
+func (tr *Session) Secondaries() []sdk.Member {
+	return slices.DeleteFunc(slices.Clone(tr.DB.Members), func(m sdk.Member) bool { return m == tr.Primary })
+}
+
+// StillPrimary is for the moment after a fault has struck. Had there been an election while the fault
+// was being prepared, another primary or a not-primary error would say nothing about the fault.
+func (tr *Session) StillPrimary() error {
+	return judgeLastPrimary(tr.Clients.History(), tr.Primary)
+}
+
+func judgeLastPrimary(h check.History, primary sdk.Member) error {
+	if reigns := check.Primaries(h); len(reigns) == 0 || reigns[len(reigns)-1].Member != primary.Host {
+		return fmt.Errorf("%s was no longer the primary when the fault struck: it did not confirm the last write", primary.Pod)
+	}
+	return nil
+}
+
+// AwaitNewPrimary returns the host of another member than the primary once it has confirmed a write.
+func (tr *Session) AwaitNewPrimary(ctx context.Context) (host string, err error) {
+	err = sdk.AwaitEvent(ctx, "another member than "+tr.Primary.Pod+" to take majority writes", ElectionPatience, func(ctx context.Context) error {
+		host, err = tr.Clients.AwaitWriteElsewhere(ctx, tr.Primary.Host)
+		return err
+	})
+	return host, err
+}
+
+// HoldAllConfirmed returns how many writes are confirmed so far, and a Violation if a host lacks any.
+func (tr *Session) HoldAllConfirmed(ctx context.Context, hosts ...string) (int, error) {
+	confirmed := tr.Clients.History().Confirmed(check.OpWrite)
+	since := time.Now()
+	// It takes a majority write, and then new connections to as many as seven members.
+	reading, cancel := context.WithTimeout(ctx, 3*sdk.Patience)
+	defer cancel()
+	states := tr.Clients.ReadMembers(reading, hosts)
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
+	}
+	return len(confirmed), judgeData(confirmed, states, since)
+}
+
+func judgeData(confirmed []check.Operation, states []check.MemberState, since time.Time) error {
+	var lost, unread []string
+	for _, state := range states {
+		if state.Error != "" {
+			unread = append(unread, state.Member+": "+state.Error)
+		} else if missing := check.LostWrites(confirmed, state); missing != "" {
+			lost = append(lost, missing)
+		}
+	}
+	switch {
+	case len(lost) > 0:
+		return sdk.Violation("%s", strings.Join(lost, "; "))
+	case len(unread) > 0:
+		return &sdk.Stall{For: "the members to catch up", Last: strings.Join(unread, "; "), Since: since, Waited: time.Since(since)}
+	case len(confirmed) == 0:
+		return errors.New("no write was confirmed, so there is no data to look for")
+	}
+	return nil
+}

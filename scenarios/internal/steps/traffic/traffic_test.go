@@ -1,0 +1,147 @@
+package traffic
+
+import (
+	"context"
+	"io"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/scenarios/internal/scenariotest"
+	"github.com/assay/assay/scenarios/sdk"
+)
+
+func voting(term, version int64, hosts ...string) setConfig {
+	config := setConfig{Term: term, Version: version}
+	for _, host := range hosts {
+		config.Members = append(config.Members, setMember{host, 1})
+	}
+	return config
+}
+
+func withVoteless(c setConfig, host string) setConfig {
+	c.Members = append(c.Members, setMember{Host: host})
+	return c
+}
+
+func TestATerminatingPodMustHaveNoVote(t *testing.T) {
+	for name, c := range map[string]struct {
+		configs []setConfig
+		want    evidence.Verdict
+	}{
+		"removed":                    {[]setConfig{voting(1, 8, "a")}, evidence.Pass},
+		"listed without a vote":      {[]setConfig{withVoteless(voting(1, 8, "a"), "x")}, evidence.Pass},
+		"two members lag":            {[]setConfig{voting(1, 7, "a", "x"), voting(1, 8, "a"), voting(1, 7, "a", "x")}, evidence.Pass},
+		"removed by force":           {[]setConfig{voting(2, 7, "a", "x"), voting(0, 9000, "a")}, evidence.Pass},
+		"still a voter":              {[]setConfig{voting(1, 7, "a", "x"), voting(1, 7, "a", "x")}, evidence.Fail},
+		"removal lost in a new term": {[]setConfig{voting(1, 8, "a"), voting(2, 7, "a", "x")}, evidence.Fail},
+		"nobody answered":            {nil, evidence.Inconclusive},
+	} {
+		require.Equal(t, c.want, scenariotest.VerdictOf(t, judgeDeparture(sdk.Member{Pod: "p", Host: "x"}, c.configs)), name)
+	}
+}
+
+func TestEveryMemberAndNoOtherMustVote(t *testing.T) {
+	hosts := []string{"a", "b"}
+	require.NoError(t, judgeVoters(hosts, voting(1, 1, "b", "a"), 2))
+	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, judgeVoters(hosts, withVoteless(voting(1, 1, "a"), "b"), 1)))
+	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, judgeVoters(hosts, voting(1, 1, "a", "b", "c"), 3)))
+	require.ErrorContains(t, judgeVoters(hosts, voting(1, 1, "a", "b"), 1), "counts 1 votes")
+}
+
+func TestAFaultThatMissedThePrimaryProvesNothing(t *testing.T) {
+	h := check.History{Operations: []check.Operation{
+		{Kind: check.OpWrite, Outcome: check.Confirmed, Member: "a", End: 1},
+		{Kind: check.OpWrite, Outcome: check.Confirmed, Member: "b", End: 2},
+		{Kind: check.OpWrite, Outcome: check.Ambiguous, Member: "a", End: 3},
+	}}
+	require.NoError(t, judgeLastPrimary(h, sdk.Member{Host: "b"}))
+	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeLastPrimary(h, sdk.Member{Host: "a"})))
+	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeLastPrimary(check.History{}, sdk.Member{Host: "a"})))
+}
+
+func TestARemovedMembersPodMustNotComeBack(t *testing.T) {
+	c := fake.NewClientBuilder().WithObjects(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "b", UID: "new"}}).Build()
+	require.NoError(t, NoPodsOf(t.Context(), c, "ns", []sdk.Member{{Pod: "a"}}))
+	require.ErrorContains(t, NoPodsOf(t.Context(), c, "ns", []sdk.Member{{Pod: "a"}, {Pod: "b", PodUID: "old"}}), "pod b again")
+}
+
+func TestMembersMustHoldAllConfirmedData(t *testing.T) {
+	confirmed := []check.Operation{{Kind: check.OpWrite, Value: 1, Outcome: check.Confirmed}}
+	full, empty := check.MemberState{Lists: map[int64][]int64{0: {1}}}, check.MemberState{Member: "b"}
+	require.NoError(t, judgeData(confirmed, []check.MemberState{full}, time.Now()))
+	require.True(t, sdk.IsViolation(judgeData(confirmed, []check.MemberState{full, empty}, time.Now())))
+	require.ErrorAs(t, judgeData(confirmed, []check.MemberState{full, {Error: "behind"}}, time.Now()), new(*sdk.Stall))
+	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeData(nil, []check.MemberState{full}, time.Now())))
+}
+
+func TestJudgeVolumes(t *testing.T) {
+	volume := func(pod string) MemberVolume {
+		v := MemberVolume{pod, &corev1.PersistentVolumeClaim{}, &corev1.PersistentVolume{}}
+		v.Claim.ObjectMeta = metav1.ObjectMeta{Namespace: "ns", Name: "data-" + pod, UID: types.UID("claim-" + pod)}
+		v.volume.ObjectMeta = metav1.ObjectMeta{Name: "pv-" + pod, UID: types.UID("pv-" + pod)}
+		v.volume.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimDelete
+		return v
+	}
+	stays, leaves := volume("a"), volume("b")
+	replaced := stays.Claim.DeepCopy()
+	replaced.UID = "new"
+	judge := func(left ...client.Object) error {
+		c := fake.NewClientBuilder().WithObjects(left...).Build()
+		return sdk.Await(t.Context(), "release", time.Millisecond, func(context.Context) error {
+			return JudgeVolumes(t.Context(), c, []MemberVolume{stays, leaves}, []string{"a"})
+		})
+	}
+	require.NoError(t, judge(stays.Claim))
+	for want, err := range map[string]error{
+		"claim data-b is still there":                judge(stays.Claim, leaves.Claim),
+		"volume pv-b of claim data-b is still there": judge(stays.Claim, leaves.volume),
+		"which stays, was deleted":                   judge(replaced),
+	} {
+		require.ErrorContains(t, err, want)
+		require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, err))
+	}
+}
+
+func TestABrokenWatchIsNotAPodThatWent(t *testing.T) {
+	events := watch.NewFakeWithChanSize(3, false)
+	events.Modify(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "a"}})
+	events.Delete(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "b"}})
+	events.Stop()
+	err := podWatch{events}.Until(t.Context(), func(pod *corev1.Pod, gone bool) bool { return gone && pod.UID == "a" })
+	require.ErrorContains(t, err, "the watch of the pods broke")
+	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, err))
+}
+
+func TestOnlyTheStayingMembersAreBelievedAboutAVote(t *testing.T) {
+	asked := time.Unix(100, 0)
+	says := func(c setConfig, err error) func() (configAt, error) {
+		return func() (configAt, error) { return configAt{c, asked}, err }
+	}
+	kept, dropped, silent := says(voting(1, 7, "a", "x"), nil), says(voting(1, 8, "a"), nil), says(setConfig{}, io.EOF)
+	for name, c := range map[string]struct {
+		stays, leaves func() (configAt, error)
+		replaced      time.Time
+		want          evidence.Verdict
+	}{
+		"another that leaves is silent":   {dropped, silent, time.Time{}, evidence.Pass},
+		"another that leaves lags":        {dropped, kept, time.Time{}, evidence.Pass},
+		"it has its vote":                 {kept, silent, time.Time{}, evidence.Fail},
+		"a successor ran only later":      {kept, kept, asked.Add(time.Second), evidence.Fail},
+		"the vote may be its successor's": {kept, kept, asked.Add(-time.Second), evidence.Inconclusive},
+		"one that stays is silent":        {silent, dropped, time.Time{}, evidence.Inconclusive},
+	} {
+		d := &departure{answers: map[string]func() (configAt, error){"a": c.stays, "b": c.leaves}, replaced: c.replaced}
+		assert.Equal(t, c.want, scenariotest.VerdictOf(t, d.judge(sdk.Member{Pod: "p", Host: "x"}, []sdk.Member{{Host: "a"}})), name)
+	}
+}

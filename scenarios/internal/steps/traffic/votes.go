@@ -1,0 +1,171 @@
+package traffic
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/scenarios/internal/steps"
+	"github.com/assay/assay/scenarios/sdk"
+)
+
+// voteWatch asks the members for their configuration the moment that a pod is seen terminating. Their
+// connections are open beforehand, so the answer is one round trip behind the event. The answers are
+// judged afterwards, since only the operator knows beforehand which members will go.
+type voteWatch struct {
+	members []sdk.Member
+	clients []*mongo.Client
+	cancel  context.CancelFunc
+	// stop ends the watch, and says whether it had broken. After it, departures no longer changes.
+	stop       func() error
+	departures []*departure
+}
+
+// departure is a pod that was seen terminating.
+type departure struct {
+	pod *corev1.Pod
+	// answers wait for the other members' configurations, by host.
+	answers map[string]func() (configAt, error)
+	// replaced is when another pod of its name was seen running, if one was.
+	replaced time.Time
+}
+
+type configAt struct {
+	setConfig
+	at time.Time
+}
+
+func WatchVotes(ctx context.Context, f sdk.Fixture, db *sdk.Database) (*voteWatch, error) {
+	v := &voteWatch{members: db.Members}
+	ctx, v.cancel = context.WithCancel(ctx)
+	var pods podWatch
+	err := v.connect(ctx, db)
+	if err == nil {
+		pods, err = WatchPods(ctx, f)
+	}
+	if err != nil {
+		v.Close(ctx)
+		return nil, err
+	}
+	watching, stop := context.WithCancel(ctx)
+	ended := steps.InBackground(func() (bool, error) {
+		defer pods.Stop()
+		err := pods.Until(watching, func(pod *corev1.Pod, gone bool) bool { v.see(ctx, pod, gone); return false })
+		return watching.Err() == nil, err
+	})
+	v.stop = func() error {
+		stop()
+		if broke, err := ended(); broke {
+			return err
+		}
+		return nil
+	}
+	return v, nil
+}
+
+func (v *voteWatch) connect(ctx context.Context, db *sdk.Database) error {
+	for _, m := range db.Members {
+		c, err := mongo.Connect(db.Direct(m, db.Admin))
+		if err != nil {
+			return err
+		}
+		v.clients = append(v.clients, c)
+	}
+	return db.EachMember(func(i int, _ sdk.Member) error {
+		_, err := v.ask(ctx, i)
+		return err
+	})
+}
+
+func (v *voteWatch) ask(ctx context.Context, member int) (configAt, error) {
+	ctx, cancel := context.WithTimeout(ctx, sdk.Patience)
+	defer cancel()
+	config, err := readConfig(ctx, v.clients[member])
+	return configAt{config, time.Now()}, err
+}
+
+func (v *voteWatch) see(ctx context.Context, pod *corev1.Pod, gone bool) {
+	known := false
+	for _, d := range v.departures {
+		known = known || d.pod.UID == pod.UID
+		if d.pod.Name == pod.Name && d.pod.UID != pod.UID && pod.Status.Phase == corev1.PodRunning && d.replaced.IsZero() {
+			d.replaced = time.Now()
+		}
+	}
+	if known || pod.DeletionTimestamp == nil && !gone {
+		return
+	}
+	d := &departure{pod: pod, answers: map[string]func() (configAt, error){}}
+	for i, m := range v.members {
+		if m.Pod != pod.Name {
+			d.answers[m.Host] = steps.InBackground(func() (configAt, error) { return v.ask(ctx, i) })
+		}
+	}
+	v.departures = append(v.departures, d)
+}
+
+// Judge ends the watch, and holds the pods of the given members to the rule. Those that stay are believed.
+func (v *voteWatch) Judge(members, staying []sdk.Member) (observed string, err error) {
+	errs := []error{v.stop()}
+	var departed []string
+	for _, d := range v.departures {
+		i := slices.IndexFunc(members, func(m sdk.Member) bool { return m.Pod == d.pod.Name })
+		if i < 0 {
+			continue
+		}
+		err := d.judge(members[i], staying)
+		if sdk.IsViolation(err) {
+			return "", err
+		}
+		errs, departed = append(errs, err), append(departed, d.pod.Name)
+	}
+	if len(departed) == 0 {
+		return "no pod terminated", errors.Join(errs...)
+	}
+	slices.Sort(departed)
+	return strings.Join(departed, ", ") + " had no vote when seen terminating", errors.Join(errs...)
+}
+
+// Undisturbed ends the watch, and returns the members whose pods were not seen terminating.
+func (v *voteWatch) Undisturbed() []sdk.Member {
+	_ = v.stop() // judge reports it
+	return slices.DeleteFunc(slices.Clone(v.members), func(m sdk.Member) bool {
+		return slices.ContainsFunc(v.departures, func(d *departure) bool { return d.pod.UID == m.PodUID })
+	})
+}
+
+func (d *departure) judge(m sdk.Member, staying []sdk.Member) error {
+	var configs []setConfig
+	late := false
+	for _, other := range staying {
+		answer, asked := d.answers[other.Host]
+		if !asked {
+			continue
+		}
+		config, err := answer()
+		if err != nil {
+			return fmt.Errorf("whether %s had a vote when it terminated is not known: %s: %w", m.Pod, other.Pod, err)
+		}
+		configs, late = append(configs, config.setConfig), late || !d.replaced.IsZero() && config.at.After(d.replaced)
+	}
+	verdict := judgeDeparture(m, configs)
+	if sdk.IsViolation(verdict) && late {
+		// The vote may be its successor's.
+		return fmt.Errorf("pod %s was replaced before the members said whether it had a vote", m.Pod)
+	}
+	return verdict
+}
+
+func (v *voteWatch) Close(ctx context.Context) {
+	for _, c := range v.clients {
+		mongodb.Disconnect(ctx, c)
+	}
+	v.cancel()
+}

@@ -1,0 +1,42 @@
+package sdk
+
+import (
+	"context"
+	"slices"
+
+	"github.com/assay/assay/evidence"
+)
+
+// Check defines a check once: its id, suite, expectation and manual text, and how it is judged again offline.
+type Check = evidence.Definition
+
+// With returns the scenario with these checks, in place of any that it had.
+func (s Scenario) With(checks ...Check) Scenario {
+	s.Definitions, s.Checks = checks, nil
+	for _, c := range checks {
+		s.Checks = append(s.Checks, c.ID)
+	}
+	return s
+}
+
+// InSuite returns the scenario without the checks that later suites have added.
+func (s Scenario) InSuite(number int) Scenario {
+	s.Suite = number
+	return s.With(slices.DeleteFunc(slices.Clone(s.Definitions), func(c Check) bool { return c.Suite > number })...)
+}
+
+// Judge is Recorder.Check for a defined check.
+func (t *T) Judge(ctx context.Context, c Check, judge func() (observed string, err error)) bool {
+	if c.ExpectedIfDeclared != "" && t.Declares(c.Declaration) {
+		c.Expected = c.ExpectedIfDeclared + " (declared: " + c.Declaration + ")"
+	}
+	return t.Check(ctx, c.ID, c.Expected, judge)
+}
+
+// Abandon records why checks were not made. The error decides the verdict as it does in Recorder.Check,
+// so one that wraps errors.ErrUnsupported skips them.
+func (t *T) Abandon(ctx context.Context, why error, checks ...Check) {
+	for _, c := range checks {
+		t.Judge(ctx, c, func() (string, error) { return "", why })
+	}
+}

@@ -1,0 +1,118 @@
+package sdk
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/assay/assay/internal/engine/mongodb"
+)
+
+// Database is a running database at one moment, found through the profile.
+type Database struct {
+	// Resource is its custom resource, with the UID.
+	Resource   corev1.ObjectReference
+	ReplicaSet string
+	Members    []Member
+	// Name is the application's database.
+	Name               string
+	Application, Admin options.Credential
+	// CA is the PEM bundle that clients are told to trust.
+	CA []byte
+	// ClientCertificate, if there is one, is what clients present unless their account has its own.
+	ClientCertificate *tls.Certificate
+	// Metrics is nil when the profile gives none.
+	Metrics *Metrics
+	// Dialer reaches the members.
+	Dialer options.ContextDialer
+
+	// certificates are those of the x509 accounts, by user name.
+	certificates map[string]*tls.Certificate
+}
+
+// Miscount says that a profile which finds members by selector or owner finds another number of them
+// than was asked for, as it does while pods come and go.
+type Miscount struct {
+	Want  int
+	Found []Member
+}
+
+func (m *Miscount) Error() string {
+	return fmt.Sprintf("%d pods were found, %v, and not %d", len(m.Found), PodNames(m.Found), m.Want)
+}
+
+// Member is one expected member. PodUID and ContainerID are empty while its pod or container is missing.
+type Member struct {
+	// Host is the host and port by which the replica set knows it.
+	Host        string
+	Pod         string
+	PodUID      types.UID
+	Container   string
+	ContainerID string
+	MetricsURL  string
+}
+
+// Metrics names the counters whose sum grows with each document that a member inserts or replicates.
+type Metrics struct {
+	Inserts []string
+	// Labels are those that a series must have to count.
+	Labels map[string]string
+	// CA is the bundle to trust in place of the database's, ClientCertificate what to present, and
+	// Authorization the header to send. Each may be empty.
+	CA                []byte
+	ClientCertificate *tls.Certificate
+	Authorization     string
+}
+
+// Patience bounds a request to a member, and a wait for something that takes MongoDB a few seconds.
+const Patience = 30 * time.Second
+
+// Hosts returns the expected members' hosts.
+func (db *Database) Hosts() []string {
+	hosts := make([]string, len(db.Members))
+	for i, m := range db.Members {
+		hosts[i] = m.Host
+	}
+	return hosts
+}
+
+// EachMember visits all members at once, and returns every error under its member's name.
+func (db *Database) EachMember(visit func(i int, m Member) error) error {
+	if len(db.Members) == 0 {
+		return errors.New("the database has no members to ask")
+	}
+	errs := make([]error, len(db.Members))
+	var wg sync.WaitGroup
+	for i, m := range db.Members {
+		wg.Go(func() {
+			if err := visit(i, m); err != nil {
+				errs[i] = fmt.Errorf("%s: %w", m.Pod, err)
+			}
+		})
+	}
+	wg.Wait()
+	return errors.Join(errs...)
+}
+
+// OnEachMember is eachMember with a direct client.
+func (db *Database) OnEachMember(ctx context.Context, account options.Credential, use func(i int, c *mongo.Client) error) error {
+	return db.EachMember(func(i int, m Member) error {
+		return mongodb.WithClient(ctx, db.Direct(m, account), func(c *mongo.Client) error { return use(i, c) })
+	})
+}
+
+func PodNames(members []Member) []string {
+	names := make([]string, len(members))
+	for i, m := range members {
+		names[i] = m.Pod
+	}
+	return names
+}

@@ -1,0 +1,151 @@
+package sdk
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Fixture is one scenario's share of a cluster: two fresh namespaces and a running operator. Assay
+// implements it and may add methods, so embed it rather than implementing it.
+type Fixture interface {
+	// Namespace is where the databases go.
+	Namespace() string
+	// Companion is the namespace of the operator and of the servers that it uses. It is deleted last.
+	Companion() string
+	// SharesNamespace says that the operator runs in Namespace instead, as its profile demands.
+	SharesNamespace() bool
+	// StandIns says that the pods which the operator starts run a sleeper, and no database.
+	StandIns() bool
+	// Client is an administrator's client that reads past any cache.
+	Client() client.WithWatch
+	// Image returns the pinned reference of a role's image, or nothing when the run has no such role.
+	Image(role string) string
+	// DialContext connects from the address of a pod in Namespace, and resolves names as it does.
+	DialContext(ctx context.Context, network, address string) (net.Conn, error)
+
+	// Sibling opens another fixture for this scenario, with an operator of its own, which the checks
+	// that every scenario gets cover too. The error wraps errors.ErrUnsupported when the operator
+	// cannot be confined to one namespace.
+	Sibling(ctx context.Context) (Fixture, error)
+
+	// StartOperator asks for the operator's pod, and StopOperator waits until it is gone.
+	StartOperator(ctx context.Context) error
+	StopOperator(ctx context.Context) error
+	// RemoveOperator deletes Companion and waits until it is gone. RestoreOperator brings it back with
+	// the operator and what the profile put there, as the clean-up otherwise does.
+	RemoveOperator(ctx context.Context) error
+	RestoreOperator(ctx context.Context) error
+
+	// Supports says whether the profile has an operation.
+	Supports(operation string) bool
+	// Start asks the operator for one of the profile's operations. The error wraps
+	// errors.ErrUnsupported when the profile lacks it.
+	Start(ctx context.Context, operation string, args Args) (Operation, error)
+	// Database reads the present members and credentials of the database args.Name, which is
+	// expected to have args.Members members. The error wraps errors.ErrUnsupported when the pods are
+	// stand-ins, or the profile does not say how to reach MongoDB. It may wrap a *Miscount.
+	Database(ctx context.Context, args Args) (*Database, error)
+
+	// CanDeleteVolumes says whether the profile makes use of Args.DeleteVolumes.
+	CanDeleteVolumes() bool
+	// Faults returns the means to inject faults. Those that still hold are healed when ctx ends.
+	Faults(ctx context.Context) Faults
+
+	// StartAgent returns a pod of the agent's image once it runs. The clean-up removes it.
+	StartAgent(ctx context.Context, agent Agent) (*AgentPod, error)
+	// BindingSecret names the Secret that the operation bind makes when given args.
+	BindingSecret(args Args) (string, error)
+
+	// StartS3 asks for an S3 server in Companion, and does not wait for it: see T.OpenBucket.
+	StartS3(ctx context.Context) (Store, error)
+
+	// CanDeleteBackups says whether the profile makes use of Args.DeleteBackups.
+	CanDeleteBackups() bool
+	// ObjectOf returns the manifest of the object by which an operation is judged, and sends nothing.
+	ObjectOf(operation string, args Args) (*unstructured.Unstructured, error)
+	// DeleteNamespace deletes Namespace and waits until it is gone, with its volumes, or returns a *Stall.
+	// The error wraps errors.ErrUnsupported when the operator shares it.
+	DeleteNamespace(ctx context.Context) error
+
+	// Save adds a recording to the scenario's folder of the evidence, with secrets redacted.
+	Save(name string, data []byte) error
+}
+
+// Args are what a scenario tells an operation.
+type Args struct {
+	// Name is the database that the operation is about.
+	Name    string
+	Members int
+	// DeleteVolumes asks for the policy under which volumes go with their database or member.
+	DeleteVolumes bool
+	// Store, if it has a name, is where the database's backups go.
+	Store Store
+	// DeleteBackups asks for the policy under which backups go with their database.
+	DeleteBackups bool
+	// Params are what only one operation needs.
+	Params map[string]string
+}
+
+// Operation is a request that the operator is working on.
+type Operation interface {
+	// Wait returns once the profile says that the operation is done, a *Refusal once it says that
+	// the operator has turned it down, or a *Stall.
+	Wait(ctx context.Context) error
+}
+
+// The operations that the built-in scenarios ask for.
+const (
+	OpCreate   = "create"
+	OpDelete   = "delete"
+	OpScale    = "scale"
+	OpRenew    = "renew"
+	OpRotateCA = "rotate-ca"
+	OpBind     = "bind"
+	OpUnbind   = "unbind"
+
+	OpStore   = "store"
+	OpBackup  = "backup"
+	OpRestore = "restore"
+	OpInspect = "inspect"
+
+	OpPlan           = "plan"
+	OpPlanStopped    = "plan-stopped"
+	OpBackupOrphaned = "backup-orphaned"
+	OpObstruct       = "obstruct"
+	OpUnobstruct     = "unobstruct"
+	OpCreateFailing  = "create-failing"
+	OpCreateRetrying = "create-retrying"
+	OpDeleteFailing  = "delete-failing"
+
+	OpPublish   = "publish"
+	OpUnpublish = "unpublish"
+)
+
+// Do starts an operation and waits until it is done.
+func (t *T) Do(ctx context.Context, operation string, args Args) error {
+	op, err := t.Start(ctx, operation, args)
+	if err != nil {
+		return err
+	}
+	return op.Wait(ctx)
+}
+
+// Provide does an operation that leaves a running database, such as create or scale, and returns it.
+func (t *T) Provide(ctx context.Context, operation string, args Args) (*Database, error) {
+	if err := t.Do(ctx, operation, args); err != nil {
+		return nil, err
+	}
+	return AwaitDatabase(ctx, t, args)
+}
+
+// Environment tells a recorder whether to blame the subject for what went wrong.
+type Environment interface {
+	// Disturbed returns why nothing seen from now on can be held against the subject, or nil.
+	Disturbed(ctx context.Context) error
+	// Healthy returns nil when independent probes show that cluster and host worked from since until now.
+	Healthy(ctx context.Context, since time.Time) error
+}
