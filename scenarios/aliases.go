@@ -28,6 +28,8 @@ type (
 	Scenario     = sdk.Scenario
 	Stall        = sdk.Stall
 	Store        = sdk.Store
+	StaleOptions = sdk.StaleOptions
+	StaleView    = sdk.StaleView
 	T            = sdk.T
 )
 

@@ -154,17 +154,6 @@ func JudgeStale(cases []StaleCase) []evidence.Check {
 	return checks
 }
 
-// Failures are the checks that this case fails, even if its recording is not yet complete.
-func (c StaleCase) Failures() []evidence.Check {
-	var failures []evidence.Check
-	for _, check := range staleChecks {
-		if f := check.judge(c); f.Verdict == evidence.Fail {
-			failures = append(failures, check.Result(f.Verdict, c.Name+": "+f.Observed))
-		}
-	}
-	return failures
-}
-
 // joinStaleCases makes one check of the findings of both cases, by name. The worst verdict counts,
 // and its case is told first.
 func joinStaleCases(d evidence.Definition, findings map[string]Finding) evidence.Check {

@@ -76,7 +76,12 @@ func TestTheVersionCoversWhatCheckersImport(t *testing.T) {
 }
 
 func TestCheckersRunNoCodeOfEvidence(t *testing.T) {
-	allowed := slices.Clone(evidenceConstants)
+	// The one exception only fills in a Check.
+	require.Equal(t, 1, reflect.TypeFor[*evidence.Definition]().NumMethod())
+	for _, v := range []evidence.Verdict{evidence.Pass, evidence.Fail, evidence.Inconclusive, evidence.Skipped} {
+		assert.Equal(t, evidence.Check{ID: "id", Verdict: v, Observed: "seen"}, evidence.Definition{ID: "id"}.Result(v, "seen"))
+	}
+	allowed := append(slices.Clone(evidenceConstants), "Definition")
 	for _, data := range evidenceTypes {
 		assert.Zero(t, reflect.PointerTo(data).NumMethod(), "%s has methods", data)
 		allowed = append(allowed, data.Name())

@@ -20,7 +20,7 @@ import (
 	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/subject/workload"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 const (
@@ -57,7 +57,7 @@ type explorer struct {
 	Options
 	run      *fixture.Run
 	parallel int
-	recorder *scenarios.Recorder
+	recorder *sdk.Recorder
 	say      func(string)
 	began    time.Time
 	key      []byte
@@ -75,7 +75,7 @@ type explorer struct {
 // Run explores or replays, with at most parallel trials at once. The result lacks only inputs.unchanged.
 func (o Options) Run(ctx context.Context, run *fixture.Run, parallel int, say func(string)) evidence.Scenario {
 	e := &explorer{
-		Options: o, run: run, parallel: parallel, say: say, began: time.Now(), key: []byte(rand.Text()), recorder: scenarios.NewRecorder(o.Name(), run.Pressure, say),
+		Options: o, run: run, parallel: parallel, say: say, began: time.Now(), key: []byte(rand.Text()), recorder: sdk.NewRecorder(o.Name(), run.Pressure, say),
 		record: oracle.Exploration{Replay: o.Replay != nil, Trials: map[string]*oracle.Trial{}},
 	}
 	if o.Replay != nil {

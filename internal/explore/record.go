@@ -19,7 +19,7 @@ import (
 	"github.com/assay/assay/internal/explore/planfile"
 	"github.com/assay/assay/internal/explore/trial"
 	"github.com/assay/assay/internal/fault/staleview"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 const (
@@ -45,7 +45,7 @@ func (e *explorer) try(ctx context.Context, p plan.Plan, how trial.Trial, by sta
 
 	run, folder := *e.run, path.Join(e.Name(), oracle.TrialDir(record.ID))
 	run.StaleBy = by
-	play := func(ctx context.Context, t *scenarios.T, host staleview.Host) error {
+	play := func(ctx context.Context, t *sdk.T, host staleview.Host) error {
 		how.Record, how.Key = record, e.key
 		err := how.Run(ctx, t, host)
 		// Trouble during the clean-up does not undo what the trial saw.

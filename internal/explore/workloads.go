@@ -7,13 +7,13 @@ import (
 
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/internal/subject/workload"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 // usual are the workloads that need only the operations that most profiles have.
 var usual = []workload.Workload{
-	{Name: "recreate", Steps: []workload.Step{{Operation: scenarios.OpCreate, Members: 1}, {Operation: scenarios.OpDelete}, {Operation: scenarios.OpCreate}}},
-	{Name: "resize", Steps: []workload.Step{{Operation: scenarios.OpCreate, Members: 3}, {Operation: scenarios.OpScale, Members: 1}, {Operation: scenarios.OpScale, Members: 3}}},
+	{Name: "recreate", Steps: []workload.Step{{Operation: sdk.OpCreate, Members: 1}, {Operation: sdk.OpDelete}, {Operation: sdk.OpCreate}}},
+	{Name: "resize", Steps: []workload.Step{{Operation: sdk.OpCreate, Members: 3}, {Operation: sdk.OpScale, Members: 1}, {Operation: sdk.OpScale, Members: 3}}},
 }
 
 // Workloads returns the usual workloads that a profile can run and does not replace, and then its own.

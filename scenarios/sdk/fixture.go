@@ -54,6 +54,10 @@ type Fixture interface {
 	CanDeleteVolumes() bool
 	// Faults returns the means to inject faults. Those that still hold are healed when ctx ends.
 	Faults(ctx context.Context) Faults
+	// StaleView starts the operator, or restarts it, behind an API proxy that can show it an out-of-date
+	// view of its databases. A scenario may have one view for each value of the options. A fixture's
+	// second view finishes the first, and waits until that one's database has been deleted.
+	StaleView(ctx context.Context, options StaleOptions) (StaleView, error)
 
 	// StartAgent returns a pod of the agent's image once it runs. The clean-up removes it.
 	StartAgent(ctx context.Context, agent Agent) (*AgentPod, error)

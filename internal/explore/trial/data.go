@@ -9,7 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/internal/check/oracle"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 const documentsPerStep = 20
@@ -22,12 +22,12 @@ type document struct {
 
 // tryData reads back what earlier steps wrote to the present database, and writes more.
 func (r *Trial) tryData(ctx context.Context, n int) error {
-	key, err := r.target(scenarios.OpCreate, r.args(n))
+	key, err := r.target(sdk.OpCreate, r.args(n))
 	if err != nil {
 		return err
 	}
-	resource := r.ledger.last(key)
-	// What a deleted namesake held went with it, as the workload asked.
+	resource := r.state.last(key)
+	// What a deleted database of the same name held went with it, as the workload asked.
 	r.written = slices.DeleteFunc(r.written, func(d document) bool { return resource.Gone || d.Database != resource.UID })
 	if _, err := r.t.Database(ctx, r.args(n)); resource.Gone || errors.Is(err, errors.ErrUnsupported) {
 		return nil
@@ -37,7 +37,7 @@ func (r *Trial) tryData(ctx context.Context, n int) error {
 		more[i] = document{Database: resource.UID, Number: len(r.written) + i}
 	}
 	var found []document
-	if err := scenarios.Await(ctx, "the database to answer", 2*patience, func(ctx context.Context) (err error) {
+	if err := sdk.Await(ctx, "the database to answer", 2*patience, func(ctx context.Context) (err error) {
 		found, err = r.writeAndRead(ctx, n, more)
 		return err
 	}); err != nil {
@@ -47,7 +47,7 @@ func (r *Trial) tryData(ctx context.Context, n int) error {
 	r.Record.Documents = len(r.written)
 	if lost := slices.DeleteFunc(slices.Clone(r.written), func(d document) bool { return slices.Contains(found, d) }); len(lost) > 0 {
 		r.t.Check(ctx, oracle.DataIntact, "every document is read back", func() (string, error) {
-			return "", scenarios.Violation("after step %d, %d of %d documents are lost or changed", n, len(lost), len(r.written))
+			return "", sdk.Violation("after step %d, %d of %d documents are lost or changed", n, len(lost), len(r.written))
 		})
 	}
 	return nil

@@ -12,18 +12,8 @@ import (
 	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/check/trace"
 	"github.com/assay/assay/internal/cluster"
-	"github.com/assay/assay/internal/fault/staleview"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
-
-// faultState is how far the fault has come.
-type faultState struct {
-	// source and probe are those of a stale restart.
-	source staleview.Source
-	probe  staleview.Probe
-	// began stays set once the operator has met the fault. holding and stopped say what heal must undo.
-	began, holding, stopped bool
-}
 
 var errHarmed = errors.New("it was cut short, after a live object was deleted")
 
@@ -39,21 +29,17 @@ func (r *Trial) prepareFault(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the plan's resource %s: %w", f.Resource, err)
 	}
-	if err := r.follow(f.Resource); err != nil || f.Kind != plan.StaleRestart {
+	if err := r.state.Follow(f.Resource); err != nil || f.Kind != plan.StaleRestart {
 		return err
 	}
-	// An operator that the past can reach at all, it reaches where streaming lists are refused.
-	source, way, err := r.host.OpenStale(ctx, cluster.LagOptions{Resource: resource, RefuseStreaming: true})
-	if err != nil {
-		return err
-	}
-	r.fault.source, r.Record.By = source, string(way)
-	r.fault.probe, err = r.host.OpenProbe(ctx, resource)
+	// An operator that can be served a stale view at all is served it where streaming lists are refused.
+	way, err := r.proxy.PrepareRestart(ctx, cluster.LagOptions{Resource: resource, RefuseStreaming: true})
+	r.Record.By = string(way)
 	return err
 }
 
-// reach does what the fault needs at a moment of the nth step.
-func (r *Trial) reach(ctx context.Context, n int, now plan.Moment) error {
+// trigger does what the fault needs at a moment of the nth step.
+func (r *Trial) trigger(ctx context.Context, n int, now plan.Moment) error {
 	f := r.Record.Plan.Fault
 	if n != f.Step {
 		return nil
@@ -62,13 +48,13 @@ func (r *Trial) reach(ctx context.Context, n int, now plan.Moment) error {
 		if now != plan.Before {
 			return nil
 		}
-		return r.show(ctx, apiproxy.View{Cut: apiproxy.Cut{Namespace: r.t.Namespace(), After: f.After, Since: r.Record.Step(n - 1).Settled}})
+		return r.proxy.Hold(ctx, apiproxy.View{Cut: apiproxy.Cut{Namespace: r.t.Namespace(), After: f.After, Since: r.Record.Step(n - 1).Settled}})
 	}
 	var err error
 	switch {
 	// A view that is to stop at the request must stop before it first, since it cannot go back.
 	case now == plan.Before && f.Moment != plan.Done:
-		r.Record.Held, err = r.ledger.catchUp(ctx)
+		r.Record.Held, err = r.state.catchUp(ctx)
 	case now != f.Moment:
 	case now == plan.Done:
 		r.Record.Held = r.step(n).Settled
@@ -81,31 +67,26 @@ func (r *Trial) reach(ctx context.Context, n int, now plan.Moment) error {
 	case err != nil:
 		return err
 	case f.Kind == plan.StaleRestart && now == plan.Before:
-		return r.fault.source.Pause(ctx)
+		return r.proxy.Pause(ctx)
 	case f.Kind != plan.StaleRestart && (now == f.Moment || now == plan.Before && f.Moment == plan.Requested):
-		r.fault.began = true
-		return r.show(ctx, apiproxy.View{Resource: f.Resource, Version: r.Record.Held})
+		r.faultBegan = true
+		return r.proxy.Hold(ctx, apiproxy.View{Resource: f.Resource, Version: r.Record.Held})
 	}
 	return nil
-}
-
-func (r *Trial) show(ctx context.Context, view apiproxy.View) error {
-	r.fault.holding = true
-	return r.proxy.Show(ctx, trace.MarkHold, view)
 }
 
 // overtaken reports whether the next step is to follow the nth before the operator has heard of it.
 func (r *Trial) overtaken(n int) bool {
 	f, target := r.Record.Plan.Fault, r.step(n).Target
-	last := r.ledger.last(target)
-	return r.fault.holding && f.Kind == plan.MissedEvents && n < f.Until && f.Resource == target.Resource && (last.Gone || !last.Deleting)
+	last := r.state.last(target)
+	return r.proxy.Holding() && f.Kind == plan.MissedEvents && n < f.Until && f.Resource == target.Resource && (last.Gone || !last.Deleting)
 }
 
-// endure lets the nth step run under a fault that holds, and ends the fault when its time has come.
-func (r *Trial) endure(ctx context.Context, n int, op scenarios.Operation) error {
+// runUnderFault lets the nth step run under a fault that holds, and ends the fault when its time has come.
+func (r *Trial) runUnderFault(ctx context.Context, n int, op sdk.Operation) error {
 	f := r.Record.Plan.Fault
 	switch {
-	case !r.fault.holding:
+	case !r.proxy.Holding():
 		return nil
 	case f.Kind == plan.Crash:
 		return r.crash(ctx, n, op)
@@ -120,17 +101,17 @@ func (r *Trial) endure(ctx context.Context, n int, op scenarios.Operation) error
 	if err := r.release(ctx); err != nil {
 		return err
 	}
-	err := scenarios.Await(ctx, "the operator's watch to move on", patience, func(ctx context.Context) error {
+	err := sdk.Await(ctx, "the operator's watch to move on", patience, func(ctx context.Context) error {
 		err := r.fetchTrace(ctx)
-		if r.Record.Changes = r.ledger.history(); err == nil {
+		if r.Record.Changes = r.state.history(); err == nil {
 			_, err = r.Record.Fired()
 		}
 		return err
 	})
-	return unblamed(err)
+	return sdk.Inconclusive(err)
 }
 
-func (r *Trial) crash(ctx context.Context, n int, op scenarios.Operation) error {
+func (r *Trial) crash(ctx context.Context, n int, op sdk.Operation) error {
 	bounded, stop := context.WithTimeout(ctx, r.patience(n))
 	defer stop()
 	done := make(chan error, 1)
@@ -149,64 +130,54 @@ func (r *Trial) crash(ctx context.Context, n int, op scenarios.Operation) error 
 			return err
 		}
 	}
-	r.fault.began = true
-	if err := r.stopOperator(ctx); err != nil {
+	r.faultBegan = true
+	if err := r.proxy.StopOperator(ctx); err != nil {
 		return err
 	}
 	if err := r.release(ctx); err != nil {
 		return err
 	}
-	return r.startOperator(ctx, trace.MarkRelease)
+	if err := r.proxy.StartOperator(ctx); err != nil {
+		return err
+	}
+	return r.awaitResumed(ctx, trace.MarkRelease)
 }
 
 // restartStale restarts the operator against the past, if the nth step is the one to do that after.
-func (r *Trial) restartStale(ctx context.Context, n int, op scenarios.Operation) error {
+func (r *Trial) restartStale(ctx context.Context, n int, op sdk.Operation) error {
 	f := r.Record.Plan.Fault
 	if f.Kind != plan.StaleRestart || n != f.Until {
 		return nil
 	}
-	if err := r.stopOperator(ctx); err != nil {
+	freeze := func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if err := r.proxy.Freeze(ctx, r.Record.Held); err != nil {
+			return err
+		}
+		// The step is open again, so that what follows counts as part of it.
+		r.step(n).Settled, r.faultBegan = 0, true
+		return nil
+	}
+	letItAct := func(ctx context.Context) error {
+		if err := r.awaitResumed(ctx, trace.MarkHold); err != nil {
+			return sdk.Inconclusive(err)
+		}
+		// A finalizer may pause between its steps, so it gets as long as the step that it repeats took.
+		return r.awaitQuiet(ctx, quietUnderFault, min(time.Duration(r.step(f.Step).Seconds*float64(time.Second)), longestActing))
+	}
+	if err := r.proxy.Restart(ctx, freeze, letItAct); err != nil {
 		return err
 	}
-	bounded, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	view, err := r.fault.source.StopAt(bounded, r.Record.Held)
-	if err != nil {
-		return err
-	}
-	// The step is open again, so that what follows counts as part of it.
-	r.step(n).Settled, r.fault.began = 0, true
-	if err := errors.Join(r.show(ctx, view), r.fault.probe(bounded)); err != nil {
-		return err
-	}
-	if err := r.startOperator(ctx, trace.MarkHold); err != nil {
-		return unblamed(err)
-	}
-	// A finalizer may pause between its steps, so it gets as long as the step that it repeats took.
-	least := min(time.Duration(r.step(f.Step).Seconds*float64(time.Second)), longestActing)
-	if err := r.awaitQuiet(ctx, quietUnderFault, least); err != nil {
-		return err
-	}
-	bounded, cancel = context.WithTimeout(ctx, patience)
-	defer cancel()
-	if err := errors.Join(r.fault.probe(bounded), r.release(ctx)); err != nil {
+	if err := r.release(ctx); err != nil {
 		return err
 	}
 	return r.settle(ctx, n, op)
 }
 
-func (r *Trial) stopOperator(ctx context.Context) error {
-	r.fault.stopped = true
-	return r.t.StopOperator(ctx)
-}
-
-// startOperator returns once the trace after a mark shows the operator at work.
-func (r *Trial) startOperator(ctx context.Context, since trace.Mark) error {
-	if err := r.t.StartOperator(ctx); err != nil {
-		return err
-	}
-	r.fault.stopped = false
-	return scenarios.Await(ctx, "the operator to start again", restartPatience, func(ctx context.Context) error {
+// awaitResumed returns once the trace after a mark shows the restarted operator at work.
+func (r *Trial) awaitResumed(ctx context.Context, since trace.Mark) error {
+	return sdk.Await(ctx, "the operator to start again", restartPatience, func(ctx context.Context) error {
 		if err := r.fetchTrace(ctx); err != nil {
 			return err
 		}
@@ -220,23 +191,6 @@ func (r *Trial) release(ctx context.Context) (err error) {
 	if f := r.Record.Plan.Fault; f.Kind == plan.MissedEvents {
 		view = apiproxy.View{Resource: f.Resource, Version: r.Record.Held, Expired: true}
 	}
-	r.Record.Released, err = r.ledger.catchUp(ctx)
-	err = errors.Join(err, r.proxy.Show(ctx, trace.MarkRelease, view))
-	if r.fault.source != nil {
-		err = errors.Join(err, r.fault.source.Resume(ctx))
-	}
-	r.fault.holding = err != nil
-	return err
-}
-
-// heal gives the clean-up an operator that can do its part.
-func (r *Trial) heal(ctx context.Context) error {
-	var errs []error
-	if r.fault.holding {
-		errs = append(errs, r.release(ctx))
-	}
-	if r.fault.stopped {
-		errs = append(errs, r.t.StartOperator(ctx))
-	}
-	return errors.Join(errs...)
+	r.Record.Released, err = r.state.catchUp(ctx)
+	return errors.Join(err, r.proxy.Release(ctx, view))
 }

@@ -25,7 +25,7 @@ type flattener struct {
 }
 
 // fields leaves out what Kubernetes chooses, such as a pod's node. Two runs often agree on that by
-// chance, so it would not be learnt as noise.
+// chance, so it would not be recognised as noise.
 func (f flattener) fields(o *unstructured.Unstructured, withStatus bool) map[string]string {
 	fields := map[string]string{}
 	for _, finalizer := range o.GetFinalizers() {

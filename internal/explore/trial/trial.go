@@ -9,13 +9,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/assay/assay/internal/agent/apiproxy"
 	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/check/trace"
 	"github.com/assay/assay/internal/explore/planfile"
 	"github.com/assay/assay/internal/fault/staleview"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 const databaseName = "db"
@@ -31,36 +30,33 @@ type Trial struct {
 	// Key makes the digests of values. Trials that are compared must share it.
 	Key []byte
 
-	t      *scenarios.T
-	host   staleview.Host
-	ledger *ledger
-	follow func(resources ...string) error
-	proxy  *apiproxy.Client
-	fault  faultState
+	t     *sdk.T
+	state *state
+	proxy *staleview.Proxy
+	// faultBegan stays set once the operator has met the fault.
+	faultBegan bool
 	// written are the documents that the present database has acknowledged.
 	written []document
 }
 
 // Run takes the plan's steps. What is to be held against the operator is recorded under the oracles'
 // ids, so that the recorder's rules decide whether the environment may be to blame.
-func (r *Trial) Run(ctx context.Context, t *scenarios.T, host staleview.Host) error {
-	r.t, r.host, r.Record.Namespace = t, host, t.Namespace()
-	r.ledger = &ledger{client: t.Client(), namespace: t.Namespace(), key: r.Key, live: map[types.UID]entry{}, versions: map[types.UID]uint64{}}
-	// The watches outlive an interruption, since healing the fault needs them.
-	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+func (r *Trial) Run(ctx context.Context, t *sdk.T, host staleview.Host) error {
+	r.t, r.Record.Namespace = t, t.Namespace()
+	observer, stop := staleview.Observe(ctx, t.Client(), t.Namespace())
 	defer stop()
-	r.follow = func(resources ...string) error { return r.ledger.follow(watching, resources) }
-	err := r.play(ctx)
+	r.state = &state{Observer: observer, namespace: t.Namespace(), key: r.Key, live: map[types.UID]entry{}}
+	err := r.play(ctx, host)
 	lost := r.finish(ctx)
-	if lost == nil && (errors.As(err, new(*scenarios.Stall)) || errors.As(err, new(*scenarios.Refusal))) {
+	if lost == nil && (errors.As(err, new(*sdk.Stall)) || errors.As(err, new(*sdk.Refusal))) {
 		t.Check(ctx, oracle.Converges, "the step is done", func() (string, error) { return "", err })
 		return nil
 	}
 	return errors.Join(err, lost)
 }
 
-func (r *Trial) play(ctx context.Context) error {
-	if err := r.prepare(ctx); err != nil {
+func (r *Trial) play(ctx context.Context, host staleview.Host) error {
+	if err := r.prepare(ctx, host); err != nil {
 		return err
 	}
 	for i, step := range planfile.Workload(r.Record.Plan).Steps {
@@ -72,18 +68,18 @@ func (r *Trial) play(ctx context.Context) error {
 	return nil
 }
 
-func (r *Trial) args(n int) scenarios.Args {
+func (r *Trial) args(n int) sdk.Args {
 	p := r.Record.Plan
-	return scenarios.Args{Name: databaseName, Members: planfile.Workload(p).Members(n), DeleteVolumes: true, Params: p.Steps[n-1].Params}
+	return sdk.Args{Name: databaseName, Members: planfile.Workload(p).Members(n), DeleteVolumes: true, Params: p.Steps[n-1].Params}
 }
 
-func (r *Trial) target(operation string, args scenarios.Args) (oracle.Key, error) {
+func (r *Trial) target(operation string, args sdk.Args) (oracle.Key, error) {
 	o, err := r.t.ObjectOf(operation, args)
 	if err != nil {
 		return oracle.Key{}, err
 	}
 	kind := o.GroupVersionKind()
-	r.ledger.kinds = append(r.ledger.kinds, kind)
+	r.state.Kinds = append(r.state.Kinds, kind)
 	mapping, err := r.t.Client().RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
 	if err != nil {
 		return oracle.Key{}, err
@@ -91,21 +87,21 @@ func (r *Trial) target(operation string, args scenarios.Args) (oracle.Key, error
 	return oracle.Key{Resource: mapping.Resource.GroupResource().String(), Name: o.GetName()}, nil
 }
 
-func (r *Trial) prepare(ctx context.Context) (err error) {
+func (r *Trial) prepare(ctx context.Context, host staleview.Host) (err error) {
 	for i, step := range r.Record.Plan.Steps {
 		target, err := r.target(step.Operation, r.args(i+1))
 		if err != nil {
 			return err
 		}
-		r.ledger.targets = append(r.ledger.targets, target.Resource)
+		r.state.targets = append(r.state.targets, target.Resource)
 	}
-	if r.proxy, err = r.host.StartAPIProxy(ctx); err != nil {
-		return unblamed(err)
+	if r.proxy, err = staleview.StartProxy(ctx, host, &r.Record.Trace); err != nil {
+		return sdk.Inconclusive(err)
 	}
-	if err := errors.Join(r.follow(r.ledger.targets...), r.fetchTrace(ctx), r.prepareFault(ctx)); err != nil {
+	if err := errors.Join(r.state.Follow(r.state.targets...), r.fetchTrace(ctx), r.prepareFault(ctx)); err != nil {
 		return err
 	}
-	return r.t.StartOperator(ctx)
+	return r.proxy.StartOperator(ctx)
 }
 
 func (r *Trial) step(n int) *oracle.Step { return &r.Record.Steps[n-1] }
@@ -118,12 +114,12 @@ func (r *Trial) take(ctx context.Context, n int) error {
 		return err
 	}
 	r.Record.Steps = append(r.Record.Steps, oracle.Step{Target: target})
-	if err := errors.Join(r.proxy.Mark(ctx, trace.MarkStep), r.reach(ctx, n, plan.Before)); err != nil {
+	if err := errors.Join(r.proxy.Mark(ctx, trace.MarkStep), r.trigger(ctx, n, plan.Before)); err != nil {
 		return err
 	}
 	op, err := r.request(ctx, n)
 	if err == nil {
-		err = r.reach(ctx, n, plan.Requested)
+		err = r.trigger(ctx, n, plan.Requested)
 	}
 	if err != nil {
 		return err
@@ -131,28 +127,28 @@ func (r *Trial) take(ctx context.Context, n int) error {
 	if r.overtaken(n) {
 		return nil
 	}
-	if err := r.endure(ctx, n, op); err != nil {
+	if err := r.runUnderFault(ctx, n, op); err != nil {
 		return err
 	}
 	if err := r.settle(ctx, n, op); err != nil {
 		return err
 	}
 	r.step(n).Seconds = (time.Since(began) - r.Linger).Seconds()
-	if err := r.reach(ctx, n, plan.Done); err != nil {
+	if err := r.trigger(ctx, n, plan.Done); err != nil {
 		return err
 	}
 	return r.restartStale(ctx, n, op)
 }
 
 // request sends the nth step, and notes the version that this gave its target.
-func (r *Trial) request(ctx context.Context, n int) (scenarios.Operation, error) {
+func (r *Trial) request(ctx context.Context, n int) (sdk.Operation, error) {
 	step := r.step(n)
-	before := r.ledger.last(step.Target)
+	before := r.state.last(step.Target)
 	op, err := r.t.Start(ctx, r.Record.Plan.Steps[n-1].Operation, r.args(n))
 	if err == nil {
-		_, err = r.ledger.catchUp(ctx)
+		_, err = r.state.catchUp(ctx)
 	}
-	for _, c := range r.ledger.history() {
+	for _, c := range r.state.history() {
 		// Objects without a generation have no status either, so any change is the request.
 		if c.Key == step.Target && c.Version > before.Version && (c.UID != before.UID || c.Generation != before.Generation || c.Generation == 0 || c.Deleting || c.Gone) {
 			step.Requested = c.Version
@@ -162,36 +158,27 @@ func (r *Trial) request(ctx context.Context, n int) (scenarios.Operation, error)
 	return op, err
 }
 
-// fetchTrace also has the ledger follow each resource that the operator has written since.
+// fetchTrace also has the observer follow each resource that the operator has written since.
 func (r *Trial) fetchTrace(ctx context.Context) error {
-	var last uint64
-	if n := len(r.Record.Trace); n > 0 {
-		last = r.Record.Trace[n-1].Seq
-	}
-	more, err := r.proxy.Trace(ctx, last)
-	r.Record.Trace, r.Record.Locks = append(r.Record.Trace, more...), r.ledger.locks()
-	return errors.Join(err, r.follow(staleview.Lasting(more, r.t.Namespace())...))
+	known := len(r.Record.Trace)
+	err := r.proxy.FetchTrace(ctx)
+	r.Record.Locks = r.state.locks()
+	return errors.Join(err, r.state.Follow(staleview.Lasting(r.Record.Trace[known:], r.t.Namespace())...))
 }
 
 // finish leaves a running operator with a fresh view, and completes the record, however far the trial came.
 func (r *Trial) finish(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	r.Record.Changes = r.ledger.history()
+	r.Record.Changes = r.state.history()
 	if r.proxy == nil {
 		return nil
 	}
-	err := errors.Join(r.heal(ctx), r.proxy.Mark(ctx, trace.MarkEnd), r.fetchTrace(ctx))
-	if before, _, found := r.Record.Trace.Cut(trace.MarkEnd); found {
-		r.Record.Trace = r.Record.Trace[:len(before)+1]
+	var err error
+	if r.proxy.Holding() {
+		err = r.release(ctx)
 	}
-	return err
-}
-
-// unblamed keeps a wait of the harness for itself from counting as the operator's stall.
-func unblamed(err error) error {
-	if errors.As(err, new(*scenarios.Stall)) {
-		return errors.New(err.Error())
-	}
+	err = errors.Join(err, r.proxy.Finish(ctx))
+	r.Record.Locks = r.state.locks()
 	return err
 }

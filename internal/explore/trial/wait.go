@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/check/trace"
 	"github.com/assay/assay/internal/cluster/wait"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 const (
@@ -42,8 +42,8 @@ func (r *Trial) patience(n int) time.Duration {
 
 // harmed reports whether a live object has been deleted, after which waiting cannot change the verdict.
 func (r *Trial) harmed() bool {
-	r.Record.Changes = r.ledger.history()
-	return r.fault.began && len(r.Baseline.LiveDeletions(r.Record)) > 0
+	r.Record.Changes = r.state.history()
+	return r.faultBegan && len(r.Baseline.LiveDeletions(r.Record)) > 0
 }
 
 // awaitQuiet waits for least, and until for the time quiet no object has changed and the operator has
@@ -65,7 +65,7 @@ func (r *Trial) awaitQuiet(ctx context.Context, quiet, least time.Duration) erro
 			}
 		}
 		read = len(r.Record.Trace)
-		moved, underWay := r.ledger.stillness()
+		moved, underWay := r.state.lastChange()
 		still := min(now.Sub(active), now.Sub(moved))
 		switch waited := now.Sub(began); {
 		case r.harmed() && (now.Sub(moved) > time.Second || waited > longestActing),
@@ -83,13 +83,13 @@ func (r *Trial) awaitQuiet(ctx context.Context, quiet, least time.Duration) erro
 }
 
 // isDone is for an operator that has already fallen quiet.
-func isDone(ctx context.Context, op scenarios.Operation) bool {
+func isDone(ctx context.Context, op sdk.Operation) bool {
 	ctx, cancel := context.WithTimeout(ctx, quietUnderFault)
 	defer cancel()
 	return op.Wait(ctx) == nil
 }
 
-func (r *Trial) awaitDone(ctx context.Context, n int, op scenarios.Operation) error {
+func (r *Trial) awaitDone(ctx context.Context, n int, op sdk.Operation) error {
 	began := time.Now()
 	bounded, cancel := context.WithTimeout(ctx, r.patience(n))
 	defer cancel()
@@ -105,7 +105,7 @@ func (r *Trial) awaitDone(ctx context.Context, n int, op scenarios.Operation) er
 		}
 	}
 	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
-		return wait.Because(wait.CauseOf(err), &scenarios.Stall{
+		return wait.Because(wait.CauseOf(err), &sdk.Stall{
 			For: fmt.Sprintf("what takes %.0f s without the fault", r.Baseline.Slowest(n)), Last: err.Error(), Since: began, Waited: time.Since(began),
 		})
 	}
@@ -113,9 +113,9 @@ func (r *Trial) awaitDone(ctx context.Context, n int, op scenarios.Operation) er
 }
 
 // settle waits until the nth step has taken its whole effect, tries the data, and records the state.
-func (r *Trial) settle(ctx context.Context, n int, op scenarios.Operation) (err error) {
+func (r *Trial) settle(ctx context.Context, n int, op sdk.Operation) (err error) {
 	// The status may date from before the fault, so the operator gets its time to react first.
-	if r.fault.began {
+	if r.faultBegan {
 		err = r.awaitQuiet(ctx, quietAfterFault, 0)
 	}
 	if err == nil && r.harmed() {
@@ -140,22 +140,22 @@ func (r *Trial) settle(ctx context.Context, n int, op scenarios.Operation) (err 
 		err = r.fetchTrace(ctx)
 	}
 	if err == nil {
-		r.step(n).Settled, err = r.ledger.catchUp(ctx)
-		r.step(n).Objects = r.ledger.objects()
+		r.step(n).Settled, err = r.state.catchUp(ctx)
+		r.step(n).Objects = r.state.objects()
 	}
 	return err
 }
 
 // stillDone catches an operator that undoes a step, such as by making a deleted resource again. A
 // baseline in which it did so would make that the usual state, and hide the plans that rest on the step.
-func (r *Trial) stillDone(ctx context.Context, n int, op scenarios.Operation) error {
-	if r.fault.began {
+func (r *Trial) stillDone(ctx context.Context, n int, op sdk.Operation) error {
+	if r.faultBegan {
 		return r.awaitDone(ctx, n, op)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("%s passed", patience))
 	defer cancel()
 	if err := op.Wait(ctx); err != nil {
-		return fmt.Errorf("with no fault, it was done and then no longer: %w", unblamed(err))
+		return fmt.Errorf("with no fault, it was done and then no longer: %w", sdk.Inconclusive(err))
 	}
 	return nil
 }
@@ -169,9 +169,9 @@ func (r *Trial) awaitRest(ctx context.Context, n int) error {
 	var diffs []oracle.Diff
 	whole := func(d oracle.Diff) bool { return d.Path == "" }
 	began := time.Now()
-	_ = scenarios.Await(ctx, "the usual state", patience, func(context.Context) error {
-		diffs = r.Baseline.StateDiffs(r.Record, n, r.ledger.objects())
-		noise := !r.fault.began && !slices.ContainsFunc(diffs, whole) && time.Since(began) > longestActing
+	_ = sdk.Await(ctx, "the usual state", patience, func(context.Context) error {
+		diffs = r.Baseline.StateDiffs(r.Record, n, r.state.objects())
+		noise := !r.faultBegan && !slices.ContainsFunc(diffs, whole) && time.Since(began) > longestActing
 		if len(diffs) > 0 && !noise && !r.harmed() {
 			return errors.New("it differs")
 		}
@@ -180,7 +180,7 @@ func (r *Trial) awaitRest(ctx context.Context, n int) error {
 	switch i := slices.IndexFunc(diffs, whole); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case r.fault.began:
+	case r.faultBegan:
 		return r.awaitQuiet(ctx, quietAfterFault, 0)
 	case i >= 0:
 		return fmt.Errorf("before any fault, the state differs from the baseline: %s", diffs[i].Text)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 type operation func(context.Context) error
@@ -20,9 +20,9 @@ func TestAStepThatIsUndoneMakesNoBaseline(t *testing.T) {
 		require.NoError(t, r.stillDone(t.Context(), 1, operation(func(context.Context) error { return nil })))
 		err := r.stillDone(t.Context(), 1, operation(func(ctx context.Context) error {
 			<-ctx.Done()
-			return &scenarios.Stall{For: "delete", Last: "it exists"}
+			return &sdk.Stall{For: "delete", Last: "it exists"}
 		}))
 		require.ErrorContains(t, err, "done and then no longer")
-		require.NotErrorAs(t, err, new(*scenarios.Stall))
+		require.NotErrorAs(t, err, new(*sdk.Stall))
 	})
 }

@@ -25,8 +25,8 @@ type Deletion struct {
 	Later []uint64
 }
 
-// FollowDeletion reads the feed of one object until that is gone.
-func FollowDeletion(feed *kube.Feed[*unstructured.Unstructured]) (Deletion, error) {
+// followDeletion reads the feed of one object until that is gone.
+func followDeletion(feed *kube.Feed[*unstructured.Unstructured]) (Deletion, error) {
 	var d Deletion
 	var seen []check.ObjectState
 	var optional []uint64

@@ -41,7 +41,7 @@ func TestTheViewStopsAtEachStateOfADeletion(t *testing.T) {
 			next.Object.SetResourceVersion(strconv.Itoa(11 + i))
 			feed <- next
 		}
-		got, err := FollowDeletion(&kube.Feed[*unstructured.Unstructured]{Changes: feed})
+		got, err := followDeletion(&kube.Feed[*unstructured.Unstructured]{Changes: feed})
 		require.NoError(t, err, name)
 		assert.Equal(t, c.want, got, name)
 	}

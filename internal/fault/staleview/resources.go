@@ -1,6 +1,7 @@
 package staleview
 
 import (
+	"context"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,11 +16,11 @@ import (
 // usual are the resources that a database has even if its operator did not create them itself.
 var usual = []string{"pods", "persistentvolumeclaims", "secrets", "configmaps", "services", "statefulsets.apps", "deployments.apps"}
 
-// fleeting are those that come and go in a healthy database.
-var fleeting = []string{"events", "events.events.k8s.io", "leases.coordination.k8s.io", "jobs.batch"}
+// transient are those that come and go in a healthy database.
+var transient = []string{"events", "events.events.k8s.io", "leases.coordination.k8s.io", "jobs.batch"}
 
 // Lasts reports whether a resource's objects are part of a database.
-func Lasts(resource string) bool { return !slices.Contains(fleeting, resource) }
+func Lasts(resource string) bool { return !slices.Contains(transient, resource) }
 
 // Serves tells a member's pod from a task's. Some operators restart members themselves, and such a pod
 // is known by its claim.
@@ -46,9 +47,9 @@ func Lasting(t trace.Trace, namespace string) []string {
 	return resources
 }
 
-// EmptyList returns a list to read a resource, such as statefulsets.apps, into. It is of the
+// emptyList returns a list to read a resource, such as statefulsets.apps, into. It is of the
 // preferred version, unless its kind is among those given.
-func EmptyList(c client.Client, resource string, given ...schema.GroupVersionKind) (*unstructured.UnstructuredList, error) {
+func emptyList(c client.Client, resource string, given ...schema.GroupVersionKind) (*unstructured.UnstructuredList, error) {
 	kind, err := c.RESTMapper().KindFor(schema.ParseGroupResource(resource).WithVersion(""))
 	if err != nil {
 		return nil, err
@@ -61,4 +62,13 @@ func EmptyList(c client.Client, resource string, given ...schema.GroupVersionKin
 	list := new(unstructured.UnstructuredList)
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	return list, nil
+}
+
+// listResource makes a consistent read of a resource in a namespace.
+func listResource(ctx context.Context, c client.Client, namespace, resource string, given ...schema.GroupVersionKind) (*unstructured.UnstructuredList, error) {
+	list, err := emptyList(c, resource, given...)
+	if err == nil {
+		err = c.List(ctx, list, client.InNamespace(namespace))
+	}
+	return list, err
 }

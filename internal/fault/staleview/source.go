@@ -1,5 +1,5 @@
-// Package staleview stages a stale view of one resource for an operator, and watches from outside
-// what the operator then does.
+// Package staleview shows an operator an out-of-date view of one resource, and watches from outside
+// what the operator then does. Proxy and Observer serve both the explorer and Case, which scenarios use.
 package staleview
 
 import (
@@ -31,7 +31,7 @@ func Choose(asked Way, canLag bool) (Way, error) {
 	case asked == ByAPIServer:
 		return "", fmt.Errorf("only the lab has a lagging apiserver; use %s", ByProxy)
 	}
-	return "", fmt.Errorf("%q is no way to be stale; use %s or %s", asked, ByAPIServer, ByProxy)
+	return "", fmt.Errorf("%q is no source of a stale view; use %s or %s", asked, ByAPIServer, ByProxy)
 }
 
 // Source is the past of one resource. To stop it exactly after an event, call Pause before the event

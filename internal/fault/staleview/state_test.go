@@ -29,7 +29,7 @@ func TestStateOf(t *testing.T) {
 }
 
 func TestWhatBelongsToTheNewDatabase(t *testing.T) {
-	scope := Scope{OldUID: "old", Trace: trace.Trace{{Request: trace.Request{Verb: trace.Create}, Code: 201, Objects: []trace.Object{{UID: "made"}}}}}
+	scope := scope{oldUID: "old", trace: trace.Trace{{Request: trace.Request{Verb: trace.Create}, Code: 201, Objects: []trace.Object{{UID: "made"}}}}}
 	const lasting = `,"spec":{"restartPolicy":"Always"}`
 	for _, row := range []struct {
 		resource, fields string

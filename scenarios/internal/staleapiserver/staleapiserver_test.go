@@ -3,16 +3,13 @@ package staleapiserver
 import (
 	"context"
 	"errors"
-	"net"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/agent/apiproxy"
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/check/trace"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -23,10 +20,8 @@ func TestStaleDataMustBeIntact(t *testing.T) {
 	assert.True(t, sdk.IsViolation(allDocuments(written, nil)))
 	assert.True(t, sdk.IsViolation(allDocuments(written, []staleDocument{{0, "new"}, {1, "old"}})))
 
-	claim := check.ObjectChange{ObjectState: check.ObjectState{Resource: "persistentvolumeclaims"}}
-	assert.NoError(t, claimsKept([]check.ObjectChange{claim}))
-	claim.Deleting = true
-	assert.True(t, sdk.IsViolation(claimsKept([]check.ObjectChange{claim})))
+	assert.NoError(t, claimsKept(sdk.StaleObservations{}))
+	assert.True(t, sdk.IsViolation(claimsKept(sdk.StaleObservations{DeletedClaims: []string{"data"}})))
 }
 
 // wedged is a fixture whose operator takes requests and never finishes one.
@@ -36,13 +31,28 @@ func (wedged) Namespace() string                                                
 func (w wedged) Start(context.Context, string, sdk.Args) (sdk.Operation, error) { return w, nil }
 func (wedged) Wait(context.Context) error                                       { return &sdk.Stall{For: "delete", Last: "a finalizer"} }
 
+// quietView has seen no harm. lost is why its proxy does not answer.
+type quietView struct {
+	sdk.StaleView
+	lost error
+}
+
+func (v quietView) Release(context.Context) error   { return v.lost }
+func (v quietView) Reachable(context.Context) error { return v.lost }
+func (quietView) Observed() sdk.StaleObservations   { return sdk.StaleObservations{} }
+func (quietView) Served() (string, error)           { return "served", nil }
+func (quietView) NoWrongfulDelete() (string, error) { return "none", nil }
+func (quietView) NoWrongfulWrite() (string, error)  { return "none", nil }
+
 func wedgedCase() *staleCase {
-	return newStaleCase(&sdk.T{Recorder: sdk.NewRecorder("test", scenariotest.Healthy{}, func(string) {})}, wedged{}, check.StreamingRefused)
+	c := newStaleCase(&sdk.T{Recorder: sdk.NewRecorder("test", scenariotest.Healthy{}, func(string) {})}, wedged{}, check.StreamingRefused)
+	c.view = quietView{}
+	return c
 }
 
 func TestAWedgedOperatorHasNotConverged(t *testing.T) {
 	c := wedgedCase()
-	require.NoError(t, c.obeys(t.Context()))
+	require.NoError(t, c.stillWorks(t.Context()))
 	got := c.t.Finish(nil).Checks[0]
 	assert.Equal(t, checkConverges.ID, got.ID)
 	assert.Equal(t, evidence.Fail, got.Verdict)
@@ -59,39 +69,32 @@ func (u unguarded) Start(_ context.Context, operation string, _ sdk.Args) (sdk.O
 }
 
 func TestADeleteThatNeedsNoOperatorShowsNothing(t *testing.T) {
-	c := newStaleCase(wedgedCase().t, unguarded{}, check.StreamingRefused)
-	require.NoError(t, c.obeys(t.Context()))
+	c := wedgedCase()
+	c.t.Fixture = unguarded{}
+	require.NoError(t, c.stillWorks(t.Context()))
 	assert.Equal(t, evidence.Fail, c.t.Finish(nil).Checks[0].Verdict)
 }
 
 func TestOneCasesPassDoesNotStandForBoth(t *testing.T) {
 	c := wedgedCase()
-	c.t.Record(t.Context(), evidence.Check{ID: checkDataIntact.ID, Verdict: evidence.Pass})
-	c.admitUnmade(t.Context(), checkDataIntact)
-	assert.Equal(t, evidence.Inconclusive, c.t.Finish(nil).Checks[0].Verdict)
-}
-
-func TestAnEndedTraceTakesNothingMore(t *testing.T) {
-	c := wedgedCase()
-	c.proxy = deadProxy()
-	c.record.Trace = trace.Trace{{Seq: 1, Mark: trace.MarkStart}}
-	require.ErrorContains(t, c.fetchTrace(t.Context()), "it asked")
-	c.record.Trace = append(c.record.Trace, trace.Entry{Seq: 2, Mark: trace.MarkEnd})
-	require.NoError(t, c.fetchTrace(t.Context()))
-}
-
-func deadProxy() *apiproxy.Client {
-	return apiproxy.NewClient(func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("it asked") })
+	for _, id := range Scenario().Checks {
+		c.t.Record(t.Context(), evidence.Check{ID: id, Verdict: evidence.Pass})
+	}
+	c.view = nil
+	c.conclude(t.Context())
+	for _, got := range c.t.Finish(nil).Checks {
+		assert.Equal(t, evidence.Inconclusive, got.Verdict, got.ID)
+	}
 }
 
 func TestADeadProxyIsNotTheOperatorsFault(t *testing.T) {
 	c := wedgedCase()
-	c.proxy = deadProxy()
+	c.view = quietView{lost: errors.New("reach the API proxy")}
 	err := c.converged(t.Context())
-	assert.ErrorContains(t, err, "the trace was lost")
+	assert.ErrorContains(t, err, "reach the API proxy")
 	assert.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, err))
 
-	require.NoError(t, c.obeys(t.Context()))
+	require.NoError(t, c.stillWorks(t.Context()))
 	got := c.t.Finish(nil).Checks[0]
 	assert.Equal(t, evidence.Inconclusive, got.Verdict)
 	assert.Contains(t, got.Observed, "reach the API proxy")

@@ -8,29 +8,28 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/assay/assay/internal/cluster/kube"
 )
 
-// labelRole is on what the harness makes for itself and for the operator, and on nothing of a database.
-const labelRole = "assay.internal/role"
-
-// Belongings are what an operator has in its databases' namespace that is no part of any of them.
-type Belongings struct {
+// OperatorObjects are what an operator has in its databases' namespace that is no part of any of them.
+type OperatorObjects struct {
 	// Locks are its ConfigMaps and Endpoints, as resource/name.
 	Locks []string
 	// owners are its Deployment and its pods.
 	owners []types.UID
 }
 
-// Has reports whether an object is one of them.
-func (b Belongings) Has(o *unstructured.Unstructured) bool {
-	return o.GetLabels()[labelRole] != "" || o.GetAnnotations()[resourcelock.LeaderElectionRecordAnnotationKey] != "" ||
+// has also counts what the harness made, which has a role label.
+func (b OperatorObjects) has(o *unstructured.Unstructured) bool {
+	return o.GetLabels()[kube.LabelRole] != "" || o.GetAnnotations()[resourcelock.LeaderElectionRecordAnnotationKey] != "" ||
 		slices.ContainsFunc(o.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return slices.Contains(b.owners, owner.UID) })
 }
 
 // Note adds an object if it is one of them, and reports whether it is. Owners must come first.
-func (b *Belongings) Note(resource string, o *unstructured.Unstructured) bool {
+func (b *OperatorObjects) Note(resource string, o *unstructured.Unstructured) bool {
 	switch lock := resource + "/" + o.GetName(); {
-	case !b.Has(o):
+	case !b.has(o):
 		return false
 	case resource != "configmaps" && resource != "endpoints":
 		b.owners = append(b.owners, o.GetUID())
@@ -40,9 +39,9 @@ func (b *Belongings) Note(resource string, o *unstructured.Unstructured) bool {
 	return true
 }
 
-// Belongings must be called while the operator runs.
-func (s Scope) Belongings(ctx context.Context) (Belongings, error) {
-	var b Belongings
+// operatorObjects must be called while the operator runs.
+func (s scope) operatorObjects(ctx context.Context) (OperatorObjects, error) {
+	var b OperatorObjects
 	for _, resource := range []string{"deployments.apps", "pods", "configmaps", "endpoints"} {
 		objects, err := s.list(ctx, resource)
 		if err != nil {
