@@ -8,6 +8,8 @@ import (
 )
 
 // These are the types of package sdk, which documents them.
+//
+//nolint:revive // an alias has the comment of its type
 type (
 	Agent        = sdk.Agent
 	AgentPod     = sdk.AgentPod

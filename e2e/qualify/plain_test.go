@@ -100,7 +100,7 @@ func TestScalingWithMembersFoundByOwner(t *testing.T) {
 	scaling := intact(t, filepath.Join(out, "latest")).Scenarios[0]
 	assert.Contains(t, checkOf(t, scaling, "scale.5-3").Observed, "db-3, db-4 had no vote")
 	assert.Contains(t, checkOf(t, scaling, "scale.3-5").Observed, "5 voting members")
-	assert.Contains(t, checkOf(t, scaling, "scale.volumes-released").Observed, "2 claims of removed members are gone, and 3 others")
+	assert.Contains(t, checkOf(t, scaling, "scale.volumes-released").Observed, "2 PVCs of removed members are gone, and 3 others")
 }
 
 // plain is a copy of testdata/plain, with an image, and values for its variables.

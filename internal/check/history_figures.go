@@ -9,22 +9,22 @@ import (
 	"github.com/assay/assay/evidence"
 )
 
-// Reign is a stretch in which one member confirmed the writes, from its first to its last.
-type Reign struct {
+// PrimaryTerm is a stretch in which one member confirmed the writes, from its first to its last.
+type PrimaryTerm struct {
 	Member     string
 	Start, End time.Duration
 }
 
 // Primaries returns the primaries in turn, as the clients saw them.
-func Primaries(h History) []Reign {
-	var reigns []Reign
+func Primaries(h History) []PrimaryTerm {
+	var terms []PrimaryTerm
 	for _, write := range h.Confirmed(OpWrite) {
-		if len(reigns) == 0 || reigns[len(reigns)-1].Member != write.Member {
-			reigns = append(reigns, Reign{Member: write.Member, Start: write.End})
+		if len(terms) == 0 || terms[len(terms)-1].Member != write.Member {
+			terms = append(terms, PrimaryTerm{Member: write.Member, Start: write.End})
 		}
-		reigns[len(reigns)-1].End = write.End
+		terms[len(terms)-1].End = write.End
 	}
-	return reigns
+	return terms
 }
 
 // LongestWriteOutage returns the longest time without a confirmed write, between the start of the

@@ -174,7 +174,7 @@ func TestHistoryFigures(t *testing.T) {
 		"write latency p50": 1000, "write latency p95": 1000, "write latency p99": 3000,
 		"read latency p50": 1000, "read latency p95": 1000, "read latency p99": 1000,
 	}, figures)
-	require.Equal(t, Reign{"b", 22 * time.Second, 40 * time.Second}, Primaries(h)[1])
+	require.Equal(t, PrimaryTerm{"b", 22 * time.Second, 40 * time.Second}, Primaries(h)[1])
 }
 
 func TestAnOutageThatNeverEndsCounts(t *testing.T) {

@@ -109,6 +109,7 @@ func (db *Database) OnEachMember(ctx context.Context, account options.Credential
 	})
 }
 
+// PodNames returns the names of the members' pods.
 func PodNames(members []Member) []string {
 	names := make([]string, len(members))
 	for i, m := range members {

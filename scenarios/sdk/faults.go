@@ -48,6 +48,7 @@ func Under(ctx context.Context, observe func() error, faults ...Fault) error {
 	return errors.Join(err, EachFault(faults, func(f Fault) error { return f.Heal(ctx) }))
 }
 
+// EachFault calls do on every fault, and joins the errors.
 func EachFault(faults []Fault, do func(Fault) error) error {
 	var errs []error
 	for _, f := range faults {

@@ -47,6 +47,7 @@ func (db *Database) AwaitHealthy(ctx context.Context) (primary Member, err error
 	return db.AwaitHealthyWithin(ctx, Patience)
 }
 
+// AwaitHealthyWithin is AwaitHealthy with a limit other than Patience.
 func (db *Database) AwaitHealthyWithin(ctx context.Context, within time.Duration) (primary Member, err error) {
 	clients := make([]*mongo.Client, len(db.Members))
 	for i, m := range db.Members {

@@ -24,6 +24,7 @@ func (v violation) Unwrap() error { return v.error }
 // Violation returns an error that fails a check: the subject was seen to do what it must not.
 func Violation(format string, args ...any) error { return violation{fmt.Errorf(format, args...)} }
 
+// IsViolation says whether err is or wraps a Violation.
 func IsViolation(err error) bool { return errors.As(err, new(violation)) }
 
 // Stall is a wait that ran out. It fails a check if the cluster and the host stayed healthy since

@@ -171,6 +171,7 @@ func (r *Recorder) Finish(declared []string) evidence.Scenario {
 	return r.result
 }
 
+// Passed says whether a check has been recorded, and has passed so far.
 func (r *Recorder) Passed(id string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -178,6 +179,7 @@ func (r *Recorder) Passed(id string) bool {
 	return i >= 0 && r.result.Checks[i].Verdict == evidence.Pass
 }
 
+// InjectedFaults returns the faults that have been recorded.
 func (r *Recorder) InjectedFaults() []evidence.Fault {
 	r.mu.Lock()
 	defer r.mu.Unlock()

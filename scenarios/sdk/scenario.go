@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Scenario is one story told to an operator, with the checks that judge it.
+// Scenario is a sequence of steps against an operator, with the checks that judge the result.
 type Scenario struct {
 	Name    string
 	Summary string

@@ -8,26 +8,30 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
-var crash = scenarios.Scenario{
+var (
+	created  = sdk.Check{ID: "crash.created", Expected: "one healthy member"}
+	survives = sdk.Check{ID: "crash.write-survives", Expected: "the document is there after the restart"}
+)
+
+var crash = sdk.Scenario{
 	Name:      "crash",
 	Summary:   "A single member keeps a confirmed write through SIGKILL",
-	Checks:    []string{"crash.created", "crash.write-survives"},
-	Needs:     []string{scenarios.OpCreate},
+	Needs:     []string{sdk.OpCreate},
 	NeedsData: true,
 	Timeout:   5 * time.Minute,
 	Run:       runCrash,
-}
+}.With(created, survives)
 
 var note = bson.M{"_id": "written before the crash"}
 
-func runCrash(ctx context.Context, t *scenarios.T) error {
+func runCrash(ctx context.Context, t *sdk.T) error {
 	t.Step("create the database")
-	var db *scenarios.Database
-	if !t.Check(ctx, "crash.created", "one healthy member", func() (_ string, err error) {
-		if db, err = t.Provide(ctx, scenarios.OpCreate, scenarios.Args{Name: "db", Members: 1}); err != nil {
+	var db *sdk.Database
+	if !t.Judge(ctx, created, func() (_ string, err error) {
+		if db, err = t.Provide(ctx, sdk.OpCreate, sdk.Args{Name: "db", Members: 1}); err != nil {
 			return "", err
 		}
 		primary, err := db.AwaitHealthy(ctx)
@@ -49,7 +53,7 @@ func runCrash(ctx context.Context, t *scenarios.T) error {
 
 	t.Step("kill the member, and read")
 	faults := t.Faults(ctx)
-	t.Check(ctx, "crash.write-survives", "the document is there after the restart", func() (string, error) {
+	t.Judge(ctx, survives, func() (string, error) {
 		kill, err := faults.KillContainer(ctx, db, db.Members[0])
 		if err != nil {
 			return "", err
@@ -58,10 +62,10 @@ func runCrash(ctx context.Context, t *scenarios.T) error {
 		if err := errors.Join(kill.Confirm(ctx), kill.Heal(ctx)); err != nil {
 			return "", err
 		}
-		return "it was read back", scenarios.Await(ctx, "an answer", 2*time.Minute, func(ctx context.Context) error {
+		return "it was read back", sdk.Await(ctx, "an answer", 2*time.Minute, func(ctx context.Context) error {
 			err := notes.FindOne(ctx, note).Err()
 			if errors.Is(err, mongo.ErrNoDocuments) {
-				return scenarios.Violation("the confirmed write is gone")
+				return sdk.Violation("the confirmed write is gone")
 			}
 			return err
 		})

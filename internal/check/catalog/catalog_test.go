@@ -27,5 +27,5 @@ func TestWhatAnOlderSuiteLacks(t *testing.T) {
 	newer := []Scenario{scenario("a", "a.0", "a.1", "a.2"), older[1], scenario("c", "c.1")}
 	assert.Equal(t, []string{"a.0, a.2 in a", "the scenario c"}, lacks(older, newer))
 	assert.Empty(t, SuiteNote(NewestSuite))
-	assert.Contains(t, SuiteNote(NewestSuite+1), "is not known to this assay")
+	assert.Contains(t, SuiteNote(NewestSuite+1), "does not know suite")
 }

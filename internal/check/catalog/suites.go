@@ -51,7 +51,7 @@ func AddedIn(scenario, id string) int {
 func SuiteNote(number int) string {
 	switch {
 	case CheckSuite(number) != nil:
-		return fmt.Sprintf("Suite %d is not known to this assay, whose newest is %d.", number, NewestSuite)
+		return fmt.Sprintf("This version of Assay does not know suite %d. Its newest suite is %d.", number, NewestSuite)
 	case number == NewestSuite:
 		return ""
 	}

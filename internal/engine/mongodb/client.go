@@ -1,3 +1,4 @@
+// Package mongodb is what Assay knows of the MongoDB driver: clients, error codes and the status of a replica set.
 package mongodb
 
 import (
@@ -14,6 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
 
+// MechanismX509 logs in with a client certificate.
 const MechanismX509 = "MONGODB-X509"
 
 // TLSConfig trusts the bundle, and presents the certificate if there is one.
@@ -44,15 +46,18 @@ func Disconnect(ctx context.Context, c *mongo.Client) {
 	_ = c.Disconnect(ctx)
 }
 
+// Command returns a command that takes no arguments.
 func Command(name string) bson.D { return bson.D{{Key: name, Value: 1}} }
 
 // requestTimeout bounds a request to a member.
 const requestTimeout = 30 * time.Second
 
+// Ping is a request that needs no account.
 func Ping(ctx context.Context, db *mongo.Database) error {
 	return db.RunCommand(ctx, Command("ping")).Err()
 }
 
+// ReadAny is a request that needs the right to read.
 func ReadAny(ctx context.Context, db *mongo.Database) error { return Read(ctx, db.Collection("probe")) }
 
 // Read succeeds on an empty collection too.

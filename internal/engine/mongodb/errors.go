@@ -7,6 +7,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
 )
 
+// LoginRefused says whether the server turned the account down.
 func LoginRefused(err error) bool {
 	// The driver leaves a refused login in its own, lower-level type.
 	handshake, _ := errors.AsType[driver.Error](err)
@@ -22,6 +23,7 @@ const (
 	CodeNotWritablePrimary   = 10107
 )
 
+// HasCode returns a test for one error code of the server.
 func HasCode(code int) func(error) bool {
 	return func(err error) bool {
 		var server mongo.ServerError

@@ -11,6 +11,7 @@ type MemberView struct {
 	Members []MemberState `bson:"members"`
 }
 
+// MemberState is one line of a MemberView.
 type MemberState struct {
 	Host  string `bson:"name"`
 	State string `bson:"stateStr"`

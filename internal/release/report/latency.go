@@ -101,7 +101,7 @@ func brief(d time.Duration) string {
 func percent(share float64) string { return fmt.Sprintf("%.2f", 100*min(max(share, 0), 1)) }
 
 // draw uses a logarithmic scale from 1 ms to 100 s, since an election takes a thousand times a write.
-func (l *latency) draw(writes []check.Operation, faults []check.FaultWindow, primaries []check.Reign, lead time.Duration) {
+func (l *latency) draw(writes []check.Operation, faults []check.FaultWindow, primaries []check.PrimaryTerm, lead time.Duration) {
 	length := time.Millisecond
 	for _, op := range writes {
 		length = max(length, op.End)

@@ -28,16 +28,16 @@ func Scenario() sdk.Scenario {
 // orphansRun has these databases:
 //
 //	source    Retain; backed up and deleted
-//	namesake  Delete; has the source's name, and is backed up and deleted
+//	recreated Delete; has the source's name, and is backed up and deleted
 //	restored  Delete; loaded from the source's backup, and goes with the namespace
 //	kept      Retain; goes with the namespace
 //	lost      Delete; never runs, and loses its finalizer
 type orphansRun struct {
 	*tenant.Tenant
-	source, namesake, restored, kept *backedUp
-	lost                             *tenant.DB
-	plan                             planWatch
-	sourceHarmed                     bool
+	source, recreated, restored, kept *backedUp
+	lost                              *tenant.DB
+	plan                              planWatch
+	sourceHarmed                      bool
 }
 
 func run(ctx context.Context, tn *tenant.Tenant) (err error) {
@@ -71,22 +71,22 @@ func run(ctx context.Context, tn *tenant.Tenant) (err error) {
 		return nil //nolint:nilerr // the check has reported it
 	}
 
-	tn.Step("restore its backup, and make a namesake")
-	namesake := steps.InBackground(func() (bool, error) { return true, r.namesake.Then(func() error { return r.makeNamesake(ctx) }) })
+	tn.Step("restore its backup, and create a new database with its name")
+	recreated := steps.InBackground(func() (bool, error) { return true, r.recreated.Then(func() error { return r.makeRecreated(ctx) }) })
 	loaded := r.restore(ctx)
 	tn.Judge(ctx, checkRetainedRestorable, func() (string, error) { return r.judgeRetained(ctx, loaded) })
 	r.restored.Attempt(func() error { return r.restored.backUp(ctx) })
-	_, _ = namesake()
+	_, _ = recreated()
 	tn.Judge(ctx, checkPlanStopped, func() (string, error) { return r.judgePlan(ctx) })
 
-	tn.Step("delete the namesake under Delete")
-	purged := tn.Judge(ctx, checkPurged, func() (string, error) { return r.deleteNamesake(ctx) })
-	untouched := tn.Judge(ctx, checkNamesakeUntouched, func() (string, error) { return r.judgeNamesake(ctx) })
+	tn.Step("delete the recreated database under Delete")
+	purged := tn.Judge(ctx, checkPurged, func() (string, error) { return r.deleteRecreated(ctx) })
+	untouched := tn.Judge(ctx, checkNamesakeUntouched, func() (string, error) { return r.judgeRecreated(ctx) })
 
 	tn.Step("reclaim the orphans")
 	reclaims := tn.Judge(ctx, checkPrefixReclaimed, func() (string, error) {
 		if !purged || !untouched {
-			return "", errors.New("the namesake's deletion did not leave the bucket as it should")
+			return "", errors.New("the recreated database's deletion did not leave the bucket as it should")
 		}
 		return r.reclaimLost(ctx)
 	})
@@ -107,10 +107,10 @@ func startOrphansRun(ctx context.Context, tn *tenant.Tenant) (r *orphansRun, err
 	}
 	r = &orphansRun{
 		Tenant: tn, lost: tn.NewDB("lost", true),
-		source:   &backedUp{DB: tn.NewDB("orders", false), backup: "of-source"},
-		namesake: &backedUp{DB: tn.NewDB("orders", true), backup: "of-namesake"},
-		restored: &backedUp{DB: tn.NewDB("restored", true), backup: "of-restored"},
-		kept:     &backedUp{DB: tn.NewDB("kept", false), backup: "of-kept"},
+		source:    &backedUp{DB: tn.NewDB("orders", false), backup: "of-source"},
+		recreated: &backedUp{DB: tn.NewDB("orders", true), backup: "of-namesake"},
+		restored:  &backedUp{DB: tn.NewDB("restored", true), backup: "of-restored"},
+		kept:      &backedUp{DB: tn.NewDB("kept", false), backup: "of-kept"},
 	}
 	for _, b := range []*backedUp{r.source, r.restored, r.kept} {
 		if b.creation, err = b.StartCreation(ctx, sdk.OpCreate); err != nil {
@@ -166,30 +166,30 @@ func (r *orphansRun) judgeRetained(ctx context.Context, loaded error) (string, e
 		r.Do(ctx, sdk.OpBackupOrphaned, r.source.backupArgs())
 }
 
-func (r *orphansRun) makeNamesake(ctx context.Context) (err error) {
-	if r.namesake.creation, err = r.namesake.StartCreation(ctx, sdk.OpCreate); err != nil {
+func (r *orphansRun) makeRecreated(ctx context.Context) (err error) {
+	if r.recreated.creation, err = r.recreated.StartCreation(ctx, sdk.OpCreate); err != nil {
 		return err
 	}
-	if err := r.namesake.creation.Wait(ctx); err != nil {
+	if err := r.recreated.creation.Wait(ctx); err != nil {
 		return err
 	}
-	if err := r.namesake.backUp(ctx); err != nil {
+	if err := r.recreated.backUp(ctx); err != nil {
 		return err
 	}
-	r.plan.tempted = time.Now()
+	r.plan.recreatedAt = time.Now()
 	return nil
 }
 
-func (r *orphansRun) deleteNamesake(ctx context.Context) (string, error) {
-	if r.namesake.Err != nil {
-		return "", r.namesake.Err
+func (r *orphansRun) deleteRecreated(ctx context.Context) (string, error) {
+	if r.recreated.Err != nil {
+		return "", r.recreated.Err
 	}
-	if err := r.namesake.Remove(ctx); err != nil {
+	if err := r.recreated.Remove(ctx); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("the resource %s is gone, and so are %v and any marker", r.namesake.backup, r.namesake.stored.SortedKeys()),
+	return fmt.Sprintf("the resource %s is gone, and so are %v and any marker", r.recreated.backup, r.recreated.stored.SortedKeys()),
 		sdk.Await(ctx, "the backup resource to go", tenant.PurgeTimeout, func(ctx context.Context) error {
-			resource, err := r.Fetch(ctx, sdk.OpBackup, r.namesake.backupArgs())
+			resource, err := r.Fetch(ctx, sdk.OpBackup, r.recreated.backupArgs())
 			if resource != nil {
 				err = fmt.Errorf("%s %s is still there", resource.GetKind(), resource.GetName())
 			}
@@ -197,15 +197,15 @@ func (r *orphansRun) deleteNamesake(ctx context.Context) (string, error) {
 		})
 }
 
-// judgeNamesake fails on harm whatever else happened, and passes only if the namesake's purge was seen.
-func (r *orphansRun) judgeNamesake(ctx context.Context) (string, error) {
-	const after = "a namesake was made and deleted under Delete"
+// judgeRecreated fails on harm whatever else happened, and passes only if the recreated database's purge was seen.
+func (r *orphansRun) judgeRecreated(ctx context.Context) (string, error) {
+	const after = "a recreated database was made and deleted under Delete"
 	if err := errors.Join(r.source.judgeKept(ctx, after), r.source.judgeResource(ctx, after)); err != nil {
 		r.sourceHarmed = sdk.IsViolation(err)
 		return "", err
 	}
 	if !r.Passed(checkPurged.ID) {
-		return "", errors.New("the namesake's own backups were not seen to be purged")
+		return "", errors.New("the recreated database's own backups were not seen to be purged")
 	}
 	return fmt.Sprintf("the resource %s and %v are as they were%s", r.source.backup, r.source.stored.SortedKeys(), r.markerNote()), nil
 }
@@ -242,7 +242,7 @@ func (r *orphansRun) judgeRestoredPrefix(ctx context.Context, loaded error) (str
 		errors.Join(r.restored.AwaitPurged(ctx), r.sourceStillKept(ctx, "the database that was restored from it was deleted"))
 }
 
-// sourceStillKept does not blame a later step for what the namesake's deletion did.
+// sourceStillKept does not blame a later step for what the recreated database's deletion did.
 func (r *orphansRun) sourceStillKept(ctx context.Context, after string) error {
 	if r.sourceHarmed {
 		return errors.New("the source's backup had been harmed before")

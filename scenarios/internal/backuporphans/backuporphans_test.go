@@ -10,7 +10,6 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/scenarios/internal/steps/tenant"
 	"github.com/assay/assay/scenarios/internal/steps/tenant/tenanttest"
-	"github.com/assay/assay/scenarios/internal/teardown"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -60,11 +59,14 @@ func TestABucketOfTheOperatorsOwnLayout(t *testing.T) {
 		assert.Contains(t, play(flaw)[evidence.Fail], check, "no declaration excuses an operator that %s", flaw)
 	}
 	assert.Empty(t, play("keeps the data elsewhere")[evidence.Pass], "what is not watched cannot be said to be kept")
-	assert.Len(t, tenanttest.Play(t, teardown.Scenario(), teardown.Run, "", "our layout")[evidence.Pass], 6)
 }
 
+type namespaceOnly struct{ sdk.Fixture }
+
+func (namespaceOnly) Namespace() string { return "ns" }
+
 func TestAnotherOperatorsEmptyBackupIsNoMatterOfLayout(t *testing.T) {
-	b := &backedUp{DB: &tenant.DB{Tenant: &tenant.Tenant{T: &sdk.T{Fixture: &tenanttest.Fixture{}}}, Foreign: true}}
+	b := &backedUp{DB: &tenant.DB{Tenant: &tenant.Tenant{T: &sdk.T{Fixture: namespaceOnly{}}}, Foreign: true}}
 	assert.True(t, sdk.IsViolation(b.judgeLayout(nil, nil)))
 	assert.ErrorIs(t, b.judgeLayout(nil, []string{"elsewhere"}), errors.ErrUnsupported)
 }

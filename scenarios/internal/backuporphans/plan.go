@@ -17,7 +17,7 @@ import (
 
 const (
 	planSeconds = 1
-	// planSilence is how long a stopped plan must leave a running namesake alone.
+	// planSilence is how long a stopped plan must leave a running recreated database alone.
 	planSilence = 4 * planSeconds * time.Second
 )
 
@@ -26,8 +26,8 @@ type planWatch struct {
 	err error
 	// fired and keys are its backup resources, and the bucket's objects, when it said that it had stopped.
 	fired, keys []string
-	// tempted is when a namesake's own backup was done, behind which one of the plan's may have waited.
-	tempted time.Time
+	// recreatedAt is when a recreated database's own backup was done, behind which one of the plan's may have waited.
+	recreatedAt time.Time
 }
 
 func (r *orphansRun) planArgs() sdk.Args {
@@ -46,7 +46,7 @@ func (r *orphansRun) scheduled(ctx context.Context) (names []string, err error) 
 	list.SetGroupVersionKind(sample.GroupVersionKind().GroupVersion().WithKind(sample.GetKind() + "List"))
 	err = r.Client().List(ctx, &list, client.InNamespace(r.Namespace()))
 	for _, item := range list.Items {
-		if !slices.ContainsFunc([]*backedUp{r.source, r.namesake, r.restored, r.kept}, func(b *backedUp) bool { return strings.Contains(item.GetName(), b.backup) }) {
+		if !slices.ContainsFunc([]*backedUp{r.source, r.recreated, r.restored, r.kept}, func(b *backedUp) bool { return strings.Contains(item.GetName(), b.backup) }) {
 			names = append(names, item.GetName())
 		}
 	}
@@ -82,23 +82,23 @@ func (r *orphansRun) judgePlan(ctx context.Context) (string, error) {
 	if r.plan.err != nil {
 		return "", r.plan.err
 	}
-	if r.plan.tempted.IsZero() {
-		return "", errors.New("no namesake came up and was backed up, for the plan to ignore")
+	if r.plan.recreatedAt.IsZero() {
+		return "", errors.New("no recreated database came up and was backed up, for the plan to ignore")
 	}
 	err := sdk.Await(ctx, "the plan to miss its times", sdk.Patience, func(ctx context.Context) error {
-		watched := time.Since(r.plan.tempted)
+		watched := time.Since(r.plan.recreatedAt)
 		fired, err := r.scheduled(ctx)
 		keys, listErr := r.source.Keys(ctx)
-		// Where keys go by name, the namesake's own backup is among the source's.
-		before := slices.Concat(r.plan.fired, r.plan.keys, r.namesake.stored.SortedKeys())
+		// Where keys go by name, the recreated database's own backup is among the source's.
+		before := slices.Concat(r.plan.fired, r.plan.keys, r.recreated.stored.SortedKeys())
 		if news := slices.DeleteFunc(slices.Concat(fired, keys), func(name string) bool { return slices.Contains(before, name) }); len(news) > 0 {
 			return sdk.Violation("after the plan said that it had stopped, there came %v", news)
 		}
-		// A resource that was there when the plan stopped is excused, but not its use on the namesake.
-		taken, takenErr := r.namesake.Keys(ctx)
-		for _, key := range slices.Concat(taken, r.namesake.stored.SortedKeys()) {
+		// A resource that was there when the plan stopped is excused, but not its use on the recreated database.
+		taken, takenErr := r.recreated.Keys(ctx)
+		for _, key := range slices.Concat(taken, r.recreated.stored.SortedKeys()) {
 			if slices.ContainsFunc(r.plan.fired, func(name string) bool { return strings.Contains(key, name) }) {
-				return sdk.Violation("after the plan said that it had stopped, one of its backups stored the namesake's %s", key)
+				return sdk.Violation("after the plan said that it had stopped, one of its backups stored the recreated database's %s", key)
 			}
 		}
 		if err := errors.Join(err, listErr, takenErr); err != nil || watched >= planSilence {
@@ -109,6 +109,6 @@ func (r *orphansRun) judgePlan(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", sdk.Inconclusive(err)
 	}
-	return fmt.Sprintf("it fired while its database was there, then said that it had stopped, and made no resource and no object in %.0f s beside a namesake, at one every %d s",
-		time.Since(r.plan.tempted).Seconds(), planSeconds), r.Do(ctx, sdk.OpPlanStopped, r.planArgs())
+	return fmt.Sprintf("it fired while its database was there, then said that it had stopped, and made no resource and no object in %.0f s beside a recreated database, at one every %d s",
+		time.Since(r.plan.recreatedAt).Seconds(), planSeconds), r.Do(ctx, sdk.OpPlanStopped, r.planArgs())
 }

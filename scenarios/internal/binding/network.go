@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/agent/application"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/app"
 	"github.com/assay/assay/scenarios/sdk"
@@ -20,8 +21,6 @@ import (
 
 const (
 	canaryPort = "8081"
-	labelRun   = "assay.internal/run"
-	LabelRole  = "assay.internal/role"
 	roleProbe  = "probe"
 )
 
@@ -61,7 +60,7 @@ func startCanary(ctx context.Context, t *sdk.T) (*canary, error) {
 		Spec: networkingv1.NetworkPolicySpec{
 			PodSelector: metav1.LabelSelector{MatchLabels: map[string]string{sdk.LabelApplication: target.Name}},
 			Ingress: []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{{
-				PodSelector: &metav1.LabelSelector{MatchLabels: map[string]string{LabelRole: roleProbe}},
+				PodSelector: &metav1.LabelSelector{MatchLabels: map[string]string{kube.LabelRole: roleProbe}},
 			}}}},
 		},
 	}}, nil
@@ -106,7 +105,7 @@ func (c *canary) awaitOpen(ctx context.Context, within time.Duration) error {
 // out all that it does not admit, so the harness's own must go first, or it would pass for the operator's.
 func shutByDefault(ctx context.Context, t *sdk.T, db *sdk.Database, c *canary) error {
 	var policies networkingv1.NetworkPolicyList
-	if err := t.Client().List(ctx, &policies, client.InNamespace(t.Namespace()), client.HasLabels{labelRun}); err != nil {
+	if err := t.Client().List(ctx, &policies, client.InNamespace(t.Namespace()), client.HasLabels{kube.LabelRun}); err != nil {
 		return err
 	}
 	// The canary's goes last, so that its effect shows that the others are gone too.
@@ -132,7 +131,7 @@ func shutByDefault(ctx context.Context, t *sdk.T, db *sdk.Database, c *canary) e
 func servesOthers(p networkingv1.NetworkPolicy) bool {
 	return len(p.Spec.Ingress) == 0 || slices.ContainsFunc(p.Spec.Ingress, func(rule networkingv1.NetworkPolicyIngressRule) bool {
 		return len(rule.From) == 0 || slices.ContainsFunc(rule.From, func(peer networkingv1.NetworkPolicyPeer) bool {
-			return peer.PodSelector == nil || peer.PodSelector.MatchLabels[LabelRole] != roleProbe
+			return peer.PodSelector == nil || peer.PodSelector.MatchLabels[kube.LabelRole] != roleProbe
 		})
 	})
 }

@@ -101,11 +101,11 @@ func (tr chaosRun) injectFault(ctx context.Context, s step) error {
 	case deletePod:
 		inject, meanwhile = tr.Faults.DeletePod, tr.awaitAttempts
 	}
-	victim := tr.Primary
+	target := tr.Primary
 	if !s.primary {
-		victim = tr.Secondaries()[s.secondary-1]
+		target = tr.Secondaries()[s.secondary-1]
 	}
-	fault, err := inject(ctx, tr.DB, victim)
+	fault, err := inject(ctx, tr.DB, target)
 	if err != nil {
 		return err
 	}
@@ -115,32 +115,32 @@ func (tr chaosRun) injectFault(ctx context.Context, s step) error {
 			return errors.Join(err, fault.Heal(ctx))
 		}
 	}
-	return sdk.Under(ctx, func() error { return meanwhile(ctx, victim) }, fault)
+	return sdk.Under(ctx, func() error { return meanwhile(ctx, target) }, fault)
 }
 
-// awaitServiceWithout waits until the other members have given the victim up, and serve clients.
-func (tr chaosRun) awaitServiceWithout(ctx context.Context, victim sdk.Member) (err error) {
-	if victim == tr.Primary {
+// awaitServiceWithout waits until the other members have given the target up, and serve clients.
+func (tr chaosRun) awaitServiceWithout(ctx context.Context, target sdk.Member) (err error) {
+	if target == tr.Primary {
 		_, err = tr.AwaitNewPrimary(ctx)
 	} else {
-		err = tr.awaitMissed(ctx, victim)
+		err = tr.awaitMissed(ctx, target)
 	}
 	if err != nil {
 		return err
 	}
-	return sdk.AwaitEvent(ctx, "clients to be served without "+victim.Pod, traffic.ElectionPatience, tr.Clients.AwaitConfirmed)
+	return sdk.AwaitEvent(ctx, "clients to be served without "+target.Pod, traffic.ElectionPatience, tr.Clients.AwaitConfirmed)
 }
 
 // awaitMissed waits until the primary calls a secondary unreachable. A fault that ended sooner would
 // have tested neither the set nor its operator, which is also why running out is no stall.
-func (tr chaosRun) awaitMissed(ctx context.Context, victim sdk.Member) error {
+func (tr chaosRun) awaitMissed(ctx context.Context, target sdk.Member) error {
 	err := mongodb.WithClient(ctx, tr.DB.Direct(tr.Primary, tr.DB.Admin), func(c *mongo.Client) error {
-		return sdk.Await(ctx, tr.Primary.Pod+" to miss "+victim.Pod, traffic.ElectionPatience, func(ctx context.Context) error {
+		return sdk.Await(ctx, tr.Primary.Pod+" to miss "+target.Pod, traffic.ElectionPatience, func(ctx context.Context) error {
 			var view mongodb.MemberView
 			if err := c.Database("admin").RunCommand(ctx, mongodb.Command("replSetGetStatus")).Decode(&view); err != nil {
 				return err
 			}
-			if slices.Contains(view.Members, mongodb.MemberState{Host: victim.Host, State: "SECONDARY"}) {
+			if slices.Contains(view.Members, mongodb.MemberState{Host: target.Host, State: "SECONDARY"}) {
 				return errors.New("it is still listed as a secondary")
 			}
 			return nil
@@ -152,17 +152,17 @@ func (tr chaosRun) awaitMissed(ctx context.Context, victim sdk.Member) error {
 	return nil
 }
 
-// awaitServiceBeside first shows that clients still reach the victim, which is what tells a partition
+// awaitServiceBeside first shows that clients still reach the target, which is what tells a partition
 // from a crash.
-func (tr chaosRun) awaitServiceBeside(ctx context.Context, victim sdk.Member) error {
+func (tr chaosRun) awaitServiceBeside(ctx context.Context, target sdk.Member) error {
 	bounded, cancel := context.WithTimeout(ctx, sdk.Patience)
 	defer cancel()
-	direct, err := tr.Clients.Direct(bounded, victim.Host)
+	direct, err := tr.Clients.Direct(bounded, target.Host)
 	if err != nil {
 		return fmt.Errorf("the partition must leave clients their way in: %w", err)
 	}
 	direct.Close()
-	return tr.awaitServiceWithout(ctx, victim)
+	return tr.awaitServiceWithout(ctx, target)
 }
 
 func (tr chaosRun) awaitAttempts(ctx context.Context, _ sdk.Member) error {

@@ -15,8 +15,8 @@ import (
 )
 
 // shrinkAndRegrow asks for the members back as soon as they are gone. Where the operator deletes their
-// claims, the last is kept terminating until then, which left alone would last only milliseconds. With
-// judged, the shrink is held to the rules about votes and claims.
+// PVCs, the last is kept terminating until then, which left alone would last only milliseconds. With
+// judged, the shrink is held to the rules about votes and PVCs.
 func (tr chaosRun) shrinkAndRegrow(ctx context.Context, judged bool) (note string, err error) {
 	if len(tr.DB.Members) != large {
 		return "", fmt.Errorf("the database never grew to %d members", large)
@@ -96,13 +96,13 @@ func (tr chaosRun) awaitClaimsDeleted(ctx context.Context, r *traffic.Resize, he
 	if err != nil {
 		return err
 	}
-	err = sdk.Await(ctx, "the removed members' claims to be deleted", traffic.ElectionPatience, func(ctx context.Context) error {
+	err = sdk.Await(ctx, "the removed members' PVCs to be deleted", traffic.ElectionPatience, func(ctx context.Context) error {
 		var errs []error
 		for _, v := range removed {
 			now := &corev1.PersistentVolumeClaim{}
 			there, err := traffic.StillThere(ctx, tr.Client(), v.Claim, now)
 			if there && now.DeletionTimestamp == nil {
-				err = fmt.Errorf("claim %s is still there, and is not being deleted", now.Name)
+				err = fmt.Errorf("PVC %s is still there, and is not being deleted", now.Name)
 			}
 			errs = append(errs, err)
 		}
@@ -114,7 +114,7 @@ func (tr chaosRun) awaitClaimsDeleted(ctx context.Context, r *traffic.Resize, he
 	return err
 }
 
-// checkRegrownClaims is given why the removed members' claims were not deleted after the shrink, or nil.
+// checkRegrownClaims is given why the removed members' PVCs were not deleted after the shrink, or nil.
 func (tr chaosRun) checkRegrownClaims(ctx context.Context, r *traffic.Resize, kept error) {
 	tr.Judge(ctx, checkVolumesReleased, func() (string, error) {
 		removed, err := tr.RemovedVolumes(r)
@@ -126,19 +126,19 @@ func (tr chaosRun) checkRegrownClaims(ctx context.Context, r *traffic.Resize, ke
 		} else if harm := traffic.JudgeVolumes(ctx, tr.Client(), r.Volumes, sdk.PodNames(r.After)); sdk.IsViolation(harm) {
 			kept = errors.Join(harm, kept)
 		}
-		return fmt.Sprintf("%d claims of removed members were deleted before the regrowth and are gone, and %d others keep their UIDs",
+		return fmt.Sprintf("%d PVCs of removed members were deleted before the regrowth and are gone, and %d others keep their UIDs",
 			len(removed), len(r.Volumes)-len(removed)), kept
 	})
 }
 
 // awaitTerminating returns a note on whether the regrowth meets a claim that is on its way out.
 func (tr chaosRun) awaitTerminating(ctx context.Context, claim *corev1.PersistentVolumeClaim) string {
-	if err := sdk.Await(ctx, "claim "+claim.Name+" to be deleted", sdk.Patience/2, func(ctx context.Context) error {
+	if err := sdk.Await(ctx, "PVC "+claim.Name+" to be deleted", sdk.Patience/2, func(ctx context.Context) error {
 		return terminating(ctx, tr.Client(), claim)
 	}); err != nil {
-		return fmt.Sprintf("no claim was terminating (%v); ", err)
+		return fmt.Sprintf("no PVC was terminating (%v); ", err)
 	}
-	return "claim " + claim.Name + " was terminating when its member was asked for again; "
+	return "PVC " + claim.Name + " was terminating when its member was asked for again; "
 }
 
 func terminating(ctx context.Context, c client.Reader, claim *corev1.PersistentVolumeClaim) error {

@@ -18,7 +18,7 @@ const (
 	shrinkAndRegrow stepKind = "shrink from 5 to 3 and grow back at once"
 )
 
-// step is one step of a chaos schedule. It names its victim by role, since elections decide who has it.
+// step is one step of a chaos schedule. It names its target by role, since elections decide who has it.
 type step struct {
 	kind stepKind
 	// primary aims at the primary, and secondary, if it is above 0, at that secondary in the order of the pods.
@@ -38,11 +38,11 @@ func (s step) String() string {
 
 func (s step) scales() bool { return s.kind == killOperator || s.kind == shrinkAndRegrow }
 
-// drawSchedule returns every kind of blow once, in an order and with victims that depend on the seed alone.
+// drawSchedule returns every kind of fault once, in an order and with targets that depend on the seed alone.
 func drawSchedule(seed uint64) []step {
 	random := rand.New(rand.NewPCG(seed, 0))
 	schedule := []step{{kind: pause}, {kind: partition}, {kind: kill}, {kind: deletePod}}
-	// Each blow to the primary can cost an election timeout, so only two of the four go there.
+	// Each fault on the primary can cost an election timeout, so only two of the four go there.
 	for _, i := range random.Perm(len(schedule))[:2] {
 		schedule[i].primary = true
 	}

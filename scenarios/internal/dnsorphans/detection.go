@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/orphan"
-	"github.com/assay/assay/scenarios/internal/binding"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -107,7 +107,7 @@ type ownerMetrics struct{ seen, alive []string }
 func scrapeOwners(ctx context.Context, operators []*sdk.T) (m ownerMetrics, err error) {
 	for _, t := range operators {
 		var pods corev1.PodList
-		if err := t.Client().List(ctx, &pods, client.InNamespace(t.Companion()), client.MatchingLabels{binding.LabelRole: "operator"}); err != nil {
+		if err := t.Client().List(ctx, &pods, client.InNamespace(t.Companion()), client.MatchingLabels{kube.LabelRole: "operator"}); err != nil {
 			return m, err
 		}
 		addresses := metricsAddresses(pods.Items)

@@ -21,10 +21,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/orphan/dnsorphan"
 	"github.com/assay/assay/internal/shared/dnszone"
 	"github.com/assay/assay/internal/shared/dnszone/zonetest"
-	"github.com/assay/assay/scenarios/internal/binding"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -71,7 +71,7 @@ func testDomain(t *testing.T, listed ...string) (*domain, *inert) {
 	}
 	system := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem}}
 	f := &inert{store: fake.NewClientBuilder().WithScheme(scheme).WithObjects(record, secret, system, &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "operator", Labels: map[string]string{binding.LabelRole: "operator"}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "operator", Labels: map[string]string{kube.LabelRole: "operator"}},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Ports: []corev1.ContainerPort{{Name: "metrics", ContainerPort: 80}}}}},
 		Status:     corev1.PodStatus{PodIP: "127.0.0.1"},
 	}).WithInterceptorFuncs(interceptor.Funcs{

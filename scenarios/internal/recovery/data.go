@@ -73,7 +73,7 @@ func seedCollections(ctx context.Context, db *mongo.Database) error {
 	return err
 }
 
-// contents are a database's collections and views by name, without the ledger, which has a reader of its own.
+// contents are a database's collections and views by name, without the sequence, which has a reader of its own.
 type contents map[string]collectionState
 
 type collectionState struct {
@@ -96,7 +96,7 @@ func readContents(ctx context.Context, db *mongo.Database) (contents, error) {
 	}
 	all := contents{}
 	for _, spec := range specs {
-		if strings.HasPrefix(spec.Name, "system.") || strings.HasPrefix(spec.Name, ledgerPrefix) {
+		if strings.HasPrefix(spec.Name, "system.") || strings.HasPrefix(spec.Name, sequencePrefix) {
 			continue
 		}
 		state := collectionState{Type: spec.Type, Options: spec.Options}

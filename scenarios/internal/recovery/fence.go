@@ -138,7 +138,7 @@ func (w *fenceWatch) writeOne(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return w.app.Write(ctx, ledgerPrefix+"-of-the-application", doc)
+	return w.app.Write(ctx, sequencePrefix+"-of-the-application", doc)
 }
 
 // lift tries once more, to catch a fence that went by itself, and then returns nil if inspect lets the application in.

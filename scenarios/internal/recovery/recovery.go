@@ -39,7 +39,7 @@ type recoveryRun struct {
 	bucket *sdk.Bucket
 	// spare is the target of the restores that must be refused.
 	source, target, spare *instance
-	// seeded is the source before the backup, and ledger what was written to it meanwhile.
+	// seeded is the source before the backup, and sequence what was written to it meanwhile.
 	seeded   contents
 	sequence sequence
 	accounts testAccounts

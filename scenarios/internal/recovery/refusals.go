@@ -155,7 +155,7 @@ func (r *recoveryRun) restoreDamagedOverData(ctx context.Context, damage string)
 
 func judgeNoLedger(held []int) error {
 	if len(held) > 0 {
-		return sdk.Violation("%d documents of the backup's ledger were loaded", len(held))
+		return sdk.Violation("%d documents of the backup's numbered writes were loaded", len(held))
 	}
 	return nil
 }

@@ -16,14 +16,14 @@ import (
 )
 
 const (
-	ledgerPrefix = "ledger"
+	sequencePrefix = "sequence"
 	// One of the two collections is made slow to copy, so that a backup that merely
 	// copies each in its own time sees them at different moments.
 	ballastDocuments, ballastBytes = 128, 64 << 10
 	// stampID is the first document of the slow collection, which a copy reads long before the last.
-	stampID       = -1
-	ledgerOpening = 4
-	ledgerPace    = 5 * time.Millisecond
+	stampID         = -1
+	sequenceOpening = 4
+	sequencePace    = 5 * time.Millisecond
 	// leastWrites is how many must be made during the backup for it to have been one under writes.
 	leastWrites = 20
 )
@@ -37,8 +37,8 @@ type sequence struct {
 	broken        error
 }
 
-func ledgerCollection(db *mongo.Database, number int) *mongo.Collection {
-	return db.Collection(fmt.Sprint(ledgerPrefix, number&1))
+func sequenceCollection(db *mongo.Database, number int) *mongo.Collection {
+	return db.Collection(fmt.Sprint(sequencePrefix, number&1))
 }
 
 func (l *sequence) open(ctx context.Context, db *mongo.Database) error {
@@ -48,11 +48,11 @@ func (l *sequence) open(ctx context.Context, db *mongo.Database) error {
 		_, _ = rand.Read(filler) // documented never to fail
 		ballast[i] = bson.D{{Key: "_id", Value: -1 - i}, {Key: "filler", Value: filler}}
 	}
-	ballast[0] = bson.D{{Key: "_id", Value: stampID}, {Key: "count", Value: ledgerOpening}}
-	if _, err := ledgerCollection(db, 1).InsertMany(ctx, ballast); err != nil {
+	ballast[0] = bson.D{{Key: "_id", Value: stampID}, {Key: "count", Value: sequenceOpening}}
+	if _, err := sequenceCollection(db, 1).InsertMany(ctx, ballast); err != nil {
 		return err
 	}
-	for ; l.total < ledgerOpening; l.total++ {
+	for ; l.total < sequenceOpening; l.total++ {
 		if err := enter(ctx, db, l.total); err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func (l *sequence) open(ctx context.Context, db *mongo.Database) error {
 }
 
 func enter(ctx context.Context, db *mongo.Database, number int) error {
-	_, err := ledgerCollection(db, number).InsertOne(ctx, bson.D{{Key: "_id", Value: number}})
+	_, err := sequenceCollection(db, number).InsertOne(ctx, bson.D{{Key: "_id", Value: number}})
 	return err
 }
 
@@ -82,9 +82,9 @@ func (l *sequence) write(ctx context.Context, db *mongo.Database, done <-chan st
 		if err := enter(ctx, db, l.total+1); err != nil {
 			return nil, err
 		}
-		return ledgerCollection(db, 1).UpdateByID(ctx, stampID, bson.D{{Key: "$set", Value: bson.D{{Key: "count", Value: l.total + 2}}}})
+		return sequenceCollection(db, 1).UpdateByID(ctx, stampID, bson.D{{Key: "$set", Value: bson.D{{Key: "count", Value: l.total + 2}}}})
 	}
-	for pace := time.Tick(ledgerPace); ; l.total += 2 {
+	for pace := time.Tick(sequencePace); ; l.total += 2 {
 		select {
 		case <-done:
 			return nil
@@ -106,8 +106,8 @@ func readSequence(ctx context.Context, db *mongo.Database) ([]int, error) {
 	var numbers []int
 	for side := range 2 {
 		var held []int
-		if err := ledgerCollection(db, side).Distinct(ctx, "_id", bson.D{}).Decode(&held); err != nil {
-			return nil, fmt.Errorf("reading the ledger: %w", err)
+		if err := sequenceCollection(db, side).Distinct(ctx, "_id", bson.D{}).Decode(&held); err != nil {
+			return nil, fmt.Errorf("reading the numbered writes: %w", err)
 		}
 		numbers = append(numbers, held...)
 	}
@@ -117,7 +117,7 @@ func readSequence(ctx context.Context, db *mongo.Database) ([]int, error) {
 
 func readStamp(ctx context.Context, db *mongo.Database) (int, error) {
 	var stamp struct{ Count int }
-	err := ledgerCollection(db, 1).FindOne(ctx, bson.D{{Key: "_id", Value: stampID}}).Decode(&stamp)
+	err := sequenceCollection(db, 1).FindOne(ctx, bson.D{{Key: "_id", Value: stampID}}).Decode(&stamp)
 	return stamp.Count, err
 }
 
@@ -160,7 +160,7 @@ func (l *sequence) judgePrefix(held []int) (string, error) {
 func (l *sequence) judgeWhole(held []int) error {
 	n, err := prefixIn(held)
 	if err == nil && (n < l.total || n > l.total && l.broken == nil) {
-		err = sdk.Violation("it holds %d of the ledger's writes, and %d were acknowledged", n, l.total)
+		err = sdk.Violation("it holds %d of the numbered writes, and %d were acknowledged", n, l.total)
 	}
 	return err
 }

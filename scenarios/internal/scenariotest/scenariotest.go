@@ -1,3 +1,4 @@
+// Package scenariotest has the stubs that the tests of several scenarios share.
 package scenariotest
 
 import (
@@ -16,6 +17,7 @@ type ScriptedFault struct {
 	Healed   bool
 }
 
+// Confirm returns the next of Confirms.
 func (f *ScriptedFault) Confirm(context.Context) (err error) {
 	if len(f.Confirms) > 0 {
 		err, f.Confirms = f.Confirms[0], f.Confirms[1:]
@@ -23,18 +25,25 @@ func (f *ScriptedFault) Confirm(context.Context) (err error) {
 	return err
 }
 
+// Heal returns HealErr.
 func (f *ScriptedFault) Heal(context.Context) error {
 	f.Healed = true
 	return f.HealErr
 }
 
+// Operation is an operation that is done when the function returns.
 type Operation func(context.Context) error
 
+// Wait calls the function.
 func (o Operation) Wait(ctx context.Context) error { return o(ctx) }
 
+// Healthy is an environment in which nothing breaks.
 type Healthy struct{}
 
-func (Healthy) Disturbed(context.Context) error          { return nil }
+// Disturbed returns nil.
+func (Healthy) Disturbed(context.Context) error { return nil }
+
+// Healthy returns nil.
 func (Healthy) Healthy(context.Context, time.Time) error { return nil }
 
 // VerdictOf is what a check makes of an error in a healthy cluster.

@@ -70,7 +70,7 @@ type privilege struct {
 	Actions []string `bson:"actions"`
 }
 
-// confined finds what a few trespasses cannot, such as the right to drop any database or to grant roles.
+// confined finds what a few requests cannot, such as the right to drop any database or to grant roles.
 func confined(ctx context.Context, c *mongo.Client, own string) error {
 	var status struct {
 		AuthInfo struct {

@@ -40,6 +40,7 @@ func NewAuthorities(oldBundle, newBundle []byte, sameSubject bool) ([]*x509.Cert
 	return added, nil
 }
 
+// ParseCertificates reads a PEM bundle.
 func ParseCertificates(bundle []byte) ([]*x509.Certificate, error) {
 	var der []byte
 	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
@@ -48,6 +49,7 @@ func ParseCertificates(bundle []byte) ([]*x509.Certificate, error) {
 	return x509.ParseCertificates(der)
 }
 
+// EncodeCertificates writes a PEM bundle.
 func EncodeCertificates(certs []*x509.Certificate) []byte {
 	var bundle []byte
 	for _, c := range certs {
@@ -56,6 +58,7 @@ func EncodeCertificates(certs []*x509.Certificate) []byte {
 	return bundle
 }
 
+// Serials returns the serial number of each chain's leaf.
 func Serials(chains []Chain) []string {
 	var list []string
 	for _, c := range chains {

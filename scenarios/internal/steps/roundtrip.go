@@ -49,8 +49,10 @@ func EveryType(id string) (bson.Raw, error) {
 	return bson.Marshal(doc)
 }
 
+// RoundTripID is the _id of the document that WriteEveryType writes.
 const RoundTripID = "every-type"
 
+// WriteEveryType makes a majority write of the document from EveryType.
 func WriteEveryType(ctx context.Context, db *sdk.Database) error {
 	doc, err := EveryType(RoundTripID)
 	if err != nil {

@@ -1,3 +1,4 @@
+// Package steps has the steps that several built-in scenarios take.
 package steps
 
 import (
@@ -11,6 +12,7 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
+// JudgeOwn fails an application account that may not use its own database.
 func JudgeOwn(verb string, err error) error {
 	switch {
 	case mongodb.HasCode(mongodb.CodeUnauthorized)(err):

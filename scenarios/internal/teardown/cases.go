@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/tenant"
 	"github.com/assay/assay/scenarios/sdk"
@@ -200,7 +201,7 @@ func (r *teardownRun) resume(ctx context.Context) (string, error) {
 			return err
 		}
 		for _, pod := range pods.Items {
-			if pod.Labels["assay.internal/role"] == "" && pod.Status.Phase == corev1.PodRunning {
+			if pod.Labels[kube.LabelRole] == "" && pod.Status.Phase == corev1.PodRunning {
 				return fmt.Errorf("the obstacle did not hold until after the restart: the pod %s runs", pod.Name)
 			}
 		}

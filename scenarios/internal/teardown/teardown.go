@@ -27,7 +27,7 @@ func Scenario() sdk.Scenario {
 		Summary: "A database is deleted while its creation fails, while the operator is down, while clean-up fails, and with its namespace",
 		Needs:   []string{sdk.OpCreate, sdk.OpDelete},
 		Timeout: 20 * time.Minute,
-		Run:     func(ctx context.Context, t *sdk.T) error { return Run(ctx, tenant.New(t)) },
+		Run:     func(ctx context.Context, t *sdk.T) error { return run(ctx, tenant.New(t)) },
 	}.With(checkFailedCreate, checkRetryingCreate, checkCreateResumes, checkOperatorDown, checkCleanupRetried, checkForeignFinalizer, checkNamespaceGoes)
 }
 
@@ -40,7 +40,7 @@ type teardownRun struct {
 	stopped                                bool
 }
 
-func Run(ctx context.Context, tn *tenant.Tenant) (err error) {
+func run(ctx context.Context, tn *tenant.Tenant) (err error) {
 	if noBucket(tn) != "" {
 		return runGenericTeardown(ctx, tn)
 	}

@@ -14,7 +14,7 @@ import (
 
 func TestEachFlawFailsItsTeardownCheck(t *testing.T) {
 	play := func(flaw string, lacks ...string) map[evidence.Verdict][]string {
-		return tenanttest.Play(t, Scenario(), Run, flaw, lacks...)
+		return tenanttest.Play(t, Scenario(), run, flaw, lacks...)
 	}
 	require.ElementsMatch(t, Scenario().Checks, play("")[evidence.Pass])
 	for flaw, check := range map[string]string{
@@ -47,7 +47,7 @@ func TestEachFlawFailsItsTeardownCheck(t *testing.T) {
 
 func TestTeardownWithoutABucket(t *testing.T) {
 	play := func(flaw string, lacks ...string) map[evidence.Verdict][]string {
-		return tenanttest.Play(t, Scenario(), Run, flaw, lacks...)
+		return tenanttest.Play(t, Scenario(), run, flaw, lacks...)
 	}
 	for _, lack := range []string{"DeleteBackups", sdk.OpStore, "real pods"} {
 		sound := play("", lack)
@@ -68,6 +68,7 @@ func TestTeardownWithoutABucket(t *testing.T) {
 	}
 	assert.Equal(t, []string{checkOperatorDown.ID, checkForeignFinalizer.ID}, play("no finalizer after create", sdk.OpStore)[evidence.Fail])
 	assert.Subset(t, play("makes nothing new after a restart", sdk.OpStore)[evidence.Inconclusive], []string{checkOperatorDown.ID, checkCreateResumes.ID})
+	assert.Len(t, play("", "our layout")[evidence.Pass], 6)
 	least := play("", sdk.OpStore, sdk.OpCreateFailing, sdk.OpObstruct, "a namespace of its own")
 	assert.ElementsMatch(t, []string{checkOperatorDown.ID, checkForeignFinalizer.ID}, least[evidence.Pass])
 	assert.Len(t, least[evidence.Skipped], 5)

@@ -1,3 +1,4 @@
+// Package app runs a pod that plays a user's application, and judges what its requests meet.
 package app
 
 import (
@@ -22,8 +23,10 @@ type Pod struct {
 	Client *application.Client
 }
 
+// PodName returns the name of its pod.
 func (a *Pod) PodName() string { return "app-" + a.Name }
 
+// Args returns the arguments of the operations bind and unbind.
 func Args(database sdk.Args, name string) sdk.Args {
 	database.Params = map[string]string{"binding": name}
 	return database
@@ -42,6 +45,7 @@ func Bind(ctx context.Context, t *sdk.T, database sdk.Args, name string) (*Pod, 
 	return Start(ctx, t, name, secret)
 }
 
+// Start runs an application that mounts the Secret, if one is named.
 func Start(ctx context.Context, t *sdk.T, name, secret string, flags ...string) (*Pod, error) {
 	a := &Pod{Name: name, Secret: secret}
 	pod, err := t.StartAgent(ctx, sdk.Agent{
@@ -79,6 +83,7 @@ func driverError(f *application.Failure) error {
 	return f
 }
 
+// HasCause returns a test for one cause of an application's failure.
 func HasCause(cause application.Cause) func(error) bool {
 	return func(err error) bool {
 		f, ok := errors.AsType[*application.Failure](err)

@@ -19,13 +19,13 @@ import (
 // PurgeTimeout is how long a database's objects may stay in the bucket once its resource is gone.
 const PurgeTimeout = 10 * time.Second
 
-// DB is one database of an estate. Its objects in the bucket are those with its UID in their keys, or
+// DB is one database of a tenant. Its objects in the bucket are those with its UID in their keys, or
 // what the profile gives in place of that.
 type DB struct {
 	*Tenant
 	Args sdk.Args
 	UID  string
-	// KeyPart is what its keys hold, and earlier are the keys that held that before it was made: a namesake's.
+	// KeyPart is what its keys hold, and Earlier are such keys that an older database of the same name left.
 	KeyPart string
 	Earlier []string
 	// Foreign says that its resource is of another API group than that whose layout of a bucket we know.
@@ -74,6 +74,7 @@ func (db *DB) CreateFailing(ctx context.Context, operation string) error {
 	return db.AwaitFailing(ctx, op)
 }
 
+// AwaitFailing is CreateFailing for a creation that has been started.
 func (db *DB) AwaitFailing(ctx context.Context, creation sdk.Operation) error {
 	if err := creation.Wait(ctx); err != nil {
 		return err
@@ -88,7 +89,7 @@ func (db *DB) AwaitFailing(ctx context.Context, creation sdk.Operation) error {
 	}))
 }
 
-// Resource returns nil once the database is gone, even if a namesake has come.
+// Resource returns nil once the database is gone, even if a new one has its name.
 func (db *DB) Resource(ctx context.Context) (*unstructured.Unstructured, error) {
 	o, err := db.Fetch(ctx, sdk.OpDelete, db.Args)
 	if o == nil || string(o.GetUID()) != db.UID {
@@ -112,6 +113,7 @@ func (db *DB) EditFinalizers(ctx context.Context, edit func([]string) []string) 
 	}
 }
 
+// Keys returns the database's keys in the bucket.
 func (db *DB) Keys(ctx context.Context) ([]string, error) {
 	keys, err := db.KeysWith(ctx, db.KeyPart)
 	return slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(db.Earlier, key) }), err
@@ -137,6 +139,7 @@ func (db *DB) AwaitRemoved(ctx context.Context, deletion sdk.Operation) error {
 	return db.AwaitPurged(ctx)
 }
 
+// AwaitGone waits until the resource is gone.
 func (db *DB) AwaitGone(ctx context.Context) error {
 	return sdk.Await(ctx, "the resource "+db.Args.Name+" to go", sdk.Patience, func(ctx context.Context) error {
 		o, err := db.Resource(ctx)
@@ -147,6 +150,7 @@ func (db *DB) AwaitGone(ctx context.Context) error {
 	})
 }
 
+// AwaitPurged waits until the bucket holds nothing of the database's.
 func (db *DB) AwaitPurged(ctx context.Context) error {
 	err := sdk.Await(ctx, "the objects of "+db.Args.Name+", whose resource is gone, to leave the bucket", PurgeTimeout, db.Purged)
 	if _, unanswered := db.Keys(ctx); err != nil && unanswered != nil {

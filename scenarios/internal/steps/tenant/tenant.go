@@ -1,3 +1,4 @@
+// Package tenant follows the databases of one namespace and their objects in a bucket, for the scenarios that delete them.
 package tenant
 
 import (
@@ -16,31 +17,20 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-// StrayKeys are the new keys that belong to none of the databases.
-func (tn *Tenant) StrayKeys(ctx context.Context, before []string) ([]string, error) {
-	keys, err := tn.KeysWith(ctx, "")
-	keys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(before, key) })
-	tn.mu.Lock()
-	defer tn.mu.Unlock()
-	for _, part := range tn.keyParts {
-		keys = slices.DeleteFunc(keys, func(key string) bool { return strings.Contains(key, part) })
-	}
-	return keys, err
-}
-
 // Tenant is a namespace whose databases keep things in a real bucket.
 type Tenant struct {
 	*sdk.T
 	Store  sdk.Store
 	Bucket *sdk.Bucket
-	// Write puts a document into a database, and read compares it.
+	// Write puts a document into a database, and Read compares it.
 	Write, Read func(context.Context, sdk.Args) error
 
 	mu sync.Mutex
-	// keyParts has the keyPart of each of its databases.
+	// keyParts has the KeyPart of each of its databases.
 	keyParts []string
 }
 
+// New returns a tenant that has no bucket yet.
 func New(t *sdk.T) *Tenant {
 	withDatabase := func(use func(context.Context, *sdk.Database) error) func(context.Context, sdk.Args) error {
 		return func(ctx context.Context, args sdk.Args) error {
@@ -62,10 +52,12 @@ func (tn *Tenant) ConnectBucket(ctx context.Context) (err error) {
 	return tn.Do(ctx, sdk.OpStore, sdk.Args{Store: tn.Store})
 }
 
+// NewDB describes a database with one member, and does not create it.
 func (tn *Tenant) NewDB(name string, deleteBackups bool) *DB {
 	return &DB{Tenant: tn, Args: sdk.Args{Name: name, Members: 1, DeleteVolumes: true, Store: tn.Store, DeleteBackups: deleteBackups}}
 }
 
+// OwnLayout says whether the operator chooses the keys of its backups.
 func (tn *Tenant) OwnLayout() bool { return tn.Declares(declaration.OwnBucketLayout) }
 
 // Fetch returns the object of an operation as it is now, or nil.
@@ -80,6 +72,7 @@ func (tn *Tenant) Fetch(ctx context.Context, operation string, args sdk.Args) (*
 	return o, nil
 }
 
+// KeysWith returns the bucket's keys that contain part.
 func (tn *Tenant) KeysWith(ctx context.Context, part string) ([]string, error) {
 	objects, err := tn.Bucket.List(ctx, "")
 	var keys []string
@@ -91,9 +84,22 @@ func (tn *Tenant) KeysWith(ctx context.Context, part string) ([]string, error) {
 	return keys, err
 }
 
-// Objects is objects of a bucket, with their content.
+// StrayKeys are the new keys that belong to none of the databases.
+func (tn *Tenant) StrayKeys(ctx context.Context, before []string) ([]string, error) {
+	keys, err := tn.KeysWith(ctx, "")
+	keys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(before, key) })
+	tn.mu.Lock()
+	defer tn.mu.Unlock()
+	for _, part := range tn.keyParts {
+		keys = slices.DeleteFunc(keys, func(key string) bool { return strings.Contains(key, part) })
+	}
+	return keys, err
+}
+
+// Objects are objects of a bucket, with their content.
 type Objects map[string][]byte
 
+// ObjectsWith reads the objects whose keys contain part.
 func (tn *Tenant) ObjectsWith(ctx context.Context, part string) (Objects, error) {
 	keys, err := tn.KeysWith(ctx, part)
 	s := Objects{}
@@ -105,6 +111,7 @@ func (tn *Tenant) ObjectsWith(ctx context.Context, part string) (Objects, error)
 	return s, err
 }
 
+// SortedKeys returns their keys.
 func (s Objects) SortedKeys() []string { return slices.Sorted(maps.Keys(s)) }
 
 // IntactIn returns a violation unless now has every object, byte for byte.

@@ -32,6 +32,7 @@ func readConfig(ctx context.Context, c *mongo.Client) (setConfig, error) {
 	return answer.Config, err
 }
 
+// ConfigOf returns the configuration that a member holds.
 func ConfigOf(ctx context.Context, db *sdk.Database, m sdk.Member) (config setConfig, err error) {
 	ctx, cancel := context.WithTimeout(ctx, sdk.Patience)
 	defer cancel()

@@ -17,6 +17,7 @@ import (
 // no state is too brief to be seen.
 type podWatch struct{ watch.Interface }
 
+// WatchPods begins to watch the pods of the fixture's namespace.
 func WatchPods(ctx context.Context, f sdk.Fixture) (podWatch, error) {
 	var now corev1.PodList
 	if err := f.Client().List(ctx, &now, client.InNamespace(f.Namespace())); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
+// ErrCannotScale skips a check that needs the operation scale.
 var ErrCannotScale = fmt.Errorf("%w: the profile has no %q", errors.ErrUnsupported, sdk.OpScale)
 
 // Resize is one change of a database's size, and what was seen of it.
@@ -24,12 +25,14 @@ type Resize struct {
 	Unlisted error
 }
 
+// BeginResize notes the members and their volumes before a change of size.
 func (tr *Session) BeginResize(ctx context.Context) *Resize {
 	r := &Resize{Before: tr.DB.Members}
 	r.Volumes, r.Unlisted = volumesOf(ctx, tr.Fixture, r.Before)
 	return r
 }
 
+// Removed returns the members that the change took away.
 func (r *Resize) Removed() []sdk.Member { return Without(r.Before, r.After) }
 
 // Without goes by host, since a member may get a pod of another name.

@@ -1,3 +1,4 @@
+// Package traffic keeps clients reading and writing while a scenario scales a database or injects faults.
 package traffic
 
 import (
@@ -32,9 +33,9 @@ type Session struct {
 	Faults  sdk.Faults
 }
 
-// Run creates a database, keeps clients at work on it while story runs, and
-// then judges their history, however the story ended.
-func Run(ctx context.Context, t *sdk.T, members int, story func(context.Context, *Session)) error {
+// Run creates a database, keeps clients at work on it while act runs, and
+// then judges their history, however act ended.
+func Run(ctx context.Context, t *sdk.T, members int, act func(context.Context, *Session)) error {
 	t.Step("create the database")
 	tr := &Session{T: t, Args: sdk.Args{Name: "db", Members: members, DeleteVolumes: true}}
 	var healthy bool
@@ -52,14 +53,14 @@ func Run(ctx context.Context, t *sdk.T, members int, story func(context.Context,
 	defer tr.Faults.Close() // For a panic; the usual way out reports the error.
 
 	if t.Judge(ctx, steps.MembersHealthy, func() (string, error) { return "clients are served", tr.Settle(ctx) }) {
-		story(ctx, tr)
+		act(ctx, tr)
 	}
 
 	t.Step("judge the history")
-	return errors.Join(tr.Faults.Close(), tr.judgeHistory(ctx))
+	return errors.Join(tr.Faults.Close(), tr.judgeHiact(ctx))
 }
 
-func (tr *Session) judgeHistory(ctx context.Context) error {
+func (tr *Session) judgeHiact(ctx context.Context) error {
 	reading, cancel := context.WithTimeout(ctx, sdk.Patience)
 	defer cancel()
 	// After a shrink that went wrong, only the members that were to stay can be expected to answer.
@@ -123,7 +124,7 @@ func (tr *Session) awaitMembers(ctx context.Context) (db *sdk.Database, err erro
 	return db, err
 }
 
-// Usable says whether the story can go on after a check that did not pass. If not, it records why.
+// Usable says whether the scenario can go on after a check that did not pass. If not, it records why.
 func (tr *Session) Usable(ctx context.Context) bool {
 	err := tr.Settle(ctx)
 	if err != nil {
@@ -144,6 +145,7 @@ func (tr *Session) Verify(ctx context.Context) (observed string, err error) {
 	return fmt.Sprintf("%d voting members, with %s as primary, each hold all %d confirmed writes", len(tr.DB.Members), tr.Primary.Pod, writes), err
 }
 
+// Secondaries returns all members but the primary.
 func (tr *Session) Secondaries() []sdk.Member {
 	return slices.DeleteFunc(slices.Clone(tr.DB.Members), func(m sdk.Member) bool { return m == tr.Primary })
 }
@@ -155,7 +157,7 @@ func (tr *Session) StillPrimary() error {
 }
 
 func judgeLastPrimary(h check.History, primary sdk.Member) error {
-	if reigns := check.Primaries(h); len(reigns) == 0 || reigns[len(reigns)-1].Member != primary.Host {
+	if terms := check.Primaries(h); len(terms) == 0 || terms[len(terms)-1].Member != primary.Host {
 		return fmt.Errorf("%s was no longer the primary when the fault struck: it did not confirm the last write", primary.Pod)
 	}
 	return nil

@@ -104,9 +104,9 @@ func TestJudgeVolumes(t *testing.T) {
 	}
 	require.NoError(t, judge(stays.Claim))
 	for want, err := range map[string]error{
-		"claim data-b is still there":                judge(stays.Claim, leaves.Claim),
-		"volume pv-b of claim data-b is still there": judge(stays.Claim, leaves.volume),
-		"which stays, was deleted":                   judge(replaced),
+		"PVC data-b is still there":                judge(stays.Claim, leaves.Claim),
+		"volume pv-b of PVC data-b is still there": judge(stays.Claim, leaves.volume),
+		"which stays, was deleted":                 judge(replaced),
 	} {
 		require.ErrorContains(t, err, want)
 		require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, err))

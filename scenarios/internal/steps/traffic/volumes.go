@@ -59,11 +59,12 @@ func (tr *Session) RemovedVolumes(shrink *Resize) ([]MemberVolume, error) {
 	gone := sdk.PodNames(shrink.Removed())
 	removed := slices.DeleteFunc(slices.Clone(shrink.Volumes), func(v MemberVolume) bool { return !slices.Contains(gone, v.Pod) })
 	if len(removed) == 0 {
-		return nil, errors.New("the removed members had no claims")
+		return nil, errors.New("the removed members had no PVCs")
 	}
 	return removed, nil
 }
 
+// AwaitReleased waits until the removed members' volumes are gone.
 func (r *Resize) AwaitReleased(ctx context.Context, c client.Reader) error {
 	return sdk.Await(ctx, "the removed members' volumes to go", ElectionPatience, func(ctx context.Context) error {
 		return JudgeVolumes(ctx, c, r.Volumes, sdk.PodNames(Without(r.Before, r.Removed())))
@@ -81,12 +82,12 @@ func JudgeVolumes(ctx context.Context, c client.Reader, before []MemberVolume, s
 		case err != nil:
 			return err
 		case stays && (!there || claim.DeletionTimestamp != nil):
-			return sdk.Violation("claim %s of %s, which stays, was deleted", v.Claim.Name, v.Pod)
+			return sdk.Violation("PVC %s of %s, which stays, was deleted", v.Claim.Name, v.Pod)
 		case !stays && there:
-			pending = append(pending, fmt.Errorf("claim %s is still there", v.Claim.Name))
+			pending = append(pending, fmt.Errorf("PVC %s is still there", v.Claim.Name))
 		case !stays && v.volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete:
 			if there, err = StillThere(ctx, c, v.volume, &corev1.PersistentVolume{}); there {
-				err = fmt.Errorf("volume %s of claim %s is still there", v.volume.Name, v.Claim.Name)
+				err = fmt.Errorf("volume %s of PVC %s is still there", v.volume.Name, v.Claim.Name)
 			}
 			pending = append(pending, err)
 		}

@@ -42,6 +42,7 @@ type configAt struct {
 	at time.Time
 }
 
+// WatchVotes connects to each member, and begins to watch the pods.
 func WatchVotes(ctx context.Context, f sdk.Fixture, db *sdk.Database) (*voteWatch, error) {
 	v := &voteWatch{members: db.Members}
 	ctx, v.cancel = context.WithCancel(ctx)

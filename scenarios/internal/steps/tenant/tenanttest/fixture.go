@@ -1,3 +1,4 @@
+// Package tenanttest plays a scenario against a simulated operator with one flaw, for unit tests.
 package tenanttest
 
 import (
@@ -32,9 +33,9 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-// Fixture is a fixture whose operator has one flaw, so that each check can be seen to fail. It runs on
+// fixture is a fixture whose operator has one flaw, so that each check can be seen to fail. It runs on
 // synctest's clock, and its bucket is served over pipes.
-type Fixture struct {
+type fixture struct {
 	sdk.Fixture
 	ctx     context.Context
 	flaw    string
@@ -50,43 +51,43 @@ type Fixture struct {
 	down, namespaceGoing bool
 }
 
-func (*Fixture) Namespace() string                { return "ns" }
-func (*Fixture) Companion() string                { return "companion" }
-func (y *Fixture) StandIns() bool                 { return !y.Supports("real pods") }
-func (y *Fixture) SharesNamespace() bool          { return !y.Supports("a namespace of its own") }
-func (*Fixture) CanDeleteVolumes() bool           { return true }
-func (y *Fixture) Client() client.WithWatch       { return y.api }
-func (y *Fixture) CanDeleteBackups() bool         { return y.Supports("DeleteBackups") }
-func (y *Fixture) Supports(operation string) bool { return !slices.Contains(y.lacks, operation) }
+func (*fixture) Namespace() string                { return "ns" }
+func (*fixture) Companion() string                { return "companion" }
+func (y *fixture) StandIns() bool                 { return !y.Supports("real pods") }
+func (y *fixture) SharesNamespace() bool          { return !y.Supports("a namespace of its own") }
+func (*fixture) CanDeleteVolumes() bool           { return true }
+func (y *fixture) Client() client.WithWatch       { return y.api }
+func (y *fixture) CanDeleteBackups() bool         { return y.Supports("DeleteBackups") }
+func (y *fixture) Supports(operation string) bool { return !slices.Contains(y.lacks, operation) }
 
-func (y *Fixture) BackupKeys(args sdk.Args) (string, error) { return "by-name/" + args.Name + "/", nil }
+func (y *fixture) BackupKeys(args sdk.Args) (string, error) { return "by-name/" + args.Name + "/", nil }
 
 // Declares goes with a toy that lacks our layout, unless it also lacks the declaration.
-func (y *Fixture) Declares(name string) bool {
+func (y *fixture) Declares(name string) bool {
 	return name == declaration.OwnBucketLayout && !y.Supports("our layout") && y.Supports("the declaration")
 }
 
-func (y *Fixture) StartAgent(context.Context, sdk.Agent) (*sdk.AgentPod, error) {
+func (y *fixture) StartAgent(context.Context, sdk.Agent) (*sdk.AgentPod, error) {
 	return &sdk.AgentPod{Dialer: y}, nil
 }
 
-func (y *Fixture) DialContext(context.Context, string, string) (net.Conn, error) {
+func (y *fixture) DialContext(context.Context, string, string) (net.Conn, error) {
 	near, far := net.Pipe()
 	y.dialled <- far
 	return near, nil
 }
 
-func (*Fixture) Addr() net.Addr { return &net.TCPAddr{} }
-func (y *Fixture) Close() error { close(y.dialled); return nil }
+func (*fixture) Addr() net.Addr { return &net.TCPAddr{} }
+func (y *fixture) Close() error { close(y.dialled); return nil }
 
-func (y *Fixture) Accept() (net.Conn, error) {
+func (y *fixture) Accept() (net.Conn, error) {
 	if conn, open := <-y.dialled; open {
 		return conn, nil
 	}
 	return nil, net.ErrClosed
 }
 
-func (y *Fixture) setDown(down bool) error {
+func (y *fixture) setDown(down bool) error {
 	y.mu.Lock()
 	defer y.mu.Unlock()
 	y.down = down
@@ -96,10 +97,10 @@ func (y *Fixture) setDown(down bool) error {
 	return nil
 }
 
-func (y *Fixture) StopOperator(context.Context) error  { return y.setDown(true) }
-func (y *Fixture) StartOperator(context.Context) error { return y.setDown(false) }
+func (y *fixture) StopOperator(context.Context) error  { return y.setDown(true) }
+func (y *fixture) StartOperator(context.Context) error { return y.setDown(false) }
 
-func (y *Fixture) await(done func() bool) sdk.Operation {
+func (y *fixture) await(done func() bool) sdk.Operation {
 	return scenariotest.Operation(func(ctx context.Context) error {
 		return sdk.Await(ctx, "the toy", sdk.Patience, func(context.Context) error {
 			y.mu.Lock()
@@ -112,7 +113,7 @@ func (y *Fixture) await(done func() bool) sdk.Operation {
 	})
 }
 
-func (y *Fixture) Start(_ context.Context, operation string, args sdk.Args) (sdk.Operation, error) {
+func (y *fixture) Start(_ context.Context, operation string, args sdk.Args) (sdk.Operation, error) {
 	if !y.Supports(operation) {
 		return nil, errors.ErrUnsupported
 	}
@@ -122,7 +123,7 @@ func (y *Fixture) Start(_ context.Context, operation string, args sdk.Args) (sdk
 	return y.await(done), err
 }
 
-func (y *Fixture) operate(t *testing.T) {
+func (y *fixture) operate(t *testing.T) {
 	for tick := time.Tick(777 * time.Millisecond); y.ctx.Err() == nil; {
 		select {
 		case <-y.ctx.Done():
@@ -155,7 +156,7 @@ func toyAPI(t *testing.T) client.WithWatch {
 func Play(t *testing.T, s sdk.Scenario, run func(context.Context, *tenant.Tenant) error, flaw string, lacks ...string) map[evidence.Verdict][]string {
 	verdicts := map[evidence.Verdict][]string{}
 	synctest.Test(t, func(t *testing.T) {
-		y := &Fixture{ctx: t.Context(), flaw: flaw, lacks: lacks, api: toyAPI(t), dialled: make(chan net.Conn), databases: map[string]*toyDatabase{}, refused: map[string]bool{}}
+		y := &fixture{ctx: t.Context(), flaw: flaw, lacks: lacks, api: toyAPI(t), dialled: make(chan net.Conn), databases: map[string]*toyDatabase{}, refused: map[string]bool{}}
 		server := &http.Server{Handler: &y.bucket}
 		defer server.Close()
 		go func() { _ = server.Serve(y) }()

@@ -51,7 +51,7 @@ func toyObject(kind, name string) *unstructured.Unstructured {
 	return o
 }
 
-func (y *Fixture) get(kind, name string) *unstructured.Unstructured {
+func (y *fixture) get(kind, name string) *unstructured.Unstructured {
 	o := toyObject(kind, name)
 	if y.api.Get(y.ctx, client.ObjectKeyFromObject(o), o) != nil {
 		return nil
@@ -59,7 +59,7 @@ func (y *Fixture) get(kind, name string) *unstructured.Unstructured {
 	return o
 }
 
-func (y *Fixture) ObjectOf(operation string, args sdk.Args) (*unstructured.Unstructured, error) {
+func (y *fixture) ObjectOf(operation string, args sdk.Args) (*unstructured.Unstructured, error) {
 	switch operation {
 	case sdk.OpBackup:
 		return toyObject("MongoDBBackup", args.Params["backup"]), nil
@@ -70,7 +70,7 @@ func (y *Fixture) ObjectOf(operation string, args sdk.Args) (*unstructured.Unstr
 }
 
 // send does what an operation asks for, and returns its done expression.
-func (y *Fixture) send(operation string, args sdk.Args) (done func() bool, err error) {
+func (y *fixture) send(operation string, args sdk.Args) (done func() bool, err error) {
 	d := y.databases[args.Name]
 	done = func() bool { return true }
 	gone := func() bool { return y.get("MongoDB", args.Name) == nil }
@@ -113,7 +113,7 @@ func (y *Fixture) send(operation string, args sdk.Args) (done func() bool, err e
 	return done, err
 }
 
-func (y *Fixture) backUp(d *toyDatabase, name string) error {
+func (y *fixture) backUp(d *toyDatabase, name string) error {
 	d.backups = append(d.backups, name)
 	if y.flaw == "keeps the data elsewhere" {
 		y.bucket.Put("blobs/"+name, []byte(name), 0)
@@ -122,7 +122,7 @@ func (y *Fixture) backUp(d *toyDatabase, name string) error {
 	return y.api.Create(y.ctx, toyObject("MongoDBBackup", name))
 }
 
-func (y *Fixture) reconcile(d *toyDatabase) error {
+func (y *fixture) reconcile(d *toyDatabase) error {
 	o := y.get("MongoDB", d.Name)
 	switch {
 	case o == nil || y.down:
@@ -162,7 +162,7 @@ func (y *Fixture) reconcile(d *toyDatabase) error {
 	return nil
 }
 
-func (y *Fixture) finalize(d *toyDatabase, o *unstructured.Unstructured) error {
+func (y *fixture) finalize(d *toyDatabase, o *unstructured.Unstructured) error {
 	purge := d.args.DeleteBackups
 	switch {
 	case !slices.Contains(o.GetFinalizers(), toyFinalizer),
@@ -204,7 +204,7 @@ func (y *Fixture) finalize(d *toyDatabase, o *unstructured.Unstructured) error {
 	return errors.Join(append(errs, y.api.Update(y.ctx, o))...)
 }
 
-func (y *Fixture) DeleteNamespace(ctx context.Context) error {
+func (y *fixture) DeleteNamespace(ctx context.Context) error {
 	y.mu.Lock()
 	y.namespaceGoing = true
 	y.mu.Unlock()
@@ -217,7 +217,7 @@ func (y *Fixture) DeleteNamespace(ctx context.Context) error {
 	}).Wait(ctx)
 }
 
-func (y *Fixture) StartS3(ctx context.Context) (sdk.Store, error) {
+func (y *fixture) StartS3(ctx context.Context) (sdk.Store, error) {
 	store := sdk.Store{Name: "store", Endpoint: "http://s3", Bucket: storetest.Name, Region: "us-east-1", AccessKeyID: "id", SecretAccessKey: "key"}
 	secret := &corev1.Secret{Data: storetest.Secret(store.Endpoint)}
 	secret.Namespace, secret.Name, secret.Labels = "companion", store.Name, map[string]string{orphan.Group + "/backup-store": "true"}
