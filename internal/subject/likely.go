@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/check/catalog"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 // These have the form of a run's values, since a schema tells a name from a number, and may have patterns.
@@ -58,7 +58,7 @@ func (s *Subject) likelyValues(operation string) (all []Values) {
 // sizesInUse are those of the scenarios that the profile can run.
 func (s *Subject) sizesInUse() []int {
 	sizes := []int{1, 3}
-	if _, scales := s.Operations[scenarios.OpScale]; scales && s.NoData() == nil {
+	if _, scales := s.Operations[sdk.OpScale]; scales && s.NoData() == nil {
 		if sizes = append(sizes, s.Sizes...); len(s.Sizes) == 0 {
 			sizes = append(sizes, catalog.DefaultSizes()...)
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 // BuiltinOperation is how the built-in scenarios use an operation.
@@ -27,30 +27,30 @@ type BuiltinOperation struct {
 var dnsParams = []string{"rootDomain", "server", "zone", "keyName", "keySecret"}
 
 var builtinOperations = map[string]BuiltinOperation{
-	scenarios.OpCreate:   {Creates: true, NeedsMembers: true},
-	scenarios.OpDelete:   {},
-	scenarios.OpScale:    {NeedsMembers: true},
-	scenarios.OpRenew:    {NeedsMembers: true},
-	scenarios.OpRotateCA: {NeedsMembers: true},
-	scenarios.OpBind:     {Params: []string{"binding"}, Creates: true},
-	scenarios.OpUnbind:   {Params: []string{"binding"}},
+	sdk.OpCreate:   {Creates: true, NeedsMembers: true},
+	sdk.OpDelete:   {},
+	sdk.OpScale:    {NeedsMembers: true},
+	sdk.OpRenew:    {NeedsMembers: true},
+	sdk.OpRotateCA: {NeedsMembers: true},
+	sdk.OpBind:     {Params: []string{"binding"}, Creates: true},
+	sdk.OpUnbind:   {Params: []string{"binding"}},
 
-	scenarios.OpStore:   {Creates: true, NeedsStore: true},
-	scenarios.OpBackup:  {Params: []string{"backup"}, Creates: true, NeedsStore: true, NeedsMembers: true, RunsJob: true},
-	scenarios.OpRestore: {Params: []string{"restore", "backup"}, Creates: true, NeedsStore: true, NeedsMembers: true, RunsJob: true},
-	scenarios.OpInspect: {Params: []string{"restore"}, NeedsStore: true},
+	sdk.OpStore:   {Creates: true, NeedsStore: true},
+	sdk.OpBackup:  {Params: []string{"backup"}, Creates: true, NeedsStore: true, NeedsMembers: true, RunsJob: true},
+	sdk.OpRestore: {Params: []string{"restore", "backup"}, Creates: true, NeedsStore: true, NeedsMembers: true, RunsJob: true},
+	sdk.OpInspect: {Params: []string{"restore"}, NeedsStore: true},
 
-	scenarios.OpPlan:           {Params: []string{"plan", "seconds"}, Creates: true, NeedsStore: true},
-	scenarios.OpPlanStopped:    {Params: []string{"plan", "seconds"}, NeedsStore: true},
-	scenarios.OpBackupOrphaned: {Params: []string{"backup"}, NeedsStore: true},
-	scenarios.OpObstruct:       {Creates: true},
-	scenarios.OpUnobstruct:     {},
-	scenarios.OpCreateFailing:  {Creates: true},
-	scenarios.OpCreateRetrying: {Creates: true},
-	scenarios.OpDeleteFailing:  {NeedsStore: true},
+	sdk.OpPlan:           {Params: []string{"plan", "seconds"}, Creates: true, NeedsStore: true},
+	sdk.OpPlanStopped:    {Params: []string{"plan", "seconds"}, NeedsStore: true},
+	sdk.OpBackupOrphaned: {Params: []string{"backup"}, NeedsStore: true},
+	sdk.OpObstruct:       {Creates: true},
+	sdk.OpUnobstruct:     {},
+	sdk.OpCreateFailing:  {Creates: true},
+	sdk.OpCreateRetrying: {Creates: true},
+	sdk.OpDeleteFailing:  {NeedsStore: true},
 
-	scenarios.OpPublish:   {Params: dnsParams, Creates: true},
-	scenarios.OpUnpublish: {Params: dnsParams},
+	sdk.OpPublish:   {Params: dnsParams, Creates: true},
+	sdk.OpUnpublish: {Params: dnsParams},
 }
 
 // Builtin returns the zero value for an operation that is a profile's own.

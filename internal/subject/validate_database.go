@@ -11,7 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/subject/declaration"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 func (v *validator) database() {
@@ -33,7 +33,7 @@ func (v *validator) database() {
 	v.certificate("database.clientCertificate", db.ClientCertificate)
 	v.account("database.application", db.Application)
 	v.account("database.admin", db.Admin)
-	if _, binds := v.Operations[scenarios.OpBind]; binds {
+	if _, binds := v.Operations[sdk.OpBind]; binds {
 		sample := v.sample
 		sample.Params = map[string]string{"binding": "binding"}
 		_, err := v.Render(db.BindingSecret, sample)

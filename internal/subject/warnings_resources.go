@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/assay/assay/internal/subject/schemas"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 // resourceChecker holds what the templates render against the schemas.
@@ -26,7 +26,7 @@ func (w *warner) resources() {
 	c := &resourceChecker{warner: w, kinds: schemas.Among(w.Manifests)}
 	c.mutates = slices.ContainsFunc(w.Manifests, func(o *unstructured.Unstructured) bool { return o.GetKind() == "MutatingWebhookConfiguration" })
 	// An operation may add fields after including the resource, so it need not be whole by itself.
-	c.ofResource, _ = c.template(w.Database.Resource, w.likelyValues(scenarios.OpCreate), partly)
+	c.ofResource, _ = c.template(w.Database.Resource, w.likelyValues(sdk.OpCreate), partly)
 	w.warn("database.resource", c.ofResource...)
 	for _, name := range w.OperationNames() {
 		c.operation(name, w.Operations[name])

@@ -9,14 +9,6 @@ import (
 	"github.com/assay/assay/internal/cluster/wait"
 )
 
-// Inconclusive keeps a wait for something that the operator has no part in from failing a check.
-func Inconclusive(err error) error {
-	if errors.As(err, new(*Stall)) {
-		return errors.New(err.Error())
-	}
-	return err
-}
-
 type violation struct{ error }
 
 func (v violation) Unwrap() error { return v.error }
@@ -40,6 +32,15 @@ func (s *Stall) Error() string {
 	return fmt.Sprintf("waited %s for %s; last saw: %s", s.Waited.Round(time.Second), s.For, s.Last)
 }
 
+// Inconclusive keeps a *Stall from failing a check, for a wait that the operator has no part in. It leaves
+// any other error as it is.
+func Inconclusive(err error) error {
+	if errors.As(err, new(*Stall)) {
+		return wait.BlameCluster(err)
+	}
+	return err
+}
+
 // Refusal is an operation that the operator has turned down. It fails a check, unless the check wants it.
 type Refusal struct {
 	// Of is the operation, Reason the profile's word for why, and Last the state of its object.
@@ -56,8 +57,6 @@ const (
 	RefusedDamaged  = "damaged"
 )
 
-const pollInterval = 100 * time.Millisecond
-
 // Await tries until try returns nil, for states that send no event, such as those inside MongoDB.
 // A Violation ends it at once. When time runs out, or sooner for a cause that waiting cannot mend, the
 // error is or wraps a *Stall with the last error.
@@ -66,27 +65,19 @@ func Await(ctx context.Context, what string, within time.Duration, try func(cont
 	defer w.End()
 	bounded, cancel := context.WithTimeout(watched, within)
 	defer cancel()
-	var last error
-	for pause := pollInterval; ; pause = min(pause*5/4, time.Second) {
-		err := try(bounded)
-		if err == nil || IsViolation(err) {
-			return err
+	err := wait.Poll(bounded, what, time.Second, func(ctx context.Context) error {
+		err := try(ctx)
+		if IsViolation(err) {
+			return wait.Final(err)
+		} else if err != nil {
+			w.Saw(err.Error())
 		}
-		// An attempt that the deadline cut short says less than the one before it.
-		if last == nil || bounded.Err() == nil {
-			last = err
-			w.Saw(last.Error())
-		}
-		select {
-		case <-time.After(pause):
-			continue
-		case <-bounded.Done():
-		}
-		if ctx.Err() != nil {
-			return fmt.Errorf("waiting for %s: %w; last saw: %w", what, context.Cause(ctx), last)
-		}
-		return w.Explain(&Stall{For: what, Last: last.Error(), Since: w.Since, Waited: time.Since(w.Since)})
+		return err
+	})
+	if expired, ok := errors.AsType[*wait.Expired](err); ok && !wait.IsFinal(err) && ctx.Err() == nil {
+		return w.Explain(&Stall{For: what, Last: expired.Last.Error(), Since: w.Since, Waited: time.Since(w.Since)})
 	}
+	return err
 }
 
 // AwaitEvent bounds a wait for an event, and turns its running out into a *Stall.

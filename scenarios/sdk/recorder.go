@@ -45,7 +45,7 @@ func (r *Recorder) endStep() {
 //
 // With no error it is a pass, and observed says what earned it. A Violation is a fail. So is a *Stall,
 // if the environment stayed healthy or the operator cannot start through its own fault, but never if
-// the cluster refused a pod. errors.ErrUnsupported skips the check. Any other error is
+// the cluster refused a pod or Inconclusive has marked it. errors.ErrUnsupported skips the check. Any other error is
 // inconclusive, since what was to be judged was not observed.
 func (r *Recorder) Check(ctx context.Context, id, expected string, judge func() (observed string, err error)) bool {
 	began := time.Now()

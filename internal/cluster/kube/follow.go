@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,6 +17,8 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
+
+var errBroken = errors.New("the watch could not be resumed")
 
 // Change is one version of an object. Deleted marks its last.
 type Change[T client.Object] struct {
@@ -83,7 +86,7 @@ func relay[T client.Object](ctx context.Context, from watch.Interface, to chan<-
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return errors.New("the watch could not be resumed")
+	return errBroken
 }
 
 // Each gives visit the initial objects and then every change, and returns why the feed ended.
@@ -95,6 +98,23 @@ func (f *Feed[T]) Each(visit func(Change[T])) error {
 		visit(change)
 	}
 	return f.err
+}
+
+// Until shows each further change to done until it returns true.
+func (f *Feed[T]) Until(ctx context.Context, done func(Change[T]) bool) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case change, ok := <-f.Changes:
+			if !ok {
+				return cmp.Or(f.err, errBroken)
+			}
+			if done(change) {
+				return nil
+			}
+		}
+	}
 }
 
 // Named selects one object.
@@ -114,18 +134,15 @@ func Until[T client.Object](ctx context.Context, c client.WithWatch, list client
 	for _, o := range feed.Initial {
 		present[o.GetName()] = o
 	}
-	for !done(present) {
-		change, ok := <-feed.Changes
-		switch {
-		case !ok:
-			return feed.Err()
-		case change.Deleted:
-			delete(present, change.Object.GetName())
-		default:
-			present[change.Object.GetName()] = change.Object
-		}
+	if done(present) {
+		return nil
 	}
-	return nil
+	return feed.Until(ctx, func(change Change[T]) bool {
+		if present[change.Object.GetName()] = change.Object; change.Deleted {
+			delete(present, change.Object.GetName())
+		}
+		return done(present)
+	})
 }
 
 // None is for Until, to wait until all the objects are gone.

@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 )
@@ -8,7 +9,8 @@ import (
 // Blame says whose fault a cause is.
 type Blame int
 
-// A cause that is Undecided leaves the verdict to the health of the cluster and the host.
+// A cause that is Undecided leaves the verdict to the health of the cluster and the host. Cluster includes
+// what the harness runs in it.
 const (
 	Undecided Blame = iota
 	Operator
@@ -24,7 +26,10 @@ type Cause struct {
 }
 
 func (c *Cause) lead() string {
-	if c.Certain {
+	switch {
+	case c.Text == "":
+		return ""
+	case c.Certain:
 		return c.Text + "; "
 	}
 	return "likely cause: " + c.Text + "; "
@@ -35,7 +40,10 @@ type explained struct {
 	err   error
 }
 
-func (e explained) Error() string { return e.cause.lead() + e.err.Error() }
+func (e explained) Error() string {
+	return e.cause.lead() + strings.ReplaceAll(e.err.Error(), e.cause.lead(), "")
+}
+
 func (e explained) Unwrap() error { return e.err }
 
 // Because puts a cause, which may be nil, before an error.
@@ -46,6 +54,14 @@ func Because(cause *Cause, err error) error {
 	return explained{cause, err}
 }
 
+// BlameCluster says that an error is not the operator's fault, whatever its cause, if it has one, says.
+// Only its text is kept, so that no caller takes it for the operator's stall.
+func BlameCluster(err error) error {
+	cause := *cmp.Or(CauseOf(err), &Cause{})
+	cause.Blame = Cluster
+	return explained{&cause, errors.New(err.Error())}
+}
+
 // CauseOf returns the cause that an error carries, or nil.
 func CauseOf(err error) *Cause {
 	e, _ := errors.AsType[explained](err)
@@ -53,10 +69,4 @@ func CauseOf(err error) *Cause {
 }
 
 // Text is an error's text with its cause first and only once, however the error was wrapped and joined.
-func Text(err error) string {
-	cause := CauseOf(err)
-	if cause == nil {
-		return err.Error()
-	}
-	return cause.lead() + strings.ReplaceAll(err.Error(), cause.lead(), "")
-}
+func Text(err error) string { return Because(CauseOf(err), err).Error() }

@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -40,4 +41,28 @@ func TestTheCauseComesFirstAndOnce(t *testing.T) {
 	err := errors.Join(fmt.Errorf("a: %w", Because(cause, errors.New("no a"))), Because(cause, errors.New("no b")))
 	require.Equal(t, "it crashes; a: no a\nno b", Text(err))
 	require.Equal(t, "plain", Text(Because(nil, errors.New("plain"))))
+}
+
+func TestBlamingTheClusterKeepsTheText(t *testing.T) {
+	for _, err := range []error{errors.New("no a"), Because(&Cause{Text: "it crashes", Blame: Operator, Certain: true}, errors.New("no a"))} {
+		blamed := BlameCluster(err)
+		require.Equal(t, Cluster, CauseOf(blamed).Blame)
+		require.Equal(t, err.Error(), Text(blamed))
+	}
+}
+
+func TestPollEndsAtAFinalErrorOrSaysWhatItLastSaw(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := Limit(t.Context(), time.Minute)
+		defer cancel()
+		require.EqualError(t, Poll(ctx, "a pod", time.Second, func(context.Context) error { return Final(errors.New("deleted")) }), "deleted")
+		tries := 0
+		require.EqualError(t, Poll(ctx, "a pod", time.Second, func(ctx context.Context) error {
+			if tries++; tries < 3 {
+				return errors.New("pending")
+			}
+			<-ctx.Done()
+			return ctx.Err()
+		}), "waiting for a pod: 1m0s passed; last saw: pending")
+	})
 }

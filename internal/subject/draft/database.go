@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/subject"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 const theResource = `{{ template "resource" . }}`
@@ -31,8 +31,8 @@ func (d *Draft) describeDatabase(s *sample) error {
 	}
 	// The resource goes first, because done judges the first object.
 	create := strings.Join(append([]string{theResource + "\n"}, companions...), "---\n")
-	d.Operations[scenarios.OpCreate] = subject.Operation{Apply: subject.Template(create), Done: d.orPods(">=", members, up.expression)}
-	d.Operations[scenarios.OpDelete] = subject.Operation{Delete: theResource, Done: "self == null"}
+	d.Operations[sdk.OpCreate] = subject.Operation{Apply: subject.Template(create), Done: d.orPods(">=", members, up.expression)}
+	d.Operations[sdk.OpDelete] = subject.Operation{Delete: theResource, Done: "self == null"}
 	if members == nil {
 		return nil
 	}
@@ -93,6 +93,6 @@ func (d *Draft) describeScale(s *sample, members path, up readiness) error {
 		}
 		scale.Patch = subject.Template(text)
 	}
-	d.Operations[scenarios.OpScale] = scale
+	d.Operations[sdk.OpScale] = scale
 	return nil
 }

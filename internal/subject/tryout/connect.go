@@ -18,7 +18,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
 
 	"github.com/assay/assay/internal/fixture/database"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 
 // member is one that has answered.
 type member struct {
-	scenarios.Member
+	sdk.Member
 	// address is Host, or the pod's own where that leads nowhere, so that one wrong field hides no other.
 	address string
 	chain   []*x509.Certificate
@@ -41,7 +41,7 @@ type member struct {
 
 // options trust any server, since the CA is a field of its own.
 func (db *found) options(m *member, account options.Credential) *options.ClientOptions {
-	opts := db.Direct(scenarios.Member{Host: m.address}, account).SetServerSelectionTimeout(requestTimeout).SetTimeout(requestTimeout)
+	opts := db.Direct(sdk.Member{Host: m.address}, account).SetServerSelectionTimeout(requestTimeout).SetTimeout(requestTimeout)
 	opts.TLSConfig.InsecureSkipVerify = true
 	return opts
 }
@@ -92,7 +92,7 @@ func (t *tryout) connect(ctx context.Context, db *found) (members []*member, why
 }
 
 // locate returns a member at any address that answers with TLS, and why the profile's does not.
-func (t *tryout) locate(ctx context.Context, db *found, m scenarios.Member) (*member, error) {
+func (t *tryout) locate(ctx context.Context, db *found, m sdk.Member) (*member, error) {
 	answered := &member{Member: m, address: m.Host}
 	err := db.patiently(ctx, "the member to answer", func() error { return db.handshake(ctx, answered) })
 	if err == nil {

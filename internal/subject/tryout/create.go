@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 // create makes the database, unless an earlier try has. It says whether there are pods to test the fields on.
 func (t *tryout) create(ctx context.Context) (running, done bool) {
 	t.fresh = len(t.databasePods()) == 0
-	if !t.fresh && t.unchanged(scenarios.OpCreate) {
+	if !t.fresh && t.unchanged(sdk.OpCreate) {
 		return true, true
 	}
 	t.Step("create a database")
@@ -35,18 +35,18 @@ func (t *tryout) create(ctx context.Context) (running, done bool) {
 	if t.fresh {
 		patience = idle
 	}
-	if done = t.do(ctx, scenarios.OpCreate, t.database, patience); done {
-		if done = t.notEarly(ctx, scenarios.OpCreate, t.database); !done {
+	if done = t.do(ctx, sdk.OpCreate, t.database, patience); done {
+		if done = t.notEarly(ctx, sdk.OpCreate, t.database); !done {
 			// Only a new database can show whether a changed expression still holds too soon.
 			t.memory.MadeOf = ""
 		}
 	}
-	t.remember(scenarios.OpCreate)
+	t.remember(sdk.OpCreate)
 	return slices.ContainsFunc(t.databasePods(), started), done
 }
 
 // notEarly is for an operation that has just been seen done. If that was too soon, it waits for the pods.
-func (t *tryout) notEarly(ctx context.Context, operation string, args scenarios.Args) bool {
+func (t *tryout) notEarly(ctx context.Context, operation string, args sdk.Args) bool {
 	enough := func(state string, is func(*corev1.Pod) bool) func(context.Context) error {
 		return func(context.Context) error {
 			if n := len(slices.DeleteFunc(t.databasePods(), func(pod *corev1.Pod) bool { return !is(pod) })); n < args.Members {
@@ -56,10 +56,10 @@ func (t *tryout) notEarly(ctx context.Context, operation string, args scenarios.
 		}
 	}
 	// The watch on the pods may be a moment behind the operator's.
-	if stall, early := errors.AsType[*scenarios.Stall](scenarios.Await(ctx, "the pods", time.Second, enough("had started", started))); early {
+	if stall, early := errors.AsType[*sdk.Stall](sdk.Await(ctx, "the pods", time.Second, enough("had started", started))); early {
 		t.judge(ctx, field(operation), "", errors.New("done held when "+stall.Last), func() string { return hintEarly })
 		// A pod that has only started would make right fields look wrong. If none gets ready, the fields show why.
-		_ = scenarios.Await(ctx, "the pods to be ready", readyTimeout, enough("were ready", kube.PodReady))
+		_ = sdk.Await(ctx, "the pods to be ready", readyTimeout, enough("were ready", kube.PodReady))
 		return false
 	}
 	return true

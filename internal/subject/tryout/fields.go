@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/fixture/database"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 
 // found is the database as far as the profile leads to it.
 type found struct {
-	*scenarios.Database
+	*sdk.Database
 	faults []database.FieldError
 	// late is when a new database must have all its parts.
 	late time.Time
@@ -49,7 +49,7 @@ func (db *found) fault(field string) error {
 
 // patiently gives a new database until db.late, and any other one try.
 func (db *found) patiently(ctx context.Context, what string, try func() error) (err error) {
-	_ = scenarios.Await(ctx, what, time.Until(db.late), func(context.Context) error {
+	_ = sdk.Await(ctx, what, time.Until(db.late), func(context.Context) error {
 		err = try()
 		return err
 	})
@@ -129,7 +129,7 @@ func (t *tryout) pods(ctx context.Context, db *found) bool {
 
 func (t *tryout) container(ctx context.Context, db *found) {
 	var err error
-	if i := slices.IndexFunc(db.Members, func(m scenarios.Member) bool { return m.ContainerID == "" }); i >= 0 {
+	if i := slices.IndexFunc(db.Members, func(m sdk.Member) bool { return m.ContainerID == "" }); i >= 0 {
 		err = fmt.Errorf("no container %s runs in %s", db.Members[i].Container, db.Members[i].Pod)
 	}
 	t.judge(ctx, fieldContainer, t.Sandbox.Subject.Database.Container+" runs in each", err, func() string { return hintContainers(t.podOf(db.Members[0])) })

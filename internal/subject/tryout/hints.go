@@ -15,11 +15,11 @@ import (
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 // podOf returns an empty pod for one that has gone meanwhile.
-func (t *tryout) podOf(m scenarios.Member) *corev1.Pod {
+func (t *tryout) podOf(m sdk.Member) *corev1.Pod {
 	pods := t.databasePods()
 	if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Name == m.Pod }); i >= 0 {
 		return pods[i]

@@ -17,7 +17,7 @@ import (
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/subject"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 const (
@@ -74,7 +74,7 @@ func Conflict(ctx context.Context, conn *kube.Conn, s *subject.Subject, id strin
 
 // recall returns what the last try found out. If its database will not do, it is removed.
 func recall(ctx context.Context, run *fixture.Run, o Options) (*memory, error) {
-	s, create := run.Subject, run.Subject.Operations[scenarios.OpCreate]
+	s, create := run.Subject, run.Subject.Operations[sdk.OpCreate]
 	next := &memory{
 		Profile: s.Name, Group: s.DatabaseGroup(), Alone: !s.Install.SideBySide(), Worked: map[string]string{},
 		MadeOf: hash(s.Manifests, run.Images, s.Variables, s.Install, s.StandIns, s.Database.Resource, create.Apply, create.Patch, o.Sizes[0]),
@@ -111,7 +111,7 @@ func discard(ctx context.Context, run *fixture.Run) error {
 	if err != nil {
 		return err
 	}
-	return scenarios.Await(ctx, "the last try's namespaces to go", discardTimeout, func(ctx context.Context) error {
+	return sdk.Await(ctx, "the last try's namespaces to go", discardTimeout, func(ctx context.Context) error {
 		made, err := kube.ListKinds(ctx, run.Conn, clusterWide, client.MatchingLabels{kube.LabelRun: run.ID})
 		errs := []error{err}
 		for _, o := range made {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 // exercise tries operations that need each other. It is left out if the profile lacks one of needs.
@@ -22,14 +22,14 @@ type exercise struct {
 }
 
 var exercises = []exercise{
-	{needs: []string{scenarios.OpScale}, run: (*tryout).scale},
-	{needs: []string{scenarios.OpRenew}, run: func(t *tryout, ctx context.Context) { t.do(ctx, scenarios.OpRenew, t.database, 0) }},
-	{needs: []string{scenarios.OpRotateCA}, run: func(t *tryout, ctx context.Context) { t.do(ctx, scenarios.OpRotateCA, t.database, 0) }},
-	{needs: []string{scenarios.OpBind}, optional: []string{scenarios.OpUnbind}, run: (*tryout).bind},
-	{needs: []string{scenarios.OpDelete}, run: func(t *tryout, ctx context.Context) { t.makeAndDelete(ctx, scenarios.OpCreate) }},
-	{needs: []string{scenarios.OpCreateFailing}, run: func(t *tryout, ctx context.Context) { t.makeAndDelete(ctx, scenarios.OpCreateFailing) }},
-	{needs: []string{scenarios.OpObstruct, scenarios.OpCreateRetrying, scenarios.OpUnobstruct}, run: (*tryout).obstruct},
-	{needs: []string{scenarios.OpStore, scenarios.OpBackup, scenarios.OpRestore}, optional: []string{scenarios.OpInspect}, run: (*tryout).backUp},
+	{needs: []string{sdk.OpScale}, run: (*tryout).scale},
+	{needs: []string{sdk.OpRenew}, run: func(t *tryout, ctx context.Context) { t.do(ctx, sdk.OpRenew, t.database, 0) }},
+	{needs: []string{sdk.OpRotateCA}, run: func(t *tryout, ctx context.Context) { t.do(ctx, sdk.OpRotateCA, t.database, 0) }},
+	{needs: []string{sdk.OpBind}, optional: []string{sdk.OpUnbind}, run: (*tryout).bind},
+	{needs: []string{sdk.OpDelete}, run: func(t *tryout, ctx context.Context) { t.makeAndDelete(ctx, sdk.OpCreate) }},
+	{needs: []string{sdk.OpCreateFailing}, run: func(t *tryout, ctx context.Context) { t.makeAndDelete(ctx, sdk.OpCreateFailing) }},
+	{needs: []string{sdk.OpObstruct, sdk.OpCreateRetrying, sdk.OpUnobstruct}, run: (*tryout).obstruct},
+	{needs: []string{sdk.OpStore, sdk.OpBackup, sdk.OpRestore}, optional: []string{sdk.OpInspect}, run: (*tryout).backUp},
 }
 
 func field(operation string) string { return "operations." + operation }
@@ -86,11 +86,11 @@ func (t *tryout) remember(operations ...string) {
 	}
 }
 
-func (t *tryout) do(ctx context.Context, operation string, args scenarios.Args, idle time.Duration) bool {
+func (t *tryout) do(ctx context.Context, operation string, args sdk.Args, idle time.Duration) bool {
 	began := time.Now()
 	seen, err := t.Operations.Try(ctx, operation, args, idle)
 	return t.judge(ctx, field(operation), fmt.Sprintf("done after %s", time.Since(began).Round(time.Second)), err, func() string {
-		if !errors.As(err, new(*scenarios.Stall)) && !errors.As(err, new(*scenarios.Refusal)) {
+		if !errors.As(err, new(*sdk.Stall)) && !errors.As(err, new(*sdk.Refusal)) {
 			return "'assay subject check' holds the manifests against the CRDs"
 		}
 		return hintStatus(seen)
@@ -102,23 +102,23 @@ func (t *tryout) scale(ctx context.Context) {
 		return
 	}
 	// If this try ends at another size, the next must ask for the first again.
-	delete(t.memory.Worked, scenarios.OpCreate)
+	delete(t.memory.Worked, sdk.OpCreate)
 	_ = t.memory.save(ctx, t.Fixture) // the save at the end reports a failure
 	other := t.database
 	other.Members = t.Sizes[1]
-	for _, args := range []scenarios.Args{other, t.database} {
-		if !t.do(ctx, scenarios.OpScale, args, idle) || !t.notEarly(ctx, scenarios.OpScale, args) {
-			_, _ = t.Operations.Try(ctx, scenarios.OpScale, t.database, idleAgain) // it has been judged
+	for _, args := range []sdk.Args{other, t.database} {
+		if !t.do(ctx, sdk.OpScale, args, idle) || !t.notEarly(ctx, sdk.OpScale, args) {
+			_, _ = t.Operations.Try(ctx, sdk.OpScale, t.database, idleAgain) // it has been judged
 			return
 		}
 	}
-	t.remember(scenarios.OpCreate)
+	t.remember(sdk.OpCreate)
 }
 
 func (t *tryout) bind(ctx context.Context) {
 	args := t.database
 	args.Params = map[string]string{"binding": further("app")}
-	if !t.do(ctx, scenarios.OpBind, args, 0) {
+	if !t.do(ctx, sdk.OpBind, args, 0) {
 		return
 	}
 	if name, err := t.BindingSecret(args); !errors.Is(err, errors.ErrUnsupported) {
@@ -126,11 +126,11 @@ func (t *tryout) bind(ctx context.Context) {
 			err = t.Sandbox.Conn.Get(ctx, client.ObjectKey{Namespace: t.Namespace(), Name: name}, &corev1.Secret{})
 		}
 		if err != nil {
-			t.judge(ctx, field(scenarios.OpBind), "", fmt.Errorf("database.bindingSecret: %w", err), func() string { return t.hintSecrets(ctx) })
+			t.judge(ctx, field(sdk.OpBind), "", fmt.Errorf("database.bindingSecret: %w", err), func() string { return t.hintSecrets(ctx) })
 		}
 	}
-	if t.Supports(scenarios.OpUnbind) {
-		t.do(ctx, scenarios.OpUnbind, args, 0)
+	if t.Supports(sdk.OpUnbind) {
+		t.do(ctx, sdk.OpUnbind, args, 0)
 	}
 }
 
@@ -138,59 +138,59 @@ func (t *tryout) bind(ctx context.Context) {
 func further(what string) string { return what + rand.String(4) }
 
 func (t *tryout) makeAndDelete(ctx context.Context, creation string) {
-	args := scenarios.Args{Name: further("extra"), Members: 1, DeleteVolumes: true}
+	args := sdk.Args{Name: further("extra"), Members: 1, DeleteVolumes: true}
 	t.do(ctx, creation, args, idle)
 	t.delete(ctx, args)
 }
 
-func (t *tryout) delete(ctx context.Context, args scenarios.Args) {
+func (t *tryout) delete(ctx context.Context, args sdk.Args) {
 	switch {
-	case !t.Supports(scenarios.OpDelete):
-	case t.memory.Worked[scenarios.OpDelete] == t.hashOf(scenarios.OpDelete):
-		_, _ = t.Start(ctx, scenarios.OpDelete, args) // only to tidy up
+	case !t.Supports(sdk.OpDelete):
+	case t.memory.Worked[sdk.OpDelete] == t.hashOf(sdk.OpDelete):
+		_, _ = t.Start(ctx, sdk.OpDelete, args) // only to tidy up
 	default:
-		t.do(ctx, scenarios.OpDelete, args, idle)
+		t.do(ctx, sdk.OpDelete, args, idle)
 	}
 }
 
 func (t *tryout) obstruct(ctx context.Context) {
-	if t.do(ctx, scenarios.OpObstruct, scenarios.Args{}, idle) {
-		t.makeAndDelete(ctx, scenarios.OpCreateRetrying)
+	if t.do(ctx, sdk.OpObstruct, sdk.Args{}, idle) {
+		t.makeAndDelete(ctx, sdk.OpCreateRetrying)
 	}
-	t.do(ctx, scenarios.OpUnobstruct, scenarios.Args{}, idle)
+	t.do(ctx, sdk.OpUnobstruct, sdk.Args{}, idle)
 }
 
 func (t *tryout) backUp(ctx context.Context) {
 	store, err := t.openStore(ctx)
 	if err != nil {
-		t.skipOperations(err.Error(), scenarios.OpStore, scenarios.OpBackup, scenarios.OpRestore)
+		t.skipOperations(err.Error(), sdk.OpStore, sdk.OpBackup, sdk.OpRestore)
 		return
 	}
-	if !t.do(ctx, scenarios.OpStore, scenarios.Args{Store: store}, idle) {
+	if !t.do(ctx, sdk.OpStore, sdk.Args{Store: store}, idle) {
 		return
 	}
 	params := map[string]string{"backup": further("backup"), "restore": further("restore")}
-	source := scenarios.Args{Name: further("source"), Members: 1, DeleteVolumes: true, Store: store, Params: params}
+	source := sdk.Args{Name: further("source"), Members: 1, DeleteVolumes: true, Store: store, Params: params}
 	target := source
 	target.Name = further("target")
-	for _, args := range []scenarios.Args{source, target} {
+	for _, args := range []sdk.Args{source, target} {
 		defer t.delete(ctx, args)
-		if !t.do(ctx, scenarios.OpCreate, args, idle) {
+		if !t.do(ctx, sdk.OpCreate, args, idle) {
 			return
 		}
 	}
-	if t.do(ctx, scenarios.OpBackup, source, 0) && t.do(ctx, scenarios.OpRestore, target, 0) && t.Supports(scenarios.OpInspect) {
-		t.do(ctx, scenarios.OpInspect, target, 0)
+	if t.do(ctx, sdk.OpBackup, source, 0) && t.do(ctx, sdk.OpRestore, target, 0) && t.Supports(sdk.OpInspect) {
+		t.do(ctx, sdk.OpInspect, target, 0)
 	}
 }
 
-func (t *tryout) openStore(ctx context.Context) (scenarios.Store, error) {
+func (t *tryout) openStore(ctx context.Context) (sdk.Store, error) {
 	if err := t.Sandbox.Subject.NoData(); err != nil {
-		return scenarios.Store{}, err
+		return sdk.Store{}, err
 	}
 	store, err := t.StartS3(ctx)
 	if err == nil {
-		_, err = (&scenarios.T{Fixture: t.Fixture}).OpenBucket(ctx, store)
+		_, err = (&sdk.T{Fixture: t.Fixture}).OpenBucket(ctx, store)
 	}
 	return store, err
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/fixture"
-	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 // Name stands where a run has the scenario's.
@@ -46,7 +46,7 @@ type tryout struct {
 	*fixture.Fixture
 	Options
 	memory   *memory
-	database scenarios.Args
+	database sdk.Args
 	// fresh says that the database was made just now.
 	fresh    bool
 	findings []Finding
@@ -54,7 +54,7 @@ type tryout struct {
 
 // Try returns the findings so far also with an error, which means that it could not go on.
 func Try(ctx context.Context, run *fixture.Run, o Options) ([]Finding, error) {
-	t := &tryout{Options: o, database: scenarios.Args{Name: "db", Members: o.Sizes[0]}}
+	t := &tryout{Options: o, database: sdk.Args{Name: "db", Members: o.Sizes[0]}}
 	var err error
 	if t.memory, err = recall(ctx, run, o); err != nil {
 		return nil, err

@@ -147,7 +147,7 @@ func (tr chaosRun) awaitMissed(ctx context.Context, target sdk.Member) error {
 		})
 	})
 	if err != nil {
-		return errors.New("the fault went unnoticed: " + err.Error())
+		return fmt.Errorf("the fault went unnoticed: %w", sdk.Inconclusive(err))
 	}
 	return nil
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -32,17 +34,19 @@ func (tr chaosRun) killOperatorInMidScale(ctx context.Context) error {
 }
 
 func (tr chaosRun) growUntilFirstPod(ctx context.Context, members int) (sdk.Operation, error) {
-	pods, err := traffic.WatchPods(ctx, tr.Fixture)
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	pods, err := kube.Follow[*corev1.Pod](watching, tr.Client(), &corev1.PodList{}, client.InNamespace(tr.Namespace()))
 	if err != nil {
 		return nil, err
 	}
-	defer pods.Stop()
 	growth, err := tr.StartScaling(ctx, members)
 	if err != nil {
 		return nil, err
 	}
 	return growth, sdk.AwaitEvent(ctx, "a new member's pod to be created", traffic.ElectionPatience, func(ctx context.Context) error {
-		return pods.Until(ctx, func(pod *corev1.Pod, _ bool) bool {
+		return pods.Until(ctx, func(c kube.Change[*corev1.Pod]) bool {
+			pod := c.Object
 			return !slices.Contains(sdk.PodNames(tr.DB.Members), pod.Name) && slices.Contains(sdk.PodNames(tr.knownMembers(ctx)), pod.Name)
 		})
 	})

@@ -11,12 +11,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -114,12 +114,12 @@ func TestJudgeVolumes(t *testing.T) {
 }
 
 func TestABrokenWatchIsNotAPodThatWent(t *testing.T) {
-	events := watch.NewFakeWithChanSize(3, false)
-	events.Modify(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "a"}})
-	events.Delete(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "b"}})
-	events.Stop()
-	err := podWatch{events}.Until(t.Context(), func(pod *corev1.Pod, gone bool) bool { return gone && pod.UID == "a" })
-	require.ErrorContains(t, err, "the watch of the pods broke")
+	changes := make(chan kube.Change[*corev1.Pod], 2)
+	changes <- kube.Change[*corev1.Pod]{Object: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "a"}}}
+	changes <- kube.Change[*corev1.Pod]{Object: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "b"}}, Deleted: true}
+	close(changes)
+	err := (&kube.Feed[*corev1.Pod]{Changes: changes}).Until(t.Context(), func(c kube.Change[*corev1.Pod]) bool { return c.Deleted && c.Object.UID == "a" })
+	require.ErrorContains(t, err, "the watch could not be resumed")
 	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, err))
 }
 

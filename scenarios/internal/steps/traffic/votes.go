@@ -10,7 +10,9 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/engine/mongodb"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -46,19 +48,19 @@ type configAt struct {
 func WatchVotes(ctx context.Context, f sdk.Fixture, db *sdk.Database) (*voteWatch, error) {
 	v := &voteWatch{members: db.Members}
 	ctx, v.cancel = context.WithCancel(ctx)
-	var pods podWatch
+	watching, stop := context.WithCancel(ctx)
+	var pods *kube.Feed[*corev1.Pod]
 	err := v.connect(ctx, db)
 	if err == nil {
-		pods, err = WatchPods(ctx, f)
+		pods, err = kube.Follow[*corev1.Pod](watching, f.Client(), &corev1.PodList{}, client.InNamespace(f.Namespace()))
 	}
 	if err != nil {
+		stop()
 		v.Close(ctx)
 		return nil, err
 	}
-	watching, stop := context.WithCancel(ctx)
 	ended := steps.InBackground(func() (bool, error) {
-		defer pods.Stop()
-		err := pods.Until(watching, func(pod *corev1.Pod, gone bool) bool { v.see(ctx, pod, gone); return false })
+		err := pods.Until(watching, func(c kube.Change[*corev1.Pod]) bool { v.see(ctx, c.Object, c.Deleted); return false })
 		return watching.Err() == nil, err
 	})
 	v.stop = func() error {
