@@ -20,6 +20,7 @@ import (
 
 	"github.com/assay/assay/internal/cluster/attach"
 	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/internal/host/filelock"
 	"github.com/assay/assay/internal/host/sudo"
 	"github.com/assay/assay/internal/run/preflight"
@@ -141,7 +142,7 @@ func (c *Cluster) awaitReady(ctx context.Context, workers int) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, readyTimeout, fmt.Errorf("%s passed", readyTimeout))
+	ctx, cancel := wait.Limit(ctx, readyTimeout)
 	defer cancel()
 	var missing []string
 	if err := kube.Until(ctx, conn, &corev1.NodeList{}, func(nodes map[string]*corev1.Node) bool {

@@ -152,7 +152,7 @@ func (r *Trial) stillDone(ctx context.Context, n int, op sdk.Operation) error {
 	if r.faultBegan {
 		return r.awaitDone(ctx, n, op)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("%s passed", patience))
+	ctx, cancel := wait.Limit(ctx, patience)
 	defer cancel()
 	if err := op.Wait(ctx); err != nil {
 		return fmt.Errorf("with no fault, it was done and then no longer: %w", sdk.Inconclusive(err))

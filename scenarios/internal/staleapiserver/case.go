@@ -98,7 +98,7 @@ func (c *staleCase) unlessProxyLost(ctx context.Context, err error) error {
 		return err
 	}
 	if lost := c.view.Reachable(ctx); lost != nil {
-		return fmt.Errorf("%s; the operator may not be to blame: %w", err.Error(), lost)
+		return fmt.Errorf("%w; the operator may not be to blame: %w", sdk.Inconclusive(err), lost)
 	}
 	return err
 }

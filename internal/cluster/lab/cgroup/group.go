@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/assay/assay/internal/cluster/wait"
 )
 
 const cpuPeriod = 100_000 // microseconds, the kernel's default
@@ -100,19 +102,14 @@ func (g Group) Thaw() {
 
 // Remove kills what still runs in the group, and removes it with all below it.
 func (g Group) Remove(ctx context.Context) error {
-	for {
+	return wait.Poll(ctx, "the cgroup to empty", 20*time.Millisecond, func(context.Context) error {
 		err := g.removeEmpty()
-		if err == nil {
-			return nil
+		if err != nil {
+			g.kill()
+			g.Thaw()
 		}
-		g.kill()
-		g.Thaw()
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%w; last: %w", ctx.Err(), err)
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
+		return err
+	})
 }
 
 func (g Group) removeEmpty() error {
