@@ -40,6 +40,6 @@ operations:
 	}
 	_, err := load("backups", "workloads: [{name: w, steps: [{operation: backups, params: {who: a, why: b}}]}]")
 	require.NoError(t, err, "a workload shows that the name is meant")
-	_, err = load("restart", "    patch: '{{ .Nmae }}'")
+	_, err = load("restart", "    patch: '{{ .NoSuchValue }}'")
 	require.ErrorContains(t, err, "operations.restart.patch")
 }
