@@ -230,7 +230,7 @@ func TestNoWrongfulDelete(t *testing.T) {
 		"nothing deleted":      {exposedCase(freshGet), pass, "all 3 objects"},
 		"precondition held":    {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Code, e.Objects = 409, nil })), pass, "all 3"},
 		"dry run":              {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.DryRun = true })), pass, "all 3"},
-		"an old namesake":      {exposedCase(answered(trace.Delete, sets, trace.Object{Name: "db", UID: "old-set"})), pass, "all 3"},
+		"the old StatefulSet":  {exposedCase(answered(trace.Delete, sets, trace.Object{Name: "db", UID: "old-set"})), pass, "all 3"},
 		"in the trace alone":   {exposedCase(deleteSet), fail, "deleted statefulsets.apps/db (UID set-uid)"},
 		"answer without a UID": {exposedCase(edited(deleteSet, func(e *trace.Entry) { e.Objects = nil })), fail, "set-uid"},
 		"by collection":        {exposedCase(answered(trace.DeleteCollection, claims, newClaim)), fail, "claim-uid"},

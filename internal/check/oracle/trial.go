@@ -154,7 +154,7 @@ type events struct{ created, deleted map[Key][]Change }
 // eventsIn covers the versions above after, up to and including until.
 func (t *Trial) eventsIn(after, until uint64) events {
 	e := events{created: map[Key][]Change{}, deleted: map[Key][]Change{}}
-	seen, doomed := map[string]bool{}, map[string]bool{}
+	seen, deleting := map[string]bool{}, map[string]bool{}
 	for _, c := range t.Changes {
 		inside := c.Version > after && c.Version <= until
 		if !seen[c.UID] && inside {
@@ -162,10 +162,10 @@ func (t *Trial) eventsIn(after, until uint64) events {
 		}
 		seen[c.UID] = true
 		if c.Deleting || c.Gone {
-			if !doomed[c.UID] && inside {
+			if !deleting[c.UID] && inside {
 				e.deleted[c.Key] = append(e.deleted[c.Key], c)
 			}
-			doomed[c.UID] = true
+			deleting[c.UID] = true
 		}
 	}
 	return e
