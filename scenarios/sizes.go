@@ -20,8 +20,9 @@ func WithSizes(list []Scenario, sizes []int) ([]Scenario, error) {
 	list, sized := slices.Clone(list), scaling.Scenario(slices.Clone(sizes))
 	for i, s := range list {
 		if s.Suite > 0 && s.Name == sized.Name {
+			sized := sized.InSuite(s.Suite)
 			s.Summary, s.Run = sized.Summary, sized.Run
-			list[i] = s.With(sized.InSuite(s.Suite).Definitions...)
+			list[i] = s.With(sized.Definitions...)
 		}
 	}
 	return list, nil

@@ -36,7 +36,7 @@ func suite(number int) (list []Scenario) {
 		standalone.Scenario(),
 		cluster.Scenario(),
 		scaling.Scenario(DefaultSizes()),
-		chaos.Scenario(number),
+		chaos.Scenario(),
 		staleapiserver.Scenario(),
 		binding.Scenario(),
 		teardown.Scenario(),

@@ -21,12 +21,22 @@ func (s Scenario) With(checks ...Check) Scenario {
 
 // InSuite returns the scenario without the checks that later suites have added.
 func (s Scenario) InSuite(number int) Scenario {
-	s.Suite = number
+	run := s.Run
+	s.Suite, s.Run = number, func(ctx context.Context, t *T) error {
+		t.suite = number
+		return run(ctx, t)
+	}
 	return s.With(slices.DeleteFunc(slices.Clone(s.Definitions), func(c Check) bool { return c.Suite > number })...)
 }
 
-// Judge is Recorder.Check for a defined check.
+// Makes says whether the check is in the suite that the scenario was taken from, if it was taken from one.
+func (t *T) Makes(c Check) bool { return t.suite == 0 || c.Suite <= t.suite }
+
+// Judge is Recorder.Check for a defined check. For one of a later suite it only returns true.
 func (t *T) Judge(ctx context.Context, c Check, judge func() (observed string, err error)) bool {
+	if !t.Makes(c) {
+		return true
+	}
 	if c.ExpectedIfDeclared != "" && t.Declares(c.Declaration) {
 		c.Expected = c.ExpectedIfDeclared + " (declared: " + c.Declaration + ")"
 	}

@@ -16,6 +16,8 @@ import (
 type Recorder struct {
 	env    Environment
 	onStep func(step string)
+	// suite is set before the scenario runs.
+	suite int
 
 	mu     sync.Mutex
 	result evidence.Scenario

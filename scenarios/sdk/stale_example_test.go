@@ -16,6 +16,7 @@ func ExampleStaleView() {
 		}
 		defer func() {
 			err = errors.Join(err, view.Finish(ctx))
+			t.Check(ctx, "recreate.served", "the stale view took effect", view.Served)
 			t.Check(ctx, "recreate.no-delete", "nothing of the new database is deleted", view.NoWrongfulDelete)
 			t.Check(ctx, "recreate.no-write", "nothing of the new database is overwritten", view.NoWrongfulWrite)
 		}()
@@ -34,5 +35,5 @@ func ExampleStaleView() {
 		}
 		return view.Release(ctx)
 	}
-	_ = sdk.Scenario{Name: "recreate", Checks: []string{"recreate.no-delete", "recreate.no-write"}, Timeout: 10 * time.Minute, Run: run}
+	_ = sdk.Scenario{Name: "recreate", Checks: []string{"recreate.served", "recreate.no-delete", "recreate.no-write"}, Timeout: 10 * time.Minute, Run: run}
 }

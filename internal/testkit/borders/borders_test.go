@@ -19,15 +19,27 @@ func TestImports(t *testing.T) {
 		harness  = `^(cmd/assay(-agent)?$|internal/|scenarios|harness|evidence|fixtures|examples/)`
 		shared   = `^internal/shared/`
 		clients  = `^(k8s\.io/|sigs\.k8s\.io/|go\.mongodb\.org/)`
+		builtins = `^scenarios($|/internal/)`
+		running  = `^(internal/(cli|run|fixture|explore)$|harness)`
+		none     = `^$`
 	)
 	rules := []struct{ from, to, except, why string }{
 		{harness, operator, `^operator/deploy$`, "the harness knows an operator only by its profile and image"},
 		{operator, harness, shared, "the operator ships without the harness"},
 		{shared, operator + "|" + harness, shared, "both sides import these formats"},
-		{`^(evidence|internal/check($|/oracle|/trace))`, clients, `^$`, "evidence is judged offline"},
-		{`^scenarios$`, `^(internal/(cluster/(lab|kind|attach)|cli|run$)|harness)`, `^$`, "a scenario runs on any cluster"},
-		{`^(cmd/|internal/|operator|evidence|harness|scenarios$)`, `^sigs\.k8s\.io/e2e-framework`, `^$`, "importing the framework sets a global logger"},
-		{`^(cmd/assay-|operator|scenarios$)`, `^github\.com/chaos-mesh/`, `^$`, "only the injector knows Chaos Mesh"},
+		{`^(evidence|internal/check|internal/release/(verify|report))`, clients, none, "evidence is judged offline"},
+		{`^(evidence|internal/check)`, `^(internal/(subject|explore|host/strictyaml)|scenarios)`, none, "a verdict rests on recordings alone"},
+		{`^internal/release/`, builtins + "|" + running, none, "the catalog says which checks there are"},
+		{`^(internal/(subject$|subject/(declaration|draft|workload)|fixture|fault|cluster|explore|engine)|scenarios/sdk)`, builtins, none, "the built-in scenarios are written against these parts"},
+		{`^internal/subject$`, `^internal/(check/plan|explore|fixture|cluster/(lab|kind|attach))`, none, "a profile is read before anything runs"},
+		{`^internal/(cluster|fault|engine|agent)`, running + `|^internal/fixture/`, none, "a cluster and its faults know of no scenario"},
+		{`^internal/(fixture|explore)`, `^(internal/(cli|run)$|harness)`, none, "a run calls them, and not the other way round"},
+		{`^(harness|internal/|scenarios)`, `^internal/cli$`, none, "only the command calls the command line"},
+		{`^internal/run$`, `^(internal/run/runflags|github\.com/spf13/cobra)`, none, "a run takes typed options"},
+		{`^scenarios($|/sdk|/internal/)`, running + `|^internal/(fixture/|fault|cluster/(lab|kind|attach)|agent/apiproxy)`, none, "a built-in scenario reaches the cluster only through the SDK, as a user's does"},
+		{`^scenarios/internal/`, `^scenarios/internal/`, `^scenarios/internal/(steps|scenariotest|standalone$)`, "scenarios share only steps, and cluster is standalone with more members"},
+		{`^(cmd/|internal/|operator|evidence|harness|scenarios($|/sdk|/internal/))`, `^sigs\.k8s\.io/e2e-framework`, none, "importing the framework sets a global logger"},
+		{`^(cmd/assay-|operator|scenarios($|/sdk|/internal/))`, `^github\.com/chaos-mesh/`, none, "only the injector knows Chaos Mesh"},
 	}
 	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"...").Output()
 	require.NoError(t, err)

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var public = []string{"evidence", "harness", "scenarios", "scenarios/e2eframework"}
+var public = []string{"evidence", "harness", "scenarios", "scenarios/sdk", "scenarios/e2eframework"}
 
 func TestThePublicAPIHasNoInternalType(t *testing.T) {
 	// The last is the control: its API does have internal types.
@@ -47,7 +47,7 @@ func TestThePublicAPIHasNoInternalType(t *testing.T) {
 func leaks(p *types.Package) (found []string) {
 	judge := func(o types.Object, of types.Type) {
 		text := types.TypeString(of, types.RelativeTo(p))
-		if strings.Contains(text, module+"internal/") {
+		if strings.Contains(text, module+"internal/") || strings.Contains(text, module+"scenarios/internal/") {
 			found = append(found, o.Name()+" "+text)
 		}
 	}

@@ -6,13 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/agent/application"
 	"github.com/assay/assay/internal/engine/mongodb"
@@ -54,8 +49,8 @@ func refreshTrust(ctx context.Context, t *sdk.T, db *sdk.Database, args sdk.Args
 }
 
 func awaitTrust(ctx context.Context, a *app.Pod, t *sdk.T, authorities []*x509.Certificate) error {
-	return steps.Settle(ctx, "the new CA to reach the application "+a.Name, steps.VolumeRefresh, func(ctx context.Context) error {
-		if err := RefreshVolumes(ctx, a, t); err != nil {
+	return steps.Settle(ctx, "the new CA to reach the application "+a.Name, app.VolumeRefresh, func(ctx context.Context) error {
+		if err := a.RefreshVolumes(ctx, t); err != nil {
 			return err
 		}
 		mounted, err := a.Ask(ctx, application.Trust, application.Request{})
@@ -64,13 +59,6 @@ func awaitTrust(ctx context.Context, a *app.Pod, t *sdk.T, authorities []*x509.C
 		}
 		return judgeTrust(mounted.Trust, authorities)
 	})
-}
-
-// RefreshVolumes changes the pod, which makes its kubelet refresh its volumes at once.
-func RefreshVolumes(ctx context.Context, a *app.Pod, t *sdk.T) error {
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace(), Name: a.PodName()}}
-	hint := fmt.Appendf(nil, `{"metadata":{"annotations":{"assay.internal/refresh":"%d"}}}`, time.Now().Unix())
-	return t.Client().Patch(ctx, pod, client.RawPatch(types.MergePatchType, hint))
 }
 
 func judgeTrust(mounted []byte, authorities []*x509.Certificate) error {

@@ -23,8 +23,7 @@ const (
 )
 
 // Scenario returns the scenario with its checks.
-func Scenario(suite int) sdk.Scenario {
-	judgeShrink := suite >= checkVotesRemoved.Suite
+func Scenario() sdk.Scenario {
 	return sdk.Scenario{
 		Name:      "chaos",
 		Summary:   "Every kind of fault while clients read and write, in an order that the seed decides",
@@ -33,7 +32,7 @@ func Scenario(suite int) sdk.Scenario {
 		Heavy:     true,
 		Timeout:   20 * time.Minute,
 		Run: func(ctx context.Context, t *sdk.T) error {
-			return traffic.Run(ctx, t, small, func(ctx context.Context, tr *traffic.Session) { run(ctx, chaosRun{tr}, judgeShrink) })
+			return traffic.Run(ctx, t, small, func(ctx context.Context, tr *traffic.Session) { run(ctx, chaosRun{tr}) })
 		},
 	}.With(append([]sdk.Check{steps.MembersHealthy, checkRecovers, checkVotesRemoved, checkVolumesReleased}, check.HistoryChecks()...)...)
 }
@@ -41,7 +40,7 @@ func Scenario(suite int) sdk.Scenario {
 // chaosRun has the steps of the schedule.
 type chaosRun struct{ *traffic.Session }
 
-func run(ctx context.Context, tr chaosRun, judgeShrink bool) {
+func run(ctx context.Context, tr chaosRun) {
 	var survived, left []string
 	for _, s := range drawSchedule(tr.Seed) {
 		if s.scales() && !tr.Supports(sdk.OpScale) {
@@ -54,7 +53,7 @@ func run(ctx context.Context, tr chaosRun, judgeShrink bool) {
 		}
 		tr.Step(s.String())
 		if tr.Judge(ctx, checkRecovers, func() (observed string, _ error) {
-			note, err := tr.take(ctx, s, judgeShrink)
+			note, err := tr.take(ctx, s)
 			if err == nil {
 				observed, err = tr.Verify(ctx)
 			}
@@ -73,21 +72,19 @@ func run(ctx context.Context, tr chaosRun, judgeShrink bool) {
 		tr.Judge(ctx, checkRecovers, func() (string, error) {
 			return "", fmt.Errorf("%w, so it left out %q; the database recovered from %q", traffic.ErrCannotScale, left, survived)
 		})
-		if judgeShrink {
-			tr.Abandon(ctx, traffic.ErrCannotScale, checkVotesRemoved, checkVolumesReleased)
-		}
+		tr.Abandon(ctx, traffic.ErrCannotScale, checkVotesRemoved, checkVolumesReleased)
 	}
 }
 
 // take takes one step of the schedule. The note, if there is one, begins what the check observed.
-func (tr chaosRun) take(ctx context.Context, s step, judgeShrink bool) (note string, err error) {
+func (tr chaosRun) take(ctx context.Context, s step) (note string, err error) {
 	switch {
 	case !s.scales():
 		return "", tr.injectFault(ctx, s)
 	case s.kind == killOperator:
 		return "", tr.killOperatorInMidScale(ctx)
 	}
-	return tr.shrinkAndRegrow(ctx, judgeShrink)
+	return tr.shrinkAndRegrow(ctx, tr.Makes(checkVotesRemoved))
 }
 
 // injectFault injects one fault, keeps it until clients have met it, and heals it.

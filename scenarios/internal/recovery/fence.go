@@ -11,7 +11,6 @@ import (
 
 	"github.com/assay/assay/internal/agent/application"
 	"github.com/assay/assay/internal/engine/mongodb"
-	"github.com/assay/assay/scenarios/internal/binding"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/app"
 	"github.com/assay/assay/scenarios/sdk"
@@ -150,9 +149,9 @@ func (w *fenceWatch) lift(ctx context.Context, inspect func() error) error {
 	if err := inspect(); err != nil {
 		return err
 	}
-	err := sdk.Await(ctx, "the application to read the restored data", steps.VolumeRefresh, func(ctx context.Context) error {
+	err := sdk.Await(ctx, "the application to read the restored data", app.VolumeRefresh, func(ctx context.Context) error {
 		// The operator may have given the binding a new password.
-		if err := binding.RefreshVolumes(ctx, w.app, w.t); err != nil {
+		if err := w.app.RefreshVolumes(ctx, w.t); err != nil {
 			return err
 		}
 		_, err := w.app.Read(ctx, typesCollection, steps.RoundTripID)

@@ -61,9 +61,6 @@ func Settle(ctx context.Context, what string, within time.Duration, try func(con
 	return err
 }
 
-// VolumeRefresh is how long a kubelet that ignores the hint may take to update a mounted Secret.
-const VolumeRefresh = 150 * time.Second
-
 // MembersHealthy is the first check of each scenario that calls CreateHealthy.
 var MembersHealthy = sdk.Check{
 	ID:       "members.healthy",

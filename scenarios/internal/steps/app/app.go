@@ -5,9 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/agent/application"
 	"github.com/assay/assay/internal/engine/mongodb"
@@ -60,6 +65,16 @@ func Start(ctx context.Context, t *sdk.T, name, secret string, flags ...string) 
 		_, err := a.Reach(ctx)
 		return err
 	}))
+}
+
+// VolumeRefresh is how long a kubelet that ignores RefreshVolumes may take to update a mounted Secret.
+const VolumeRefresh = 150 * time.Second
+
+// RefreshVolumes changes the pod, which makes its kubelet refresh its volumes at once.
+func (a *Pod) RefreshVolumes(ctx context.Context, t *sdk.T) error {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace(), Name: a.PodName()}}
+	hint := fmt.Appendf(nil, `{"metadata":{"annotations":{"assay.internal/refresh":"%d"}}}`, time.Now().Unix())
+	return t.Client().Patch(ctx, pod, client.RawPatch(types.MergePatchType, hint))
 }
 
 // Ask returns the application's failure as the driver would have, had it run here.
