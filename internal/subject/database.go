@@ -11,13 +11,13 @@ type Database struct {
 	Name        Template `yaml:"name" json:"name,omitempty" jsonschema:"The application's database."`
 	CA          Key      `yaml:"ca" json:"ca,omitzero" jsonschema:"The PEM bundle that clients are told to trust."`
 	Application Account  `yaml:"application" json:"application,omitzero" jsonschema:"The account that applications get."`
-	Admin       Account  `yaml:"admin" json:"admin,omitzero" jsonschema:"An account that may read the replica set's status and configuration, and step a member up. For recovery it must also write any data and manage accounts."`
+	Admin       Account  `yaml:"admin" json:"admin,omitzero" jsonschema:"An account with the role root. Assay reads the replica set's status and configuration and forces elections. For recovery it also reads and writes data, creates and modifies collections and indexes, drops the application's database, and creates, updates and lists users."`
 	Metrics     *Metrics `yaml:"metrics" json:"metrics,omitempty"`
 
 	ClientCertificate *Certificate `yaml:"clientCertificate" json:"clientCertificate,omitempty" jsonschema:"What clients present, where members demand a certificate. An x509 account presents its own."`
 
 	BindingSecret Template `yaml:"bindingSecret" json:"bindingSecret,omitempty" jsonschema:"The Secret that the operation bind makes for .Params.binding, with the entries type, uri, and certificates or ca.crt."`
-	BackupKeys    Template `yaml:"backupKeys" json:"backupKeys,omitempty" jsonschema:"With the declaration own-bucket-layout: text that the keys of this database's backups hold, and no other database's but a namesake's."`
+	BackupKeys    Template `yaml:"backupKeys" json:"backupKeys,omitempty" jsonschema:"With the declaration own-bucket-layout: text that the keys of this database's backups hold, and that no other database's keys hold unless it has the same name."`
 }
 
 // Members picks a database's pods. A pod must meet all that is given, and have the database's container.

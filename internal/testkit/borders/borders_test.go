@@ -35,7 +35,7 @@ func TestImports(t *testing.T) {
 		{`^internal/(cluster|fault|engine|agent)`, running + `|^internal/fixture/`, none, "a cluster and its faults know of no scenario"},
 		{`^internal/(fixture|explore)`, `^(internal/(cli|run)$|harness)`, none, "a run calls them, and not the other way round"},
 		{`^(harness|internal/|scenarios)`, `^internal/cli$`, none, "only the command calls the command line"},
-		{`^internal/run$`, `^(internal/run/runflags|github\.com/spf13/cobra)`, none, "a run takes typed options"},
+		{`^internal/run$`, `^internal/run/runflags`, none, "a run takes typed options"},
 		{`^scenarios($|/sdk|/internal/)`, running + `|^internal/(fixture/|fault|cluster/(lab|kind|attach)|agent/apiproxy)`, none, "a built-in scenario reaches the cluster only through the SDK, as a user's does"},
 		{`^scenarios/internal/`, `^scenarios/internal/`, `^scenarios/internal/(steps|scenariotest|standalone$)`, "scenarios share only steps, and cluster is standalone with more members"},
 		{`^(cmd/|internal/|operator|evidence|harness|scenarios($|/sdk|/internal/))`, `^sigs\.k8s\.io/e2e-framework`, none, "importing the framework sets a global logger"},

@@ -33,7 +33,7 @@ func TestEveryScheduleHasEveryFault(t *testing.T) {
 			case shrinkAndRegrow:
 				require.Equal(t, 5, members, "the shrink must follow the growth")
 			default:
-				require.NotEqual(t, s.primary, s.secondary > 0, "a blow to a member has one target")
+				require.NotEqual(t, s.primary, s.secondary > 0, "a fault on a member has one target")
 			}
 		}
 		require.ElementsMatch(t, []stepKind{pause, partition, kill, deletePod, killOperator, shrinkAndRegrow}, kinds)

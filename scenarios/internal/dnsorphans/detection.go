@@ -28,26 +28,26 @@ const (
 // awaitDetected waits until status, the search and the operators' metrics, taken together, show just these orphans.
 func (d *domain) awaitDetected(ctx context.Context, orphans []*dnsOwner, operators ...*sdk.T) error {
 	return steps.Settle(ctx, "the orphans to be shown", steps.Settling, func(ctx context.Context) error {
-		present, alive := d.census(orphans)
+		present, alive := d.expectedOwners(orphans)
 		return errors.Join(d.judgeListed(ctx, present, alive), d.judgeShown(ctx, orphans, operators))
 	})
 }
 
-// census returns the owners that should be in the zone, and those of them that are no orphans.
-func (d *domain) census(orphans []*dnsOwner) (present, alive []*dnsOwner) {
+// expectedOwners returns the owners that should be in the zone, and those of them that are no orphans.
+func (d *domain) expectedOwners(orphans []*dnsOwner) (present, alive []*dnsOwner) {
 	present = slices.DeleteFunc(d.owners(), func(o *dnsOwner) bool { return o.reclaimed })
 	return present, slices.DeleteFunc(slices.Clone(present), func(o *dnsOwner) bool { return slices.Contains(orphans, o) })
 }
 
-// judgeListed returns nil if the zone holds the present owners' entries, and each witness lists just those owners.
-func (d *domain) judgeListed(ctx context.Context, present, witnesses []*dnsOwner) error {
+// judgeListed returns nil if the zone holds the present owners' entries, and each lister lists just those owners.
+func (d *domain) judgeListed(ctx context.Context, present, listers []*dnsOwner) error {
 	zone, err := d.zone.Read(ctx)
 	if err != nil {
 		return err
 	}
 	return errors.Join(
 		eachOwner(present, func(o *dnsOwner) error { return o.judgePublished(zone) }),
-		eachOwner(witnesses, func(o *dnsOwner) error {
+		eachOwner(listers, func(o *dnsOwner) error {
 			listed, err := o.domainOwners(ctx)
 			if err != nil {
 				return err
@@ -65,7 +65,7 @@ func (d *domain) judgeShown(ctx context.Context, orphans []*dnsOwner, operators 
 	if err != nil {
 		return err
 	}
-	present, alive := d.census(orphans)
+	present, alive := d.expectedOwners(orphans)
 	return errors.Join(
 		judgeOwners(metricSeen, shown.seen, present),
 		judgeOwners(metricAlive, shown.alive, alive),

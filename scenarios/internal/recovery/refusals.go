@@ -145,7 +145,7 @@ func (r *recoveryRun) restoreDamagedOverData(ctx context.Context, damage string)
 	if err != nil {
 		return "", errors.Join(refused, err)
 	}
-	if err := errors.Join(judgeUnchanged(before, after), judgeNoLedger(held)); err != nil {
+	if err := errors.Join(judgeUnchanged(before, after), judgeNoSequence(held)); err != nil {
 		refused = errors.Join(refused, fmt.Errorf("the restore of a damaged backup changed the data that was there: %w", err))
 	} else if refused == nil {
 		refused = r.spareServes(ctx)
@@ -153,7 +153,7 @@ func (r *recoveryRun) restoreDamagedOverData(ctx context.Context, damage string)
 	return "with " + damage + " it was refused as damaged, and the data that was there (declared: " + declaration.RestoreInPlace + ") is as it was", refused
 }
 
-func judgeNoLedger(held []int) error {
+func judgeNoSequence(held []int) error {
 	if len(held) > 0 {
 		return sdk.Violation("%d documents of the backup's numbered writes were loaded", len(held))
 	}
