@@ -1,6 +1,13 @@
 package cli
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/release/patch"
+	"github.com/assay/assay/internal/run"
+)
 
 const (
 	exitRejected    = 1
@@ -26,3 +33,14 @@ func (e *exitError) Error() string {
 }
 
 func (e *exitError) Unwrap() error { return e.err }
+
+// exitByType gives its exit code to an error whose type says that the input is bad, or is rejected.
+func exitByType(err error) error {
+	switch {
+	case errors.As(err, new(run.InputError)), errors.As(err, new(patch.InputError)), errors.As(err, new(image.SourceError)):
+		return exit(exitUsage, err)
+	case errors.As(err, new(patch.Rejection)), errors.As(err, new(image.Rejection)):
+		return exit(exitRejected, err)
+	}
+	return err
+}

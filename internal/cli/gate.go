@@ -68,7 +68,7 @@ func manifestOf(ctx context.Context, source string) (string, error) {
 	}
 	pin, err := image.Verify(ctx, source, image.VerifyOptions{})
 	if err != nil {
-		return "", imageExit(fmt.Errorf("the gate is closed: %w", err))
+		return "", exitByType(fmt.Errorf("the gate is closed: %w", err))
 	}
 	return pin.Manifest, nil
 }

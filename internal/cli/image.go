@@ -61,7 +61,7 @@ Exits 0 if every check passes, 1 if one fails, 2 if the image does not exist, an
 			result.Problems = strings.Split(strings.TrimPrefix(err.Error(), "image "+args[0]+": "), "\n")
 			return exit(exitRejected, out.print(s.Out, result, result.text()))
 		} else if err != nil {
-			return imageExit(err)
+			return exitByType(err)
 		}
 		result.Verified, result.Verification = true, &v
 		result.HashExpected, result.Provenance = f.sha256 != "", f.provenance
@@ -173,15 +173,4 @@ func (r imageResult) text() string {
 		line("Signature", "not checked: give --key")
 	}
 	return text.String()
-}
-
-// imageExit gives an error about an image its exit code.
-func imageExit(err error) error {
-	switch {
-	case errors.As(err, new(image.SourceError)):
-		return exit(exitUsage, err)
-	case errors.As(err, new(image.Rejection)):
-		return exit(exitRejected, err)
-	}
-	return err
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -70,13 +69,12 @@ func (o *orphanScope) where() string {
 
 func (o *orphanScope) open(ctx context.Context) (orphan.Scope, error) {
 	scope := orphan.Scope{Namespaces: o.namespaces, OperatorNamespace: o.operatorNamespace}
+	var err error
 	for _, file := range o.storeFiles {
-		var err error
 		if scope.Stores, err = appendStores(scope.Stores, file); err != nil {
 			return scope, exit(exitUsage, fmt.Errorf("--store %s: %w", file, err))
 		}
 	}
-	var err error
 	if scope.Zones, err = readZones(o.zoneFiles); err != nil {
 		return scope, exit(exitUsage, err)
 	}
@@ -169,17 +167,11 @@ func readSecrets(file string) (secrets []corev1.Secret, err error) {
 		if o.GetKind() != "Secret" {
 			return nil, fmt.Errorf("%s is a %s, not a Secret", o.GetName(), o.GetKind())
 		}
-		var secret corev1.Secret
-		if runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &secret) != nil {
+		secret, err := subject.StoredSecret(o)
+		if err != nil {
 			return nil, fmt.Errorf("the Secret %s must have strings in stringData, and base64 in data", o.GetName())
 		}
-		if secret.Data == nil {
-			secret.Data = map[string][]byte{}
-		}
-		for key, value := range secret.StringData {
-			secret.Data[key] = []byte(value)
-		}
-		secrets = append(secrets, secret)
+		secrets = append(secrets, *secret)
 	}
 	return secrets, nil
 }

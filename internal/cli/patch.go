@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -41,28 +40,18 @@ Exits 0 if the image is written, 1 if the test does not prove the fix, and 2 for
 		}
 		plan, err := patch.Load(args[0])
 		if err != nil {
-			return patchExit(err)
+			return exitByType(err)
 		}
 		display := progress.New(s.Err)
 		record, err := plan.Run(cmd.Context(), *dir, func(step string) { display.Step("", step) })
 		display.Close()
 		if err != nil {
-			return patchExit(err)
+			return exitByType(err)
 		}
 		result := patchResult{filepath.Join(*dir, patch.ArchiveFile), filepath.Join(*dir, patch.ProvenanceFile), record}
 		return out.print(s.Out, result, result.text())
 	}
 	return cmd
-}
-
-func patchExit(err error) error {
-	switch {
-	case errors.As(err, new(patch.InputError)):
-		return exit(exitUsage, err)
-	case errors.As(err, new(patch.Rejection)):
-		return exit(exitRejected, err)
-	}
-	return imageExit(err)
 }
 
 func (r patchResult) text() string {

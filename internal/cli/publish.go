@@ -57,7 +57,7 @@ image, or the download differs from the upload.`,
 			_, err = img.Verify(cmd.Context(), image.VerifyOptions{})
 		}
 		if err != nil {
-			return imageExit(err)
+			return exitByType(err)
 		}
 		f.request.Runs, f.request.Image = runs, img.Manifest
 		result := publishResult{Anonymous: f.release.Anonymous}
@@ -72,7 +72,7 @@ image, or the download differs from the upload.`,
 		}
 		_, _ = fmt.Fprintln(s.Err, "The gate is open. Publishing", f.release.Tag)
 		if err := img.Publish(cmd.Context(), f.release); err != nil {
-			return imageExit(err)
+			return exitByType(err)
 		}
 		result.Published, result.Reference = true, f.release.Tag.String()+"@"+img.Manifest
 		return out.print(s.Out, result, result.text(img.Pin))

@@ -82,9 +82,8 @@ func Run(args []string, s Streams) int {
 		return 0
 	}
 	code := exitNoVerdict
-	var coded *exitError
-	switch {
-	case errors.As(err, &coded):
+	switch coded, ok := errors.AsType[*exitError](err); {
+	case ok:
 		code, err = coded.code, coded.err
 	case !started:
 		code, err = exitUsage, fmt.Errorf("%w\nsee '%s --help'", err, cmd.CommandPath())

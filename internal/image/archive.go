@@ -2,6 +2,7 @@ package image
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -47,11 +48,12 @@ func (s *Store) writeArchive(pin Pin, annotations map[string]string, w io.Writer
 	if err != nil {
 		return err
 	}
-	manifest, err := s.manifest(pin.Manifest)
+	manifest, err := v1.ParseManifest(bytes.NewReader(content))
 	if err != nil {
 		return err
 	}
-	top := v1.Descriptor{MediaType: mediaTypeOf(content), Digest: digestOf(content), Size: int64(len(content)), Platform: &platform, Annotations: annotations}
+	top := descriptorOf(content)
+	top.Platform, top.Annotations = &platform, annotations
 	index, err := json.Marshal(v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex, Manifests: []v1.Descriptor{top}})
 	if err != nil {
 		return err
@@ -69,7 +71,7 @@ func (s *Store) writeArchive(pin Pin, annotations map[string]string, w io.Writer
 			continue
 		}
 		written[blob.Digest] = true
-		if err := addHostFile(archive, layoutPath(blob.Digest), 0o644, s.path(blob.Digest)); err != nil {
+		if err := addHostFile(archive, tar.Header{Name: layoutPath(blob.Digest), Mode: 0o644}, s.path(blob.Digest)); err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -110,7 +109,7 @@ func (r *recipe) writeLayer(w io.Writer) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
-		if err := addHostFile(archive, name[1:], 0o755, r.Files[name].Path); err != nil {
+		if err := addHostFile(archive, tar.Header{Name: name[1:], Mode: 0o755}, r.Files[name].Path); err != nil {
 			return err
 		}
 	}
@@ -128,10 +127,15 @@ func (r *recipe) folders() []string {
 }
 
 func addText(archive *tar.Writer, name, content string) error {
-	return addEntry(archive, name, 0o644, int64(len(content)), strings.NewReader(content))
+	if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644, Size: int64(len(content))}); err != nil {
+		return err
+	}
+	_, err := io.WriteString(archive, content)
+	return err
 }
 
-func addHostFile(archive *tar.Writer, name string, mode int64, source string) error {
+// addHostFile takes only the size and the content from source.
+func addHostFile(archive *tar.Writer, header tar.Header, source string) error {
 	file, err := os.Open(source)
 	if err != nil {
 		return err
@@ -141,13 +145,10 @@ func addHostFile(archive *tar.Writer, name string, mode int64, source string) er
 	if err != nil {
 		return err
 	}
-	return addEntry(archive, name, mode, info.Size(), file)
-}
-
-func addEntry(archive *tar.Writer, name string, mode, size int64, content io.Reader) error {
-	if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: mode, Size: size}); err != nil {
+	header.Typeflag, header.Size = tar.TypeReg, info.Size()
+	if err := archive.WriteHeader(&header); err != nil {
 		return err
 	}
-	_, err := io.Copy(archive, content)
+	_, err = io.Copy(archive, file)
 	return err
 }

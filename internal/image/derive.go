@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -85,15 +84,6 @@ func (b *Base) Derive(ctx context.Context, program string, created time.Time, w 
 
 // writeLayer compresses with a pinned library, since the standard one changes with Go's version.
 func (b *Base) writeLayer(w io.Writer, program string, created time.Time) (v1.Hash, error) {
-	content, err := os.Open(program)
-	if err != nil {
-		return v1.Hash{}, err
-	}
-	defer content.Close()
-	info, err := content.Stat()
-	if err != nil {
-		return v1.Hash{}, err
-	}
 	hash, zipper := sha256.New(), gzip.NewWriter(w)
 	archive := tar.NewWriter(io.MultiWriter(hash, zipper))
 	// The folders are restated as the base has them, or some runtimes would reset them.
@@ -103,14 +93,8 @@ func (b *Base) writeLayer(w io.Writer, program string, created time.Time) (v1.Ha
 			return v1.Hash{}, err
 		}
 	}
-	err = archive.WriteHeader(&tar.Header{
-		Typeflag: tar.TypeReg, Name: b.pathHistory.file[1:], Size: info.Size(),
-		Mode: programMode, Uid: b.original.Uid, Gid: b.original.Gid, ModTime: created,
-	})
-	if err == nil {
-		_, err = io.Copy(archive, content)
-	}
-	err = errors.Join(err, archive.Close(), zipper.Close())
+	header := tar.Header{Name: b.pathHistory.file[1:], Mode: programMode, Uid: b.original.Uid, Gid: b.original.Gid, ModTime: created}
+	err := errors.Join(addHostFile(archive, header, program), archive.Close(), zipper.Close())
 	return v1.Hash{Algorithm: "sha256", Hex: hex.EncodeToString(hash.Sum(nil))}, err
 }
 

@@ -28,6 +28,6 @@ func badSource(format string, args ...any) error { return SourceError{fmt.Errorf
 
 // notFound reports whether a registry answered that it has no such thing.
 func notFound(err error) bool {
-	var answer *transport.Error
-	return errors.As(err, &answer) && answer.StatusCode == http.StatusNotFound
+	answer, ok := errors.AsType[*transport.Error](err)
+	return ok && answer.StatusCode == http.StatusNotFound
 }

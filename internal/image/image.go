@@ -161,7 +161,7 @@ func (from origin) stream(ctx context.Context, what string, blob v1.Descriptor) 
 	case err != nil:
 		return nil, fmt.Errorf("%s %s: %w", what, blob.Digest, err)
 	}
-	return newBlobReader(ctx, what, blob, content), nil
+	return &blobReader{newDigester(ctx, io.LimitReader(content, blob.Size+1)), what, blob, content}, nil
 }
 
 // readSmall reads a blob that fits in memory, and checks it.
@@ -223,6 +223,7 @@ func checkKind(content []byte, want types.MediaType) error {
 	return nil
 }
 
-func mediaTypeOf(content []byte) types.MediaType {
-	return types.MediaType(pullserver.MediaType(content))
+// descriptorOf describes a manifest or an index.
+func descriptorOf(content []byte) v1.Descriptor {
+	return v1.Descriptor{MediaType: types.MediaType(pullserver.MediaType(content)), Digest: digestOf(content), Size: int64(len(content))}
 }

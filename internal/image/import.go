@@ -64,7 +64,7 @@ func (s *Store) resolve(ctx context.Context, pin Pin) (*Image, error) {
 		return nil, err
 	}
 	from := s.origin()
-	from.top = v1.Descriptor{MediaType: mediaTypeOf(content), Digest: digestOf(content), Size: int64(len(content))}
+	from.top = descriptorOf(content)
 	return resolve(ctx, pin.Reference, from)
 }
 

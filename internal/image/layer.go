@@ -62,10 +62,6 @@ type blobReader struct {
 	closer io.Closer
 }
 
-func newBlobReader(ctx context.Context, what string, want v1.Descriptor, content io.ReadCloser) *blobReader {
-	return &blobReader{newDigester(ctx, io.LimitReader(content, want.Size+1)), what, want, content}
-}
-
 // finish reads the rest, closes the blob, and judges it.
 func (b *blobReader) finish() error {
 	defer b.closer.Close()

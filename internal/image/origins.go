@@ -53,12 +53,8 @@ func openOrigin(ctx context.Context, source string) (origin, error) {
 // name from being sent to a registry as an image's name.
 func LooksLikePath(source string) bool {
 	file, _, _ := strings.Cut(source, "@")
-	for _, suffix := range []string{".tar", ".tar.gz", ".tgz", ".tar.zst", "/"} {
-		if strings.HasSuffix(file, suffix) {
-			return true
-		}
-	}
-	return strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".")
+	endsIn := func(suffix string) bool { return strings.HasSuffix(file, suffix) }
+	return slices.ContainsFunc([]string{".tar", ".tar.gz", ".tgz", ".tar.zst", "/"}, endsIn) || strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".")
 }
 
 func openArchive(ctx context.Context, file string) (origin, error) {

@@ -20,13 +20,6 @@ import (
 	"github.com/assay/assay/scenarios"
 )
 
-// toolbox is the installed programs and the run's images, by role.
-type toolbox struct {
-	tools *toolchain.Tools
-	store *image.Store
-	pins  map[string]image.Pin
-}
-
 // prepare installs what is missing, and verifies each image and resolves it to its digests once.
 func (r *runner) prepare(ctx context.Context) error {
 	sources := map[string]string{}
@@ -41,7 +34,7 @@ func (r *runner) prepare(ctx context.Context) error {
 		sources[subject.RoleOperator] = r.OperatorImage
 	}
 
-	if err := r.openToolbox(ctx, sources); err != nil {
+	if err := r.openCache(ctx, sources); err != nil {
 		return err
 	}
 	roles := slices.Sorted(maps.Keys(sources))
@@ -75,8 +68,8 @@ func (r *runner) prepare(ctx context.Context) error {
 	return nil
 }
 
-// openToolbox installs the lab's programs only for the lab, and conda's only if an image is made of them.
-func (r *runner) openToolbox(ctx context.Context, sources map[string]string) error {
+// openCache installs the lab's programs only for the lab, and conda's only if an image is made of them.
+func (r *runner) openCache(ctx context.Context, sources map[string]string) error {
 	cache, err := toolchain.CacheDir()
 	switch {
 	case err != nil:
@@ -127,10 +120,10 @@ func (r *runner) pin(ctx context.Context, source string) (image.Pin, error) {
 	return r.store.Builtin(ctx, image.Role(name), image.Sources{Tools: r.tools, BinDir: r.BinDir})
 }
 
-func (t toolbox) images() []evidence.Image {
+func (r *runner) images() []evidence.Image {
 	var images []evidence.Image
-	for _, role := range slices.Sorted(maps.Keys(t.pins)) {
-		pin := t.pins[role]
+	for _, role := range slices.Sorted(maps.Keys(r.pins)) {
+		pin := r.pins[role]
 		images = append(images, evidence.Image{Role: role, Reference: pin.Reference, Index: pin.Index, Manifest: pin.Manifest, Config: pin.Config})
 	}
 	return images

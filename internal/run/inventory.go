@@ -2,14 +2,13 @@ package run
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/subject"
@@ -84,7 +83,6 @@ func hashFile(path string) (string, error) {
 		return "", err
 	}
 	defer f.Close()
-	h := sha256.New()
-	_, err = io.Copy(h, f)
-	return hex.EncodeToString(h.Sum(nil)), err
+	sum, _, err := v1.SHA256(f)
+	return sum.Hex, err
 }

@@ -14,12 +14,14 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/cluster/toolchain"
 	"github.com/assay/assay/internal/explore"
 	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/fixture/monitor"
 	"github.com/assay/assay/internal/host/version"
+	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/rekor"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run/preflight"
@@ -83,7 +85,10 @@ func (e InputError) Unwrap() error { return e.error }
 
 type runner struct {
 	Options
-	toolbox
+	tools *toolchain.Tools
+	store *image.Store
+	// pins are the run's images, by role.
+	pins    map[string]image.Pin
 	display *progress.Display
 	id      string
 	// act is what is done on the cluster.

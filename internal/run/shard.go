@@ -1,7 +1,6 @@
 package run
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strconv"
@@ -41,7 +40,7 @@ func (s *Shard) Record(whole []string) *evidence.Shard {
 	if s.Count == 0 {
 		return nil
 	}
-	return &evidence.Shard{Index: s.Index, Count: s.Count, Whole: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", whole)))}
+	return &evidence.Shard{Index: s.Index, Count: s.Count, Whole: hash(fmt.Appendf(nil, "%q", whole))}
 }
 
 // of deals the scenarios out in turn, so that the N shards together hold each exactly once.

@@ -51,7 +51,7 @@ func (s *Subject) validate() error {
 	v.secrets("install.manifests", s.Manifests)
 	v.database()
 	v.declarations()
-	for _, name := range slices.Sorted(maps.Keys(s.Operations)) {
+	for _, name := range s.OperationNames() {
 		v.operation(name, s.Operations[name])
 	}
 	v.workloads()
@@ -70,17 +70,19 @@ func (v *validator) require(place, value string) {
 	}
 }
 
-func (v *validator) template(place string, t Template) {
+func (v *validator) template(place string, t Template) { v.templateOn(v.sample, place, t) }
+
+// templateOn is for a required template that may use more than the usual values.
+func (v *validator) templateOn(sample Values, place string, t Template) {
 	v.require(place, string(t))
-	_, err := v.Render(t, v.sample)
+	_, err := v.Render(t, sample)
 	v.note(place, err)
 }
 
 func (v *validator) install() {
 	in := v.Install
-	if _, err := v.OperatorDeployment(); err != nil {
-		v.note("install", err)
-	}
+	_, err := v.OperatorDeployment()
+	v.note("install", err)
 	for _, name := range slices.Sorted(maps.Keys(in.Env)) {
 		_, err := v.Render(in.Env[name], v.sample)
 		v.note("install.env."+name, err)
@@ -102,28 +104,34 @@ func (v *validator) install() {
 	}
 }
 
-// secrets collects the Secrets among objects, as the apiserver would store them.
+// secrets collects the Secrets among objects.
 func (v *validator) secrets(place string, objects []*unstructured.Unstructured) {
 	for _, o := range objects {
-		if o.GetKind() != "Secret" {
-			continue
+		if o.GetKind() == "Secret" {
+			secret, err := StoredSecret(o)
+			v.note(place+": the Secret "+o.GetName(), err)
+			v.Secrets = append(v.Secrets, secret)
 		}
-		secret := &corev1.Secret{}
-		v.note(place+": the Secret "+o.GetName(), runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, secret))
-		if secret.Data == nil {
-			secret.Data = map[string][]byte{}
-		}
-		for key, value := range secret.StringData {
-			secret.Data[key] = []byte(value)
-		}
-		v.Secrets = append(v.Secrets, secret)
 	}
+}
+
+// StoredSecret returns a Secret as the apiserver would store it. With an error, it is as much as could be read.
+func StoredSecret(o *unstructured.Unstructured) (*corev1.Secret, error) {
+	secret := &corev1.Secret{}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, secret)
+	if secret.Data == nil {
+		secret.Data = map[string][]byte{}
+	}
+	for key, value := range secret.StringData {
+		secret.Data[key] = []byte(value)
+	}
+	return secret, err
 }
 
 // OperatorDeployment returns a copy of the Deployment that the profile names.
 func (s *Subject) OperatorDeployment() (*appsv1.Deployment, error) {
 	for _, o := range s.Manifests {
-		if o.GetKind() != "Deployment" || o.GetName() != s.Install.Deployment {
+		if !s.IsOperator(o) {
 			continue
 		}
 		d := &appsv1.Deployment{}

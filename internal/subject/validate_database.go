@@ -36,9 +36,7 @@ func (v *validator) database() {
 	if _, binds := v.Operations[sdk.OpBind]; binds {
 		sample := v.sample
 		sample.Params = map[string]string{"binding": "binding"}
-		_, err := v.Render(db.BindingSecret, sample)
-		v.require("database.bindingSecret", string(db.BindingSecret))
-		v.note("database.bindingSecret", err)
+		v.templateOn(sample, "database.bindingSecret", db.BindingSecret)
 	}
 	if db.Metrics != nil {
 		v.metrics(*db.Metrics)
@@ -75,9 +73,7 @@ func (s *Subject) MemberSelector(v Values) (labels.Selector, error) {
 func (v *validator) memberTemplate(place string, t Template) {
 	sample := v.sample
 	sample.Pod = Pod{Name: "pod", IP: "192.0.2.1"}
-	_, err := v.Render(t, sample)
-	v.require(place, string(t))
-	v.note(place, err)
+	v.templateOn(sample, place, t)
 }
 
 func (v *validator) key(place string, k Key) {

@@ -110,8 +110,7 @@ var goType = regexp.MustCompile("cannot unmarshal !!(\\w+)( `.*`)? into (\\S+)")
 // Tidy rewords an error of the YAML library for someone who does not know the Go types.
 func Tidy(err error) error {
 	text := strings.TrimPrefix(err.Error(), "yaml: ")
-	var typed *yaml.TypeError
-	if errors.As(err, &typed) {
+	if typed, ok := errors.AsType[*yaml.TypeError](err); ok {
 		text = strings.Join(typed.Errors[:min(len(typed.Errors), maxFaults)], "\n")
 	}
 	return errors.New(goType.ReplaceAllStringFunc(text, func(match string) string {

@@ -31,7 +31,7 @@ func (p *Policy) requires(scenario string) bool {
 }
 
 // checkResults holds each run of a required scenario to all of its checks. A failure closes the gate
-// wherever it is.
+// wherever it is. What is wrong with a run's suite or sizes closes it elsewhere.
 func (g *gate) checkResults() {
 	seen, ran := map[string]bool{}, false
 	for _, v := range g.runs {
@@ -42,7 +42,7 @@ func (g *gate) checkResults() {
 			g.refuseRun(run, "%s", doubt)
 		}
 		// A run of an older suite is refused for that, and not once more for each check that it lacks.
-		required := g.policy.required(builtin(min(g.Suite, run.SuiteNumber()), run))
+		required := g.policy.required(catalog.Suite(min(g.Suite, run.SuiteNumber()), run.Sizes))
 		for _, s := range v.Scenarios {
 			ran = ran || s.Verdict != evidence.Skipped
 			g.checkFailures(run, s)
@@ -54,7 +54,7 @@ func (g *gate) checkResults() {
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(g.policy.required(builtin(g.Suite, evidence.Run{})))) {
+	for _, name := range slices.Sorted(maps.Keys(g.policy.required(catalog.Suite(g.Suite, nil)))) {
 		if !seen[name] {
 			g.refuse("the required scenario %s is missing from the runs with intact evidence", name)
 		}
@@ -101,7 +101,7 @@ func (g *gate) checkRequired(run evidence.Run, s evidence.Scenario, checks []str
 // isNewer says that a run has a check only because its suite is newer than the one required. A scenario
 // that is itself newer is required only by name, and then with all of its checks.
 func (g *gate) isNewer(run evidence.Run, scenario, id string) bool {
-	_, inSuite := catalog.Find(builtin(g.Suite, run), scenario)
+	_, inSuite := catalog.Find(catalog.Suite(g.Suite, run.Sizes), scenario)
 	added := catalog.AddedIn(scenario, id)
 	return inSuite && added > g.Suite && added <= run.SuiteNumber()
 }

@@ -54,6 +54,3 @@ func (g *gate) checkSizes(run evidence.Run) {
 		g.note("%s", note)
 	}
 }
-
-// builtin returns the scenarios of a suite, with a run's sizes. What is wrong with either closes the gate elsewhere.
-func builtin(suite int, run evidence.Run) []catalog.Scenario { return catalog.Suite(suite, run.Sizes) }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -96,10 +97,7 @@ func tally[T any](items []T, verdictOf func(T) evidence.Verdict) string {
 	add(evidence.Inconclusive, "inconclusive")
 	add(evidence.Pass, "passed")
 	add(evidence.Skipped, "skipped")
-	if len(parts) == 0 {
-		return "none"
-	}
-	return strings.Join(parts, ", ")
+	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
 func notEstablished(run evidence.Run, scenarios []evidence.Scenario) []string {

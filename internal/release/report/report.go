@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"fmt"
 	htmltemplate "html/template"
+	"io"
 	"io/fs"
 	"net/url"
 	"strconv"
@@ -46,8 +47,8 @@ func Render(run evidence.Run, scenarios []evidence.Scenario, files fs.FS) (map[s
 	p := newPage(run, scenarios, files)
 	reports := map[string][]byte{}
 	for name, render := range map[string]func(page) ([]byte, error){
-		evidence.ReportMarkdown: renderMarkdown,
-		evidence.ReportHTML:     renderHTML,
+		evidence.ReportMarkdown: renderer(template.New("report").Funcs(functions).Parse(markdownSource)),
+		evidence.ReportHTML:     renderer(htmltemplate.New("report").Funcs(functions).Parse(htmlSource)),
 		evidence.ReportJUnit:    renderJUnit,
 	} {
 		data, err := render(p)
@@ -59,24 +60,16 @@ func Render(run evidence.Run, scenarios []evidence.Scenario, files fs.FS) (map[s
 	return reports, nil
 }
 
-func renderMarkdown(p page) ([]byte, error) {
-	t, err := template.New("report").Funcs(functions).Parse(markdownSource)
-	if err != nil {
-		return nil, err
+// renderer takes a text or an HTML template, as parsing it returns.
+func renderer(t interface{ Execute(io.Writer, any) error }, unparsed error) func(page) ([]byte, error) {
+	return func(p page) ([]byte, error) {
+		if unparsed != nil {
+			return nil, unparsed
+		}
+		var out bytes.Buffer
+		err := t.Execute(&out, p)
+		return out.Bytes(), err
 	}
-	var out bytes.Buffer
-	err = t.Execute(&out, p)
-	return out.Bytes(), err
-}
-
-func renderHTML(p page) ([]byte, error) {
-	t, err := htmltemplate.New("report").Funcs(functions).Parse(htmlSource)
-	if err != nil {
-		return nil, err
-	}
-	var out bytes.Buffer
-	err = t.Execute(&out, p)
-	return out.Bytes(), err
 }
 
 // figure shows a count in full, and a fraction to four digits.

@@ -37,7 +37,7 @@ type Host struct {
 func ReadHost(scratch string) Host {
 	h := Host{Platform: runtime.GOOS + "/" + runtime.GOARCH, Scratch: scratch}
 	h.Free, h.FreeErr = FreeSpace(scratch)
-	h.Memory, h.MemoryErr = availableMemory(os.DirFS("/"))
+	h.Memory, h.MemoryErr = FreeMemory()
 	h.Privileges = privileges(os.DirFS("/"), os.Geteuid())
 	return h
 }

@@ -32,7 +32,7 @@ func crowding(from, to processorTime) error {
 
 func (w *Watcher) watchCrowding(ctx context.Context) {
 	var last *processorTime
-	for tick := time.Tick(crowdingInterval); ; {
+	look := func(ctx context.Context) {
 		// A reading that is missed only widens the next interval, and a dead lab is reported elsewhere.
 		if now, err := w.readProcessors(ctx); err == nil {
 			if last != nil {
@@ -40,12 +40,9 @@ func (w *Watcher) watchCrowding(ctx context.Context) {
 			}
 			last = &now
 		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
 	}
+	look(ctx)
+	every(ctx, crowdingInterval, look)
 }
 
 func (w *Watcher) readProcessors(ctx context.Context) (t processorTime, err error) {

@@ -92,13 +92,13 @@ func Watch(ctx context.Context, o Options) (*Watcher, error) {
 			lost("evictions", events.Each(func(c kube.Change[*corev1.Event]) { w.Report(w.eviction(c)) }))
 		}()
 	}
-	go w.watchHost(ctx)
+	go every(ctx, interval/2, w.lookAtHost)
 	go w.probe(ctx)
 	if w.OwnCPU != nil {
 		go w.watchCrowding(ctx)
 	}
 	if w.Shared != nil {
-		go w.watchOthers(ctx)
+		go every(ctx, intrusionInterval, w.lookForIntrusion)
 	}
 	return w, nil
 }
@@ -129,11 +129,12 @@ func (w *Watcher) nodeTrouble(c kube.Change[*corev1.Node], workers map[string]bo
 	}
 }
 
-func (w *Watcher) watchOthers(ctx context.Context) {
-	for tick := time.Tick(intrusionInterval); ; {
+// every calls look after each period, until ctx ends.
+func every(ctx context.Context, period time.Duration, look func(context.Context)) {
+	for tick := time.Tick(period); ; {
 		select {
 		case <-tick:
-			w.lookForIntrusion(ctx)
+			look(ctx)
 		case <-ctx.Done():
 			return
 		}
@@ -161,16 +162,7 @@ func (w *Watcher) Report(trouble error) {
 	}
 }
 
-func (w *Watcher) watchHost(ctx context.Context) {
-	for tick := time.Tick(interval / 2); ; {
-		select {
-		case <-tick:
-			w.Report(errors.Join(w.lowDisk(), w.lowMemory()))
-		case <-ctx.Done():
-			return
-		}
-	}
-}
+func (w *Watcher) lookAtHost(context.Context) { w.Report(errors.Join(w.lowDisk(), w.lowMemory())) }
 
 func (w *Watcher) lowDisk() error {
 	free, err := preflight.FreeSpace(w.Scratch)
@@ -238,7 +230,7 @@ func (w *Watcher) markSick(why error) {
 // Disturbed returns the first trouble. It looks afresh, since a full disk or another operator breaks a
 // database sooner than the next round would notice.
 func (w *Watcher) Disturbed(ctx context.Context) error {
-	w.Report(errors.Join(w.lowDisk(), w.lowMemory()))
+	w.lookAtHost(ctx)
 	w.lookForIntrusion(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()

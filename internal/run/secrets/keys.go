@@ -10,7 +10,6 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"regexp"
-	"strings"
 	"sync"
 )
 
@@ -27,7 +26,7 @@ const (
 func keyParts(value []byte) (parts []part, isPEM bool) {
 	for block, rest := pem.Decode(value); block != nil; block, rest = pem.Decode(rest) {
 		isPEM = true
-		if isPublic(block.Type) {
+		if publicBlock.MatchString(block.Type) {
 			continue
 		}
 		text := base64.StdEncoding.AppendEncode(nil, block.Bytes)
@@ -41,14 +40,7 @@ func keyParts(value []byte) (parts []part, isPEM bool) {
 	return parts, isPEM
 }
 
-func isPublic(blockType string) bool {
-	for _, word := range []string{"CERTIFICATE", "PUBLIC KEY", "PARAMETERS", "CRL"} {
-		if strings.Contains(blockType, word) {
-			return true
-		}
-	}
-	return false
-}
+var publicBlock = regexp.MustCompile(`CERTIFICATE|PUBLIC KEY|PARAMETERS|CRL`)
 
 func privateRange(der []byte) (from, to int) {
 	var private []byte

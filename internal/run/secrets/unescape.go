@@ -3,6 +3,7 @@ package secrets
 import (
 	"bytes"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -119,13 +120,8 @@ const minWrapWidth = 60
 
 // readWrap drops a line break that follows a full line of base64.
 func readWrap(text []byte, at int) ([]byte, int) {
-	if at < minWrapWidth {
+	if at < minWrapWidth || slices.ContainsFunc(text[at-minWrapWidth:at], func(c byte) bool { return !isBase64(c) }) {
 		return nil, 0
-	}
-	for _, c := range text[at-minWrapWidth : at] {
-		if !isBase64(c) {
-			return nil, 0
-		}
 	}
 	if bytes.HasPrefix(text[at:], []byte("\r\n")) {
 		return nil, 2

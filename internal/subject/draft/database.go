@@ -2,6 +2,7 @@ package draft
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/subject"
@@ -82,7 +83,7 @@ func (d *Draft) describeScale(s *sample, members path, up readiness) error {
 		up.expression = strings.Join(append(terms, up.expression), " &&\n")
 	}
 	scale := subject.Operation{Done: d.orPods("==", members, up.expression)}
-	if members.inList() {
+	if slices.ContainsFunc(members, step.isIndex) {
 		scale.Apply = theResource // a merge patch would replace the whole list
 	} else {
 		patch := map[string]any{"apiVersion": s.resource.GetAPIVersion(), "kind": s.resource.GetKind(), "metadata": map[string]any{"name": markName}}

@@ -77,10 +77,15 @@ func (s *sample) statusFields(typ string, name *regexp.Regexp) (found []path) {
 			found = append(found, p)
 		}
 	}
-	fields := s.schemaAt(status).Properties
+	return append(found, s.schemaFields(status, typ, name)...)
+}
+
+// schemaFields returns the CRD's fields under parent that have a type and a kind of name.
+func (s *sample) schemaFields(parent path, typ string, name *regexp.Regexp) (found []path) {
+	fields := s.schemaAt(parent).Properties
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		if fields[key].Type == typ && name.MatchString(key) {
-			found = append(found, status.child(step(key)))
+			found = append(found, parent.child(step(key)))
 		}
 	}
 	return found

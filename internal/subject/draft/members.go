@@ -2,7 +2,6 @@ package draft
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 )
@@ -57,12 +56,7 @@ func (s *sample) memberFields() []path {
 		}
 	})
 	if !slices.ContainsFunc(found, func(p path) bool { return p.depth() == 2 }) {
-		fields := s.schemaAt(spec).Properties
-		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			if fields[name].Type == "integer" && membersName.MatchString(name) {
-				found = append(found, spec.child(step(name)))
-			}
-		}
+		found = append(found, s.schemaFields(spec, "integer", membersName)...)
 	}
 	return filter(found, func(p path) bool {
 		return !slices.ContainsFunc(found, func(q path) bool { return q.depth() < p.depth() })

@@ -75,8 +75,6 @@ func (p path) child(s step) path { return append(slices.Clone(p), s) }
 // depth does not count indexes.
 func (p path) depth() int { return len(filter(p, func(s step) bool { return !s.isIndex() })) }
 
-func (p path) inList() bool { return p.depth() < len(p) }
-
 // leaves visits each value under node that holds no others, in a fixed order.
 func leaves(node any, at path, visit func(path, any)) {
 	switch node := node.(type) {

@@ -25,7 +25,9 @@ func (k *Kind) Check(o *unstructured.Unstructured, whole bool) []string {
 		faults = append(faults, fmt.Sprintf("%s has no field %q%s", k.name, path, suggestAt(k.schema(), path)))
 	}
 	dropNulls(content)
-	for _, err := range validate.NewSchemaValidator(rules(k.schema(), whole), nil, "", strfmt.Default).Validate(content).Errors {
+	rules := k.schema().ToKubeOpenAPI()
+	relax(rules, whole)
+	for _, err := range validate.NewSchemaValidator(rules, nil, "", strfmt.Default).Validate(content).Errors {
 		if fault := new(openapierrors.Validation); errors.As(err, &fault) {
 			faults = append(faults, fmt.Sprintf("%q of %s %s", strings.TrimPrefix(fault.Name, "."), k.name, demand(fault)))
 		}
@@ -67,13 +69,7 @@ func dropNulls(value any) {
 	}
 }
 
-// rules returns the part of a schema that can be judged without a server, which would first fill in defaults.
-func rules(s *structural.Structural, whole bool) *spec.Schema {
-	converted := s.ToKubeOpenAPI()
-	relax(converted, whole)
-	return converted
-}
-
+// relax leaves the part of a schema that can be judged without a server, which would first fill in defaults.
 func relax(s *spec.Schema, whole bool) {
 	s.AllOf, s.AnyOf, s.OneOf, s.Not, s.MinProperties, s.Format = nil, nil, nil, nil, nil, ""
 	s.Required = slices.DeleteFunc(slices.Clone(s.Required), func(name string) bool {

@@ -65,8 +65,10 @@ func (t *tryout) fieldOfPods() string {
 
 // fields tests those under database, in the order in which a client needs them.
 func (t *tryout) fields(ctx context.Context, running bool) {
-	why := t.whyNoFields(running)
-	if why == "" {
+	why := "no pod runs"
+	if err := t.Sandbox.Subject.NoData(); err != nil {
+		why = strings.TrimPrefix(err.Error(), errors.ErrUnsupported.Error()+": ")
+	} else if running {
 		why = t.reach(ctx)
 	}
 	spec := t.Sandbox.Subject.Database
@@ -74,16 +76,6 @@ func (t *tryout) fields(ctx context.Context, running bool) {
 	t.skip(why, slices.DeleteFunc(rest, func(field string) bool {
 		return field == fieldCertificate && spec.ClientCertificate == nil || field == fieldMetrics && spec.Metrics == nil
 	})...)
-}
-
-func (t *tryout) whyNoFields(running bool) string {
-	if err := t.Sandbox.Subject.NoData(); err != nil {
-		return strings.TrimPrefix(err.Error(), errors.ErrUnsupported.Error()+": ")
-	}
-	if !running {
-		return "no pod runs"
-	}
-	return ""
 }
 
 // reach returns why it went no further.
