@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,9 +12,12 @@ import (
 	"syscall"
 
 	"github.com/dustin/go-humanize/english"
-	"github.com/spf13/cobra"
-
+	"github.com/assay/assay/internal/image"
+	"github.com/assay/assay/internal/release/patch"
 	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/internal/run/runflags"
+	"github.com/spf13/cobra"
 )
 
 // Streams are a command's standard streams. Results go to Out and progress to Err.
@@ -95,4 +99,56 @@ func Run(args []string, s Streams) int {
 		_, _ = fmt.Fprintln(s.Err, "assay:", report.Lines(err.Error()))
 	}
 	return code
+}
+
+const (
+	exitRejected    = 1
+	exitUsage       = 2
+	exitNoVerdict   = 3
+	exitInterrupted = 130
+)
+
+type exitError struct {
+	code int
+	err  error
+}
+
+// exit gives err an exit code; without one it means that there is no verdict. err is nil when the
+// command has already said why.
+func exit(code int, err error) error { return &exitError{code: code, err: err} }
+
+func (e *exitError) Error() string {
+	if e.err == nil {
+		return fmt.Sprintf("exit code %d", e.code)
+	}
+	return e.err.Error()
+}
+
+func (e *exitError) Unwrap() error { return e.err }
+
+// exitByType gives its exit code to an error whose type says that the input is bad, or is rejected.
+func exitByType(err error) error {
+	switch {
+	case errors.As(err, new(run.InputError)), errors.As(err, new(patch.InputError)), errors.As(err, new(image.SourceError)):
+		return exit(exitUsage, err)
+	case errors.As(err, new(patch.Rejection)), errors.As(err, new(image.Rejection)):
+		return exit(exitRejected, err)
+	}
+	return err
+}
+
+// output prints a result in the format of -o.
+type output struct{ format *runflags.Format }
+
+func addOutputFlag(cmd *cobra.Command) output { return output{runflags.Output(cmd.Flags())} }
+
+// print writes result as JSON when that was asked for, and text otherwise.
+func (o output) print(w io.Writer, result any, text string) error {
+	if *o.format == "json" {
+		enc := json.NewEncoder(w)
+		enc.SetIndent("", "  ")
+		return enc.Encode(result)
+	}
+	_, err := io.WriteString(w, text)
+	return err
 }

@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
-	strictjson "sigs.k8s.io/json"
-
 	"github.com/assay/assay/internal/agent/pullserver"
+	strictjson "sigs.k8s.io/json"
 )
 
 var platform = v1.Platform{OS: "linux", Architecture: "amd64"}
@@ -226,4 +227,28 @@ func checkKind(content []byte, want types.MediaType) error {
 // descriptorOf describes a manifest or an index.
 func descriptorOf(content []byte) v1.Descriptor {
 	return v1.Descriptor{MediaType: types.MediaType(pullserver.MediaType(content)), Digest: digestOf(content), Size: int64(len(content))}
+}
+
+// Rejection says that an image is not what it claims or was expected to be. An error that is neither
+// this nor a SourceError leaves the question open: a registry could not be reached, for example.
+type Rejection struct{ error }
+
+func (e Rejection) Unwrap() error { return e.error }
+
+// Rejected makes a Rejection of a check that another package made.
+func Rejected(err error) error { return Rejection{err} }
+
+// SourceError says that what the user named is no image at all.
+type SourceError struct{ error }
+
+func (e SourceError) Unwrap() error { return e.error }
+
+func reject(format string, args ...any) error { return Rejection{fmt.Errorf(format, args...)} }
+
+func badSource(format string, args ...any) error { return SourceError{fmt.Errorf(format, args...)} }
+
+// notFound reports whether a registry answered that it has no such thing.
+func notFound(err error) bool {
+	answer, ok := errors.AsType[*transport.Error](err)
+	return ok && answer.StatusCode == http.StatusNotFound
 }

@@ -6,16 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/docker/cli/cli/config"
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-
 	"github.com/assay/assay/internal/host/sudo"
 )
 
@@ -170,4 +172,36 @@ func (invokerKeychain) Resolve(target authn.Resource) (authn.Authenticator, erro
 		return authn.Anonymous, nil
 	}
 	return authn.FromConfig(auth), nil
+}
+
+// stallLimit ends a transfer in which nothing moves. A slow one may take as long as it needs.
+var stallLimit = 5 * time.Minute
+
+func watchedTransport() remote.Option {
+	transport, limit := remote.DefaultTransport.(*http.Transport).Clone(), stallLimit
+	dial := transport.DialContext
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return watchedConn{conn, limit}, nil
+	}
+	return remote.WithTransport(transport)
+}
+
+// watchedConn renews both deadlines at once, since an upload keeps the wait for its answer alive.
+type watchedConn struct {
+	net.Conn
+	limit time.Duration
+}
+
+func (c watchedConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(c.limit))
+	return c.Conn.Read(p)
+}
+
+func (c watchedConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(c.limit))
+	return c.Conn.Write(p)
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/kind"
 	"github.com/assay/assay/internal/cluster/toolchain"
@@ -18,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
+	"golang.org/x/sync/errgroup"
 )
 
 // prepare installs what is missing, and verifies each image and resolves it to its digests once.
@@ -127,4 +126,28 @@ func (r *runner) images() []evidence.Image {
 		images = append(images, evidence.Image{Role: role, Reference: pin.Reference, Index: pin.Index, Manifest: pin.Manifest, Config: pin.Config})
 	}
 	return images
+}
+
+// matchProvenance refuses another image's record before the attempt begins.
+func (r *runner) matchProvenance() error {
+	if r.Provenance == nil {
+		return nil
+	}
+	pin := r.pins[subject.RoleOperator]
+	if err := r.Provenance.Describes(evidence.Image{Manifest: pin.Manifest, Config: pin.Config}); err != nil {
+		return InputError{fmt.Errorf("the provenance record %w; set --operator-image to the archive that 'assay patch' wrote with that record", err)}
+	}
+	return nil
+}
+
+func (r *runner) sealProvenance() error {
+	if r.Provenance == nil {
+		return nil
+	}
+	data, err := r.Provenance.Encode()
+	if err != nil {
+		return fmt.Errorf("the provenance record %w", err)
+	}
+	r.record.Provenance = r.Provenance
+	return r.writer.WriteFile(evidence.ProvenanceFile, data)
 }
