@@ -15,7 +15,6 @@ import (
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/patch"
 	"github.com/assay/assay/internal/release/report"
-	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/run/runflags"
 	"github.com/spf13/cobra"
 )
@@ -129,7 +128,7 @@ func (e *exitError) Unwrap() error { return e.err }
 // exitByType gives its exit code to an error whose type says that the input is bad, or is rejected.
 func exitByType(err error) error {
 	switch {
-	case errors.As(err, new(run.InputError)), errors.As(err, new(patch.InputError)), errors.As(err, new(image.SourceError)):
+	case errors.As(err, new(patch.InputError)), errors.As(err, new(image.SourceError)):
 		return exit(exitUsage, err)
 	case errors.As(err, new(patch.Rejection)), errors.As(err, new(image.Rejection)):
 		return exit(exitRejected, err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/run/runflags"
@@ -62,9 +63,20 @@ func (f *runFlags) execute(ctx context.Context, o run.Options) (*run.Result, err
 	o.Progress = f.streams.Err
 	result, err := run.Run(ctx, o)
 	if result == nil {
-		return nil, exitByType(err)
+		return nil, startExit(err)
 	}
 	return result, err
+}
+
+// startExit gives its exit code to what kept a run from starting.
+func startExit(err error) error {
+	switch {
+	case errors.As(err, new(run.InputError)):
+		return exit(exitUsage, err)
+	case errors.As(err, new(image.Rejection)):
+		return exitByType(err)
+	}
+	return err
 }
 
 // verdictExit gives err, which may be nil, the exit code of a verdict.

@@ -46,7 +46,7 @@ It writes no evidence. Exits 0 if no field is wrong, 1 if one is, 2 if the profi
 		o.Progress = s.Err
 		findings, err := run.Try(cmd.Context(), o, *remove)
 		if len(findings) == 0 {
-			return exitByType(err)
+			return startExit(err)
 		}
 		result := tryResult{findings}
 		if err = errors.Join(err, out.print(s.Out, result, result.text())); err == nil && result.count(tryout.Wrong) > 0 {
