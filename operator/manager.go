@@ -48,10 +48,10 @@ func runManager(ctx context.Context, s settings) error {
 	if err := errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
-		database.Setup(mgr, database.Options{HelperImage: s.image, ClusterDomain: s.clusterDomain, OwnNamespace: s.ownNamespace}),
-		backup.Setup(mgr, backup.Options{HelperImage: s.image, ClusterDomain: s.clusterDomain, OwnNamespace: s.ownNamespace}),
-		binding.Setup(mgr, s.clusterDomain),
-		dnsrecord.Setup(mgr, s.ownNamespace),
+		database.Setup(mgr, s.Installation),
+		backup.Setup(mgr, s.Installation),
+		binding.Setup(mgr, s.ClusterDomain),
+		dnsrecord.Setup(mgr, s.OwnNamespace),
 	); err != nil {
 		return err
 	}
@@ -65,14 +65,14 @@ func newManager(cfg *rest.Config, s settings) (manager.Manager, error) {
 	}
 	// A pod never runs its container twice at once, so with the pod as the holder a
 	// restarted container may take up the lease without waiting for it to expire.
-	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, s.ownNamespace, leaseName,
+	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, s.OwnNamespace, leaseName,
 		resourcelock.ResourceLockConfig{Identity: s.podUID}, cfg, s.renewDeadline)
 	if err != nil {
 		return nil, err
 	}
 	return manager.New(cfg, manager.Options{
 		Scheme:                 scheme,
-		Cache:                  cacheOptions(s.watchNamespace, s.ownNamespace),
+		Cache:                  cacheOptions(s.watchNamespace, s.OwnNamespace),
 		Metrics:                metricsserver.Options{BindAddress: s.metricsAddress},
 		HealthProbeBindAddress: s.probeAddress,
 

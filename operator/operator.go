@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/job"
 	"github.com/assay/assay/operator/internal/member"
 )
@@ -39,15 +40,16 @@ func Run(ctx context.Context, args []string) error {
 }
 
 type settings struct {
-	image, watchNamespace, ownNamespace, podUID string
-	clusterDomain, metricsAddress, probeAddress string
-	leaseDuration, renewDeadline, retryPeriod   time.Duration
+	control.Installation
+	watchNamespace, podUID                    string
+	metricsAddress, probeAddress              string
+	leaseDuration, renewDeadline, retryPeriod time.Duration
 }
 
 func newManagerCommand() *cobra.Command {
 	s := settings{
-		image: os.Getenv("OPERATOR_IMAGE"), watchNamespace: os.Getenv("WATCH_NAMESPACE"),
-		ownNamespace: os.Getenv("POD_NAMESPACE"), podUID: os.Getenv("POD_UID"),
+		Installation:   control.Installation{HelperImage: os.Getenv("OPERATOR_IMAGE"), OwnNamespace: os.Getenv("POD_NAMESPACE")},
+		watchNamespace: os.Getenv("WATCH_NAMESPACE"), podUID: os.Getenv("POD_UID"),
 	}
 	cmd := &cobra.Command{
 		Use:   "assay-operator",
@@ -66,7 +68,7 @@ func newManagerCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&s.clusterDomain, "cluster-domain", "cluster.local", "the cluster's DNS domain")
+	flags.StringVar(&s.ClusterDomain, "cluster-domain", "cluster.local", "the cluster's DNS domain")
 	flags.StringVar(&s.metricsAddress, "metrics-address", ":8080", "where to serve /metrics")
 	flags.StringVar(&s.probeAddress, "probe-address", ":8081", "where to serve /healthz and /readyz")
 	flags.DurationVar(&s.leaseDuration, "lease-duration", 15*time.Second, "how long a silent leader keeps the lease")
@@ -77,7 +79,7 @@ func newManagerCommand() *cobra.Command {
 
 func (s settings) validate() error {
 	var errs []error
-	for _, env := range [][2]string{{"OPERATOR_IMAGE", s.image}, {"POD_NAMESPACE", s.ownNamespace}, {"POD_UID", s.podUID}} {
+	for _, env := range [][2]string{{"OPERATOR_IMAGE", s.HelperImage}, {"POD_NAMESPACE", s.OwnNamespace}, {"POD_UID", s.podUID}} {
 		if env[1] == "" {
 			errs = append(errs, fmt.Errorf("the environment variable %s is not set", env[0]))
 		}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/assay/assay/internal/shared/backupstore"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/job"
 	"github.com/assay/assay/operator/internal/outcome"
@@ -80,7 +81,7 @@ func (p *backupPass) start(ctx context.Context, previous *corev1.Pod) error {
 	prefix := p.db.Status.Backup.Location
 	return p.stores.At(ctx, prefix, func(store *storage.Store) error {
 		// Marking it again proves the key before a job is spent on it, and leaves no archive untraceable.
-		if err := store.Mark(ctx, prefix.Path, storage.Marker{Owner: source, Policy: string(p.db.Spec.Backup.DeletionPolicy)}); err != nil {
+		if err := store.Mark(ctx, prefix.Path, backupstore.Marker{Owner: source, Policy: string(p.db.Spec.Backup.DeletionPolicy)}); err != nil {
 			return err
 		}
 		// If the policy has changed meanwhile, the next pass puts the marker right.

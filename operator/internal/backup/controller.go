@@ -28,18 +28,9 @@ import (
 	"github.com/assay/assay/operator/internal/storage"
 )
 
-// Options are what the controllers need to know of their installation.
-type Options struct {
-	// HelperImage is the operator's own image.
-	HelperImage   string
-	ClusterDomain string
-	// OwnNamespace holds the stores' Secrets, and so the jobs too.
-	OwnNamespace string
-}
-
 // shared is what the three controllers work with.
 type shared struct {
-	Options
+	control.Installation
 	guard   guard.Guard
 	stores  storage.Directory
 	events  events.EventRecorder
@@ -48,9 +39,9 @@ type shared struct {
 }
 
 // Setup adds the controllers to mgr.
-func Setup(mgr manager.Manager, opts Options) error {
+func Setup(mgr manager.Manager, opts control.Installation) error {
 	s := &shared{
-		Options: opts, guard: guard.Guard{Client: mgr.GetClient(), Live: mgr.GetAPIReader()},
+		Installation: opts, guard: guard.Guard{Client: mgr.GetClient(), Live: mgr.GetAPIReader()},
 		stores: storage.Directory{Live: mgr.GetAPIReader(), Namespace: opts.OwnNamespace},
 		events: mgr.GetEventRecorder(objects.Manager), now: time.Now,
 	}
@@ -63,7 +54,7 @@ func Setup(mgr manager.Manager, opts Options) error {
 	}
 	plans := &v1alpha1.MongoDBBackupPlanList{}
 	return errors.Join(
-		metrics.Registry.Register(orphanCollector{mgr.GetClient()}),
+		metrics.Registry.Register(orphanCollector(mgr.GetClient())),
 		watch(&v1alpha1.MongoDBBackup{}, &v1alpha1.MongoDBBackupList{}).Watches(&corev1.Pod{}, ownerOfJob(job.Backup)).Complete(&backups{shared: s}),
 		watch(&v1alpha1.MongoDBRestore{}, &v1alpha1.MongoDBRestoreList{}).Watches(&corev1.Pod{}, ownerOfJob(job.Restore)).Complete(&restores{shared: s}),
 		watch(&v1alpha1.MongoDBBackupPlan{}, plans).Watches(&v1alpha1.MongoDBBackup{}, s.sameDatabase(plans)).Complete(&planner{shared: s}),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 )
 
 // markOrphaned says of a finished backup that its database is gone. It stays as restorable as it was.
@@ -36,38 +36,26 @@ var (
 	orphanedPlanDesc   = prometheus.NewDesc("assay_backup_plan_orphaned", "Whether the plan has stopped because its database is gone.", orphanLabels, nil)
 )
 
-// orphanCollector reads the cache at each scrape, so a deleted resource leaves no series behind.
-type orphanCollector struct {
-	cache client.Reader
-}
-
-// Describe implements prometheus.Collector.
-func (orphanCollector) Describe(out chan<- *prometheus.Desc) {
-	out <- orphanedBackupDesc
-	out <- orphanedPlanDesc
-}
-
-// Collect implements prometheus.Collector.
-func (c orphanCollector) Collect(out chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	var backups v1alpha1.MongoDBBackupList
-	var plans v1alpha1.MongoDBBackupPlanList
-	if err := errors.Join(c.cache.List(ctx, &backups), c.cache.List(ctx, &plans)); err != nil {
-		out <- prometheus.NewInvalidMetric(orphanedBackupDesc, err)
-		return
-	}
-	gauge := func(desc *prometheus.Desc, obj client.Object, conditions []metav1.Condition) {
-		value := 0.0
-		if meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionOrphaned) {
-			value = 1
+func orphanCollector(cache client.Reader) control.Collector {
+	return control.Collector{Descs: []*prometheus.Desc{orphanedBackupDesc, orphanedPlanDesc}, Read: func(ctx context.Context, gauge control.Gauge) error {
+		var backups v1alpha1.MongoDBBackupList
+		var plans v1alpha1.MongoDBBackupPlanList
+		if err := errors.Join(cache.List(ctx, &backups), cache.List(ctx, &plans)); err != nil {
+			return err
 		}
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, obj.GetNamespace(), obj.GetName(), databaseOf(obj))
-	}
-	for i := range backups.Items {
-		gauge(orphanedBackupDesc, &backups.Items[i], backups.Items[i].Status.Conditions)
-	}
-	for i := range plans.Items {
-		gauge(orphanedPlanDesc, &plans.Items[i], plans.Items[i].Status.Conditions)
-	}
+		report := func(desc *prometheus.Desc, obj client.Object, conditions []metav1.Condition) {
+			value := 0.0
+			if meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionOrphaned) {
+				value = 1
+			}
+			gauge(desc, value, obj.GetNamespace(), obj.GetName(), databaseOf(obj))
+		}
+		for i := range backups.Items {
+			report(orphanedBackupDesc, &backups.Items[i], backups.Items[i].Status.Conditions)
+		}
+		for i := range plans.Items {
+			report(orphanedPlanDesc, &plans.Items[i], plans.Items[i].Status.Conditions)
+		}
+		return nil
+	}}
 }

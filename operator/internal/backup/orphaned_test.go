@@ -17,7 +17,7 @@ func TestABackupAndItsPlanSayWhenTheirDatabaseIsGone(t *testing.T) {
 	plan := &v1alpha1.MongoDBBackupPlan{ObjectMeta: named("plan"), Spec: v1alpha1.MongoDBBackupPlanSpec{Database: "db", Schedule: "@daily", Suspend: true}}
 	w.add(plan)
 	registry := prometheus.NewPedanticRegistry()
-	registry.MustRegister(orphanCollector{w})
+	registry.MustRegister(orphanCollector(w))
 	requireOrphaned := func(want float64) {
 		w.settle(b)
 		w.settle(plan)

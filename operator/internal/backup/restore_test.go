@@ -5,12 +5,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/assay/assay/internal/shared/backupstore"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/job"
-	"github.com/assay/assay/operator/internal/storage"
 )
 
-var source = storage.Owner{Namespace: "ns", UID: "uid-source"}
+var source = backupstore.Owner{Namespace: "ns", UID: "uid-source"}
 
 func (w *world) restore(name string) *v1alpha1.MongoDBRestore {
 	w.store("from/", source, "app")
@@ -49,8 +49,8 @@ func TestARestoreThatCannotWorkShutsNobodyOut(t *testing.T) {
 		"TargetNotEmpty":  func(w *world) { w.databases = []string{"app"} },
 		"ArchiveMissing":  func(w *world) { w.objects.Delete("from/archive.gz") },
 		"ArchiveDamaged":  func(w *world) { w.objects.Store("from/archive.gz", []byte("cut")) },
-		"SameDatabase":    func(w *world) { w.store("from/", storage.Owner{Namespace: "ns", UID: "uid-db"}, "app") },
-		"OtherNamespace":  func(w *world) { w.store("from/", storage.Owner{Namespace: "theirs"}, "app") },
+		"SameDatabase":    func(w *world) { w.store("from/", backupstore.Owner{Namespace: "ns", UID: "uid-db"}, "app") },
+		"OtherNamespace":  func(w *world) { w.store("from/", backupstore.Owner{Namespace: "theirs"}, "app") },
 		"DatabaseDiffers": func(w *world) { w.store("from/", source, "shop") },
 	} {
 		w := newWorld(t)

@@ -45,13 +45,7 @@ func (t *task) disconnect() {
 }
 
 func (m members) Grant(ctx context.Context, a replset.Account) error {
-	return m.Primary.Run(ctx, bson.D{
-		{Key: "createUser", Value: a.Username},
-		{Key: "pwd", Value: a.Password},
-		{Key: "roles", Value: a.Roles},
-		{Key: "mechanisms", Value: []string{"SCRAM-SHA-256"}},
-		connect.Majority,
-	}, nil)
+	return m.Primary.Run(ctx, a.Command("createUser"), nil)
 }
 
 func (m members) Databases(ctx context.Context) (names []string, err error) {

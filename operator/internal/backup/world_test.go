@@ -27,7 +27,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/assay/assay/internal/shared/backupstore"
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/guard"
 	"github.com/assay/assay/operator/internal/job"
 	"github.com/assay/assay/operator/internal/objects"
@@ -81,7 +83,7 @@ func newWorld(t *testing.T) *world {
 		WithStatusSubresource(db, &v1alpha1.MongoDBBackup{}, &v1alpha1.MongoDBRestore{}, &v1alpha1.MongoDBBackupPlan{}).
 		WithObjects(db, store, &corev1.Secret{ObjectMeta: objects.Meta(db, "db-ca")}, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "kube-system"}}).Build()
 	w.shared = &shared{
-		Options: Options{OwnNamespace: "own"}, guard: guard.Guard{Client: w.crashing(), Live: w},
+		Installation: control.Installation{OwnNamespace: "own"}, guard: guard.Guard{Client: w.crashing(), Live: w},
 		stores: storage.Directory{Live: w, Namespace: "own"}, events: &events.FakeRecorder{}, now: func() time.Time { return w.now },
 		connect: func(context.Context, *v1alpha1.MongoDB) (server, error) { return w, nil },
 	}
@@ -162,7 +164,7 @@ func (w *world) keys(prefix string) (keys []string) {
 	return keys
 }
 
-func (w *world) store(folder string, source storage.Owner, database string) {
+func (w *world) store(folder string, source backupstore.Owner, database string) {
 	manifest, err := json.Marshal(storage.Manifest{Format: 1, Source: source, Database: database, Digest: storage.Digest{SHA256: strings.Repeat("a", 64), Bytes: 4}})
 	require.NoError(w.t, err)
 	w.objects.Store(folder+"manifest.json", manifest)

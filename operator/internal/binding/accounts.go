@@ -84,12 +84,5 @@ func (m members) Put(ctx context.Context, a replset.Account, version string, exi
 	if exists {
 		verb = "updateUser"
 	}
-	return m.Primary.Run(ctx, bson.D{
-		{Key: verb, Value: a.Username},
-		{Key: "pwd", Value: a.Password},
-		{Key: "roles", Value: a.Roles},
-		{Key: "mechanisms", Value: []string{"SCRAM-SHA-256"}},
-		{Key: "customData", Value: mark{version}},
-		connect.Majority,
-	}, nil)
+	return m.Primary.Run(ctx, a.Command(verb, bson.E{Key: "customData", Value: mark{version}}), nil)
 }

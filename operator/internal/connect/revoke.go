@@ -2,26 +2,18 @@ package connect
 
 import (
 	"context"
-	"errors"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/operator/internal/outcome"
 	"github.com/assay/assay/operator/internal/replset"
 )
 
-const codeUserNotFound = 11
-
-// Majority is the write concern of a change to an account.
-var Majority = bson.E{Key: "writeConcern", Value: bson.D{{Key: "w", Value: "majority"}}}
-
 // Revoke drops an account, if it exists, and ends what it has running on each member.
 // Only dropping it makes its open connections useless; a new password would not. A
 // member that does not answer now drops it when it catches up.
 func (s *Set) Revoke(ctx context.Context, username string) error {
-	err := s.Primary.Run(ctx, bson.D{{Key: "dropUser", Value: username}, Majority}, nil)
-	if server, ok := errors.AsType[mongo.ServerError](err); err != nil && (!ok || !server.HasErrorCode(codeUserNotFound)) {
+	if err := s.Primary.DropAccount(ctx, username); err != nil {
 		return err
 	}
 	for _, m := range s.Members {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -13,6 +14,15 @@ import (
 
 	"github.com/assay/assay/operator/api/v1alpha1"
 )
+
+// Installation is what the controllers need to know of where the operator runs.
+type Installation struct {
+	// HelperImage is the operator's own image.
+	HelperImage   string
+	ClusterDomain string
+	// OwnNamespace holds the stores' Secrets, and so the jobs too. Members admit the operator from there.
+	OwnNamespace string
+}
 
 // Options are for one controller, which must not share its rate limiter.
 func Options(workers int) controller.Options {
@@ -36,4 +46,31 @@ func EditFinalizers(ctx context.Context, c client.Writer, obj client.Object, edi
 		return nil
 	}
 	return c.Patch(ctx, obj, patch)
+}
+
+// Gauge adds one series to a scrape.
+type Gauge func(desc *prometheus.Desc, value float64, labels ...string)
+
+// Collector calls Read at each scrape. It reads the cache, so a deleted resource leaves no series behind.
+type Collector struct {
+	Descs []*prometheus.Desc
+	Read  func(context.Context, Gauge) error
+}
+
+// Describe implements prometheus.Collector.
+func (c Collector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range c.Descs {
+		out <- desc
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (c Collector) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if err := c.Read(ctx, func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}); err != nil {
+		out <- prometheus.NewInvalidMetric(c.Descs[0], err)
+	}
 }

@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -114,11 +115,9 @@ func whyUnreachable(m observed) string {
 			return c.Message
 		}
 	}
-	for _, statuses := range [][]corev1.ContainerStatus{m.pod.Status.InitContainerStatuses, m.pod.Status.ContainerStatuses} {
-		for _, c := range statuses {
-			if c.State.Waiting != nil {
-				return c.State.Waiting.Reason
-			}
+	for _, c := range slices.Concat(m.pod.Status.InitContainerStatuses, m.pod.Status.ContainerStatuses) {
+		if c.State.Waiting != nil {
+			return c.State.Waiting.Reason
 		}
 	}
 	if m.probe.Err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/assay/assay/internal/shared/backupstore"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/storage"
 )
@@ -52,7 +53,7 @@ func (p *pass) writeMarker(ctx context.Context) error {
 	}
 	prefix, policy := p.db.Status.Backup, p.db.Spec.Backup.DeletionPolicy
 	return p.stores.At(ctx, prefix.Location, func(s *storage.Store) error {
-		if err := s.Mark(ctx, prefix.Path, storage.Marker{Owner: owner, Policy: string(policy)}); err != nil {
+		if err := s.Mark(ctx, prefix.Path, backupstore.Marker{Owner: owner, Policy: string(policy)}); err != nil {
 			return err
 		}
 		prefix.DeletionPolicy = policy

@@ -28,17 +28,8 @@ import (
 	"github.com/assay/assay/operator/internal/storage"
 )
 
-// Options are what the controller needs to know of its installation.
-type Options struct {
-	// HelperImage is the operator's own image.
-	HelperImage   string
-	ClusterDomain string
-	// OwnNamespace is where the operator runs, and so from where members admit it.
-	OwnNamespace string
-}
-
 type reconciler struct {
-	Options
+	control.Installation
 	client client.Client // reads from the cache
 	live   client.Reader // reads consistently
 	guard  guard.Guard
@@ -49,14 +40,14 @@ type reconciler struct {
 }
 
 // Setup adds the controller to mgr.
-func Setup(mgr manager.Manager, opts Options) error {
+func Setup(mgr manager.Manager, opts control.Installation) error {
 	r := &reconciler{
-		Options: opts, client: mgr.GetClient(), live: mgr.GetAPIReader(),
+		Installation: opts, client: mgr.GetClient(), live: mgr.GetAPIReader(),
 		guard:  guard.Guard{Client: mgr.GetClient(), Live: mgr.GetAPIReader()},
 		stores: storage.Directory{Live: mgr.GetAPIReader(), Namespace: opts.OwnNamespace},
 		events: mgr.GetEventRecorder(objects.Manager),
 	}
-	if err := metrics.Registry.Register(collector{r.client}); err != nil {
+	if err := metrics.Registry.Register(collector(r.client)); err != nil {
 		return err
 	}
 	// By name and not by owner, so that a database hears when its namesake's remains go.

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/assay/assay/internal/shared/backupstore"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/outcome"
 	"github.com/assay/assay/operator/internal/storage"
@@ -128,7 +129,7 @@ func (p *pass) retainPrefix(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return s.Release(ctx, prefix, storage.Marker{Owner: owner, Policy: string(v1alpha1.Retain)})
+		return s.Release(ctx, prefix, backupstore.Marker{Owner: owner, Policy: string(v1alpha1.Retain)})
 	})
 	if errors.As(err, new(*outcome.Pending)) && p.db.Status.Backup.DeletionPolicy == v1alpha1.Retain {
 		p.events.Eventf(p.db, nil, corev1.EventTypeWarning, "PrefixLeft", "Delete", "left %s as it is: %.800s", p.db.Status.Backup.Path, err)

@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	"github.com/assay/assay/internal/shared/backupstore"
 	"github.com/assay/assay/internal/shared/backupstore/storetest"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/objects"
-	"github.com/assay/assay/operator/internal/storage"
 )
 
 const (
@@ -53,7 +53,7 @@ func (w storeWorld) delete() {
 
 func (w storeWorld) gone() bool { return !w.has(key.Name, &v1alpha1.MongoDB{}) }
 
-func (w storeWorld) marker() (m storage.Marker) {
+func (w storeWorld) marker() (m backupstore.Marker) {
 	require.NoError(w.t, json.Unmarshal(w.bucket.Get(ownMarker), &m))
 	return m
 }
@@ -132,7 +132,7 @@ func TestAChangeToRetainThatComesWithTheDeleteIsRecorded(t *testing.T) {
 	w := newStoreWorld(t, v1alpha1.Delete, claim, backupOf("own", "a"))
 	w.reconcile()
 	w.bucket.Put(ownArchive, nil, 0)
-	require.Equal(t, storage.Marker{Owner: storage.Owner{Cluster: "cluster", Namespace: "ns", Name: "db", UID: "a"}, Policy: "Delete"}, w.marker())
+	require.Equal(t, backupstore.Marker{Owner: backupstore.Owner{Cluster: "cluster", Namespace: "ns", Name: "db", UID: "a"}, Policy: "Delete"}, w.marker())
 	require.True(t, w.has(claim.Name, claim))
 	require.Equal(t, "Delete", claim.Annotations[v1alpha1.PolicyAnnotation])
 

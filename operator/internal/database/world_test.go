@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/guard"
 	"github.com/assay/assay/operator/internal/objects"
 	"github.com/assay/assay/operator/internal/storage"
@@ -114,8 +115,8 @@ func (w *world) cached() client.Client {
 func (w *world) newReconciler() *reconciler {
 	cached := w.cached()
 	return &reconciler{
-		Options: Options{HelperImage: "operator", ClusterDomain: "cluster.local"},
-		client:  cached, live: w, guard: guard.Guard{Client: cached, Live: w}, events: &events.FakeRecorder{},
+		Installation: control.Installation{HelperImage: "operator", ClusterDomain: "cluster.local"},
+		client:       cached, live: w, guard: guard.Guard{Client: cached, Live: w}, events: &events.FakeRecorder{},
 		stores: storage.Directory{Live: w, Namespace: "own"},
 	}
 }

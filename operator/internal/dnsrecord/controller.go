@@ -33,7 +33,7 @@ type reconciler struct {
 // Setup adds the controller to mgr.
 func Setup(mgr manager.Manager, ownNamespace string) error {
 	r := &reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder(objects.Manager), ownNamespace: ownNamespace}
-	if err := metrics.Registry.Register(collector{r.client}); err != nil {
+	if err := metrics.Registry.Register(collector(r.client)); err != nil {
 		return err
 	}
 	publishers := handler.EnqueueRequestsFromMapFunc(r.publishers)

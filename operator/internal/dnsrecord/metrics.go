@@ -2,12 +2,12 @@ package dnsrecord
 
 import (
 	"context"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/operator/api/v1alpha1"
+	"github.com/assay/assay/operator/internal/control"
 )
 
 // Each owner has a series of its own. Counts could not be joined across clusters, and an orphan
@@ -19,38 +19,26 @@ var (
 		[]string{"root_domain", "owner", "record"}, nil)
 )
 
-// collector reads the cache at each scrape, so a deleted record leaves no series behind.
-type collector struct {
-	cache client.Reader
-}
-
-// Describe implements prometheus.Collector.
-func (collector) Describe(out chan<- *prometheus.Desc) {
-	out <- seenDesc
-	out <- aliveDesc
-}
-
-// Collect implements prometheus.Collector.
-func (c collector) Collect(out chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	var list v1alpha1.DNSRecordList
-	if err := c.cache.List(ctx, &list); err != nil {
-		out <- prometheus.NewInvalidMetric(seenDesc, err)
-		return
-	}
-	type sighting struct{ root, owner string }
-	seen := map[sighting]bool{}
-	for i := range list.Items {
-		r := &list.Items[i]
-		if r.DeletionTimestamp.IsZero() {
-			out <- prometheus.MustNewConstMetric(aliveDesc, prometheus.GaugeValue, 1, r.Spec.RootDomain, string(r.UID), r.Namespace+"/"+r.Name)
+func collector(cache client.Reader) control.Collector {
+	return control.Collector{Descs: []*prometheus.Desc{seenDesc, aliveDesc}, Read: func(ctx context.Context, gauge control.Gauge) error {
+		var list v1alpha1.DNSRecordList
+		if err := cache.List(ctx, &list); err != nil {
+			return err
 		}
-		for _, owner := range r.Status.DomainOwners {
-			seen[sighting{r.Spec.RootDomain, owner}] = true
+		type sighting struct{ root, owner string }
+		seen := map[sighting]bool{}
+		for i := range list.Items {
+			r := &list.Items[i]
+			if r.DeletionTimestamp.IsZero() {
+				gauge(aliveDesc, 1, r.Spec.RootDomain, string(r.UID), r.Namespace+"/"+r.Name)
+			}
+			for _, owner := range r.Status.DomainOwners {
+				seen[sighting{r.Spec.RootDomain, owner}] = true
+			}
 		}
-	}
-	for s := range seen {
-		out <- prometheus.MustNewConstMetric(seenDesc, prometheus.GaugeValue, 1, s.root, s.owner)
-	}
+		for s := range seen {
+			gauge(seenDesc, 1, s.root, s.owner)
+		}
+		return nil
+	}}
 }

@@ -193,7 +193,7 @@ func TestMetricsGiveEachOwnerOnce(t *testing.T) {
 	}
 	require.NoError(t, w.Delete(t.Context(), leaving))
 	registry := prometheus.NewPedanticRegistry()
-	registry.MustRegister(collector{w})
+	registry.MustRegister(collector(w))
 	families, err := registry.Gather()
 	require.NoError(t, err)
 	owners := map[string][]string{}

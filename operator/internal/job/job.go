@@ -18,6 +18,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
+	"github.com/assay/assay/internal/shared/backupstore"
 	"github.com/assay/assay/operator/internal/pki"
 	"github.com/assay/assay/operator/internal/replset"
 	"github.com/assay/assay/operator/internal/storage"
@@ -137,11 +138,11 @@ func openStore() (*storage.Store, error) {
 			return nil, err
 		}
 	}
-	config, err := storage.Parse(data)
+	config, err := backupstore.Parse(data)
 	if err != nil {
 		return nil, err
 	}
-	return storage.Open(config, storage.Patience{Tries: 10, Timeout: 5 * time.Minute})
+	return storage.Open(config, 10, 5*time.Minute)
 }
 
 func (j *job) connect() (*mongo.Client, error) {

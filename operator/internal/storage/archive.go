@@ -23,8 +23,8 @@ const (
 
 // Manifest describes an archive. It is written last, so a folder without one holds no backup.
 type Manifest struct {
-	Format int   `json:"format"`
-	Source Owner `json:"source"`
+	Format int               `json:"format"`
+	Source backupstore.Owner `json:"source"`
 	// Database is the one that the source's applications use.
 	Database string `json:"database"`
 	Digest

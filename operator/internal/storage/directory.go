@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/shared/backupstore"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/outcome"
 )
@@ -31,12 +32,12 @@ func (d Directory) Use(ctx context.Context, name string, use func(*Store) error)
 	case err != nil:
 		return err
 	}
-	config, err := Parse(secret.Data)
+	config, err := backupstore.Parse(secret.Data)
 	if err != nil {
 		return outcome.Stall("StoreInvalid", "Secret %s/%s: %v", d.Namespace, name, err)
 	}
 	// A reconcile is itself tried again.
-	store, err := Open(config, Patience{Tries: 1, Timeout: 5 * time.Second})
+	store, err := Open(config, 1, 5*time.Second)
 	if err != nil {
 		return outcome.Stall("StoreInvalid", "Secret %s/%s: %v", d.Namespace, name, err)
 	}
@@ -64,10 +65,10 @@ func (d Directory) At(ctx context.Context, at v1alpha1.Location, use func(*Store
 }
 
 // OwnerOf identifies db in markers and manifests.
-func (d Directory) OwnerOf(ctx context.Context, db *v1alpha1.MongoDB) (Owner, error) {
+func (d Directory) OwnerOf(ctx context.Context, db *v1alpha1.MongoDB) (backupstore.Owner, error) {
 	var system corev1.Namespace
 	if err := d.Live.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
-		return Owner{}, fmt.Errorf("identifying the cluster: %w", err)
+		return backupstore.Owner{}, fmt.Errorf("identifying the cluster: %w", err)
 	}
-	return Owner{Cluster: string(system.UID), Namespace: db.Namespace, Name: db.Name, UID: string(db.UID)}, nil
+	return backupstore.Owner{Cluster: string(system.UID), Namespace: db.Namespace, Name: db.Name, UID: string(db.UID)}, nil
 }

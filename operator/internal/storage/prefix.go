@@ -12,7 +12,7 @@ import (
 )
 
 func folderOf(db *v1alpha1.MongoDB) string {
-	return Owner{Namespace: db.Namespace, Name: db.Name, UID: string(db.UID)}.Folder()
+	return backupstore.Owner{Namespace: db.Namespace, Name: db.Name, UID: string(db.UID)}.Folder()
 }
 
 // PrefixOf is the folder for all of db's backups.
@@ -25,12 +25,12 @@ func HasPrefix(db *v1alpha1.MongoDB) bool {
 }
 
 // Mark writes the marker of a prefix.
-func (s *Store) Mark(ctx context.Context, prefix string, m Marker) error {
+func (s *Store) Mark(ctx context.Context, prefix string, m backupstore.Marker) error {
 	return s.putJSON(ctx, prefix+backupstore.MarkerFile, m)
 }
 
 // Release leaves a prefix to whoever finds its marker. One that holds nothing else is not left at all.
-func (s *Store) Release(ctx context.Context, prefix string, m Marker) error {
+func (s *Store) Release(ctx context.Context, prefix string, m backupstore.Marker) error {
 	key, errInUse := prefix+backupstore.MarkerFile, errors.New("in use")
 	err := backupstore.Each(ctx, s.s3, s.Bucket, prefix, func(object minio.ObjectInfo) error {
 		if object.Key == key || strings.HasSuffix(object.Key, "/") {

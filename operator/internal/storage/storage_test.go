@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/assay/assay/internal/shared/backupstore"
 )
 
 func secret(pairs ...string) map[string][]byte {
@@ -23,7 +25,7 @@ func secret(pairs ...string) map[string][]byte {
 }
 
 func TestAStoresSecretIsCheckedWithoutRepeatingItsValues(t *testing.T) {
-	c, err := Parse(secret("prefix", "/team/a"))
+	c, err := backupstore.Parse(secret("prefix", "/team/a"))
 	require.NoError(t, err)
 	require.Equal(t, "team/a/", c.Prefix)
 
@@ -32,7 +34,7 @@ func TestAStoresSecretIsCheckedWithoutRepeatingItsValues(t *testing.T) {
 		{"bucket", "No_Bucket"}, {"prefix", "a/../b"}, {"secretAccessKey", " \n"}, {"secretKey", "hunter2"}, {"ca.crt", "hunter2"},
 		{"partSize", "1Mi"}, {"partSize", "large"}, {"restoreAcrossNamespaces", "perhaps"},
 	} {
-		_, err := Parse(secret(bad[:]...))
+		_, err := backupstore.Parse(secret(bad[:]...))
 		require.ErrorContains(t, err, bad[0])
 		require.NotContains(t, err.Error(), bad[1])
 	}
@@ -41,9 +43,9 @@ func TestAStoresSecretIsCheckedWithoutRepeatingItsValues(t *testing.T) {
 func storeOn(t *testing.T, handler http.HandlerFunc) *Store {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	config, err := Parse(secret("endpoint", server.URL, "prefix", "team", "partSize", "5Mi"))
+	config, err := backupstore.Parse(secret("endpoint", server.URL, "prefix", "team", "partSize", "5Mi"))
 	require.NoError(t, err)
-	store, err := Open(config, Patience{Tries: 1, Timeout: time.Minute})
+	store, err := Open(config, 1, time.Minute)
 	require.NoError(t, err)
 	return store
 }

@@ -19,6 +19,8 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
+
+	"github.com/assay/assay/internal/shared/backupstore"
 )
 
 // What a request can fail with.
@@ -32,24 +34,18 @@ var (
 
 const maxDocument = 1 << 20
 
-// Patience is how often a request is made, and how long a small one may take in all.
-type Patience struct {
-	Tries   int
-	Timeout time.Duration
-}
-
 // Store is one bucket.
 type Store struct {
-	Config
+	backupstore.Config
 	timeout   time.Duration
 	s3        *minio.Client
 	transport *http.Transport
 }
 
-// Open makes no request.
-func Open(c Config, patience Patience) (*Store, error) {
-	s3, transport, err := c.Connect(patience.Tries)
-	return &Store{Config: c, timeout: patience.Timeout, s3: s3, transport: transport}, err
+// Open makes no request. The store makes each one up to tries times, and a small one may take timeout in all.
+func Open(c backupstore.Config, tries int, timeout time.Duration) (*Store, error) {
+	s3, transport, err := c.Connect(tries)
+	return &Store{Config: c, timeout: timeout, s3: s3, transport: transport}, err
 }
 
 // Close hangs up.
