@@ -98,41 +98,39 @@ func (p *pendingFile) drop(cause error) error {
 	return p.err
 }
 
-// stream is a pendingFile in a caller's hands, who may use it from any goroutine, and late.
-type stream struct{ file *pendingFile }
-
-func (s stream) lock() (unlock func()) {
-	s.file.w.ending.RLock()
-	s.file.mu.Lock()
+// lock is for Write and Close, which a caller may use from any goroutine, and late.
+func (p *pendingFile) lock() (unlock func()) {
+	p.w.ending.RLock()
+	p.mu.Lock()
 	return func() {
-		s.file.mu.Unlock()
-		s.file.w.ending.RUnlock()
+		p.mu.Unlock()
+		p.w.ending.RUnlock()
 	}
 }
 
-func (s stream) Write(data []byte) (int, error) {
-	defer s.lock()()
-	switch file := s.file; {
-	case file.err != nil:
-		return 0, file.err
-	case file.done:
-		return 0, fmt.Errorf("write %s: %w", file.rel, fs.ErrClosed)
-	case file.w.reserve.released.Load():
-		return 0, file.drop(syscall.ENOSPC)
+func (p *pendingFile) Write(data []byte) (int, error) {
+	defer p.lock()()
+	switch {
+	case p.err != nil:
+		return 0, p.err
+	case p.done:
+		return 0, fmt.Errorf("write %s: %w", p.rel, fs.ErrClosed)
+	case p.w.reserve.released.Load():
+		return 0, p.drop(syscall.ENOSPC)
 	}
-	n, err := s.file.temp.Write(data)
+	n, err := p.temp.Write(data)
 	if err != nil {
-		return n, s.file.drop(err)
+		return n, p.drop(err)
 	}
 	return n, nil
 }
 
-func (s stream) Close() error {
-	defer s.lock()()
-	if s.file.done {
-		return s.file.err
+func (p *pendingFile) Close() error {
+	defer p.lock()()
+	if p.done {
+		return p.err
 	}
-	return s.file.commit()
+	return p.commit()
 }
 
 const reserveSize = 2 << 20

@@ -141,7 +141,7 @@ func (w *Writer) Create(rel string) (io.WriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stream{file}, nil
+	return file, nil
 }
 
 // WriteScenario writes a scenario's evidence, with the verdict that Judge gives it. A measurement

@@ -104,13 +104,14 @@ func (f findings) check(d evidence.Definition, passed string) evidence.Check {
 	return c
 }
 
-func firstLines(lines []string) string {
-	const most = 8
-	lines = slices.Compact(lines)
+func firstLines(lines []string) string { return strings.Join(Abridged(slices.Compact(lines), 8), "\n") }
+
+// Abridged returns the first lines, and a last one that counts the rest.
+func Abridged(lines []string, most int) []string {
 	if len(lines) > most {
-		lines = append(lines[:most:most], fmt.Sprintf("and %d more", len(lines)-most))
+		return append(lines[:most:most], fmt.Sprintf("and %d more", len(lines)-most))
 	}
-	return strings.Join(lines, "\n")
+	return lines
 }
 
 // RunningDigest judges whether each container ran its pinned image.

@@ -15,7 +15,6 @@ import (
 // Linearizable judges whether the operations on each list can be put in one order that respects
 // real time and explains every read. A search that outlasts the limit is inconclusive.
 func Linearizable(h History, limit time.Duration) evidence.Check {
-	result := linearizable.Result("", "")
 	lists := map[int64][]Operation{}
 	for _, op := range h.Operations {
 		lists[op.Key] = append(lists[op.Key], op)
@@ -34,19 +33,15 @@ func Linearizable(h History, limit time.Duration) evidence.Check {
 	reads, writes := len(h.Confirmed(OpRead)), len(h.Confirmed(OpWrite))
 	switch {
 	case len(illegal) > 0:
-		result.Verdict, result.Observed = evidence.Fail, firstFew(illegal, "; ")
+		return linearizable.Result(evidence.Fail, firstFew(illegal, "; "))
 	case undecided > 0:
-		result.Verdict = evidence.Inconclusive
-		result.Observed = fmt.Sprintf("the search timed out after %s with %d of %d lists undecided", limit, undecided, len(lists))
+		return linearizable.Result(evidence.Inconclusive, fmt.Sprintf("the search timed out after %s with %d of %d lists undecided", limit, undecided, len(lists)))
 	case reads == 0 || writes == 0:
-		result.Verdict = evidence.Inconclusive
-		result.Observed = fmt.Sprintf("nothing to order: %d confirmed writes and %d confirmed reads", writes, reads)
+		return linearizable.Result(evidence.Inconclusive, fmt.Sprintf("nothing to order: %d confirmed writes and %d confirmed reads", writes, reads))
 	default:
-		result.Verdict = evidence.Pass
-		result.Observed = fmt.Sprintf("%d confirmed writes, %d ambiguous writes and %d reads on %d lists are linearizable",
-			writes, countAmbiguous(h.Operations), reads, len(lists))
+		return linearizable.Result(evidence.Pass, fmt.Sprintf("%d confirmed writes, %d ambiguous writes and %d reads on %d lists are linearizable",
+			writes, countAmbiguous(h.Operations), reads, len(lists)))
 	}
-	return result
 }
 
 // searchOrder runs porcupine on one list.

@@ -16,7 +16,6 @@ type listEntry struct{ key, value int64 }
 // NoLostWrites judges whether each confirmed write is on every final member, and nothing is there
 // that no client sent. An ambiguous write may be present or absent, unless a read has confirmed it.
 func NoLostWrites(h History) evidence.Check {
-	result := noLostWrites.Result("", "")
 	confirmed, reads := h.Confirmed(OpWrite), h.Confirmed(OpRead)
 	outcomes := writeOutcomes(h.Operations)
 	var violations, unread []string
@@ -36,19 +35,17 @@ func NoLostWrites(h History) evidence.Check {
 	}
 	switch {
 	case len(violations) > 0:
-		result.Verdict, result.Observed = evidence.Fail, strings.Join(violations, "; ")
+		return noLostWrites.Result(evidence.Fail, strings.Join(violations, "; "))
 	case len(unread) > 0:
-		result.Verdict, result.Observed = evidence.Inconclusive, strings.Join(unread, "; ")
+		return noLostWrites.Result(evidence.Inconclusive, strings.Join(unread, "; "))
 	case len(h.Final) == 0:
-		result.Verdict, result.Observed = evidence.Inconclusive, "no member's final state was read"
+		return noLostWrites.Result(evidence.Inconclusive, "no member's final state was read")
 	case len(confirmed) == 0:
-		result.Verdict, result.Observed = evidence.Inconclusive, "no write was confirmed"
+		return noLostWrites.Result(evidence.Inconclusive, "no write was confirmed")
 	default:
-		result.Verdict = evidence.Pass
-		result.Observed = fmt.Sprintf("all %d confirmed writes are on each of %d members; %d more were ambiguous",
-			len(confirmed), len(h.Final), countAmbiguous(h.Operations))
+		return noLostWrites.Result(evidence.Pass, fmt.Sprintf("all %d confirmed writes are on each of %d members; %d more were ambiguous",
+			len(confirmed), len(h.Final), countAmbiguous(h.Operations)))
 	}
-	return result
 }
 
 // LostWrites names those of the writes that the member lacks, or returns "" if it has them all.

@@ -23,7 +23,6 @@ const (
 // EnoughTraffic judges whether clients were at work before, during and after each fault. Too little
 // traffic says nothing against the subject, so the verdict is never a failure.
 func EnoughTraffic(h History) evidence.Check {
-	result := enoughTraffic.Result("", "")
 	writes, reads := h.Confirmed(OpWrite), h.Confirmed(OpRead)
 	var thin []string
 	for _, gap := range calmPeriods(h.Faults) {
@@ -38,13 +37,10 @@ func EnoughTraffic(h History) evidence.Check {
 		}
 	}
 	if len(thin) > 0 {
-		result.Verdict, result.Observed = evidence.Inconclusive, "only "+firstFew(thin, "; ")
-		return result
+		return enoughTraffic.Result(evidence.Inconclusive, "only "+firstFew(thin, "; "))
 	}
-	result.Verdict = evidence.Pass
-	result.Observed = fmt.Sprintf("%d operations, with %d confirmed writes and %d confirmed reads, around %d faults",
-		len(h.Operations), len(writes), len(reads), len(h.Faults))
-	return result
+	return enoughTraffic.Result(evidence.Pass, fmt.Sprintf("%d operations, with %d confirmed writes and %d confirmed reads, around %d faults",
+		len(h.Operations), len(writes), len(reads), len(h.Faults)))
 }
 
 func (f FaultWindow) name() string { return f.Kind + " of " + f.Target }

@@ -178,14 +178,11 @@ func (c StaleCase) story(summary string, harm []string) Finding {
 	lines := []string{fmt.Sprintf("%s of the new %s (UID %s)", summary, c.Database, c.NewUID)}
 	verdict := evidence.Fail
 	if read, ok := c.staleRead(); ok {
-		lines = append(lines, clock(read.Time)+" "+c.tellRead(read))
+		lines = append(lines, Clock(read.Time)+" "+c.tellRead(read))
 	} else if c.StandIns {
 		verdict, lines = evidence.Inconclusive, append(lines, "the operator was not served the old one, so the stand-in pods may be the cause")
 	}
-	lines = append(lines, harm[:min(len(harm), mostLines)]...)
-	if len(harm) > mostLines {
-		lines = append(lines, fmt.Sprintf("and %d more", len(harm)-mostLines))
-	}
+	lines = append(lines, Abridged(harm, mostLines)...)
 	return Finding{verdict, strings.Join(lines, "\n  ")}
 }
 
@@ -198,4 +195,5 @@ func (c StaleCase) tellRead(e trace.Entry) string {
 	return fmt.Sprintf("%s %s at resourceVersion %q served the old %s (UID %s%s)", e.Verb, e.Resource, e.ResourceVersion, c.Database, c.OldUID, state)
 }
 
-func clock(t time.Time) string { return t.UTC().Format("15:04:05.000Z") }
+// Clock writes a time as findings show it.
+func Clock(t time.Time) string { return t.UTC().Format("15:04:05.000Z") }

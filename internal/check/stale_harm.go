@@ -24,14 +24,14 @@ func (c StaleCase) NoWrongfulDelete() Finding {
 		for _, o := range c.targets(e) {
 			if !told[o.UID] {
 				told[o.UID] = true
-				harm = append(harm, fmt.Sprintf("%s the operator deleted %s, %s", clock(e.Time), o, tellPreconditions(e)))
+				harm = append(harm, fmt.Sprintf("%s the operator deleted %s, %s", Clock(e.Time), o, tellPreconditions(e)))
 			}
 		}
 	}
 	for _, change := range c.Changes {
 		if (change.Gone || change.Deleting) && !told[change.UID] && c.owns(change.UID) {
 			told[change.UID] = true
-			harm = append(harm, fmt.Sprintf("%s the harness saw the deletion of %s", clock(change.Time), change.ObjectState))
+			harm = append(harm, fmt.Sprintf("%s the harness saw the deletion of %s", Clock(change.Time), change.ObjectState))
 		}
 	}
 	if len(harm) > 0 {
@@ -122,7 +122,7 @@ func (c StaleCase) NoWrongfulWrite() Finding {
 		if traced {
 			when, who = write.Time, "the operator's "+string(write.Verb)
 		}
-		harm = append(harm, fmt.Sprintf("%s %s %s %s", clock(when), who, strings.Join(wrongs, " and "), change.ObjectState))
+		harm = append(harm, fmt.Sprintf("%s %s %s %s", Clock(when), who, strings.Join(wrongs, " and "), change.ObjectState))
 	}
 	if len(harm) > 0 {
 		return c.story("wrongful writes reached the objects", harm)
@@ -165,7 +165,7 @@ func (c StaleCase) lateOverwrite(write trace.Entry, before, after ObjectState, a
 		return nil
 	}
 	return fmt.Errorf("at %s, as it caught up, the operator's %s %s %s; the old %s's last events may have caused that",
-		clock(write.Time), write.Verb, strings.Join(wrongs, " and "), after, c.Database)
+		Clock(write.Time), write.Verb, strings.Join(wrongs, " and "), after, c.Database)
 }
 
 type objectVersion struct{ uid, version string }

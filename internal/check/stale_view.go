@@ -109,7 +109,7 @@ func (c StaleCase) exposure() (trace.Entry, string, error) {
 		if old, _ := read.Object(c.OldUID); c.HeldDeleting && !old.Deleting {
 			return read, "", fmt.Errorf("the view stopped too early: entry %d served the old %s without its deletionTimestamp", read.Seq, c.Database)
 		}
-		return read, fmt.Sprintf("at %s %s", clock(read.Time), c.tellRead(read)), nil
+		return read, fmt.Sprintf("at %s %s", Clock(read.Time), c.tellRead(read)), nil
 	}
 	held := c.held()
 	if e, ok := held.First(func(e trace.Entry) bool { return c.readsDatabase(e) && e.Succeeded() && acceptsThePast(e) }); ok {
@@ -120,10 +120,10 @@ func (c StaleCase) exposure() (trace.Entry, string, error) {
 		return e, "", fmt.Errorf("the streaming list in entry %d should have been refused", e.Seq)
 	}
 	if e, ok := held.First(c.streamTimedOut); ok {
-		return e, fmt.Sprintf("not exposed: its streaming list of %s waited for the held cache and timed out at %s", c.Resource, clock(e.Time)), nil
+		return e, fmt.Sprintf("not exposed: its streaming list of %s waited for the held cache and timed out at %s", c.Resource, Clock(e.Time)), nil
 	}
 	if e, ok := held.First(c.serves(c.NewUID)); ok {
-		return e, fmt.Sprintf("not exposed: it made only consistent reads of %s, and at %s was served the new UID %s", c.Resource, clock(e.Time), c.NewUID), nil
+		return e, fmt.Sprintf("not exposed: it made only consistent reads of %s, and at %s was served the new UID %s", c.Resource, Clock(e.Time), c.NewUID), nil
 	}
 	return trace.Entry{}, "", fmt.Errorf("the operator was served no %s while the view was held", c.Resource)
 }

@@ -124,10 +124,3 @@ func (b Baseline) LiveDeletions(t *Trial) (deletions []Change) {
 	slices.SortFunc(deletions, func(a, b Change) int { return cmp.Compare(a.Version, b.Version) })
 	return deletions
 }
-
-func abridged(lines []string, most int) []string {
-	if len(lines) > most {
-		return append(lines[:most:most], fmt.Sprintf("and %d more", len(lines)-most))
-	}
-	return lines
-}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/plan"
 )
 
@@ -156,9 +157,9 @@ func verdict(d evidence.Definition, passed string, found, doubts []string) evide
 	c := d.Result(evidence.Pass, passed)
 	switch {
 	case len(found) > 0:
-		c.Verdict, c.Observed = evidence.Fail, strings.Join(abridged(found, 4), "\n")
+		c.Verdict, c.Observed = evidence.Fail, strings.Join(check.Abridged(found, 4), "\n")
 	case len(doubts) > 0:
-		c.Verdict, c.Observed = evidence.Inconclusive, strings.Join(abridged(doubts, 8), "\n")
+		c.Verdict, c.Observed = evidence.Inconclusive, strings.Join(check.Abridged(doubts, 8), "\n")
 	}
 	return c
 }

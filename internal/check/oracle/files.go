@@ -47,7 +47,7 @@ func Read(folder fs.FS) (*Exploration, error) {
 	return e, nil
 }
 
-func readJSON[T any](folder fs.FS, name string, into *T) error {
+func readJSON(folder fs.FS, name string, into any) error {
 	data, err := check.ReadRecording(folder, name)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/check/trace"
 )
@@ -41,7 +42,7 @@ func (b Baseline) Judge(t *Trial) Outcome {
 	o := Outcome{Proof: proof, Doubt: t.Problem}
 	add := func(oracle string, lines ...string) {
 		if len(lines) > 0 && lines[0] != "" {
-			o.Symptoms = append(o.Symptoms, Symptom{oracle, abridged(lines, 8)})
+			o.Symptoms = append(o.Symptoms, Symptom{oracle, check.Abridged(lines, 8)})
 		}
 	}
 	add(NoLiveDeletion, t.tellDeletions(b.LiveDeletions(t))...)
@@ -73,11 +74,11 @@ func (t *Trial) tellDeletions(deletions []Change) []string {
 	var asked, seen []string
 	for _, c := range deletions {
 		if e, ok := requests[c.UID]; !ok {
-			seen = append(seen, fmt.Sprintf("%s %s (UID %s) was deleted", clock(c.Time), c.Key, c.UID))
+			seen = append(seen, fmt.Sprintf("%s %s (UID %s) was deleted", check.Clock(c.Time), c.Key, c.UID))
 		} else if e.Preconditions.UID == "" {
-			asked = append(asked, fmt.Sprintf("%s the operator deleted %s (UID %s), with no UID precondition", clock(e.Time), c.Key, c.UID))
+			asked = append(asked, fmt.Sprintf("%s the operator deleted %s (UID %s), with no UID precondition", check.Clock(e.Time), c.Key, c.UID))
 		} else {
-			asked = append(asked, fmt.Sprintf("%s the operator deleted %s (UID %s)", clock(e.Time), c.Key, c.UID))
+			asked = append(asked, fmt.Sprintf("%s the operator deleted %s (UID %s)", check.Clock(e.Time), c.Key, c.UID))
 		}
 	}
 	return append(asked, seen...)

@@ -3,6 +3,7 @@
 package oracle
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -130,10 +131,8 @@ func (t *Trial) OnLock(e trace.Entry) bool {
 func (t *Trial) Sound() bool { return t.flaw() == "" }
 
 func (t *Trial) flaw() string {
-	for _, why := range []string{t.Stalled, t.LostData, t.Crashed, t.Problem} {
-		if why != "" {
-			return why
-		}
+	if why := cmp.Or(t.Stalled, t.LostData, t.Crashed, t.Problem); why != "" {
+		return why
 	}
 	if err := t.Trace.Complete(); err != nil {
 		return err.Error()

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/plan"
@@ -26,7 +25,7 @@ func (t *Trial) Fired() (string, error) {
 		if !cut || len(before) == 0 {
 			return "", fmt.Errorf("in step %d the operator made no request to %s", f.Step, f.After)
 		}
-		return fmt.Sprintf("%s the operator was cut off, after its request to %s", clock(held.Marked(trace.MarkCut).Time), f.After), nil
+		return fmt.Sprintf("%s the operator was cut off, after its request to %s", check.Clock(held.Marked(trace.MarkCut).Time), f.After), nil
 	}
 	if !ended {
 		return "", errors.New("the view was not held to the end")
@@ -85,14 +84,14 @@ func (t *Trial) restarted(held trace.Trace) (string, error) {
 	}
 	if e, ok := held.First(func(e trace.Entry) bool { return t.Reads(e, resource) && old(e) }); ok {
 		return fmt.Sprintf("%s its list of %s at resourceVersion %q was served version %s, when the cluster was past it: %s",
-			clock(e.Time), resource, e.ResourceVersion, e.Version, served(e)), nil
+			check.Clock(e.Time), resource, e.ResourceVersion, e.Version, served(e)), nil
 	}
 	// A watch that begins with the objects' states was served the past if any of them has changed since.
 	if e, ok := held.First(func(e trace.Entry) bool { return t.Reads(e, resource) && e.ResourceVersion == "0" && e.Succeeded() }); ok {
 		if e.Verb == trace.List {
 			return "", fmt.Errorf("the operator's list in entry %d would have taken the past, but was not served it", e.Seq)
 		}
-		return fmt.Sprintf("%s it began to %s %s at resourceVersion \"0\", from the held cache", clock(e.Time), e.Verb, resource), nil
+		return fmt.Sprintf("%s it began to %s %s at resourceVersion \"0\", from the held cache", check.Clock(e.Time), e.Verb, resource), nil
 	}
 	return fmt.Sprintf("the view was held, and the restarted operator asked for no %s from a cache", resource), nil
 }
@@ -125,7 +124,7 @@ func (t *Trial) lagged(after trace.Trace) (string, error) {
 		if !ok || !listed {
 			return "", fmt.Errorf("the operator has not lost its watch of %s and listed them again", f.Resource)
 		}
-		return fmt.Sprintf("%s its watch of %s expired at version %d, and at %s it listed them again", clock(lost.Time), f.Resource, t.Held, clock(list.Time)), nil
+		return fmt.Sprintf("%s its watch of %s expired at version %d, and at %s it listed them again", check.Clock(lost.Time), f.Resource, t.Held, check.Clock(list.Time)), nil
 	}
 	e, late := after.First(func(e trace.Entry) bool {
 		return t.Reads(e, f.Resource) && e.Event != "" && len(e.Objects) > 0 && t.withheld(Version(e.Objects[0].Version))
@@ -133,7 +132,7 @@ func (t *Trial) lagged(after trace.Trace) (string, error) {
 	if !late {
 		return "", fmt.Errorf("no event of %s reached the operator late", f.Resource)
 	}
-	return fmt.Sprintf("%s its watch of %s, held at version %d since %s, moved on", clock(e.Time), f.Resource, t.Held, clock(t.Trace.Marked(trace.MarkHold).Time)), nil
+	return fmt.Sprintf("%s its watch of %s, held at version %d since %s, moved on", check.Clock(e.Time), f.Resource, t.Held, check.Clock(t.Trace.Marked(trace.MarkHold).Time)), nil
 }
 
 // Version reads a resourceVersion. One that is no number is 0.
@@ -141,5 +140,3 @@ func Version(text string) uint64 {
 	version, _ := strconv.ParseUint(text, 10, 64)
 	return version
 }
-
-func clock(t time.Time) string { return t.UTC().Format("15:04:05.000Z") }

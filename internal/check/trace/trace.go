@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -168,10 +169,8 @@ func (e Entry) Changed(after uint64) bool {
 
 // Object returns the entry's object with the given UID.
 func (e Entry) Object(uid string) (Object, bool) {
-	for _, o := range e.Objects {
-		if uid != "" && o.UID == uid {
-			return o, true
-		}
+	if i := slices.IndexFunc(e.Objects, func(o Object) bool { return o.UID == uid }); uid != "" && i >= 0 {
+		return e.Objects[i], true
 	}
 	return Object{}, false
 }
@@ -204,10 +203,8 @@ func (t Trace) Complete() error {
 
 // Cut splits the trace around the first entry with the mark. Without one, all of it is before.
 func (t Trace) Cut(mark Mark) (before, after Trace, found bool) {
-	for i, e := range t {
-		if e.Mark == mark {
-			return t[:i], t[i+1:], true
-		}
+	if i := slices.IndexFunc(t, func(e Entry) bool { return e.Mark == mark }); i >= 0 {
+		return t[:i], t[i+1:], true
 	}
 	return t, nil, false
 }
@@ -220,10 +217,8 @@ func (t Trace) Marked(mark Mark) Entry {
 
 // First returns the first entry that matches.
 func (t Trace) First(match func(Entry) bool) (Entry, bool) {
-	for _, e := range t {
-		if match(e) {
-			return e, true
-		}
+	if i := slices.IndexFunc(t, match); i >= 0 {
+		return t[i], true
 	}
 	return Entry{}, false
 }

@@ -79,15 +79,15 @@ func plan(name string, zone Contents, owner Owner, want Entries) (update *dns.Ms
 			update.Used(copies(have.texts))
 			update.Remove(copies(have.own))
 			// With two markers, nothing says whose the addresses are.
-			if have.rival == nil {
+			if have.otherOwner == nil {
 				update.RemoveRRset(families)
 			}
 		case !have.used:
 			marker := []dns.RR{owner.marker(host, want.TTL)}
 			update.NameNotUsed(marker)
 			update.Insert(append(marker, addresses...))
-		case have.rival != nil:
-			taken = append(taken, fmt.Sprintf("%s belongs to the owner %s (%s/%s)", host, have.rival.ID, have.rival.Namespace, have.rival.Name))
+		case have.otherOwner != nil:
+			taken = append(taken, fmt.Sprintf("%s belongs to the owner %s (%s/%s)", host, have.otherOwner.ID, have.otherOwner.Namespace, have.otherOwner.Name))
 		case len(have.own) == 0:
 			taken = append(taken, host+" has records without a marker")
 		case !same(have.addresses, addresses):
@@ -99,15 +99,15 @@ func plan(name string, zone Contents, owner Owner, want Entries) (update *dns.Ms
 	return update, taken
 }
 
-// holding is what one name has, as one owner sees it.
-type holding struct {
+// nameState is what one name has, as one owner sees it.
+type nameState struct {
 	used                  bool
 	addresses, texts, own []dns.RR
-	rival                 *Owner
+	otherOwner            *Owner
 }
 
-func survey(records []dns.RR, id string) holding {
-	h := holding{used: len(records) > 0}
+func survey(records []dns.RR, id string) nameState {
+	h := nameState{used: len(records) > 0}
 	for _, rr := range records {
 		switch rr.(type) {
 		case *dns.A, *dns.AAAA:
@@ -118,7 +118,7 @@ func survey(records []dns.RR, id string) holding {
 		if o, ok := OwnerOf(rr); ok && o.ID == id {
 			h.own = append(h.own, rr)
 		} else if ok {
-			h.rival = &o
+			h.otherOwner = &o
 		}
 	}
 	return h

@@ -133,7 +133,7 @@ func contested(d domain) {
 func crowd(d domain) {
 	const owners, members = 30, 7
 	var wg sync.WaitGroup
-	rivals := make([]error, owners)
+	attempts := make([]error, owners)
 	for i := range owners {
 		wg.Go(func() {
 			hosts := map[string][]string{}
@@ -141,12 +141,12 @@ func crowd(d domain) {
 				hosts[fmt.Sprintf("db%d-%d", i, m)] = []string{"192.0.2.1"}
 			}
 			assert.NoError(d.t, d.publish(fmt.Sprint("own", i), hosts))
-			rivals[i] = d.put(fmt.Sprint("rival", i), "wanted", fmt.Sprint("192.0.2.", i))
+			attempts[i] = d.put(fmt.Sprint("rival", i), "wanted", fmt.Sprint("192.0.2.", i))
 		})
 	}
 	wg.Wait()
 	winners := 0
-	for i, err := range rivals {
+	for i, err := range attempts {
 		if err != nil {
 			require.ErrorAs(d.t, err, new(*dnszone.TakenError))
 			continue
