@@ -57,12 +57,8 @@ func bench(ctx context.Context, names []string) error {
 		if len(names) > 0 && !slices.Contains(names, c.name) {
 			continue
 		}
-		var o outcome
-		var err error
-		cpu, unlogged := logCPU(func() {
-			o, err = assayRun(ctx, io.Discard, append(c.args, "--seed", "1", "--out", inRepo("out", "bench"))...)
-		})
-		if err := errors.Join(err, unlogged); err != nil {
+		o, cpu, err := timeAssay(ctx, "run", append(c.args, "--seed", "1")...)
+		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 		// The time of a run that went wrong says nothing.
@@ -80,6 +76,11 @@ func bench(ctx context.Context, names []string) error {
 		}
 	}
 	return nil
+}
+
+func timeAssay(ctx context.Context, verb string, args ...string) (o outcome, cpu cpuLog, err error) {
+	cpu, unlogged := logCPU(func() { o, err = assay(ctx, io.Discard, verb, append(args, "--out", inRepo("out", "bench"))...) })
+	return o, cpu, errors.Join(err, unlogged)
 }
 
 // printTimes gives each phase the CPU time of the whole machine, so phases that overlap share theirs.

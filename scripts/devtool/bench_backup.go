@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -70,9 +71,8 @@ func printJobMemory(dir string) error {
 		return fmt.Errorf("the logs in %s tell of %d finished jobs", dir, len(lines))
 	}
 	fmt.Println("backup-memory")
-	for _, line := range slices.Sorted(slices.Values(lines)) {
-		fmt.Print(line)
-	}
+	slices.Sort(lines)
+	fmt.Print(strings.Join(lines, ""))
 	return nil
 }
 

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/assay/assay/evidence"
@@ -12,10 +10,8 @@ import (
 
 // benchExplore tries every plan on the built-in operator. The measurement plans.wall-time-each is its figure.
 func benchExplore(ctx context.Context) error {
-	var o outcome
-	var err error
-	cpu, unlogged := logCPU(func() { o, err = assay(ctx, io.Discard, "explore", "--budget", "30m", "--out", inRepo("out", "bench")) })
-	if err := errors.Join(err, unlogged); err != nil {
+	o, cpu, err := timeAssay(ctx, "explore", "--budget", "30m")
+	if err != nil {
 		return err
 	}
 	if o.Run.Verdict != evidence.Pass {

@@ -28,16 +28,16 @@ func benchJudge(ctx context.Context) error {
 		name  string
 		usual int
 		want  evidence.Verdict
-		judge func(size int) func() []evidence.Check
+		judge func(size int, bad bool) func() []evidence.Check
 	}{
-		{"a good history", usualOperations, evidence.Pass, func(n int) func() []evidence.Check { return judgeHistory(n, false) }},
-		{"a history that lost writes", usualOperations, evidence.Fail, func(n int) func() []evidence.Check { return judgeHistory(n, true) }},
-		{"a harmless trace", usualEntries, evidence.Pass, func(n int) func() []evidence.Check { return judgeTrace(n, false) }},
-		{"a trace of wrongful writes", usualEntries, evidence.Fail, func(n int) func() []evidence.Check { return judgeTrace(n, true) }},
+		{"a good history", usualOperations, evidence.Pass, judgeHistory},
+		{"a history that lost writes", usualOperations, evidence.Fail, judgeHistory},
+		{"a harmless trace", usualEntries, evidence.Pass, judgeTrace},
+		{"a trace of wrongful writes", usualEntries, evidence.Fail, judgeTrace},
 	}
 	var errs []error
 	for _, c := range cases {
-		small, large := c.judge(c.usual), c.judge(10*c.usual)
+		small, large := c.judge(c.usual, c.want == evidence.Fail), c.judge(10*c.usual, c.want == evidence.Fail)
 		// A checker that gives up early is quick at any size.
 		for _, checks := range [][]evidence.Check{small(), large()} {
 			if got := worst(checks); got != c.want {

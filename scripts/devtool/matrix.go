@@ -21,7 +21,7 @@ func runDefect(ctx context.Context, d defects.Defect, progress io.Writer, args .
 	if d.Scenario == defects.Replay {
 		return assay(ctx, progress, "replay", append(args, inRepo("fixtures", "defects", "plans", d.Name+".yaml"))...)
 	}
-	return assayRun(ctx, progress, append(args, d.Scenario)...)
+	return assay(ctx, progress, "run", append(args, d.Scenario)...)
 }
 
 // missed returns nil only when the defect's own check failed. Any other failure is no reproduction.

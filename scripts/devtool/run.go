@@ -22,10 +22,6 @@ type outcome struct {
 
 func (o outcome) summary() string { return report.Summary(o.Dir, o.Run, o.Scenarios) }
 
-func assayRun(ctx context.Context, progress io.Writer, args ...string) (outcome, error) {
-	return assay(ctx, progress, "run", args...)
-}
-
 // assay runs the program that users run. An error means that it left no evidence.
 func assay(ctx context.Context, progress io.Writer, verb string, args ...string) (outcome, error) {
 	var out, said bytes.Buffer
