@@ -3,7 +3,10 @@ package evidence
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
@@ -109,4 +112,89 @@ func (s *Signer) attest(st statement) ([]byte, error) {
 		Signatures: []dsse.Signature{{Sig: base64.StdEncoding.EncodeToString(signature)}},
 	})
 	return append(envelope, '\n'), err
+}
+
+// checkAttestation holds the statement to the run, and its signature to the trusted keys, if any.
+func (v *verifier) checkAttestation(trusted []PublicKey) {
+	if _, present := v.entries[AttestationFile]; !present && v.Run.Signer == "" {
+		if len(trusted) > 0 {
+			v.damaged(AttestationFile, "is missing: the evidence is only hashed and not signed, so no key vouches for it")
+		}
+		return
+	}
+	whole := v.Intact()
+	data, err := v.read(AttestationFile, maxDocumentSize)
+	if err != nil {
+		return
+	}
+	payload, signature, err := openEnvelope(data)
+	if err != nil {
+		v.damaged(AttestationFile, "%v", err)
+		return
+	}
+	if v.Run.Signer == "" {
+		v.damaged(AttestationFile, "does not belong to this run, which was not signed")
+	} else if len(trusted) > 0 {
+		v.checkSignature(trusted, dsse.PAE(payloadType, payload), signature)
+	}
+	v.checkStatement(payload, whole)
+	v.Attestation = data
+}
+
+func openEnvelope(data []byte) (payload, signature []byte, err error) {
+	envelope, err := envelopeSchema.decode(data)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case envelope.PayloadType != payloadType:
+		return nil, nil, fmt.Errorf("has the payload type %q, not %s", envelope.PayloadType, payloadType)
+	case len(envelope.Signatures) != 1:
+		return nil, nil, fmt.Errorf("has %d signatures, not one", len(envelope.Signatures))
+	case envelope.Signatures[0].KeyID != "":
+		return nil, nil, errors.New("has a key id, which Assay never writes")
+	}
+	if payload, err = base64.StdEncoding.Strict().DecodeString(envelope.Payload); err != nil {
+		return nil, nil, fmt.Errorf("has a payload that is not base64: %w", err)
+	}
+	if signature, err = base64.StdEncoding.Strict().DecodeString(envelope.Signatures[0].Sig); err != nil {
+		return nil, nil, fmt.Errorf("has a signature that is not base64: %w", err)
+	}
+	return payload, signature, nil
+}
+
+func (v *verifier) checkSignature(trusted []PublicKey, message, signature []byte) {
+	var ids []string
+	for _, key := range trusted {
+		ids = append(ids, key.ID())
+	}
+	i := slices.Index(ids, v.Run.Signer)
+	if i < 0 {
+		v.damaged(AttestationFile, "is not from a trusted key: the run names %s, and trusted is %s", v.Run.Signer, strings.Join(ids, " or "))
+	} else if err := trusted[i].Verify(message, signature); err != nil {
+		v.damaged(AttestationFile, "%v", err)
+	} else {
+		v.SignedBy = ids[i]
+	}
+}
+
+// checkStatement compares the results only if the rest is whole, since damage there would distort them.
+func (v *verifier) checkStatement(payload []byte, whole bool) {
+	signed, err := statementSchema.decode(payload)
+	if err != nil {
+		v.damaged(AttestationFile, "holds a statement that %v", err)
+		return
+	}
+	switch want := statementOf(v.Run, v.Scenarios, v.parsed[runFile]); {
+	case signed.Type != want.Type || signed.PredicateType != want.PredicateType:
+		v.damaged(AttestationFile, "holds a %s of %s, not an in-toto test result", signed.Type, signed.PredicateType)
+	case len(signed.Subject) != len(want.Subject):
+		v.damaged(AttestationFile, "has %d subjects, not the operator image and %s", len(signed.Subject), runFile)
+	case signed.Subject[0].Digest != want.Subject[0].Digest:
+		v.damaged(AttestationFile, "vouches for another image, sha256:%s", signed.Subject[0].Digest.SHA256)
+	case !slices.Equal(signed.Subject, want.Subject):
+		v.damaged(AttestationFile, "vouches for another %s, with the SHA-256 %s: this one was changed, or the signature is another run's",
+			runFile, signed.Subject[1].Digest.SHA256)
+	case whole && !reflect.DeepEqual(signed.Predicate, want.Predicate):
+		v.damaged(AttestationFile, "states a result (%s) or lists of tests that the run does not support", signed.Predicate.Result)
+	}
 }

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
+
+	"github.com/assay/assay/evidence"
 )
 
 // Limits on the recordings that are judged in memory. docs/reference/input.md states them.
@@ -59,4 +62,15 @@ func loadRecord[T any](folder fs.FS, name string) (record T, err error) {
 // LoadContainers reads the list of containers in a scenario's folder.
 func LoadContainers(folder fs.FS) (Containers, error) {
 	return loadRecord[Containers](folder, ContainersFile)
+}
+
+// Unsaved withdraws the passes of a scenario that lost a recording, since nobody can audit them. A fail stays.
+func Unsaved(checks []evidence.Check) []evidence.Check {
+	checks = slices.Clone(checks)
+	for i, c := range checks {
+		if c.Verdict == evidence.Pass {
+			checks[i].Verdict, checks[i].Observed = evidence.Inconclusive, c.Observed+"; but a recording of the scenario could not be saved"
+		}
+	}
+	return checks
 }

@@ -5,7 +5,9 @@ package catalog
 import (
 	_ "embed"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/evidence"
 )
@@ -65,4 +67,72 @@ func ChangedBy(declaration string) (ids []string) {
 		}
 	}
 	return ids
+}
+
+// NewestSuite is the number of the newest suite.
+const NewestSuite = 2
+
+// CheckSuite returns an error unless there is such a suite.
+func CheckSuite(number int) error {
+	if number < 1 || number > NewestSuite {
+		return fmt.Errorf("there is no suite %d; this assay has the suites 1 to %d", number, NewestSuite)
+	}
+	return nil
+}
+
+// Suite returns the scenarios of a suite, with scaling at the given sizes. It takes the newest suite in
+// place of an unknown one, and the default sizes in place of invalid ones.
+func Suite(number int, sizes []int) (list []Scenario) {
+	if CheckSuite(number) != nil {
+		number = NewestSuite
+	}
+	for _, s := range Newest() {
+		if s.Suite > number {
+			continue
+		}
+		s.Definitions = slices.DeleteFunc(s.Definitions, func(d evidence.Definition) bool { return d.Suite > number })
+		if s.Name == Scaling && CheckSizes(sizes) == nil {
+			s.Definitions = withSteps(s.Definitions, sizes)
+		}
+		list = append(list, s)
+	}
+	return list
+}
+
+// AddedIn returns the first suite in which a scenario has a check, or 0 if none does with the default sizes.
+func AddedIn(scenario, id string) int {
+	s, _ := Find(Newest(), scenario)
+	if i := slices.Index(s.Checks(), id); i >= 0 {
+		return max(s.Suite, s.Definitions[i].Suite)
+	}
+	return 0
+}
+
+// SuiteNote says in a line what a suite does not test. It is empty for the newest.
+func SuiteNote(number int) string {
+	switch {
+	case CheckSuite(number) != nil:
+		return fmt.Sprintf("This version of Assay does not know suite %d. Its newest suite is %d.", number, NewestSuite)
+	case number == NewestSuite:
+		return ""
+	}
+	note := fmt.Sprintf("Suite %d is not the newest, which is %d", number, NewestSuite)
+	if missing := lacks(Suite(number, nil), Newest()); len(missing) > 0 {
+		note += ", so it does not test " + strings.Join(missing, "; ")
+	}
+	return note + "."
+}
+
+// lacks names, by scenario, what newer has and older does not.
+func lacks(older, newer []Scenario) (missing []string) {
+	for _, s := range newer {
+		before, had := Find(older, s.Name)
+		added := slices.DeleteFunc(s.Checks(), func(id string) bool { return slices.Contains(before.Checks(), id) })
+		if !had {
+			missing = append(missing, "the scenario "+s.Name)
+		} else if len(added) > 0 {
+			missing = append(missing, strings.Join(added, ", ")+" in "+s.Name)
+		}
+	}
+	return missing
 }

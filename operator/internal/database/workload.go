@@ -89,3 +89,8 @@ func (p *pass) setReplicas(ctx context.Context, n int) error {
 	p.set.Spec.Replicas = new(int32(n))
 	return p.guard.Update(ctx, p.db, p.set)
 }
+
+// ensureNetworkPolicy comes before any pod is asked for, so no member ever listens unguarded.
+func (p *pass) ensureNetworkPolicy(ctx context.Context) error {
+	return p.guard.EnsurePolicy(ctx, p.db, objects.MembersPolicy(p.db, p.OwnNamespace))
+}

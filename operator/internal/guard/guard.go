@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"reflect"
 
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -129,4 +131,19 @@ func (g Guard) Fetch(ctx context.Context, owner client.Object, name string, obj 
 
 func describe(obj client.Object) string {
 	return reflect.TypeOf(obj).Elem().Name() + " " + obj.GetName()
+}
+
+// EnsurePolicy makes owner's NetworkPolicy exactly as wanted, since any addition to one widens it.
+func (g Guard) EnsurePolicy(ctx context.Context, owner client.Object, want *networkingv1.NetworkPolicy) error {
+	have := &networkingv1.NetworkPolicy{}
+	switch found, err := g.Fetch(ctx, owner, want.Name, have); {
+	case err != nil:
+		return err
+	case !found:
+		return g.Client.Create(ctx, want)
+	case equality.Semantic.DeepEqual(want.Spec, have.Spec):
+		return nil
+	}
+	have.Spec = want.Spec
+	return g.Update(ctx, owner, have)
 }
