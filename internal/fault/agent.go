@@ -38,8 +38,9 @@ func newAgent(config Config, t Target) *agent {
 }
 
 func (a *agent) manifest() *corev1.Pod {
+	request, _ := json.Marshal(a.request) // No field can fail to encode.
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: agentPrefix, Namespace: a.config.Namespace, Labels: a.config.Labels, Annotations: a.annotations()},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: agentPrefix, Namespace: a.config.Namespace, Labels: a.config.Labels, Annotations: map[string]string{annotationRequest: string(request)}},
 		Spec: corev1.PodSpec{
 			NodeName:                      a.nodeName,
 			HostPID:                       true,

@@ -28,10 +28,11 @@ func (in *Injector) KillOperator(ctx context.Context, t Target, cue func(context
 }
 
 func (in *Injector) killer(t Target, cue func(context.Context) error) mechanism {
+	v := victim{Target: t, config: in.config}
 	if in.byMesh() {
-		return newMeshKill(in.config, t, cue)
+		return &meshKill{v, &experiment{config: in.config, chaosObject: containerKillObject(in.config, t)}, cue}
 	}
-	return &killing{victim: victim{Target: t, config: in.config}, agent: newAgent(in.config, t), cue: cue}
+	return &killing{victim: v, agent: newAgent(in.config, t), cue: cue}
 }
 
 // DeletePod deletes a pod with its usual grace period.
@@ -78,7 +79,7 @@ func (v victim) successor(ctx context.Context) (*corev1.Pod, error) {
 		return pod, err
 	}
 	for _, other := range pods.Items {
-		if v.earlier[other.UID] || v.status(&other).Name == "" {
+		if v.earlier[other.UID] || kube.ContainerStatus(&other, v.Container).Name == "" {
 			continue
 		}
 		if chain, err := kube.Owners(ctx, v.config.Conn, v.Owner, &other); err != nil || chain != "" {
@@ -100,7 +101,7 @@ func (v victim) awaitEnd(ctx context.Context) (seen string, exitCode int32, err 
 		if err != nil {
 			return err
 		}
-		status := v.status(pod)
+		status := kube.ContainerStatus(pod, v.Container)
 		for _, ended := range []*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
 			if ended != nil && v.is(ended.ContainerID) {
 				seen, exitCode = fmt.Sprintf("container %.12s ended with exit code %d", bareID(ended.ContainerID), ended.ExitCode), ended.ExitCode
@@ -118,7 +119,7 @@ func (v victim) outlast(ctx context.Context) (seen string, err error) {
 	defer cancel()
 	err = wait.Poll(bounded, "a replacement", pollInterval, func(context.Context) error {
 		pod, err := v.successor(bounded)
-		if status := v.status(pod); err == nil && status.State.Running != nil && !v.is(status.ContainerID) {
+		if status := kube.ContainerStatus(pod, v.Container); err == nil && status.State.Running != nil && !v.is(status.ContainerID) {
 			seen = fmt.Sprintf("container %.12s runs in pod %s (%s)", bareID(status.ContainerID), pod.Name, pod.UID)
 			return nil
 		}

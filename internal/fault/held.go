@@ -24,7 +24,8 @@ func (in *Injector) Partition(ctx context.Context, t Target, peers []Target) (*F
 		return nil, fmt.Errorf("%s has no peers to be cut off from", t.Pod)
 	}
 	if in.byMesh() {
-		return in.inject(ctx, KindPartition, t, newMeshPartition(in.config, t, peers))
+		e := &experiment{config: in.config, chaosObject: partitionObject(in.config, t, peers)}
+		return in.inject(ctx, KindPartition, t, &meshPartition{t, peers, newAgent(in.config, t), e})
 	}
 	return in.inject(ctx, KindPartition, t, &held{target: t, peers: peers, agent: newAgent(in.config, t)})
 }

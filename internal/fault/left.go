@@ -15,11 +15,6 @@ import (
 // annotationRequest, on an agent's pod, says what its fault is aimed at.
 const annotationRequest = "assay.internal/fault"
 
-func (a *agent) annotations() map[string]string {
-	text, _ := json.Marshal(a.request) // No field can fail to encode.
-	return map[string]string{annotationRequest: string(text)}
-}
-
 // LiftLeft ends the faults of the agents among pods, whose harness has died, and describes those that still held.
 func LiftLeft(ctx context.Context, conn *kube.Conn, pods []corev1.Pod) (lifted []string, err error) {
 	for _, pod := range pods {

@@ -15,10 +15,6 @@ type meshKill struct {
 	cue        func(context.Context) error
 }
 
-func newMeshKill(c Config, t Target, cue func(context.Context) error) *meshKill {
-	return &meshKill{victim{Target: t, config: c}, &experiment{config: c, chaosObject: containerKillObject(c, t)}, cue}
-}
-
 func (k *meshKill) prepare(ctx context.Context) (string, error) {
 	_, chain, err := k.verify(ctx, k.config.Conn)
 	if err != nil || k.cue == nil {

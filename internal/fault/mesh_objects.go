@@ -7,6 +7,7 @@ import (
 	mesh "github.com/chaos-mesh/chaos-mesh/api/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 )
 
 // chaosObject is a PodChaos or a NetworkChaos, and the ids of the records that its status must have.
@@ -23,10 +24,7 @@ func containerKillObject(c Config, t Target) chaosObject {
 
 // podKillObject names the pod's own grace period, since Chaos Mesh's default is none.
 func podKillObject(c Config, t Target, pod *corev1.Pod) chaosObject {
-	spec := mesh.PodChaosSpec{Action: mesh.PodKillAction, GracePeriod: corev1.DefaultTerminationGracePeriodSeconds}
-	if own := pod.Spec.TerminationGracePeriodSeconds; own != nil {
-		spec.GracePeriod = *own
-	}
+	spec := mesh.PodChaosSpec{Action: mesh.PodKillAction, GracePeriod: ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)}
 	return chaosObject{podChaos(c, t, spec), []string{t.recordID()}}
 }
 

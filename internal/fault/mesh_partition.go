@@ -19,10 +19,6 @@ type meshPartition struct {
 	experiment *experiment
 }
 
-func newMeshPartition(c Config, t Target, peers []Target) *meshPartition {
-	return &meshPartition{t, peers, newAgent(c, t), &experiment{config: c, chaosObject: partitionObject(c, t, peers)}}
-}
-
 func (p *meshPartition) prepare(ctx context.Context) (string, error) {
 	conn := p.agent.config.Conn
 	pod, _, err := p.target.verify(ctx, conn)

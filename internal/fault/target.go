@@ -36,7 +36,7 @@ func (t Target) verify(ctx context.Context, c client.Reader) (*corev1.Pod, strin
 	if err := c.Get(ctx, client.ObjectKey{Namespace: t.Namespace, Name: t.Pod}, pod); err != nil {
 		return nil, "", err
 	}
-	status := t.status(pod)
+	status := kube.ContainerStatus(pod, t.Container)
 	switch {
 	case pod.UID != t.PodUID:
 		return nil, "", fmt.Errorf("%w: pod %s has UID %s, not %q", ErrWrongTarget, t.Pod, pod.UID, t.PodUID)
@@ -53,15 +53,6 @@ func (t Target) verify(ctx context.Context, c client.Reader) (*corev1.Pod, strin
 		return nil, "", fmt.Errorf("%w: no chain of owners leads from UID %q to pod %s", ErrWrongTarget, t.Owner, t.Pod)
 	}
 	return pod, fmt.Sprintf("%s > Pod %s (%s) > container %.12s", owners, t.Pod, pod.UID, bareID(t.ContainerID)), nil
-}
-
-func (t Target) status(pod *corev1.Pod) corev1.ContainerStatus {
-	for _, status := range pod.Status.ContainerStatuses {
-		if status.Name == t.Container {
-			return status
-		}
-	}
-	return corev1.ContainerStatus{}
 }
 
 func (t Target) is(containerID string) bool { return bareID(containerID) == bareID(t.ContainerID) }

@@ -2,6 +2,7 @@
 package standin
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,13 +23,9 @@ func replace(pod *corev1.Pod, image string) *corev1.PodSpec {
 	spec.Resources, spec.ResourceClaims, spec.HostNetwork = nil, nil, false
 	// A signal that comes before the sleeper listens for it is lost.
 	spec.TerminationGracePeriodSeconds = new(int64(2))
-	if spec.SecurityContext == nil {
-		spec.SecurityContext = &corev1.PodSecurityContext{}
-	}
+	spec.SecurityContext = cmp.Or(spec.SecurityContext, &corev1.PodSecurityContext{})
 	spec.SecurityContext.Sysctls = nil
-	if spec.SecurityContext.RunAsUser == nil {
-		spec.SecurityContext.RunAsUser = new(int64(nonRoot))
-	}
+	spec.SecurityContext.RunAsUser = cmp.Or(spec.SecurityContext.RunAsUser, new(int64(nonRoot)))
 
 	// A kubelet does not wait for a volume that nothing mounts, such as a Secret that was never made.
 	unclaimed := func(name string) bool {

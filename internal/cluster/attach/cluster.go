@@ -118,20 +118,13 @@ func (c *Cluster) Intrusion(ctx context.Context) (found, err error) {
 	defer cancel()
 	var all []string
 	var errs []error
-	for _, look := range []func(context.Context) ([]string, error){c.lostHold, c.changedCRDs, c.decoyTouched, func(ctx context.Context) ([]string, error) {
+	for _, look := range []func(context.Context) ([]string, error){c.lostLease, c.changedCRDs, c.decoyTouched, func(ctx context.Context) ([]string, error) {
 		return conflicts(ctx, c.conn, c.operator, c.Owns)
 	}} {
 		some, err := look(ctx)
 		all, errs = append(all, some...), append(errs, err)
 	}
 	return causes(all), errors.Join(errs...)
-}
-
-func (c *Cluster) lostHold(ctx context.Context) ([]string, error) {
-	if held, err := holds(ctx, c.conn, c.RunID); held || err != nil {
-		return nil, err
-	}
-	return []string{"the run has lost its lease: it was taken for dead, or its namespace was deleted"}, nil
 }
 
 // Abandon lets go of a cluster that is about to be deleted.

@@ -2,6 +2,7 @@ package attach
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -67,7 +68,7 @@ func schemaDifferences(path string, ours, theirs apiextensionsv1.JSONSchemaProps
 	slices.Sort(keywords)
 	for _, keyword := range slices.Compact(keywords) {
 		if !bytes.Equal(want[keyword], have[keyword]) {
-			found = append(found, fmt.Sprintf("%s has %s %.80s, not %.80s", path, keyword, orUnset(have[keyword]), orUnset(want[keyword])))
+			found = append(found, fmt.Sprintf("%s has %s %.80s, not %.80s", path, keyword, cmp.Or(string(have[keyword]), "unset"), cmp.Or(string(want[keyword]), "unset")))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(ours.Properties)) {
@@ -97,13 +98,6 @@ func ownRules(s apiextensionsv1.JSONSchemaProps) map[string]json.RawMessage {
 	text, _ := json.Marshal(s) // it was read from JSON
 	_ = json.Unmarshal(text, &rules)
 	return rules
-}
-
-func orUnset(value json.RawMessage) string {
-	if value == nil {
-		return "unset"
-	}
-	return string(value)
 }
 
 func valueOf[T any](p *T) (value T) {

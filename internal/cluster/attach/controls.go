@@ -180,12 +180,7 @@ func pulled(pod *corev1.Pod, images []evidence.Image) error {
 	}
 	var pending []string
 	for i, image := range images {
-		var status corev1.ContainerStatus
-		for _, s := range pod.Status.ContainerStatuses {
-			if s.Name == pod.Spec.Containers[i].Name {
-				status = s
-			}
-		}
+		status := kube.ContainerStatus(pod, pod.Spec.Containers[i].Name)
 		_, hex, reported := strings.Cut(status.ImageID, "sha256:")
 		switch waiting := valueOf(status.State.Waiting); {
 		case reported && !slices.Contains([]string{image.Index, image.Manifest, image.Config}, "sha256:"+hex):

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -121,18 +122,12 @@ func served(ctx context.Context, conn *kube.Conn, name string) (*apiextensionsv1
 	if err != nil {
 		return nil, err
 	}
-	if !established(crd) {
+	if !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
 		return nil, fmt.Errorf("its conditions are %v", crd.Status.Conditions)
 	}
 	kind := kindOf(crd)
 	_, err = conn.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
 	return crd, err
-}
-
-func established(crd *apiextensionsv1.CustomResourceDefinition) bool {
-	return slices.ContainsFunc(crd.Status.Conditions, func(c apiextensionsv1.CustomResourceDefinitionCondition) bool {
-		return c.Type == apiextensionsv1.Established && c.Status == apiextensionsv1.ConditionTrue
-	})
 }
 
 // changedCRDs names those that are no longer what the run began with.

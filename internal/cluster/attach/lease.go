@@ -38,18 +38,21 @@ func holdLease(ctx context.Context, conn *kube.Conn, run string) (stop func(), e
 		for tick := time.Tick(renewEvery); ctx.Err() == nil; <-tick {
 			request, done := context.WithTimeout(ctx, leaseDuration/4)
 			patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
-			_ = conn.Patch(request, leaseOf(run), client.RawPatch(types.MergePatchType, patch)) // a lost lease shows in holds
+			_ = conn.Patch(request, leaseOf(run), client.RawPatch(types.MergePatchType, patch)) // lostLease reports a lease that is gone
 			done()
 		}
 	}()
 	return cancel, nil
 }
 
-// holds says whether a run has its lease, dead or alive.
-func holds(ctx context.Context, conn *kube.Conn, run string) (bool, error) {
-	lease := leaseOf(run)
-	err := conn.Get(ctx, client.ObjectKeyFromObject(lease), lease)
-	return valueOf(lease.Spec.HolderIdentity) != "", client.IgnoreNotFound(err)
+// lostLease says so if the run no longer has its lease.
+func (c *Cluster) lostLease(ctx context.Context) ([]string, error) {
+	lease := leaseOf(c.RunID)
+	err := client.IgnoreNotFound(c.conn.Get(ctx, client.ObjectKeyFromObject(lease), lease))
+	if err != nil || valueOf(lease.Spec.HolderIdentity) != "" {
+		return nil, err
+	}
+	return []string{"the run has lost its lease: it was taken for dead, or its namespace was deleted"}, nil
 }
 
 func release(ctx context.Context, conn *kube.Conn, lease *coordinationv1.Lease) error {

@@ -99,19 +99,14 @@ func describe(o client.Object) string {
 	return o.GetObjectKind().GroupVersionKind().Kind + " " + strings.TrimPrefix(o.GetNamespace()+"/"+o.GetName(), "/")
 }
 
-// few joins the first of what may be many.
-func few(items []string) string {
-	const most = 6
-	if len(items) > most {
-		items = append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
-	}
-	return strings.Join(items, "; ")
-}
-
-// causes returns nil when there are none.
+// causes joins the first of what may be many. It returns nil when there are none.
 func causes(items []string) error {
+	const most = 6
 	if len(items) == 0 {
 		return nil
 	}
-	return errors.New(few(items))
+	if len(items) > most {
+		items = append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return errors.New(strings.Join(items, "; "))
 }

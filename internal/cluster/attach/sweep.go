@@ -16,7 +16,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -57,17 +56,13 @@ func (s *sweeper) sweep(ctx context.Context, all leftovers) error {
 	// One run's objects may be of another's CRDs, so these come after all the rest.
 	for i, run := range runs {
 		if errs[i] == nil {
-			errs[i] = s.sweepCRDs(ctx, ofKind(all[run], crdKind))
+			errs[i] = s.sweepCRDs(ctx, slices.DeleteFunc(slices.Clone(all[run]), func(o object) bool { return o.GroupVersionKind() != crdKind }))
 		}
 		if errs[i] != nil {
 			errs[i] = fmt.Errorf("run %s: %w", run, errs[i])
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func ofKind(objects []object, kind schema.GroupVersionKind) []object {
-	return slices.DeleteFunc(slices.Clone(objects), func(o object) bool { return o.GroupVersionKind() != kind })
 }
 
 // sweepRun stops at the first stage that does not finish, since each may need the later ones to do so:

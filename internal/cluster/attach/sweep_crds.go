@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -58,7 +59,7 @@ func (s *sweeper) userOf(ctx context.Context, o object) (string, error) {
 	// No error is taken for an empty list here, unless the CRD was never served.
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	if err := s.conn.List(ctx, list, client.Limit(1)); err != nil && established(crd) {
+	if err := s.conn.List(ctx, list, client.Limit(1)); err != nil && apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
 		return "", err
 	}
 	if len(list.Items) == 0 {

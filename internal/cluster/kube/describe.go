@@ -30,6 +30,19 @@ func ConditionsOf(o *unstructured.Unstructured) []Condition {
 	return conditions
 }
 
+// HasCondition says whether a condition of an object, which may be nil, is True.
+func HasCondition(o *unstructured.Unstructured, name string) bool {
+	return slices.ContainsFunc(ConditionsOf(o), func(c Condition) bool { return c.Type == name && c.Status == "True" })
+}
+
+// ContainerStatus returns the status of one of a pod's containers, which is empty until the kubelet reports it.
+func ContainerStatus(pod *corev1.Pod, name string) corev1.ContainerStatus {
+	if i := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == name }); i >= 0 {
+		return pod.Status.ContainerStatuses[i]
+	}
+	return corev1.ContainerStatus{}
+}
+
 // DescribeObject gives the status of an object, which may be nil.
 func DescribeObject(o *unstructured.Unstructured) string {
 	if o == nil {

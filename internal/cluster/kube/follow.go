@@ -100,6 +100,16 @@ func (f *Feed[T]) Each(visit func(Change[T])) error {
 	return f.err
 }
 
+// Background follows the objects of a namespace as Each does, and gives ended the reason why that stopped.
+// It returns once they are listed.
+func Background[T client.Object](ctx context.Context, c client.WithWatch, list client.ObjectList, namespace string, visit func(Change[T]), ended func(error)) error {
+	feed, err := Follow[T](ctx, c, list, client.InNamespace(namespace))
+	if err == nil {
+		go func() { ended(feed.Each(visit)) }()
+	}
+	return err
+}
+
 // Until shows each further change to done until it returns true.
 func (f *Feed[T]) Until(ctx context.Context, done func(Change[T]) bool) error {
 	for {

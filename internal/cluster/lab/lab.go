@@ -29,8 +29,9 @@ type Lab struct {
 	kubeconfig []byte
 	config     *rest.Config
 
-	failed  chan struct{}
-	err     error
+	// alive ends, with the cause, when the lab breaks.
+	alive   context.Context
+	fail    context.CancelCauseFunc
 	unwatch context.CancelFunc
 
 	// end is nil for a lab that outlives this connection.
@@ -74,7 +75,8 @@ func CountNodes(name string) (int, error) {
 }
 
 func newLab(s spec) *Lab {
-	return &Lab{spec: s, control: socketClient(recordOf(s.Name).socket()), failed: make(chan struct{}), unwatch: func() {}}
+	alive, fail := context.WithCancelCause(context.Background())
+	return &Lab{spec: s, control: socketClient(recordOf(s.Name).socket()), alive: alive, fail: fail, unwatch: func() {}}
 }
 
 // connect waits for the apiserver.
@@ -95,8 +97,7 @@ func (l *Lab) watch() {
 	go func() {
 		_, err := l.call(ctx, http.MethodGet, "/failure")
 		if ctx.Err() == nil {
-			l.err = fmt.Errorf("the lab broke: %w", err)
-			close(l.failed)
+			l.fail(fmt.Errorf("the lab broke: %w", err))
 		}
 	}()
 }
@@ -120,17 +121,10 @@ func (l *Lab) RESTConfig() *rest.Config { return rest.CopyConfig(l.config) }
 func (l *Lab) Kubeconfig() []byte { return l.kubeconfig }
 
 // Failed is closed when a component of the lab dies, or when another process ends the lab.
-func (l *Lab) Failed() <-chan struct{} { return l.failed }
+func (l *Lab) Failed() <-chan struct{} { return l.alive.Done() }
 
 // Err says what died, with the end of its log. It is nil until Failed is closed.
-func (l *Lab) Err() error {
-	select {
-	case <-l.failed:
-		return l.err
-	default:
-		return nil
-	}
-}
+func (l *Lab) Err() error { return context.Cause(l.alive) }
 
 // Usage must be called before Close.
 func (l *Lab) Usage(ctx context.Context) (Usage, error) {

@@ -51,7 +51,7 @@ func (l *Lab) StartLagging(ctx context.Context, options cluster.LagOptions) (clu
 		return nil, errors.Join(fmt.Errorf("the lab answered %s; was it started by an older assay?", response.Status), response.Body.Close())
 	}
 	client := &lagClient{conn: conn, replies: json.NewDecoder(conn)}
-	if client.address, err = client.send(ctx, lagCommand{Verb: lagStart, Options: options}); err != nil {
+	if err := client.send(ctx, lagCommand{Verb: lagStart, Options: options}); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
@@ -67,7 +67,7 @@ type lagClient struct {
 }
 
 // send gives up the connection, and so the apiserver, if ctx ends before the reply.
-func (c *lagClient) send(ctx context.Context, order lagCommand) (address string, err error) {
+func (c *lagClient) send(ctx context.Context, order lagCommand) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	defer context.AfterFunc(ctx, func() { _ = c.conn.Close() })()
@@ -79,26 +79,24 @@ func (c *lagClient) send(ctx context.Context, order lagCommand) (address string,
 		err = errors.New(reply.Error)
 	}
 	if err != nil {
-		return "", fmt.Errorf("lagging apiserver: %s: %w", order.Verb, errors.Join(context.Cause(ctx), err))
+		return fmt.Errorf("lagging apiserver: %s: %w", order.Verb, errors.Join(context.Cause(ctx), err))
 	}
-	return reply.Address, nil
+	if order.Verb == lagStart {
+		c.address = reply.Address
+	}
+	return nil
 }
 
 func (c *lagClient) Address() string { return c.address }
 
-func (c *lagClient) Pause(ctx context.Context) error {
-	_, err := c.send(ctx, lagCommand{Verb: lagPause})
-	return err
-}
+func (c *lagClient) Pause(ctx context.Context) error { return c.send(ctx, lagCommand{Verb: lagPause}) }
 
 func (c *lagClient) StopAt(ctx context.Context, version uint64) error {
-	_, err := c.send(ctx, lagCommand{Verb: lagStopAt, Version: version})
-	return err
+	return c.send(ctx, lagCommand{Verb: lagStopAt, Version: version})
 }
 
 func (c *lagClient) Resume(ctx context.Context) error {
-	_, err := c.send(ctx, lagCommand{Verb: lagResume})
-	return err
+	return c.send(ctx, lagCommand{Verb: lagResume})
 }
 
 func (c *lagClient) Close() error {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/assay/assay/internal/check/oracle"
+	"github.com/assay/assay/internal/cluster/kube"
 )
 
 // flattener reduces objects to the fields that runs can be compared by.
@@ -46,7 +46,7 @@ func (f flattener) fields(o *unstructured.Unstructured, withStatus bool) map[str
 		fields["metadata.deletionTimestamp"] = "true"
 	}
 	if o.GetKind() == "Pod" {
-		fields[podReady] = fmt.Sprint(ready(o))
+		fields[podReady] = fmt.Sprint(kube.HasCondition(o, "Ready"))
 		return fields
 	}
 	for name, value := range o.Object {
@@ -78,14 +78,6 @@ func timeless(text string) string {
 }
 
 const podReady = "status.ready"
-
-func ready(pod *unstructured.Unstructured) bool {
-	conditions, _, _ := unstructured.NestedSlice(pod.Object, "status", "conditions")
-	return slices.ContainsFunc(conditions, func(item any) bool {
-		c, _ := item.(map[string]any)
-		return c["type"] == "Ready" && c["status"] == "True"
-	})
-}
 
 func (f flattener) add(fields map[string]string, path string, decodedJSON any) {
 	switch value := decodedJSON.(type) {

@@ -22,12 +22,12 @@ type lever interface {
 }
 
 func openLever(r Request) (lever, error) {
+	if len(r.Peers) > 0 {
+		return openPartition(r)
+	}
 	hierarchy, err := freezerHierarchy()
 	if err != nil {
 		return nil, err
-	}
-	if len(r.Peers) > 0 {
-		return openPartition(hierarchy, r)
 	}
 	dir, err := hierarchy.container(r.PodUID, r.ContainerID)
 	if err != nil {

@@ -31,21 +31,12 @@ var directions = []struct {
 	{"to-peers", nftables.ChainHookOutput, 16, 24},
 }
 
-func openPartition(h hierarchy, r Request) (lever, error) {
-	// The network outlives any one container, so the pod is enough to find it again.
-	pod, err := h.pod(r.PodUID)
+func openPartition(r Request) (lever, error) {
+	network, err := podNetwork(r.PodUID)
 	if err != nil {
 		return nil, err
 	}
-	network, err := podNetwork(pod)
-	if err != nil {
-		return nil, fmt.Errorf("pod %s: %w", r.PodUID, err)
-	}
 	defer network.Close()
-	return newPartition(network, r)
-}
-
-func newPartition(network *os.File, r Request) (lever, error) {
 	conn, err := nftables.New(nftables.WithNetNSFd(int(network.Fd())), nftables.AsLasting())
 	if err != nil {
 		return nil, fmt.Errorf("open nftables in the pod's network: %w", err)
@@ -54,10 +45,19 @@ func newPartition(network *os.File, r Request) (lever, error) {
 }
 
 // podNetwork opens the network namespace of a pod's processes, which must not be the node's own.
-func podNetwork(cgroup string) (*os.File, error) {
-	nodes, err := os.Stat("/proc/1/ns/net")
+// The network outlives any one container, so the pod is enough to find it again.
+func podNetwork(uid string) (*os.File, error) {
+	hierarchy, err := freezerHierarchy()
 	if err != nil {
 		return nil, err
+	}
+	cgroup, err := hierarchy.pod(uid)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := os.Stat("/proc/1/ns/net")
+	if err != nil {
+		return nil, fmt.Errorf("pod %s: %w", uid, err)
 	}
 	refusal := fmt.Errorf("its processes are %w", errGone)
 	for _, pid := range processes(cgroup) {
@@ -71,7 +71,7 @@ func podNetwork(cgroup string) (*os.File, error) {
 		_ = network.Close()
 		refusal = errors.New("it shares the node's network, which a partition must not touch")
 	}
-	return nil, refusal
+	return nil, fmt.Errorf("pod %s: %w", uid, refusal)
 }
 
 // apply adds all rules in one transaction.

@@ -16,17 +16,9 @@ const silence = 1500 * time.Millisecond
 
 // reach tries to connect to each address from inside the pod's network.
 func reach(r Request) (Report, error) {
-	hierarchy, err := freezerHierarchy()
+	network, err := podNetwork(r.PodUID)
 	if err != nil {
 		return Report{}, err
-	}
-	pod, err := hierarchy.pod(r.PodUID)
-	if err != nil {
-		return Report{}, err
-	}
-	network, err := podNetwork(pod)
-	if err != nil {
-		return Report{}, fmt.Errorf("pod %s: %w", r.PodUID, err)
 	}
 	defer network.Close()
 	runtime.LockOSThread() // For good: the thread stays in the pod's network, and the process ends next.

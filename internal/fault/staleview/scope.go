@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -45,12 +46,7 @@ func (s scope) list(ctx context.Context, resource string) ([]unstructured.Unstru
 
 // leaving reports whether an object is being deleted, or will be because its owner was.
 func (s scope) leaving(o *unstructured.Unstructured) bool {
-	for _, owner := range o.GetOwnerReferences() {
-		if string(owner.UID) == s.oldUID {
-			return true
-		}
-	}
-	return o.GetDeletionTimestamp() != nil
+	return o.GetDeletionTimestamp() != nil || slices.ContainsFunc(o.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return string(owner.UID) == s.oldUID })
 }
 
 func (s scope) includes(resource string, o *unstructured.Unstructured) bool {
