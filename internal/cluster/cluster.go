@@ -5,6 +5,7 @@ import (
 	"context"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 )
 
@@ -22,4 +23,32 @@ type Cluster interface {
 type Keeper interface {
 	// KeepOperator is given the Deployment as the profile has it, before any scenario has changed it.
 	KeepOperator(ctx context.Context, d *appsv1.Deployment) error
+}
+
+// Lagger is a cluster that can run a second, really lagging apiserver.
+type Lagger interface {
+	// StartLagging returns once the apiserver serves the resource from its cache. It lives until it
+	// is closed or this process ends.
+	StartLagging(ctx context.Context, options LagOptions) (Lagging, error)
+}
+
+// LagOptions describe a stale view.
+type LagOptions struct {
+	// Resource is the one that lags.
+	Resource schema.GroupVersionResource `json:"resource"`
+	// RefuseStreaming turns streaming lists off, as they are in older versions of Kubernetes.
+	RefuseStreaming bool `json:"refuseStreaming"`
+}
+
+// Lagging is an apiserver whose cache of one resource can be stopped.
+type Lagging interface {
+	// Address is the host and port at which pods reach it. The cluster's CA vouches for it.
+	Address() string
+	// Pause stops the cache where it is.
+	Pause(ctx context.Context) error
+	// StopAt lets the cache run up to a version and no further, and returns once it is there.
+	StopAt(ctx context.Context, version uint64) error
+	// Resume lets the cache catch up.
+	Resume(ctx context.Context) error
+	Close() error
 }

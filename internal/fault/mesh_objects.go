@@ -1,13 +1,19 @@
 package fault
 
 import (
+	"context"
 	"crypto/rand"
+	"fmt"
 	"strings"
+	"time"
 
 	mesh "github.com/chaos-mesh/chaos-mesh/api/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // chaosObject is a PodChaos or a NetworkChaos, and the ids of the records that its status must have.
@@ -66,4 +72,36 @@ func meshType(kind string) metav1.TypeMeta {
 // creation was lost. It lives in the target's namespace and goes with it.
 func meshMeta(c Config, t Target) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: "assay-" + strings.ToLower(rand.Text()[:10]), Namespace: t.Namespace, Labels: c.Labels}
+}
+
+// CheckMesh returns nil if Chaos Mesh would take this run's objects. It makes only dry runs.
+func CheckMesh(ctx context.Context, c client.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, meshPatience)
+	defer cancel()
+	config, nobody := Config{Deadline: time.Second}, Target{Namespace: metav1.NamespaceDefault, Pod: "assay-preflight", Container: "none"}
+	for _, o := range []chaosObject{containerKillObject(config, nobody), partitionObject(config, nobody, []Target{nobody})} {
+		if err := admitted(ctx, c, o); err != nil {
+			return fmt.Errorf("%w; install or mend Chaos Mesh, or leave out --faults", err)
+		}
+	}
+	return nil
+}
+
+func admitted(ctx context.Context, c client.Client, o chaosObject) error {
+	sent, err := toUnstructured(o.InnerObject)
+	if err != nil {
+		return err
+	}
+	kind := sent.GetKind()
+	switch err := c.Create(ctx, sent, client.DryRunAll); {
+	case meta.IsNoMatchError(err):
+		return fmt.Errorf("the cluster has no kind %s", kind)
+	case err != nil:
+		return fmt.Errorf("a dry run of a %s was refused: %w", kind, err)
+	}
+	// The definitions outlive an uninstalled Chaos Mesh. Only its controller, as a webhook, fills this in.
+	if namespaces, _, _ := unstructured.NestedStringSlice(sent.Object, "spec", "selector", "namespaces"); len(namespaces) == 0 {
+		return fmt.Errorf("the cluster has the kind %s, but no webhook of Chaos Mesh answered for it", kind)
+	}
+	return nil
 }

@@ -7,12 +7,14 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/event"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
 )
 
 func (a *app) options(request Request) (*options.ClientOptions, string, error) {
@@ -140,4 +142,75 @@ func (s *session) members() []Member {
 		members[i] = Member{Host: server.Addr.String(), Kind: server.Kind, Verified: s.verified[name]}
 	}
 	return members
+}
+
+// connectTimeout is long enough for a lost first packet to be sent again.
+const connectTimeout = 1500 * time.Millisecond
+
+func reach(ctx context.Context, request Request) (Reply, error) { //nolint:unparam // a verb's signature
+	return Reply{Answers: inParallel(request.Addresses, func(address string) Answer { return Answer{address, tryConnect(ctx, address)} })}, nil
+}
+
+// tryConnect resolves the name first, so that trouble with DNS is never taken for a blocked connection.
+func tryConnect(ctx context.Context, address string) *Failure {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return explain(err)
+	}
+	ips, err := net.DefaultResolver.LookupHost(ctx, host)
+	if err != nil {
+		return explain(err)
+	}
+	conn, err := net.DialTimeout("tcp", net.JoinHostPort(ips[0], port), connectTimeout)
+	if err == nil {
+		_ = conn.Close()
+		return nil
+	}
+	failure := explain(err)
+	// Network plugins differ in whether they drop or reject.
+	dial, _ := errors.AsType[*net.OpError](err)
+	if dial != nil && dial.Timeout() || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.EHOSTUNREACH) {
+		failure.Cause = CutOff
+	}
+	return failure
+}
+
+func inParallel[T any](items []T, ask func(T) Answer) []Answer {
+	answers := make([]Answer, len(items))
+	var wg sync.WaitGroup
+	for i, item := range items {
+		wg.Go(func() { answers[i] = ask(item) })
+	}
+	wg.Wait()
+	return answers
+}
+
+// explain keeps of an error what a check needs to tell one refusal from another.
+func explain(err error) *Failure {
+	if err == nil {
+		return nil
+	}
+	failure := &Failure{Cause: Other, Code: serverCode(err), Message: err.Error()}
+	switch {
+	case failure.Code != 0:
+		failure.Cause = Refused
+	case errors.Is(err, mongo.ErrNoDocuments):
+		failure.Cause = Absent
+	case untrusted(err):
+		failure.Cause = Untrusted
+	}
+	return failure
+}
+
+func serverCode(err error) int32 {
+	if server, ok := errors.AsType[mongo.ServerError](err); ok {
+		for _, code := range server.ErrorCodes() {
+			if code != 0 {
+				return int32(code)
+			}
+		}
+	}
+	// The driver leaves a refused login in its own, lower-level type.
+	handshake, _ := errors.AsType[driver.Error](err)
+	return handshake.Code
 }

@@ -13,6 +13,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -214,4 +215,25 @@ func (s *sweeper) namespaceGone(ctx context.Context, o object) error {
 		}
 	}
 	return errors.New(strings.Join(words, ": "))
+}
+
+// releaseLeftAccess does for a harness that died what it would have done itself: it ends its hold on
+// the Roles of a namespace that waits for nothing else.
+func releaseLeftAccess(ctx context.Context, c client.Client, ns *corev1.Namespace) error {
+	if !kube.OnlyAccessLeft(ns) {
+		return nil
+	}
+	var errs []error
+	for _, kind := range []string{"Role", "RoleBinding"} {
+		list := &metav1.PartialObjectMetadataList{}
+		list.SetGroupVersionKind(rbacv1.SchemeGroupVersion.WithKind(kind + "List"))
+		errs = append(errs, c.List(ctx, list, client.InNamespace(ns.Name)))
+		for _, held := range list.Items {
+			held.SetGroupVersionKind(rbacv1.SchemeGroupVersion.WithKind(kind))
+			released := held.DeepCopy()
+			released.Finalizers = slices.DeleteFunc(released.Finalizers, func(f string) bool { return f == kube.FinalizerAccess })
+			errs = append(errs, client.IgnoreNotFound(c.Patch(ctx, released, client.MergeFromWithOptions(&held, client.MergeFromWithOptimisticLock{}))))
+		}
+	}
+	return errors.Join(errs...)
 }

@@ -3,15 +3,24 @@ package staleview
 import (
 	"bytes"
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -120,4 +129,89 @@ func outcome(f check.Finding) (string, error) {
 		return "", sdk.Violation("%s", f.Observed)
 	}
 	return "", errors.New(f.Observed)
+}
+
+var timestamp = regexp.MustCompile(`"\d{4}-\d\d-\d\dT\d\d:\d\d:[^"]*"`)
+
+// stateOf reduces an object to what the checks compare. key keeps the digests from being guessed.
+func stateOf(resource string, o *unstructured.Unstructured, key []byte) check.ObjectState {
+	digest := func(data []byte) string {
+		mac := hmac.New(sha256.New, key)
+		mac.Write(data)
+		return hex.EncodeToString(mac.Sum(nil)[:8])
+	}
+	content := maps.Clone(o.Object)
+	delete(content, "metadata")
+	delete(content, "status")
+	state := check.ObjectState{
+		Resource: resource, Name: o.GetName(), UID: string(o.GetUID()), Version: o.GetResourceVersion(),
+		Deleting: o.GetDeletionTimestamp() != nil, Finalizers: slices.Sorted(slices.Values(o.GetFinalizers())),
+		Labels: digest(encode(o.GetLabels())), Content: digest(encode(content)),
+		Status: digest(timestamp.ReplaceAll(encode(o.Object["status"]), nil)),
+	}
+	for _, owner := range o.GetOwnerReferences() {
+		state.Owners = append(state.Owners, string(owner.UID))
+	}
+	slices.Sort(state.Owners)
+	if replicas, found, _ := unstructured.NestedInt64(o.Object, "spec", "replicas"); found {
+		state.Replicas = &replicas
+	}
+	return state
+}
+
+func encode(decodedJSON any) []byte {
+	data, _ := json.Marshal(decodedJSON) // What came from JSON goes back into it.
+	return data
+}
+
+// mostLater bounds the time that an operator's progress reports can add to a hold.
+const mostLater = 6
+
+// Deletion has the versions at which a view of a deleted object is worth holding.
+type Deletion struct {
+	// Begins is the version at which the object got its deletionTimestamp. One without finalizers
+	// never does, and then it is the last version at which the object existed.
+	Begins uint64
+	Marked bool
+	// Later are the versions at which it was in a state not seen since then. An operator may do
+	// its harm only once an earlier finalizer is gone, or the status has moved on.
+	Later []uint64
+}
+
+// followDeletion reads the feed of one object until that is gone.
+func followDeletion(feed *kube.Feed[*unstructured.Unstructured]) (Deletion, error) {
+	var d Deletion
+	var seen []check.ObjectState
+	var optional []uint64
+	for change := range feed.Changes {
+		version, err := strconv.ParseUint(change.Object.GetResourceVersion(), 10, 64)
+		if err != nil {
+			return d, err
+		}
+		if change.Deleted {
+			if !d.Marked {
+				d.Begins = version - 1
+			}
+			d.Later = append(d.Later, optional[:min(len(optional), max(0, mostLater-len(d.Later)))]...)
+			slices.Sort(d.Later)
+			return d, nil
+		}
+		if change.Object.GetDeletionTimestamp() == nil {
+			continue
+		}
+		state := stateOf("", change.Object, nil)
+		sameFinalizers := func(s check.ObjectState) bool { return slices.Equal(s.Finalizers, state.Finalizers) }
+		switch {
+		case !d.Marked:
+			d.Begins, d.Marked = version, true
+		case !slices.ContainsFunc(seen, sameFinalizers):
+			d.Later = append(d.Later, version)
+		case !slices.ContainsFunc(seen, func(s check.ObjectState) bool {
+			return sameFinalizers(s) && s.Content == state.Content && s.Status == state.Status
+		}):
+			optional = append(optional, version)
+		}
+		seen = append(seen, state)
+	}
+	return d, fmt.Errorf("the deletion was not seen: %w", feed.Err())
 }

@@ -146,3 +146,104 @@ func subtree(top string) []string {
 	})
 	return dirs
 }
+
+const mountFlags = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
+
+// Enter joins the group and makes it the root of a new cgroup namespace. The namespace belongs to the
+// calling thread, which must be locked and must start the processes that are to share it.
+func (g Group) Enter() error {
+	if err := g.Join(); err != nil {
+		return err
+	}
+	if err := unix.Unshare(unix.CLONE_NEWCGROUP); err != nil {
+		return fmt.Errorf("make a cgroup namespace: %w", err)
+	}
+	return nil
+}
+
+// MountAsRoot mounts a group that the thread has entered at /sys/fs/cgroup.
+func (g Group) MountAsRoot() error {
+	if g.V2 {
+		if err := unix.Mount("cgroup2", mountPoint, "cgroup2", mountFlags, ""); err != nil {
+			return fmt.Errorf("mount cgroup2: %w", err)
+		}
+		// To the kernel this is no root, so it cannot both hold a process and have controllers below.
+		if err := moveProcessesToLeaf(mountPoint); err != nil {
+			return err
+		}
+		return delegate(mountPoint)
+	}
+	if err := unix.Mount("tmpfs", mountPoint, "tmpfs", mountFlags, "mode=755"); err != nil {
+		return fmt.Errorf("mount %s: %w", mountPoint, err)
+	}
+	for _, dir := range g.Dirs {
+		if err := mountHierarchy(dir.Controllers); err != nil {
+			return fmt.Errorf("mount the cgroup hierarchy %s: %w", dir.Controllers, err)
+		}
+	}
+	return nil
+}
+
+func mountHierarchy(controllers string) error {
+	name, named := strings.CutPrefix(controllers, "name=")
+	if named {
+		controllers = "none," + controllers
+	}
+	target := filepath.Join(mountPoint, name)
+	if err := os.Mkdir(target, 0o755); err != nil {
+		return err
+	}
+	if strings.Contains(name, ",") {
+		for controller := range strings.SplitSeq(name, ",") {
+			if err := os.Symlink(name, filepath.Join(mountPoint, controller)); err != nil {
+				return err
+			}
+		}
+	}
+	return unix.Mount("cgroup", target, "cgroup", mountFlags, controllers)
+}
+
+// CPU returns the processor time that the group has used.
+func (g Group) CPU() (time.Duration, error) {
+	if g.V2 {
+		micros, err := readNumber(g.dir("cpu"), "cpu.stat", "usage_usec")
+		return time.Duration(micros) * time.Microsecond, err
+	}
+	nanos, err := readNumber(g.dir("cpuacct"), "cpuacct.usage", "")
+	return time.Duration(nanos), err
+}
+
+// WorkingSet returns the group's memory as Kubernetes counts it: all but the inactive page cache.
+func (g Group) WorkingSet() (int64, error) {
+	file, key := "memory.usage_in_bytes", "total_inactive_file"
+	if g.V2 {
+		file, key = "memory.current", "inactive_file"
+	}
+	used, usedErr := readNumber(g.dir("memory"), file, "")
+	inactive, inactiveErr := readNumber(g.dir("memory"), "memory.stat", key)
+	return max(0, used-inactive), errors.Join(usedErr, inactiveErr)
+}
+
+// Unreclaimable returns the group's memory that is not a cache of files on disk.
+func (g Group) Unreclaimable() (int64, error) {
+	anonymousKey, sharedKey := "total_rss", "total_shmem"
+	if g.V2 {
+		anonymousKey, sharedKey = "anon", "shmem"
+	}
+	anonymous, anonymousErr := readNumber(g.dir("memory"), "memory.stat", anonymousKey)
+	shared, sharedErr := readNumber(g.dir("memory"), "memory.stat", sharedKey)
+	return anonymous + shared, errors.Join(anonymousErr, sharedErr)
+}
+
+// readNumber reads the number that follows key in a file, or the first one if key is empty.
+func readNumber(dir, file, key string) (int64, error) {
+	words, err := readWords(dir, file)
+	if err != nil {
+		return 0, err
+	}
+	at := slices.Index(words, key) + 1
+	if at >= len(words) || (at == 0 && key != "") {
+		return 0, fmt.Errorf("%s has no value %s", filepath.Join(dir, file), key)
+	}
+	return strconv.ParseInt(words[at], 10, 64)
+}
