@@ -113,7 +113,7 @@ func (v victim) awaitEnd(ctx context.Context) (seen string, exitCode int32, err 
 	return seen, exitCode, err
 }
 
-func (v victim) outlast(ctx context.Context) (seen string, err error) {
+func (v victim) awaitRecovery(ctx context.Context) (seen string, err error) {
 	stalled := &NotReplacedError{Pod: v.Pod, Since: time.Now()}
 	bounded, cancel := context.WithTimeout(ctx, v.config.Deadline)
 	defer cancel()
@@ -161,7 +161,7 @@ func (k *killing) prepare(ctx context.Context) (string, error) {
 	return chain, err
 }
 
-func (k *killing) strike(ctx context.Context) (string, error) {
+func (k *killing) apply(ctx context.Context) (string, error) {
 	k.announce()
 	report, err := k.agent.do(ctx, node.Kill)
 	return report.Detail, err
@@ -193,7 +193,7 @@ func (d deletion) prepare(ctx context.Context) (string, error) {
 	return chain, err
 }
 
-func (d deletion) strike(ctx context.Context) (string, error) {
+func (d deletion) apply(ctx context.Context) (string, error) {
 	pod := &corev1.Pod{}
 	pod.Namespace, pod.Name = d.Namespace, d.Pod
 	return "the apiserver accepted the deletion, with the pod's UID as a precondition",

@@ -20,11 +20,11 @@ import (
 type mechanism interface {
 	// prepare does whatever takes time and changes nothing, and ends by checking the target.
 	prepare(ctx context.Context) (string, error)
-	strike(ctx context.Context) (string, error)
+	apply(ctx context.Context) (string, error)
 	// confirm shows that the fault took effect and has not lapsed.
 	confirm(ctx context.Context) (string, error)
-	// outlast waits for the end of a fault that the cluster mends by itself.
-	outlast(ctx context.Context) (string, error)
+	// awaitRecovery waits for the end of a fault that the cluster mends by itself.
+	awaitRecovery(ctx context.Context) (string, error)
 	// release lifts the fault and frees what prepare took. It may follow any step, failed or not.
 	release(ctx context.Context) (string, error)
 }
@@ -49,10 +49,10 @@ func (f *Fault) start(ctx context.Context) error {
 	if err := f.observe(ctx, "target", f.mechanism.prepare); err != nil {
 		return err
 	}
-	// A strike that was cut short could still land after the attempt to lift it.
+	// A fault whose start was cut short could still land after the attempt to lift it.
 	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), actionLimit)
 	defer cancel()
-	if err := f.observe(whole, "start", f.mechanism.strike); err != nil {
+	if err := f.observe(whole, "start", f.mechanism.apply); err != nil {
 		return err
 	}
 	f.record.Start = time.Now().UTC()
@@ -91,7 +91,7 @@ func (f *Fault) Heal(ctx context.Context) error {
 	f.mu.Lock()
 	var err error
 	if !f.ended {
-		err = f.observe(ctx, "end", f.mechanism.outlast)
+		err = f.observe(ctx, "end", f.mechanism.awaitRecovery)
 	}
 	f.mu.Unlock()
 	return errors.Join(err, f.end())

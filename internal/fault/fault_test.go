@@ -98,14 +98,14 @@ func TestADeletedPodThatNeverReturnsIsReportedAndRecorded(t *testing.T) {
 
 // switchable is a mechanism that only notes its release.
 type switchable struct {
-	strikeErr, releaseErr error
-	released              chan struct{}
+	applyErr, releaseErr error
+	released             chan struct{}
 }
 
-func (s *switchable) prepare(context.Context) (string, error) { return "", nil }
-func (s *switchable) strike(context.Context) (string, error)  { return "", s.strikeErr }
-func (s *switchable) confirm(context.Context) (string, error) { return "", nil }
-func (s *switchable) outlast(context.Context) (string, error) { return "", nil }
+func (s *switchable) prepare(context.Context) (string, error)       { return "", nil }
+func (s *switchable) apply(context.Context) (string, error)         { return "", s.applyErr }
+func (s *switchable) confirm(context.Context) (string, error)       { return "", nil }
+func (s *switchable) awaitRecovery(context.Context) (string, error) { return "", nil }
 func (s *switchable) release(ctx context.Context) (string, error) {
 	close(s.released)
 	return "", errors.Join(ctx.Err(), s.releaseErr)
@@ -128,9 +128,9 @@ func TestCancellationHealsAndCloseReportsWhatDidNot(t *testing.T) {
 
 func TestAStrikeWhoseAnswerWasLostIsLifted(t *testing.T) {
 	in := NewInjector(t.Context(), Config{})
-	lost := &switchable{strikeErr: errors.New("lost"), released: make(chan struct{})}
+	lost := &switchable{applyErr: errors.New("lost"), released: make(chan struct{})}
 	_, err := in.inject(t.Context(), KindPause, Target{}, lost)
-	require.ErrorIs(t, err, lost.strikeErr)
+	require.ErrorIs(t, err, lost.applyErr)
 	select {
 	case <-lost.released:
 	default:

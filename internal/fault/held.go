@@ -32,10 +32,10 @@ func (in *Injector) Partition(ctx context.Context, t Target, peers []Target) (*F
 
 // held is a fault that lasts until it is lifted: a partition if it has peers, and otherwise a pause.
 type held struct {
-	target Target
-	peers  []Target
-	agent  *agent
-	struck bool
+	target  Target
+	peers   []Target
+	agent   *agent
+	applied bool
 }
 
 func (h *held) prepare(ctx context.Context) (string, error) {
@@ -76,8 +76,8 @@ func addressesOf(ctx context.Context, c client.Reader, targets []Target) ([][]ne
 	return peers, nil
 }
 
-func (h *held) strike(ctx context.Context) (string, error) {
-	h.struck = true
+func (h *held) apply(ctx context.Context) (string, error) {
+	h.applied = true
 	report, err := h.agent.do(ctx, node.Hold)
 	return fmt.Sprintf("process %d on node %s, outside the agent's cgroup, armed a deadline of %s and then applied it: %s",
 		report.Guard, h.agent.nodeName, h.agent.request.Deadline, report.Detail), err
@@ -103,7 +103,7 @@ func (h *held) confirm(ctx context.Context) (string, error) {
 			return wait.Final(fmt.Errorf("it no longer holds: %s", report.Detail))
 		case report.Guard == 0:
 			return wait.Final(errors.New("its guard has ended"))
-		case !report.Biting:
+		case !report.Effective:
 			return errors.New(report.Detail)
 		}
 		return nil
@@ -111,10 +111,10 @@ func (h *held) confirm(ctx context.Context) (string, error) {
 	return report.Detail, err
 }
 
-func (h *held) outlast(context.Context) (string, error) { return "", nil }
+func (h *held) awaitRecovery(context.Context) (string, error) { return "", nil }
 
 func (h *held) release(ctx context.Context) (string, error) {
-	if !h.struck {
+	if !h.applied {
 		return "", h.agent.remove(ctx)
 	}
 	report, err := h.agent.do(ctx, node.Lift)

@@ -32,7 +32,7 @@ func (k *meshKill) prepare(ctx context.Context) (string, error) {
 	return chain, err
 }
 
-func (k *meshKill) strike(ctx context.Context) (string, error) {
+func (k *meshKill) apply(ctx context.Context) (string, error) {
 	k.announce()
 	return k.experiment.start(ctx)
 }
@@ -67,7 +67,7 @@ func (d meshDeletion) prepare(ctx context.Context) (string, error) {
 	return chain, err
 }
 
-func (d meshDeletion) strike(ctx context.Context) (string, error) { return d.experiment.start(ctx) }
+func (d meshDeletion) apply(ctx context.Context) (string, error) { return d.experiment.start(ctx) }
 
 func (d meshDeletion) confirm(ctx context.Context) (string, error) {
 	if err := d.experiment.holds(ctx); err != nil {
@@ -130,7 +130,7 @@ func (p *meshPartition) awaitAnswers(ctx context.Context) (string, error) {
 	})
 }
 
-func (p *meshPartition) strike(ctx context.Context) (string, error) { return p.experiment.start(ctx) }
+func (p *meshPartition) apply(ctx context.Context) (string, error) { return p.experiment.start(ctx) }
 
 // confirm does not wait for silence: a peer that answers after Chaos Mesh has said injected disproves it.
 func (p *meshPartition) confirm(ctx context.Context) (string, error) {
@@ -155,7 +155,7 @@ func (p *meshPartition) confirm(ctx context.Context) (string, error) {
 	return fmt.Sprintf("%s is still injected, and pod %s gets no answer from %v", p.experiment, p.target.Pod, all), err
 }
 
-func (p *meshPartition) outlast(context.Context) (string, error) { return "", nil }
+func (p *meshPartition) awaitRecovery(context.Context) (string, error) { return "", nil }
 
 func (p *meshPartition) release(ctx context.Context) (string, error) {
 	seen, err := p.experiment.end(ctx)

@@ -11,9 +11,9 @@ import (
 	"github.com/assay/assay/internal/cluster/wait"
 )
 
-// lever is a fault that can be switched on and off. It opens all that it needs when it is made, so
+// toggle is a fault that can be switched on and off. It opens all that it needs when it is made, so
 // that it still works after the agent's container, with its file system, has been removed.
-type lever interface {
+type toggle interface {
 	apply(ctx context.Context) error
 	// undo succeeds if the fault is not in force.
 	undo() error
@@ -21,7 +21,7 @@ type lever interface {
 	Close() error
 }
 
-func openLever(r Request) (lever, error) {
+func openToggle(r Request) (toggle, error) {
 	if len(r.Peers) > 0 {
 		return openPartition(r)
 	}
@@ -37,7 +37,7 @@ func openLever(r Request) (lever, error) {
 }
 
 func inspect(r Request) (Report, error) {
-	l, err := openLever(r)
+	l, err := openToggle(r)
 	if errors.Is(err, errGone) {
 		return Report{Detail: err.Error()}, nil
 	} else if err != nil {
@@ -56,7 +56,7 @@ func lift(ctx context.Context, r Request) (Report, error) {
 	if err := dismissGuard(ctx, r); err != nil {
 		return Report{}, err
 	}
-	l, err := openLever(r)
+	l, err := openToggle(r)
 	if errors.Is(err, errGone) {
 		return Report{Detail: err.Error()}, nil
 	} else if err != nil {

@@ -22,7 +22,7 @@ type freezerFiles struct {
 	status, frozen string
 }
 
-func openFreezer(dir string, v2 bool) (lever, error) {
+func openFreezer(dir string, v2 bool) (toggle, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (f *freezer) apply(ctx context.Context) error {
 			return false, err
 		}
 		report, err := f.state()
-		return report.Biting, err
+		return report.Effective, err
 	})
 }
 
@@ -71,8 +71,8 @@ func (f *freezer) state() (Report, error) {
 		return Report{}, err
 	}
 	return Report{
-		Holds:  strings.TrimSpace(string(control)) != f.thaw,
-		Biting: strings.Contains(string(status), f.frozen),
-		Detail: f.status + " reads " + strings.Join(strings.Fields(string(status)), " "),
+		Holds:     strings.TrimSpace(string(control)) != f.thaw,
+		Effective: strings.Contains(string(status), f.frozen),
+		Detail:    f.status + " reads " + strings.Join(strings.Fields(string(status)), " "),
 	}, nil
 }

@@ -52,7 +52,7 @@ func freezeAndThaw(t *testing.T, ownCgroup string, v2 bool) {
 	require.NoError(t, f.apply(t.Context()))
 	report, err := f.state()
 	require.NoError(t, err)
-	require.True(t, report.Holds && report.Biting, report.Detail)
+	require.True(t, report.Holds && report.Effective, report.Detail)
 	_, err = in.Write([]byte("hello\n"))
 	require.NoError(t, err)
 	replies := out.(*os.File)
@@ -67,5 +67,5 @@ func freezeAndThaw(t *testing.T, ownCgroup string, v2 bool) {
 	require.Equal(t, "hello\n", line)
 	report, err = f.state()
 	require.NoError(t, err)
-	require.False(t, report.Holds || report.Biting, report.Detail)
+	require.False(t, report.Holds || report.Effective, report.Detail)
 }

@@ -53,7 +53,7 @@ func guard(ctx context.Context, r Request) error {
 	refuse := func(err error) error {
 		return errors.Join(err, json.NewEncoder(parent).Encode(answer{Error: err.Error()}))
 	}
-	l, err := openLever(r)
+	l, err := openToggle(r)
 	if err != nil {
 		return refuse(err)
 	}
@@ -83,7 +83,7 @@ func guard(ctx context.Context, r Request) error {
 }
 
 // undoPersistently keeps trying, because nothing may be left to try after the guard.
-func undoPersistently(l lever) error {
+func undoPersistently(l toggle) error {
 	var last error
 	err := settle(context.Background(), "the fault to lift", func() (bool, error) {
 		last = l.undo()

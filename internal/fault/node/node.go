@@ -52,9 +52,9 @@ type Request struct {
 type Report struct {
 	// Holds says that the kernel has the fault in force.
 	Holds bool `json:"holds"`
-	// Biting says that the fault has had its effect: every task is frozen, or packets to or from
+	// Effective says that the fault has had its effect: every task is frozen, or packets to or from
 	// every peer were dropped.
-	Biting bool `json:"biting"`
+	Effective bool `json:"biting"`
 	// Guard is the process that will lift the fault, or 0.
 	Guard  int    `json:"guard,omitempty"`
 	Detail string `json:"detail"`

@@ -31,7 +31,7 @@ var directions = []struct {
 	{"to-peers", nftables.ChainHookOutput, 16, 24},
 }
 
-func openPartition(r Request) (lever, error) {
+func openPartition(r Request) (toggle, error) {
 	network, err := podNetwork(r.PodUID)
 	if err != nil {
 		return nil, err
@@ -129,9 +129,9 @@ func (p *partition) state() (Report, error) {
 		counts[i] = fmt.Sprintf("%d with %v", dropped[i], peer)
 	}
 	return Report{
-		Holds:  true,
-		Biting: !slices.Contains(dropped, 0),
-		Detail: fmt.Sprintf("nftables table %s has dropped packets: %s", p.table.Name, strings.Join(counts, ", ")),
+		Holds:     true,
+		Effective: !slices.Contains(dropped, 0),
+		Detail:    fmt.Sprintf("nftables table %s has dropped packets: %s", p.table.Name, strings.Join(counts, ", ")),
 	}, nil
 }
 
