@@ -114,8 +114,8 @@ var (
 		Expected: "the new database's objects are not scaled down, re-owned or overwritten, and its status and finalizers are left alone",
 		Manual: "No object of the new database is scaled down or given another owner, and the resource keeps its finalizers. While the " +
 			"operator's cache holds the old resource, the operator also changes no object's content, labels or finalizers, nor the " +
-			"resource's status. The cache counts as stale until, after the view is released, its watch receives the new resource or its " +
-			"informer lists again; a read past the cache does not end that. A later change to content, labels or finalizers is " +
+			"resource's status. That period ends once Assay has let the view catch up and the operator's watch or informer has received " +
+			"the new resource. A direct read of the resource does not end it. A later change to content, labels or finalizers is " +
 			"inconclusive, because the `DELETED` event of the old resource or the `ADDED` event of the new one may have caused it. " +
 			"Annotations and timestamps in the status are not compared.",
 		Recording: StaleTraces,

@@ -29,7 +29,7 @@ func newCleanCommand(s Streams) *cobra.Command {
   assay clean --cluster attach --context staging
 
 This removes the folders and cgroups of labs, or kind clusters. On an attached cluster it undoes the
-runs' faults and deletes the objects that they created. It never removes a finalizer.`,
+runs' faults and deletes the objects that they created. The only finalizer that it removes is Assay's own.`,
 		Args: cobra.NoArgs,
 	}
 	r, out := run.NewRequest(), addOutputFlag(cmd)

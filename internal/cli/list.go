@@ -60,5 +60,5 @@ func manualOf(check evidence.Definition) string {
 	if !changed {
 		return check.Manual
 	}
-	return fmt.Sprintf("%s If the profile declares `%s`, the check holds the operator to this promise instead: %s", check.Manual, d.Name, d.Means)
+	return fmt.Sprintf("%s The check changes if the profile declares `%s`, which says: %s", check.Manual, d.Name, d.Means)
 }

@@ -36,7 +36,7 @@ func (s *Stall) Error() string {
 // any other error as it is.
 func Inconclusive(err error) error {
 	if errors.As(err, new(*Stall)) {
-		return wait.BlameCluster(err)
+		return errors.New(err.Error())
 	}
 	return err
 }

@@ -39,6 +39,8 @@ func TestBlame(t *testing.T) {
 	require.Equal(t, evidence.Fail, verdictFor(t, errors.Join(broke, fmt.Errorf("member: %w", seen))))
 	require.Equal(t, evidence.Skipped, verdictFor(t, fmt.Errorf("%w: no renew", errors.ErrUnsupported)))
 	require.Equal(t, evidence.Fail, verdictFor(t, &Stall{}))
+	require.Equal(t, evidence.Inconclusive, verdictFor(t, Inconclusive(&Stall{})))
+	require.Equal(t, evidence.Fail, verdictFor(t, errors.Join(Inconclusive(&Stall{}), &Stall{})), "the operator stalled too")
 	require.Equal(t, evidence.Inconclusive, verdictIn(t, &weather{sick: broke}, &Stall{}))
 	require.Equal(t, evidence.Fail, verdictIn(t, &weather{sick: broke}, seen))
 	require.Equal(t, evidence.Inconclusive, verdictIn(t, &weather{disturbed: broke}, seen))

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-var errBroken = errors.New("the watch could not be resumed")
+var errBroken = errors.New("the watch broke and was not resumed")
 
 // Change is one version of an object. Deleted marks its last.
 type Change[T client.Object] struct {
@@ -40,6 +40,16 @@ func (f *Feed[T]) Err() error { return f.err }
 
 // Follow lists the objects of list's kind and follows them until ctx ends.
 func Follow[T client.Object](ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) (*Feed[T], error) {
+	return follow[T](ctx, c, list, true, opts)
+}
+
+// FollowLive is Follow for a caller that must see each change as it happens. Its feed ends when the
+// watch breaks, since a resumed watch would bring the missed changes late.
+func FollowLive[T client.Object](ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) (*Feed[T], error) {
+	return follow[T](ctx, c, list, false, opts)
+}
+
+func follow[T client.Object](ctx context.Context, c client.WithWatch, list client.ObjectList, resume bool, opts []client.ListOption) (_ *Feed[T], err error) {
 	if err := c.List(ctx, list, opts...); err != nil {
 		return nil, err
 	}
@@ -55,12 +65,16 @@ func Follow[T client.Object](ctx context.Context, c client.WithWatch, list clien
 	}); err != nil {
 		return nil, err
 	}
-	// It would log each watch that ends while it is being opened, into the log of a program that embeds us.
-	watcher, err := watchtools.NewRetryWatcherWithContext(logr.NewContext(ctx, logr.Discard()), list.GetResourceVersion(), &cache.ListWatch{
-		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
-			return c.Watch(ctx, list, append(slices.Clone(opts), &client.ListOptions{Raw: &raw})...)
-		},
-	})
+	open := func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
+		return c.Watch(ctx, list, append(slices.Clone(opts), &client.ListOptions{Raw: &raw})...)
+	}
+	var watcher watch.Interface
+	if resume {
+		// It would log each watch that ends while it is being opened, into the log of a program that embeds us.
+		watcher, err = watchtools.NewRetryWatcherWithContext(logr.NewContext(ctx, logr.Discard()), list.GetResourceVersion(), &cache.ListWatch{WatchFuncWithContext: open})
+	} else {
+		watcher, err = open(ctx, metav1.ListOptions{ResourceVersion: list.GetResourceVersion()})
+	}
 	if err != nil {
 		return nil, err
 	}

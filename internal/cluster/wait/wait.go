@@ -178,14 +178,6 @@ func Because(cause *Cause, err error) error {
 	return explained{cause, err}
 }
 
-// BlameCluster says that an error is not the operator's fault, whatever its cause, if it has one, says.
-// Only its text is kept, so that no caller takes it for the operator's stall.
-func BlameCluster(err error) error {
-	cause := *cmp.Or(CauseOf(err), &Cause{})
-	cause.Blame = Cluster
-	return explained{&cause, errors.New(err.Error())}
-}
-
 // CauseOf returns the cause that an error carries, or nil.
 func CauseOf(err error) *Cause {
 	e, _ := errors.AsType[explained](err)

@@ -43,14 +43,6 @@ func TestTheCauseComesFirstAndOnce(t *testing.T) {
 	require.Equal(t, "plain", Text(Because(nil, errors.New("plain"))))
 }
 
-func TestBlamingTheClusterKeepsTheText(t *testing.T) {
-	for _, err := range []error{errors.New("no a"), Because(&Cause{Text: "it crashes", Blame: Operator, Certain: true}, errors.New("no a"))} {
-		blamed := BlameCluster(err)
-		require.Equal(t, Cluster, CauseOf(blamed).Blame)
-		require.Equal(t, err.Error(), Text(blamed))
-	}
-}
-
 func TestPollEndsAtAFinalErrorOrSaysWhatItLastSaw(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := Limit(t.Context(), time.Minute)

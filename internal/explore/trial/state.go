@@ -52,7 +52,10 @@ func (s *state) update() {
 	for _, event := range s.Drain() {
 		o := event.Object
 		// The pods of tasks, and what is the harness's or the operator's own, are no part of the database.
-		if s.operator.Note(event.Resource, o) || o.GetKind() == "Pod" && !staleview.Serves(o) {
+		// An object that was a part stays one, so that its deletion is seen, unless it has become a lock.
+		_, known := s.live[o.GetUID()]
+		apart := s.operator.Note(event.Resource, o) || o.GetKind() == "Pod" && !staleview.Serves(o)
+		if apart && (!known || slices.Contains(s.operator.Locks, event.Resource+"/"+o.GetName())) {
 			delete(s.live, o.GetUID())
 			continue
 		}

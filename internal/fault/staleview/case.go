@@ -45,7 +45,7 @@ type Case struct {
 }
 
 // NewCase starts the stopped operator behind a proxy that can show it a stale view of the databases' kind.
-func NewCase(ctx context.Context, host Host, recorder *sdk.Recorder, kind schema.GroupVersionKind, o sdk.StaleOptions) (*Case, error) {
+func NewCase(ctx context.Context, host Host, recorder *sdk.Recorder, kind schema.GroupVersionKind, o sdk.StaleOptions) (_ *Case, err error) {
 	mapping, err := host.Client().RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
 	if err != nil {
 		return nil, err
@@ -56,6 +56,11 @@ func NewCase(ctx context.Context, host Host, recorder *sdk.Recorder, kind schema
 	if o.RefuseStreaming {
 		c.record.Name = check.StreamingRefused
 	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, c.save())
+		}
+	}()
 	if c.proxy, err = StartProxy(ctx, host, &c.record.Trace); err != nil {
 		return nil, err
 	}

@@ -52,6 +52,7 @@ var (
 		Expected: "assay orphans finds a prefix whose finalizer was stripped and removes just that, and a retained one only when named",
 		Manual: "`assay orphans --reclaim` removes the objects of a database that was deleted with its finalizer stripped, once they are old " +
 			"enough. It removes nothing that is in use, retained, unmarked or from another cluster. After the namespace is deleted it " +
-			"lists the retained prefixes, and removes only one that is named. The check is skipped for operators of another API group.",
+			"lists the retained prefixes, and removes only one that is named. The check is skipped unless the operator serves the built-in " +
+			"operator's API group, `db.assay.internal`.",
 	}
 )

@@ -10,7 +10,6 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/cluster/kube"
@@ -192,7 +191,7 @@ func (tr chaosRun) killOperatorInMidScale(ctx context.Context) error {
 func (tr chaosRun) growUntilFirstPod(ctx context.Context, members int) (sdk.Operation, error) {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	pods, err := kube.Follow[*corev1.Pod](watching, tr.Client(), &corev1.PodList{}, client.InNamespace(tr.Namespace()))
+	pods, err := traffic.WatchPods(watching, tr.Fixture)
 	if err != nil {
 		return nil, err
 	}

@@ -54,7 +54,8 @@ var (
 		ID:       "recovery.damaged-refused",
 		Expected: "the same backup with one bit changed is refused as damaged, and applications get at nothing of it",
 		Manual: "Assay changes one bit in the largest object of the backup that it has just restored. The operator refuses to restore it, with " +
-			"the reason `damaged`, and applications can read none of its data.",
+			"the reason `damaged`, and applications can read none of its data. For an operator that restores in place, the target has " +
+			"data of its own, which must stay unchanged.",
 		Declaration: declaration.RestoreInPlace,
 	}
 	checkCredentialsKept = sdk.Check{

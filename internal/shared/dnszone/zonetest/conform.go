@@ -141,7 +141,7 @@ func crowd(d domain) {
 				hosts[fmt.Sprintf("db%d-%d", i, m)] = []string{"192.0.2.1"}
 			}
 			assert.NoError(d.t, d.publish(fmt.Sprint("own", i), hosts))
-			attempts[i] = d.put(fmt.Sprint("rival", i), "wanted", fmt.Sprint("192.0.2.", i))
+			attempts[i] = d.put(fmt.Sprint("contender", i), "wanted", fmt.Sprint("192.0.2.", i))
 		})
 	}
 	wg.Wait()

@@ -11,8 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
@@ -113,13 +115,41 @@ func TestJudgeVolumes(t *testing.T) {
 	}
 }
 
+// brokenWatch serves two events and then hangs up. A second watch would show the pod a going, too late.
+type brokenWatch struct {
+	sdk.Fixture
+	opened int
+}
+
+func (*brokenWatch) Namespace() string { return "ns" }
+
+func (b *brokenWatch) Client() client.WithWatch {
+	pod := func(uid types.UID) *corev1.Pod {
+		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: uid, ResourceVersion: "2"}}
+	}
+	return fake.NewClientBuilder().WithInterceptorFuncs(interceptor.Funcs{
+		List: func(_ context.Context, _ client.WithWatch, list client.ObjectList, _ ...client.ListOption) error {
+			list.SetResourceVersion("1")
+			return nil
+		},
+		Watch: func(context.Context, client.WithWatch, client.ObjectList, ...client.ListOption) (watch.Interface, error) {
+			events := watch.NewFakeWithChanSize(3, false)
+			events.Modify(pod("a"))
+			events.Delete(pod("b"))
+			if b.opened++; b.opened > 1 {
+				events.Delete(pod("a"))
+			}
+			events.Stop()
+			return events, nil
+		},
+	}).Build()
+}
+
 func TestABrokenWatchIsNotAPodThatWent(t *testing.T) {
-	changes := make(chan kube.Change[*corev1.Pod], 2)
-	changes <- kube.Change[*corev1.Pod]{Object: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "a"}}}
-	changes <- kube.Change[*corev1.Pod]{Object: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "b"}}, Deleted: true}
-	close(changes)
-	err := (&kube.Feed[*corev1.Pod]{Changes: changes}).Until(t.Context(), func(c kube.Change[*corev1.Pod]) bool { return c.Deleted && c.Object.UID == "a" })
-	require.ErrorContains(t, err, "the watch could not be resumed")
+	pods, err := WatchPods(t.Context(), &brokenWatch{})
+	require.NoError(t, err)
+	err = pods.Until(t.Context(), func(c kube.Change[*corev1.Pod]) bool { return c.Deleted && c.Object.UID == "a" })
+	require.ErrorContains(t, err, "the watch broke")
 	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, err))
 }
 

@@ -44,6 +44,11 @@ type configAt struct {
 	at time.Time
 }
 
+// WatchPods follows the pods of the fixture's namespace, and ends rather than report a change late.
+func WatchPods(ctx context.Context, f sdk.Fixture) (*kube.Feed[*corev1.Pod], error) {
+	return kube.FollowLive[*corev1.Pod](ctx, f.Client(), &corev1.PodList{}, client.InNamespace(f.Namespace()))
+}
+
 // WatchVotes connects to each member, and begins to watch the pods.
 func WatchVotes(ctx context.Context, f sdk.Fixture, db *sdk.Database) (*voteWatch, error) {
 	v := &voteWatch{members: db.Members}
@@ -52,7 +57,7 @@ func WatchVotes(ctx context.Context, f sdk.Fixture, db *sdk.Database) (*voteWatc
 	var pods *kube.Feed[*corev1.Pod]
 	err := v.connect(ctx, db)
 	if err == nil {
-		pods, err = kube.Follow[*corev1.Pod](watching, f.Client(), &corev1.PodList{}, client.InNamespace(f.Namespace()))
+		pods, err = WatchPods(watching, f)
 	}
 	if err != nil {
 		stop()
