@@ -22,7 +22,7 @@ func explored(t *testing.T, exitCode int, args ...string) evidence.Scenario {
 	v, err := verify.Run(filepath.Join(out, "latest"))
 	require.NoError(t, err)
 	require.Empty(t, v.Damage)
-	require.GreaterOrEqual(t, v.Rejudged, len(oracle.Checks()))
+	require.GreaterOrEqual(t, v.Rejudged, len(oracle.Definitions()))
 	return v.Scenarios[0]
 }
 

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -12,42 +13,23 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/host/httpcall"
 )
 
 const maxMetricsSize = 16 << 20
 
 // Inserts reads a member's insert counter once. The database must have Metrics.
 func (db *Database) Inserts(ctx context.Context, m Member) (float64, error) {
-	client := db.metricsClient()
-	defer client.CloseIdleConnections()
-	return db.Metrics.scrape(ctx, client, m.MetricsURL)
-}
-
-func (db *Database) metricsClient() *http.Client {
 	trust := db.Metrics.CA
 	if trust == nil {
 		trust = db.CA
 	}
-	return &http.Client{Transport: &http.Transport{DialContext: db.Dialer.DialContext, TLSClientConfig: mongodb.TLSConfig(trust, db.Metrics.ClientCertificate)}}
-}
-
-func (m *Metrics) scrape(ctx context.Context, client *http.Client, url string) (float64, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	transport := &http.Transport{DialContext: db.Dialer.DialContext, TLSClientConfig: mongodb.TLSConfig(trust, db.Metrics.ClientCertificate), DisableKeepAlives: true}
+	page, err := httpcall.Request{URL: m.MetricsURL, Authorization: db.Metrics.Authorization, Limit: maxMetricsSize}.Do(ctx, &http.Client{Transport: transport})
 	if err != nil {
 		return 0, err
 	}
-	if m.Authorization != "" {
-		req.Header.Set("Authorization", m.Authorization)
-	}
-	resp, err := client.Do(req)
-	if err != nil {
-		return 0, err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return 0, fmt.Errorf("%s answered %s", url, resp.Status)
-	}
-	return m.sum(io.LimitReader(resp.Body, maxMetricsSize))
+	return db.Metrics.sum(bytes.NewReader(page))
 }
 
 func (m *Metrics) sum(page io.Reader) (float64, error) {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/host/httpcall"
 )
 
 // ControlAddress is where the proxy takes orders. Being loopback, it can be reached only from
@@ -111,21 +112,9 @@ func (c *Client) order(ctx context.Context, o order) error {
 }
 
 func (c *Client) do(ctx context.Context, method, path string, body []byte) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, method, "http://"+ControlAddress+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	resp, err := c.http.Do(req)
+	answer, err := httpcall.Request{Method: method, URL: "http://" + ControlAddress + path, Body: body}.Do(ctx, c.http)
 	if err != nil {
 		return nil, fmt.Errorf("reach the API proxy: %w", err)
-	}
-	defer resp.Body.Close()
-	answer, err := io.ReadAll(resp.Body)
-	if err != nil {
-		return nil, fmt.Errorf("read from the API proxy: %w", err)
-	}
-	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the API proxy refused: %s", bytes.TrimSpace(answer))
 	}
 	return answer, nil
 }

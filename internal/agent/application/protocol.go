@@ -3,13 +3,13 @@
 package application
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
+
+	"github.com/assay/assay/internal/host/httpcall"
 )
 
 const (
@@ -116,18 +116,10 @@ func (c *Client) Ask(ctx context.Context, verb Verb, request Request) (Reply, er
 	if err != nil {
 		return reply, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+Address+"/"+string(verb), bytes.NewReader(body))
-	if err != nil {
-		return reply, err
-	}
-	resp, err := c.http.Do(req)
+	answer, err := httpcall.Request{Method: http.MethodPost, URL: "http://" + Address + "/" + string(verb), Body: body}.Do(ctx, c.http)
 	if err != nil {
 		return reply, fmt.Errorf("asking the application: %w", err)
 	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		why, _ := io.ReadAll(io.LimitReader(resp.Body, 1024))
-		return reply, fmt.Errorf("the application answered %s: %s", resp.Status, bytes.TrimSpace(why))
-	}
-	return reply, json.NewDecoder(resp.Body).Decode(&reply)
+	err = json.Unmarshal(answer, &reply)
+	return reply, err
 }

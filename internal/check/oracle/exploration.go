@@ -119,14 +119,6 @@ var oracles = []struct {
 	{sameCounts, "Objects were created or deleted a different number of times"},
 }
 
-// Checks returns the ids of the checks that Judge makes.
-func Checks() (ids []string) {
-	for _, d := range Definitions() {
-		ids = append(ids, d.ID)
-	}
-	return ids
-}
-
 // Judge returns the checks of the exploration as a whole.
 func (e *Exploration) Judge() []evidence.Check {
 	results := e.Results()

@@ -153,7 +153,7 @@ func TestAFaultWithoutProofIsNoPass(t *testing.T) {
 	} {
 		e := explored(trial)
 		require.Contains(t, observed(e, oracle.TriggersFired), says)
-		require.Len(t, notPassed(e), len(oracle.Checks())-1, says)
+		require.Len(t, notPassed(e), len(oracle.Definitions())-1, says)
 	}
 }
 

@@ -118,7 +118,7 @@ func (g *gate) waive(scenario string, c evidence.Check) bool {
 func (g *gate) checkSuite() {
 	source := "another run used"
 	for _, v := range g.runs {
-		if suite := v.Run.SuiteNumber(); knownSuite(suite) {
+		if suite := v.Run.SuiteNumber(); catalog.CheckSuite(suite) == nil {
 			g.Suite = max(g.Suite, suite)
 		}
 	}
@@ -129,7 +129,7 @@ func (g *gate) checkSuite() {
 	}
 	for _, v := range g.runs {
 		switch suite := v.Run.SuiteNumber(); {
-		case !knownSuite(suite):
+		case catalog.CheckSuite(suite) != nil:
 			g.refuseRun(v.Run, "it used suite %d, but this version of Assay knows only suites 1 to %d; use the version that made the run", suite, catalog.NewestSuite)
 		case suite < g.Suite:
 			g.refuseRun(v.Run, "it used suite %d, but %s suite %d; run it again with --suite %[3]d", suite, source, g.Suite)
@@ -139,8 +139,6 @@ func (g *gate) checkSuite() {
 		g.note("%s", note)
 	}
 }
-
-func knownSuite(number int) bool { return catalog.CheckSuite(number) == nil }
 
 // sizesOf returns the sizes of a run's scaling, which an older run does not record.
 func sizesOf(run evidence.Run) []int {

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/oracle"
 	et "github.com/assay/assay/internal/testkit/evidencetest"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 func TestVerdictsAreHeldToTheirRecordings(t *testing.T) {
@@ -77,7 +78,7 @@ func TestWhatIsJudgedAgain(t *testing.T) {
 		{check.HistoryFile, []string{"renewal.under-traffic"}, []string{"standalone", "cluster"}, check.NoLostWritesID},
 		{check.HistoryFile, []string{check.NoLostWritesID, check.LinearizableID, check.EnoughTrafficID}, []string{"scaling", "chaos"}, ""},
 		{check.StaleTraces, []string{check.StaleViewServed, check.StaleNoWrongfulDelete, check.StaleNoWrongfulWrite}, []string{"stale-apiserver"}, ""},
-		{oracle.Trials, oracle.Checks(), []string{"explore", "replay"}, ""},
+		{oracle.Trials, sdk.Scenario{}.With(oracle.Definitions()...).Checks, []string{"explore", "replay"}, ""},
 		{check.ContainersFile, []string{"image.running-digest", "logs.no-secrets", check.NoCrashID}, nil, ""},
 	}, recordings())
 }

@@ -1,6 +1,7 @@
 package dnsorphans
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/host/httpcall"
 	"github.com/assay/assay/internal/orphan"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -137,19 +139,11 @@ func metricsAddresses(pods []corev1.Pod) (addresses []string) {
 }
 
 func (m *ownerMetrics) scrape(ctx context.Context, t *sdk.T, url string) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	page, err := httpcall.Request{URL: url, Limit: 16 << 20}.Do(ctx, &http.Client{Transport: &http.Transport{DialContext: t.DialContext, DisableKeepAlives: true}})
 	if err != nil {
 		return err
 	}
-	resp, err := (&http.Transport{DialContext: t.DialContext, DisableKeepAlives: true}).RoundTrip(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %s", url, resp.Status)
-	}
-	return m.add(io.LimitReader(resp.Body, 16<<20))
+	return m.add(bytes.NewReader(page))
 }
 
 // add counts a series whatever its value, as the alert rule does.
