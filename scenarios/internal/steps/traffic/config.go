@@ -12,8 +12,8 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-// setConfig is a replica set's configuration, as one member holds it.
-type setConfig struct {
+// SetConfig is a replica set's configuration, as one member holds it.
+type SetConfig struct {
 	Term    int64       `bson:"term"`
 	Version int64       `bson:"version"`
 	Members []setMember `bson:"members"`
@@ -24,16 +24,16 @@ type setMember struct {
 	Votes int    `bson:"votes"`
 }
 
-func readConfig(ctx context.Context, c *mongo.Client) (setConfig, error) {
+func readConfig(ctx context.Context, c *mongo.Client) (SetConfig, error) {
 	var answer struct {
-		Config setConfig `bson:"config"`
+		Config SetConfig `bson:"config"`
 	}
 	err := c.Database("admin").RunCommand(ctx, mongodb.Command("replSetGetConfig")).Decode(&answer)
 	return answer.Config, err
 }
 
 // ConfigOf returns the configuration that a member holds.
-func ConfigOf(ctx context.Context, db *sdk.Database, m sdk.Member) (config setConfig, err error) {
+func ConfigOf(ctx context.Context, db *sdk.Database, m sdk.Member) (config SetConfig, err error) {
 	ctx, cancel := context.WithTimeout(ctx, sdk.Patience)
 	defer cancel()
 	err = mongodb.WithClient(ctx, db.Direct(m, db.Admin), func(c *mongo.Client) error {
@@ -43,7 +43,8 @@ func ConfigOf(ctx context.Context, db *sdk.Database, m sdk.Member) (config setCo
 	return config, err
 }
 
-func (c setConfig) Voters() []string {
+// Voters returns the hosts that have a vote.
+func (c SetConfig) Voters() []string {
 	var hosts []string
 	for _, m := range c.Members {
 		if m.Votes > 0 {
@@ -73,7 +74,7 @@ func allVote(ctx context.Context, db *sdk.Database, primary sdk.Member) error {
 
 // judgeVoters also needs the number of votes that MongoDB counts, because the configuration shows a
 // new member's vote while that is still withheld.
-func judgeVoters(hosts []string, config setConfig, counted int) error {
+func judgeVoters(hosts []string, config SetConfig, counted int) error {
 	if voters := config.Voters(); !slices.Equal(slices.Sorted(slices.Values(voters)), slices.Sorted(slices.Values(hosts))) {
 		return sdk.Violation("the voters are %v, not %v", voters, hosts)
 	}
@@ -86,11 +87,11 @@ func judgeVoters(hosts []string, config setConfig, counted int) error {
 // judgeDeparture is given the configurations that the staying members held after a pod was seen
 // terminating. A removal that a majority has committed has reached at least one of them, so a member
 // that merely lags brings no blame.
-func judgeDeparture(m sdk.Member, configs []setConfig) error {
+func judgeDeparture(m sdk.Member, configs []SetConfig) error {
 	if len(configs) == 0 {
 		return fmt.Errorf("no member was asked about %s", m.Pod)
 	}
-	newest := slices.MaxFunc(configs, func(a, b setConfig) int {
+	newest := slices.MaxFunc(configs, func(a, b SetConfig) int {
 		// A forced reconfiguration has no term, and then the version alone decides.
 		if a.Term > 0 && b.Term > 0 && a.Term != b.Term {
 			return cmp.Compare(a.Term, b.Term)

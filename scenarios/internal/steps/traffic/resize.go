@@ -67,7 +67,7 @@ func (r *Resize) AwaitRemoved(ctx context.Context, f sdk.Fixture, args sdk.Args)
 }
 
 // Staying returns the members whose word on the votes counts.
-func (r *Resize) Staying(votes *voteWatch) []sdk.Member {
+func (r *Resize) Staying(votes *VoteWatch) []sdk.Member {
 	if r.After == nil {
 		return votes.Undisturbed()
 	}

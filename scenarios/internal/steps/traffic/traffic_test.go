@@ -23,30 +23,30 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-func voting(term, version int64, hosts ...string) setConfig {
-	config := setConfig{Term: term, Version: version}
+func voting(term, version int64, hosts ...string) SetConfig {
+	config := SetConfig{Term: term, Version: version}
 	for _, host := range hosts {
 		config.Members = append(config.Members, setMember{host, 1})
 	}
 	return config
 }
 
-func withVoteless(c setConfig, host string) setConfig {
+func withVoteless(c SetConfig, host string) SetConfig {
 	c.Members = append(c.Members, setMember{Host: host})
 	return c
 }
 
 func TestATerminatingPodMustHaveNoVote(t *testing.T) {
 	for name, c := range map[string]struct {
-		configs []setConfig
+		configs []SetConfig
 		want    evidence.Verdict
 	}{
-		"removed":                    {[]setConfig{voting(1, 8, "a")}, evidence.Pass},
-		"listed without a vote":      {[]setConfig{withVoteless(voting(1, 8, "a"), "x")}, evidence.Pass},
-		"two members lag":            {[]setConfig{voting(1, 7, "a", "x"), voting(1, 8, "a"), voting(1, 7, "a", "x")}, evidence.Pass},
-		"removed by force":           {[]setConfig{voting(2, 7, "a", "x"), voting(0, 9000, "a")}, evidence.Pass},
-		"still a voter":              {[]setConfig{voting(1, 7, "a", "x"), voting(1, 7, "a", "x")}, evidence.Fail},
-		"removal lost in a new term": {[]setConfig{voting(1, 8, "a"), voting(2, 7, "a", "x")}, evidence.Fail},
+		"removed":                    {[]SetConfig{voting(1, 8, "a")}, evidence.Pass},
+		"listed without a vote":      {[]SetConfig{withVoteless(voting(1, 8, "a"), "x")}, evidence.Pass},
+		"two members lag":            {[]SetConfig{voting(1, 7, "a", "x"), voting(1, 8, "a"), voting(1, 7, "a", "x")}, evidence.Pass},
+		"removed by force":           {[]SetConfig{voting(2, 7, "a", "x"), voting(0, 9000, "a")}, evidence.Pass},
+		"still a voter":              {[]SetConfig{voting(1, 7, "a", "x"), voting(1, 7, "a", "x")}, evidence.Fail},
+		"removal lost in a new term": {[]SetConfig{voting(1, 8, "a"), voting(2, 7, "a", "x")}, evidence.Fail},
 		"nobody answered":            {nil, evidence.Inconclusive},
 	} {
 		require.Equal(t, c.want, scenariotest.VerdictOf(t, judgeDeparture(sdk.Member{Pod: "p", Host: "x"}, c.configs)), name)
@@ -155,10 +155,10 @@ func TestABrokenWatchIsNotAPodThatWent(t *testing.T) {
 
 func TestOnlyTheStayingMembersAreBelievedAboutAVote(t *testing.T) {
 	asked := time.Unix(100, 0)
-	says := func(c setConfig, err error) func() (configAt, error) {
+	says := func(c SetConfig, err error) func() (configAt, error) {
 		return func() (configAt, error) { return configAt{c, asked}, err }
 	}
-	kept, dropped, silent := says(voting(1, 7, "a", "x"), nil), says(voting(1, 8, "a"), nil), says(setConfig{}, io.EOF)
+	kept, dropped, silent := says(voting(1, 7, "a", "x"), nil), says(voting(1, 8, "a"), nil), says(SetConfig{}, io.EOF)
 	for name, c := range map[string]struct {
 		stays, leaves func() (configAt, error)
 		replaced      time.Time

@@ -18,10 +18,10 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-// voteWatch asks the members for their configuration the moment that a pod is seen terminating. Their
+// VoteWatch asks the members for their configuration the moment that a pod is seen terminating. Their
 // connections are open beforehand, so the answer is one round trip behind the event. The answers are
 // judged afterwards, since only the operator knows beforehand which members will go.
-type voteWatch struct {
+type VoteWatch struct {
 	members []sdk.Member
 	clients []*mongo.Client
 	cancel  context.CancelFunc
@@ -40,7 +40,7 @@ type departure struct {
 }
 
 type configAt struct {
-	setConfig
+	SetConfig
 	at time.Time
 }
 
@@ -50,8 +50,8 @@ func WatchPods(ctx context.Context, f sdk.Fixture) (*kube.Feed[*corev1.Pod], err
 }
 
 // WatchVotes connects to each member, and begins to watch the pods.
-func WatchVotes(ctx context.Context, f sdk.Fixture, db *sdk.Database) (*voteWatch, error) {
-	v := &voteWatch{members: db.Members}
+func WatchVotes(ctx context.Context, f sdk.Fixture, db *sdk.Database) (*VoteWatch, error) {
+	v := &VoteWatch{members: db.Members}
 	ctx, v.cancel = context.WithCancel(ctx)
 	watching, stop := context.WithCancel(ctx)
 	var pods *kube.Feed[*corev1.Pod]
@@ -78,7 +78,7 @@ func WatchVotes(ctx context.Context, f sdk.Fixture, db *sdk.Database) (*voteWatc
 	return v, nil
 }
 
-func (v *voteWatch) connect(ctx context.Context, db *sdk.Database) error {
+func (v *VoteWatch) connect(ctx context.Context, db *sdk.Database) error {
 	for _, m := range db.Members {
 		c, err := mongo.Connect(db.Direct(m, db.Admin))
 		if err != nil {
@@ -92,14 +92,14 @@ func (v *voteWatch) connect(ctx context.Context, db *sdk.Database) error {
 	})
 }
 
-func (v *voteWatch) ask(ctx context.Context, member int) (configAt, error) {
+func (v *VoteWatch) ask(ctx context.Context, member int) (configAt, error) {
 	ctx, cancel := context.WithTimeout(ctx, sdk.Patience)
 	defer cancel()
 	config, err := readConfig(ctx, v.clients[member])
 	return configAt{config, time.Now()}, err
 }
 
-func (v *voteWatch) see(ctx context.Context, pod *corev1.Pod, gone bool) {
+func (v *VoteWatch) see(ctx context.Context, pod *corev1.Pod, gone bool) {
 	known := false
 	for _, d := range v.departures {
 		known = known || d.pod.UID == pod.UID
@@ -120,7 +120,7 @@ func (v *voteWatch) see(ctx context.Context, pod *corev1.Pod, gone bool) {
 }
 
 // Judge ends the watch, and holds the pods of the given members to the rule. Those that stay are believed.
-func (v *voteWatch) Judge(members, staying []sdk.Member) (observed string, err error) {
+func (v *VoteWatch) Judge(members, staying []sdk.Member) (observed string, err error) {
 	errs := []error{v.stop()}
 	var departed []string
 	for _, d := range v.departures {
@@ -142,7 +142,7 @@ func (v *voteWatch) Judge(members, staying []sdk.Member) (observed string, err e
 }
 
 // Undisturbed ends the watch, and returns the members whose pods were not seen terminating.
-func (v *voteWatch) Undisturbed() []sdk.Member {
+func (v *VoteWatch) Undisturbed() []sdk.Member {
 	_ = v.stop() // judge reports it
 	return slices.DeleteFunc(slices.Clone(v.members), func(m sdk.Member) bool {
 		return slices.ContainsFunc(v.departures, func(d *departure) bool { return d.pod.UID == m.PodUID })
@@ -150,7 +150,7 @@ func (v *voteWatch) Undisturbed() []sdk.Member {
 }
 
 func (d *departure) judge(m sdk.Member, staying []sdk.Member) error {
-	var configs []setConfig
+	var configs []SetConfig
 	late := false
 	for _, other := range staying {
 		answer, asked := d.answers[other.Host]
@@ -161,7 +161,7 @@ func (d *departure) judge(m sdk.Member, staying []sdk.Member) error {
 		if err != nil {
 			return fmt.Errorf("whether %s had a vote when it terminated is not known: %s: %w", m.Pod, other.Pod, err)
 		}
-		configs, late = append(configs, config.setConfig), late || !d.replaced.IsZero() && config.at.After(d.replaced)
+		configs, late = append(configs, config.SetConfig), late || !d.replaced.IsZero() && config.at.After(d.replaced)
 	}
 	verdict := judgeDeparture(m, configs)
 	if sdk.IsViolation(verdict) && late {
@@ -171,7 +171,8 @@ func (d *departure) judge(m sdk.Member, staying []sdk.Member) error {
 	return verdict
 }
 
-func (v *voteWatch) Close(ctx context.Context) {
+// Close ends the watch and its connections.
+func (v *VoteWatch) Close(ctx context.Context) {
 	for _, c := range v.clients {
 		mongodb.Disconnect(ctx, c)
 	}
