@@ -154,7 +154,7 @@ func testVolumesReleased(ctx context.Context, tr *traffic.Session, shrink *traff
 		if err != nil {
 			return "", err
 		}
-		return fmt.Sprintf("%d claims of removed members are gone, and %d others keep their UIDs", len(removed), len(shrink.Volumes)-len(removed)),
+		return fmt.Sprintf("%d PVCs of removed members are gone, and %d others keep their UIDs", len(removed), len(shrink.Volumes)-len(removed)),
 			shrink.AwaitReleased(ctx, tr.Client())
 	})
 }
