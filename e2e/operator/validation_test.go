@@ -58,9 +58,10 @@ func TestTheCRDRefusesChangesThatCannotBeMade(t *testing.T) {
 		return conn.Patch(t.Context(), db, client.RawPatch(types.MergePatchType, []byte(`{"spec":`+spec+`}`)), client.DryRunAll)
 	}
 	require.NoError(t, change(`{"members":5}`))
+	require.NoError(t, change(`{"storage":{"size":"2Gi"}}`))
 	for spec, cause := range map[string]string{
 		`{"database":"other"}`:                    "database cannot be changed",
-		`{"storage":{"size":"2Gi"}}`:              "size cannot be changed",
+		`{"storage":{"size":"512Mi"}}`:            "size cannot go below",
 		`{"storage":{"storageClassName":"fast"}}`: "storageClassName cannot be changed",
 		`{"tls":{"leafGeneration":1}}`:            "cannot go down",
 		`{"tls":{"secretName":"own"}}`:            "cannot move between",

@@ -43,6 +43,7 @@ const (
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$')",message="the name must start with a letter and have at most 40 lower-case letters, digits and hyphens"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.backup) || (has(self.spec.backup) && self.spec.backup.store == oldSelf.status.backup.store)",message="spec.backup cannot be removed, nor its store changed, once the database has a prefix there"
+// +kubebuilder:validation:XValidation:rule="quantity(self.spec.storage.size).compareTo(quantity(oldSelf.spec.storage.size)) >= 0 || (has(oldSelf.status) && has(oldSelf.status.storageSize) && quantity(self.spec.storage.size).compareTo(quantity(oldSelf.status.storageSize)) >= 0)",message="spec.storage.size cannot go below what the claims ask for"
 type MongoDB struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -72,6 +73,13 @@ type MongoDBSpec struct {
 	// +kubebuilder:validation:MaxLength=512
 	// +kubebuilder:validation:Pattern=`^\S+$`
 	Image string `json:"image"`
+
+	// FeatureCompatibilityVersion, such as "7.0", is how far the operator raises MongoDB's
+	// setting of that name. If unset, the setting follows each upgrade of Image, after
+	// which the older image cannot read the data. The operator never lowers it.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[1-9][0-9]?\.[0-9]{1,2}$`
+	FeatureCompatibilityVersion string `json:"featureCompatibilityVersion,omitempty"`
 
 	// ImagePullSecrets are used to pull the images of a member's pod.
 	// +optional
@@ -110,13 +118,13 @@ type MongoDBSpec struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.storageClassName) == has(oldSelf.storageClassName) && (!has(self.storageClassName) || self.storageClassName == oldSelf.storageClassName)",message="storageClassName cannot be changed"
 type StorageSpec struct {
-	// Size is the capacity that each claim asks for, in Mi, Gi or Ti.
+	// Size is the capacity that each claim asks for, in Mi, Gi or Ti. It can be raised
+	// where the storage class allows expansion, and lowered only as far as status.storageSize.
 	// +optional
 	// +kubebuilder:default="1Gi"
 	// +kubebuilder:validation:MaxLength=8
 	// +kubebuilder:validation:Pattern=`^[1-9][0-9]*(Mi|Gi|Ti)$`
 	// +kubebuilder:validation:XValidation:rule="quantity(self).compareTo(quantity('512Mi')) >= 0",message="size must be at least 512Mi"
-	// +kubebuilder:validation:XValidation:rule="quantity(self).compareTo(quantity(oldSelf)) == 0",message="size cannot be changed"
 	Size string `json:"size,omitempty"`
 
 	// StorageClassName is the class of the claims; the cluster's default if unset.
@@ -210,6 +218,20 @@ type MongoDBStatus struct {
 	// Primary is the name of the primary's pod.
 	// +optional
 	Primary string `json:"primary,omitempty"`
+
+	// EngineVersion is the release series of MongoDB, such as "8.0", that every member
+	// ran when the last upgrade was complete.
+	// +optional
+	EngineVersion string `json:"engineVersion,omitempty"`
+
+	// FeatureCompatibilityVersion is MongoDB's setting of that name.
+	// +optional
+	FeatureCompatibilityVersion string `json:"featureCompatibilityVersion,omitempty"`
+
+	// StorageSize is the most that a member's claim asks for.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32
+	StorageSize string `json:"storageSize,omitempty"`
 
 	// AccountsVersion identifies the versions of the account Secrets that are in effect.
 	// +optional

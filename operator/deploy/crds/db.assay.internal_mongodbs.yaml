@@ -162,6 +162,13 @@ spec:
                   rule: '!(self.lowerAscii() in [''admin'', ''local'', ''config''])'
                 - message: database cannot be changed
                   rule: self == oldSelf
+              featureCompatibilityVersion:
+                description: |-
+                  FeatureCompatibilityVersion, such as "7.0", is how far the operator raises MongoDB's
+                  setting of that name. If unset, the setting follows each upgrade of Image, after
+                  which the older image cannot read the data. The operator never lowers it.
+                pattern: ^[1-9][0-9]?\.[0-9]{1,2}$
+                type: string
               image:
                 description: Image has mongod on its PATH. Changing it restarts the
                   members one at a time.
@@ -279,16 +286,15 @@ spec:
                     type: string
                   size:
                     default: 1Gi
-                    description: Size is the capacity that each claim asks for, in
-                      Mi, Gi or Ti.
+                    description: |-
+                      Size is the capacity that each claim asks for, in Mi, Gi or Ti. It can be raised
+                      where the storage class allows expansion, and lowered only as far as status.storageSize.
                     maxLength: 8
                     pattern: ^[1-9][0-9]*(Mi|Gi|Ti)$
                     type: string
                     x-kubernetes-validations:
                     - message: size must be at least 512Mi
                       rule: quantity(self).compareTo(quantity('512Mi')) >= 0
-                    - message: size cannot be changed
-                      rule: quantity(self).compareTo(quantity(oldSelf)) == 0
                   storageClassName:
                     description: StorageClassName is the class of the claims; the
                       cluster's default if unset.
@@ -464,6 +470,15 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              engineVersion:
+                description: |-
+                  EngineVersion is the release series of MongoDB, such as "8.0", that every member
+                  ran when the last upgrade was complete.
+                type: string
+              featureCompatibilityVersion:
+                description: FeatureCompatibilityVersion is MongoDB's setting of that
+                  name.
+                type: string
               fence:
                 description: Fence is set while a restore keeps applications out.
                 properties:
@@ -508,6 +523,10 @@ spec:
                   primary or secondary.
                 format: int32
                 type: integer
+              storageSize:
+                description: StorageSize is the most that a member's claim asks for.
+                maxLength: 32
+                type: string
               tls:
                 description: TLS describes the latest certificate that every member
                   was seen to serve.
@@ -551,6 +570,10 @@ spec:
             database has a prefix there
           rule: '!has(oldSelf.status) || !has(oldSelf.status.backup) || (has(self.spec.backup)
             && self.spec.backup.store == oldSelf.status.backup.store)'
+        - message: spec.storage.size cannot go below what the claims ask for
+          rule: quantity(self.spec.storage.size).compareTo(quantity(oldSelf.spec.storage.size))
+            >= 0 || (has(oldSelf.status) && has(oldSelf.status.storageSize) && quantity(self.spec.storage.size).compareTo(quantity(oldSelf.status.storageSize))
+            >= 0)
     served: true
     storage: true
     subresources:
