@@ -49,6 +49,8 @@ type Scenario struct {
 	// Problems are reasons, apart from any check, why the scenario cannot pass: it was
 	// interrupted, or the environment broke.
 	Problems []string `json:"problems,omitempty"`
+	// Rules are the ids of the checks that the suite gives every scenario, beyond GenericChecks.
+	Rules []string `json:"rules,omitempty"`
 }
 
 // Step is one phase of a scenario or of a run.

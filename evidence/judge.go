@@ -13,7 +13,7 @@ var genericChecks = []string{
 	"image.running-digest", inputsUnchanged, "logs.no-secrets", "operator.no-crash", "cleanup.complete",
 }
 
-// GenericChecks returns the ids of the checks that every scenario gets.
+// GenericChecks returns the ids of the checks that every scenario gets in every suite.
 func GenericChecks() []string { return slices.Clone(genericChecks) }
 
 // Judge derives the scenario's verdict from its content, ignoring the Verdict field.
@@ -44,7 +44,7 @@ func (s Scenario) Doubts() []string {
 	if s.allOwnSkipped() {
 		return doubts
 	}
-	for _, id := range genericChecks {
+	for _, id := range slices.Concat(genericChecks, s.Rules) {
 		if !slices.ContainsFunc(s.Checks, func(c Check) bool { return c.ID == id }) {
 			doubts = append(doubts, fmt.Sprintf("the check %s was not made", id))
 		}
@@ -58,9 +58,12 @@ func (s Scenario) Doubts() []string {
 	return doubts
 }
 
-func (s Scenario) ownChecks() []Check {
-	return slices.DeleteFunc(slices.Clone(s.Checks), func(c Check) bool { return slices.Contains(genericChecks, c.ID) })
+// IsGeneric says whether a check is one that every scenario of the suite gets.
+func (s Scenario) IsGeneric(c Check) bool {
+	return slices.Contains(genericChecks, c.ID) || slices.Contains(s.Rules, c.ID)
 }
+
+func (s Scenario) ownChecks() []Check { return slices.DeleteFunc(slices.Clone(s.Checks), s.IsGeneric) }
 
 func (s Scenario) allOwnSkipped() bool {
 	return !slices.ContainsFunc(s.ownChecks(), func(c Check) bool { return c.Verdict != Skipped })

@@ -32,26 +32,37 @@ func newListCommand(s Streams) *cobra.Command {
 			// AddedIn has the suite of each check that suite 1 lacks.
 			AddedIn map[string]int `json:"addedIn,omitempty"`
 		}
+		common := slices.Concat(evidence.GenericChecks(), check.RuleIDs(*number))
 		var entries []entry
 		var text strings.Builder
 		for _, sc := range suite {
-			e := entry{sc.Name, sc.Summary, slices.Concat(sc.Checks, evidence.GenericChecks()), map[string]string{}, map[string]int{}}
-			for _, d := range slices.Concat(sc.Definitions, check.GenericChecks()) {
+			e := entry{sc.Name, sc.Summary, slices.Concat(sc.Checks, common), map[string]string{}, map[string]int{}}
+			for _, d := range slices.Concat(sc.Definitions, check.CommonChecks(*number)) {
 				e.Expects[d.ID] = manualOf(d)
 			}
-			lines := slices.Clone(sc.Checks)
-			for i, id := range sc.Checks {
+			for _, id := range e.Checks {
 				if added := catalog.AddedIn(sc.Name, id); added > 1 {
-					e.AddedIn[id], lines[i] = added, fmt.Sprintf("%s (since suite %d)", id, added)
+					e.AddedIn[id] = added
 				}
 			}
 			entries = append(entries, e)
-			fmt.Fprintf(&text, "%s: %s\n  %s\n\n", sc.Name, sc.Summary, strings.Join(lines, "\n  "))
+			fmt.Fprintf(&text, "%s: %s\n  %s\n\n", sc.Name, sc.Summary, checkLines(sc.Name, sc.Checks))
 		}
-		fmt.Fprintf(&text, "Every scenario also gets:\n  %s\n", strings.Join(evidence.GenericChecks(), "\n  "))
+		fmt.Fprintf(&text, "Every scenario also gets:\n  %s\n", checkLines("", common))
 		return out.print(s.Out, entries, text.String())
 	}
 	return cmd
+}
+
+// checkLines lists checks, and marks those that suite 1 lacks.
+func checkLines(scenario string, ids []string) string {
+	lines := slices.Clone(ids)
+	for i, id := range ids {
+		if added := catalog.AddedIn(scenario, id); added > 1 {
+			lines[i] = fmt.Sprintf("%s (since suite %d)", id, added)
+		}
+	}
+	return strings.Join(lines, "\n  ")
 }
 
 // manualOf says when a check passes, and how a declaration changes that.

@@ -43,8 +43,8 @@ func checksPage(t *testing.T) string {
 		"[Scenarios](../scenarios.md) explains the verdicts, and the [glossary](../glossary.md) the terms.\n"
 	newest, err := scenarios.Suite(scenarios.NewestSuite)
 	require.NoError(t, err)
-	generic := scenarios.Scenario{Name: "Every scenario", Summary: "Assay makes these checks in addition to a scenario's own"}.With(check.GenericChecks()...)
-	require.Equal(t, evidence.GenericChecks(), generic.Checks)
+	generic := scenarios.Scenario{Name: "Every scenario", Summary: "Assay makes these checks in addition to a scenario's own"}.With(check.CommonChecks(scenarios.NewestSuite)...)
+	require.Equal(t, slices.Concat(evidence.GenericChecks(), check.RuleIDs(scenarios.NewestSuite)), generic.Checks)
 	explored := scenarios.Scenario{Name: "explore and replay", Summary: "These checks compare trials that had a fault with trials that had none"}.With(oracle.Definitions()...)
 	described := map[string]string{}
 	for _, s := range slices.Concat([]scenarios.Scenario{generic}, newest, []scenarios.Scenario{explored}) {

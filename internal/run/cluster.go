@@ -120,7 +120,7 @@ func (r *runner) playWatched(ctx context.Context, at site) error {
 	err = r.act(ctx, &fixture.Run{
 		ID: r.id, Subject: r.Subject, Images: r.images(), Cluster: at.Cluster, Conn: at.conn, Evidence: r.writer, Pressure: watcher,
 		Scratch: at.scratch, StaleBy: r.StaleBy, FaultsBy: r.Faults, Keep: r.Keep, Disposable: at.disposable,
-		Note: r.display.Note, Live: logs,
+		Suite: r.Suite, Note: r.display.Note, Live: logs,
 	})
 	if ctx.Err() != nil {
 		err = errors.Join(err, fmt.Errorf("stopped: %w", context.Cause(ctx)))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/subject"
@@ -45,6 +46,11 @@ func (r *Request) ForScenarios(list []scenarios.Scenario) (Options, error) {
 		}
 	}
 	o.Suite = cmp.Or(o.Suite, 1)
+	for _, s := range list {
+		if i := slices.IndexFunc(s.Checks, func(id string) bool { return slices.Contains(check.RuleIDs(o.Suite), id) }); i >= 0 {
+			return o, fmt.Errorf("the scenario %s has a check %s, which every scenario of suite %d gets; choose another id", s.Name, s.Checks[i], o.Suite)
+		}
+	}
 	if err := catalog.CheckSuite(o.Suite); err != nil {
 		return o, fmt.Errorf("%s: %w", source, err)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
 )
 
 //go:embed catalog.json
@@ -105,6 +106,11 @@ func AddedIn(scenario, id string) int {
 	if i := slices.Index(s.Checks(), id); i >= 0 {
 		return max(s.Suite, s.Definitions[i].Suite)
 	}
+	for _, rule := range check.Rules(NewestSuite) {
+		if rule.ID == id {
+			return rule.Suite
+		}
+	}
 	return 0
 }
 
@@ -117,7 +123,11 @@ func SuiteNote(number int) string {
 		return ""
 	}
 	note := fmt.Sprintf("Suite %d is not the newest, which is %d", number, NewestSuite)
-	if missing := lacks(Suite(number, nil), Newest()); len(missing) > 0 {
+	missing := lacks(Suite(number, nil), Newest())
+	if rules := slices.DeleteFunc(check.RuleIDs(NewestSuite), func(id string) bool { return AddedIn("", id) <= number }); len(rules) > 0 {
+		missing = append(missing, strings.Join(rules, ", ")+" in any scenario")
+	}
+	if len(missing) > 0 {
 		note += ", so it does not test " + strings.Join(missing, "; ")
 	}
 	return note + "."

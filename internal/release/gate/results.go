@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/catalog"
 )
 
@@ -81,6 +82,10 @@ func (g *gate) checkRequired(run evidence.Run, s evidence.Scenario, checks []str
 	// The doubts include any generic check that is missing.
 	for _, doubt := range s.Doubts() {
 		g.refuseRun(run, "%s: %s", s.Scenario, doubt)
+	}
+	// A scenario that never began has no rules, and its skipped checks stand for it.
+	if slices.ContainsFunc(s.Checks, func(c evidence.Check) bool { return c.ID == check.NoCrashID }) && s.Scenario != "explore" && s.Scenario != "replay" {
+		checks = slices.Concat(checks, check.RuleIDs(min(g.Suite, run.SuiteNumber())))
 	}
 	for _, id := range checks {
 		if !slices.ContainsFunc(s.Checks, func(c evidence.Check) bool { return c.ID == id }) {

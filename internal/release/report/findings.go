@@ -19,15 +19,14 @@ type outcome struct {
 }
 
 func outcomeOf(s evidence.Scenario) (o outcome) {
-	isGeneric := func(c evidence.Check) bool { return slices.Contains(evidence.GenericChecks(), c.ID) }
-	own := slices.DeleteFunc(slices.Clone(s.Checks), isGeneric)
+	own := slices.DeleteFunc(slices.Clone(s.Checks), s.IsGeneric)
 	if len(own) > 1 && !slices.ContainsFunc(own, func(c evidence.Check) bool { return c.Verdict != evidence.Skipped || c.Observed != own[0].Observed }) {
 		o.allSkipped = own[0].Observed
 	}
 	for _, verdict := range []evidence.Verdict{evidence.Fail, evidence.Inconclusive, evidence.Skipped} {
 		for _, c := range s.Checks {
 			switch {
-			case c.Verdict != verdict, o.allSkipped != "" && !isGeneric(c):
+			case c.Verdict != verdict, o.allSkipped != "" && !s.IsGeneric(c):
 			case verdict == evidence.Inconclusive && c.Observed == evidence.NotReached:
 				o.unreached = append(o.unreached, c.ID)
 			default:

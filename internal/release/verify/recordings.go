@@ -21,6 +21,8 @@ type recording struct {
 	// includes is the check on the recording that stands for the row's one check. That also rests on
 	// what was not saved, so it may fail though the recording passes.
 	includes string
+	// rule, if set, judges the row's one check.
+	rule *check.Rule
 }
 
 // saved is what a run keeps of one scenario.
@@ -65,10 +67,17 @@ func recordings() (all []recording) {
 			}
 		}
 	}
+	for _, rule := range check.Rules(catalog.NewestSuite) {
+		all = append(all, recording{name: rule.Recording, checks: []string{rule.ID}, rule: &rule})
+	}
 	return all
 }
 
 func (r recording) judge(s saved) ([]evidence.Check, error) {
+	if r.rule != nil {
+		c, err := r.rule.Judge(s.folder)
+		return []evidence.Check{c}, err
+	}
 	judged, err := checkers[r.name](s)
 	if err != nil || r.includes == "" {
 		return judged, err
@@ -78,7 +87,11 @@ func (r recording) judge(s saved) ([]evidence.Check, error) {
 	return []evidence.Check{included}, nil
 }
 
-func (r recording) appliesTo(s evidence.Scenario) bool {
+func (r recording) appliesTo(run evidence.Run, s evidence.Scenario) bool {
+	if r.rule != nil {
+		// In an older suite, a program's scenario may have a check of its own with that id.
+		return r.rule.Suite <= run.SuiteNumber() || slices.Contains(s.Rules, r.rule.ID)
+	}
 	return slices.Contains(r.scenarios, s.Scenario) ||
 		slices.ContainsFunc(s.Checks, func(c evidence.Check) bool { return slices.Contains(r.checks, c.ID) })
 }

@@ -50,7 +50,7 @@ func Run(path string, trusted ...evidence.PublicKey) (Result, error) {
 			return r, err
 		}
 		for _, rec := range all {
-			if rec.appliesTo(s) {
+			if rec.appliesTo(v.Run, s) {
 				r.rejudge(rec, saved{Scenario: s, run: v.Run, folder: folder})
 			}
 		}

@@ -75,10 +75,10 @@ func TestAnotherVersionDisagreesWithoutDamage(t *testing.T) {
 // A check whose definition lost its recording would otherwise stop being judged again, unnoticed.
 func TestWhatIsJudgedAgain(t *testing.T) {
 	assert.Equal(t, []recording{
-		{check.HistoryFile, []string{"renewal.under-traffic"}, []string{"standalone", "cluster"}, check.NoLostWritesID},
-		{check.HistoryFile, []string{check.NoLostWritesID, check.LinearizableID, check.EnoughTrafficID}, []string{"scaling", "chaos"}, ""},
-		{check.StaleTraces, []string{check.StaleViewServed, check.StaleNoWrongfulDelete, check.StaleNoWrongfulWrite}, []string{"stale-apiserver"}, ""},
-		{oracle.Trials, sdk.Scenario{}.With(oracle.Definitions()...).Checks, []string{"explore", "replay"}, ""},
-		{check.ContainersFile, []string{"image.running-digest", "logs.no-secrets", check.NoCrashID}, nil, ""},
+		{check.HistoryFile, []string{"renewal.under-traffic"}, []string{"standalone", "cluster"}, check.NoLostWritesID, nil},
+		{check.HistoryFile, []string{check.NoLostWritesID, check.LinearizableID, check.EnoughTrafficID}, []string{"scaling", "chaos"}, "", nil},
+		{check.StaleTraces, []string{check.StaleViewServed, check.StaleNoWrongfulDelete, check.StaleNoWrongfulWrite}, []string{"stale-apiserver"}, "", nil},
+		{oracle.Trials, sdk.Scenario{}.With(oracle.Definitions()...).Checks, []string{"explore", "replay"}, "", nil},
+		{check.ContainersFile, []string{"image.running-digest", "logs.no-secrets", check.NoCrashID}, nil, "", nil},
 	}, recordings())
 }

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -176,7 +177,21 @@ func (r Run) play(t testing.TB, w *evidence.Writer, run evidence.Run, name strin
 		judged = append(judged, check.JudgeStale([]check.StaleCase{c})...)
 	}
 
-	for _, id := range slices.Concat(declared, evidence.GenericChecks()) {
+	if name != "explore" && name != "replay" {
+		s.Rules = check.RuleIDs(run.SuiteNumber())
+	}
+	for _, rule := range check.Rules(run.SuiteNumber())[:len(s.Rules)] {
+		folder := os.DirFS(filepath.Join(w.Dir(), name))
+		if _, err := fs.Stat(folder, rule.Recording); err != nil {
+			data, err := json.Marshal(keptRules[rule.Recording])
+			save(rule.Recording, data, err)
+		}
+		c, err := rule.Judge(folder)
+		require.NoError(t, err)
+		judged = append(judged, c)
+	}
+
+	for _, id := range slices.Concat(declared, evidence.GenericChecks(), s.Rules) {
 		c := evidence.Check{ID: id, Verdict: evidence.Pass, Expected: "what it expects", Observed: "what it saw"}
 		if i := slices.IndexFunc(judged, func(c evidence.Check) bool { return c.ID == id }); i >= 0 {
 			c = judged[i]

@@ -8,6 +8,9 @@ import (
 	"github.com/assay/assay/internal/check/trace"
 )
 
+// keptRules has, by file name, a recording that passes each rule.
+var keptRules = map[string]any{}
+
 // history has a write and a read each second. The primary is paused from 10 s to 20 s, and db-1
 // confirms the write of 10 s at 14 s.
 func history(started time.Time) check.History {
