@@ -65,15 +65,16 @@ generate:
 	go generate ./...
 
 ## defects: the matrix of every defect against the check that must catch it
-defects: setup devtool $(DEFECTS:%=bin/defects/%.tar)
+defects: setup devtool
+	GOGC=300 $(DEVTOOL) defect-images '$(LDFLAGS)'
 	$(ROOT) $(DEVTOOL) with-lab $(DEVTOOL) defects
 
 ## reproduce: show the failure of one defect, given as DEFECT=NAME; ARGS go to 'assay run'
 reproduce: setup devtool $(patsubst %,bin/defects/%.tar,$(filter $(DEFECT),$(DEFECTS)))
 	$(ROOT) $(DEVTOOL) reproduce '$(DEFECT)' $(ARGS)
 
-bin/defects/%.tar: fixtures/defects/%.patch devtool always
-	GOGC=300 $(DEVTOOL) defect-image '$*' '$(LDFLAGS)'
+bin/defects/%.tar: devtool always
+	GOGC=300 $(DEVTOOL) defect-images '$(LDFLAGS)' '$*'
 
 ## bench: time the lab and the scenarios; ARGS name the cases to run
 bench: setup devtool bin/defects/stale-delete.tar

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -13,17 +12,35 @@ import (
 	"github.com/assay/assay/internal/testkit/defects"
 )
 
-func imageOf(defect string) string { return inRepo("bin", "defects", defect+".tar") }
+func imageOf(name string) string { return inRepo("bin", "defects", name+".tar") }
 
-// defectImage builds the operator's image with a defect, from a copy of the sources.
-func defectImage(ctx context.Context, args []string) error {
-	if err := need(args, 2, "a defect's name and the linker's flags"); err != nil {
+// defectImages builds the named images, or else all that the matrix runs.
+func defectImages(ctx context.Context, args []string) error {
+	if err := need(args, 1, "the linker's flags"); err != nil {
 		return err
 	}
-	defect, err := defects.Find(inRepo(), args[0])
+	all, err := defects.All(inRepo())
 	if err != nil {
 		return err
 	}
+	names := args[1:]
+	if len(names) == 0 {
+		names = defects.Images(all)
+	}
+	for _, name := range names {
+		list, err := defects.Within(all, name)
+		if err != nil {
+			return err
+		}
+		if err := defectImage(ctx, name, list, args[0]); err != nil {
+			return fmt.Errorf("building %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// defectImage builds the operator's image with defects, from a copy of the sources.
+func defectImage(ctx context.Context, name string, list []defects.Defect, ldflags string) error {
 	source, err := os.MkdirTemp("", "assay-defect-")
 	if err != nil {
 		return err
@@ -32,21 +49,16 @@ func defectImage(ctx context.Context, args []string) error {
 	if err := copyOperator(source); err != nil {
 		return err
 	}
-
-	patch := command(ctx, "git", "apply")
-	patch.Dir, patch.Stdin = source, bytes.NewReader(defect.Patch)
-	// Inside another repository, git would pass over the patch without a word.
-	patch.Env = append(os.Environ(), "GIT_CEILING_DIRECTORIES="+filepath.Dir(source))
-	if err := patch.Run(); err != nil {
-		return fmt.Errorf("applying %s: %w", defect.Name, err)
+	if err := defects.Apply(ctx, source, list); err != nil {
+		return err
 	}
 	// The program stays, so that go links it again only when it changes.
-	program := inRepo("bin", "defects", "programs", defect.Name)
-	if err := command(ctx, "go", "build", "-C", source, "-ldflags", args[1], "-o", program, "./cmd/assay-operator").Run(); err != nil {
-		return fmt.Errorf("building %s: %w", defect.Name, err)
+	program := inRepo("bin", "defects", "programs", name)
+	if err := command(ctx, "go", "build", "-C", source, "-ldflags", ldflags, "-o", program, "./cmd/assay-operator").Run(); err != nil {
+		return err
 	}
 
-	archive, err := renameio.NewPendingFile(imageOf(defect.Name), renameio.WithPermissions(0o644), renameio.WithTempDir(filepath.Dir(program)))
+	archive, err := renameio.NewPendingFile(imageOf(name), renameio.WithPermissions(0o644), renameio.WithTempDir(filepath.Dir(program)))
 	if err != nil {
 		return err
 	}

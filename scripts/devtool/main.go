@@ -21,12 +21,12 @@ import (
 )
 
 var commands = map[string]func(ctx context.Context, args []string) error{
-	"with-lab":     withLab,
-	"defect-image": defectImage,
-	"defects":      matrix,
-	"reproduce":    reproduce,
-	"bench":        bench,
-	"dist":         dist,
+	"with-lab":      withLab,
+	"defect-images": defectImages,
+	"defects":       matrix,
+	"reproduce":     reproduce,
+	"bench":         bench,
+	"dist":          dist,
 }
 
 func main() {

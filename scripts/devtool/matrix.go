@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"slices"
 	"text/tabwriter"
 
 	"golang.org/x/sync/errgroup"
@@ -15,14 +14,6 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/testkit/defects"
 )
-
-func runDefect(ctx context.Context, d defects.Defect, progress io.Writer, args ...string) (outcome, error) {
-	args = append([]string{"--operator-image", imageOf(d.Name), "--out", inRepo("out", "defects")}, args...)
-	if d.Scenario == defects.Replay {
-		return assay(ctx, progress, "replay", append(args, inRepo("fixtures", "defects", "plans", d.Name+".yaml"))...)
-	}
-	return assay(ctx, progress, "run", append(args, d.Scenario)...)
-}
 
 // missed returns nil only when the defect's own check failed. Any other failure is no reproduction.
 func missed(d defects.Defect, scenarios []evidence.Scenario, exitCode int) error {
@@ -42,7 +33,7 @@ func missed(d defects.Defect, scenarios []evidence.Scenario, exitCode int) error
 	return errors.New("its check was never made")
 }
 
-// reproduce runs one defect's scenario, and succeeds if that shows the defect.
+// reproduce runs one defect's scenario on an image with it alone, and succeeds if that shows the defect.
 func reproduce(ctx context.Context, args []string) error {
 	if err := need(args, 1, "DEFECT=NAME"); err != nil {
 		return err
@@ -52,7 +43,8 @@ func reproduce(ctx context.Context, args []string) error {
 		return err
 	}
 	fmt.Printf("%s: %s\n", d.Name, d.Summary)
-	o, err := runDefect(ctx, d, os.Stderr, args[1:]...)
+	d.Image = d.Name
+	o, err := runsOf([]defects.Defect{d})[0].run(ctx, os.Stderr, args[1:]...)
 	if err != nil {
 		return err
 	}
@@ -70,39 +62,38 @@ func matrix(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	outcomes, errs := make([]outcome, len(all)), make([]error, len(all))
+	runs := runsOf(all)
+	outcomes, errs := make([]outcome, len(runs)), make([]error, len(runs))
 	var group errgroup.Group
 	group.SetLimit(min(runtime.NumCPU()+1, 6))
-	// The checks of one scenario that must catch one defect share a run.
-	runOf := func(d defects.Defect) int {
-		return slices.IndexFunc(all, func(o defects.Defect) bool { return o.Name == d.Name && o.Scenario == d.Scenario })
-	}
-	for i, d := range all {
-		if runOf(d) != i {
-			continue
-		}
+	for i, r := range runs {
 		group.Go(func() error {
-			outcomes[i], errs[i] = runDefect(ctx, d, io.Discard, "--lab", os.Getenv(labVariable))
-			fmt.Fprintf(os.Stderr, "%s ended after %.0f s\n", d.Name, outcomes[i].wall.Seconds())
+			outcomes[i], errs[i] = r.run(ctx, io.Discard, "--lab", os.Getenv(labVariable))
+			fmt.Fprintf(os.Stderr, "%s on %s ended after %.0f s\n", r.scenario, r.image, outcomes[i].wall.Seconds())
 			return nil
 		})
 	}
 	_ = group.Wait()
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "DEFECT\tSCENARIO\tCHECK\tSECONDS\tRESULT")
+	_, _ = fmt.Fprintln(table, "DEFECT\tIMAGE\tSCENARIO\tCHECK\tSECONDS\tRESULT")
 	misses := 0
-	for _, d := range all {
-		result, o, err := "caught", outcomes[runOf(d)], errs[runOf(d)]
-		if err == nil {
-			err = missed(d, o.Scenarios, o.state.ExitCode())
+	for i, r := range runs {
+		o, before := outcomes[i], misses
+		for _, d := range r.defects {
+			result, err := "caught", errs[i]
+			if err == nil {
+				err = missed(d, o.Scenarios, o.state.ExitCode())
+			}
+			if err != nil {
+				misses++
+				result = "MISSED: " + err.Error()
+			}
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.0f\t%s\n", d.Name, d.Image, d.Scenario, d.Check, o.wall.Seconds(), result)
 		}
-		if err != nil {
-			misses++
-			result = "MISSED: " + err.Error()
-			fmt.Printf("%s:\n%s\n", d.Name, o.summary())
+		if misses > before {
+			fmt.Printf("%s on %s:\n%s\n", r.scenario, r.image, o.summary())
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%.0f\t%s\n", d.Name, d.Scenario, d.Check, o.wall.Seconds(), result)
 	}
 	if err := table.Flush(); err != nil {
 		return err

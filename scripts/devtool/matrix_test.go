@@ -1,7 +1,8 @@
 package main
 
 import (
-	"slices"
+	"cmp"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -33,6 +34,25 @@ func TestEachDefectNamesAScenario(t *testing.T) {
 			require.FileExists(t, "../../fixtures/defects/plans/"+d.Name+".yaml")
 			continue
 		}
-		require.True(t, slices.ContainsFunc(scenarios.Builtin(), func(s scenarios.Scenario) bool { return s.Name == d.Scenario }), d.Name)
+		_, err := scenarios.Named(d.Scenario)
+		require.NoError(t, err, d.Name)
 	}
+}
+
+func TestTheDefectsOfAnImageShareARunForEachScenario(t *testing.T) {
+	var got []string
+	for _, r := range runsOf([]defects.Defect{
+		{Name: "a", Image: "x", Scenario: "standalone", Check: "auth.app-scoped"},
+		{Name: "b", Image: "x", Scenario: "standalone", Check: "logs.no-secrets"},
+		{Name: "b", Image: "x", Scenario: "chaos", Check: "chaos.recovers"},
+		{Name: "c", Image: "x", Scenario: "chaos", Check: "chaos.volumes-released"},
+		{Name: "d", Image: "d", Scenario: "teardown", Check: "teardown.namespace"},
+		{Name: "e", Image: "x", Scenario: defects.Replay, Check: "explore.converges"},
+		{Name: "f", Image: "x", Scenario: defects.Replay, Check: "explore.no-panic"},
+	}) {
+		got = append(got, fmt.Sprintf("%s %s: %d in suite %d", r.image, cmp.Or(r.plan, r.scenario), len(r.defects), r.suite()))
+	}
+	require.Equal(t, []string{
+		"x e: 1 in suite 1", "x f: 1 in suite 1", "x chaos: 2 in suite 2", "d teardown: 1 in suite 1", "x standalone: 2 in suite 1",
+	}, got)
 }

@@ -1,7 +1,6 @@
 package defects
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -12,18 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// patchedCopy applies d to a copy of the operator's source, and returns the copy's root.
-func patchedCopy(t *testing.T, d Defect) string {
+// patchedCopy applies the defects to a copy of the operator's source, and returns the copy's root.
+func patchedCopy(t *testing.T, list ...Defect) string {
 	t.Helper()
 	root := t.TempDir()
 	require.NoError(t, os.CopyFS(filepath.Join(root, "operator"), os.DirFS("../../../operator")))
-	apply := exec.CommandContext(t.Context(), "git", "apply", "--verbose")
-	apply.Dir, apply.Stdin = root, bytes.NewReader(d.Patch)
-	// Inside another repository, git would pass over the paths in silence.
-	apply.Env = append(os.Environ(), "GIT_CEILING_DIRECTORIES="+filepath.Dir(root), "LC_ALL=C")
-	out, err := apply.CombinedOutput()
-	require.NoError(t, err, "%s.patch no longer applies:\n%s", d.Name, out)
-	require.Contains(t, string(out), "Applied patch operator/")
+	require.NoError(t, Apply(t.Context(), root, list))
 	return root
 }
 
@@ -34,6 +27,40 @@ func TestEveryPatchApplies(t *testing.T) {
 	for _, d := range all {
 		t.Run(d.Name, func(t *testing.T) { patchedCopy(t, d) })
 	}
+}
+
+func TestThePatchesOfAnImageApplyTogether(t *testing.T) {
+	all, err := All("../../..")
+	require.NoError(t, err)
+	for _, image := range Images(all) {
+		list, err := Within(all, image)
+		require.NoError(t, err)
+		if len(list) > 1 {
+			t.Run(image, func(t *testing.T) { patchedCopy(t, list...) })
+		}
+	}
+}
+
+func TestSharingAnImage(t *testing.T) {
+	a := Defect{Name: "a", Image: "both", Scenario: "s", Check: "one"}
+	again := Defect{Name: "a", Image: "both", Scenario: "t", Check: "two"}
+	b := Defect{Name: "b", Image: "both", Scenario: "s", Check: "two"}
+	c := Defect{Name: "c", Image: "c", Scenario: "s", Check: "one"}
+	all := []Defect{a, again, b, c}
+	require.NoError(t, checkSharing(all))
+	require.Equal(t, []string{"both", "c"}, Images(all))
+	for name, want := range map[string][]Defect{"both": {a, b}, "a": {a}, "c": {c}} {
+		list, err := Within(all, name)
+		require.NoError(t, err)
+		require.Equal(t, want, list)
+	}
+	_, err := Within(all, "nope")
+	require.ErrorContains(t, err, "both, c")
+
+	c.Image = "both"
+	require.ErrorContains(t, checkSharing([]Defect{a, c}), "a and c share the image both and both name one in s")
+	c.Image = "a"
+	require.ErrorContains(t, checkSharing([]Defect{a, c}), "the image a has the name of a defect")
 }
 
 func TestScaleOrderFailsExactlyTheNeededCases(t *testing.T) {
@@ -63,6 +90,11 @@ func TestHeaders(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, d, 2)
 	require.Equal(t, []string{"It breaks.", "cluster", "a.b", "replay", "c.d"}, []string{d[0].Summary, d[0].Scenario, d[0].Check, d[1].Scenario, d[1].Check})
+	require.Equal(t, "x", d[0].Image)
+
+	d, err = parse("x", []byte("Defect: It breaks.\nReport: https://example.com/1\nImage: shared\nScenario: cluster\nCheck: a.b\n"))
+	require.NoError(t, err)
+	require.Equal(t, []string{"https://example.com/1", "shared"}, []string{d[0].Report, d[0].Image})
 
 	_, err = parse("x", []byte("Defect: It breaks.\nCheck: a.b\n"))
 	require.ErrorContains(t, err, `x.patch, line 2: want "Scenario: "`)
