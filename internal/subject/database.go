@@ -1,5 +1,7 @@
 package subject
 
+import "time"
+
 // Database says what a database of this operator looks like. Only Resource is required.
 type Database struct {
 	Resource    Template `yaml:"resource" json:"resource" jsonschema:"The custom resource. Other templates include it as the template named resource."`
@@ -16,8 +18,16 @@ type Database struct {
 
 	ClientCertificate *Certificate `yaml:"clientCertificate" json:"clientCertificate,omitempty" jsonschema:"What clients present, where members demand a certificate. An x509 account presents its own."`
 
+	DataSecrets    []Template `yaml:"dataSecrets" json:"dataSecrets,omitempty" jsonschema:"The Secrets that a user must keep to use retained data again. Assay copies them before a delete, and puts them back before create-retained."`
+	RenewalTimeout string     `yaml:"renewalTimeout" json:"renewalTimeout,omitempty" jsonschema:"How long the members of a database from create-short-lived may serve one certificate, such as 90s. The default is 2m."`
+
 	BindingSecret Template `yaml:"bindingSecret" json:"bindingSecret,omitempty" jsonschema:"The Secret that the operation bind makes for .Params.binding, with the entries type, uri, and certificates or ca.crt."`
 	BackupKeys    Template `yaml:"backupKeys" json:"backupKeys,omitempty" jsonschema:"With the declaration own-bucket-layout: text that the keys of this database's backups hold, and that no other database's keys hold unless it has the same name."`
+}
+
+// RenewalPatience is how long members may serve one short-lived certificate.
+func (d Database) RenewalPatience() (time.Duration, error) {
+	return duration(d.RenewalTimeout, defaultTimeout)
 }
 
 // Members picks a database's pods. A pod must meet all that is given, and have the database's container.

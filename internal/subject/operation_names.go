@@ -15,6 +15,8 @@ import (
 
 // BuiltinOperation is how the built-in scenarios use an operation.
 type BuiltinOperation struct {
+	// Suite is the first suite that asks for it. A profile of an older one may use the name as its own.
+	Suite int
 	// Params are the keys of .Params that they give it.
 	Params []string
 	// Creates says that it makes what it applies. Another may apply a part of an object that exists.
@@ -50,12 +52,23 @@ var builtinOperations = map[string]BuiltinOperation{
 	sdk.OpCreateRetrying: {Creates: true},
 	sdk.OpDeleteFailing:  {NeedsStore: true},
 
+	sdk.OpCreateRetained:      {Suite: 2, Params: []string{"previousUID"}, Creates: true, NeedsMembers: true},
+	sdk.OpCreateShortLived:    {Suite: 2, Creates: true, NeedsMembers: true},
+	sdk.OpChangePassword:      {Suite: 2, Params: []string{"password"}, NeedsMembers: true},
+	sdk.OpChangeAdminPassword: {Suite: 2, Params: []string{"password"}, NeedsMembers: true},
+
 	sdk.OpPublish:   {Params: dnsParams, Creates: true},
 	sdk.OpUnpublish: {Params: dnsParams},
 }
 
 // Builtin returns the zero value for an operation that is a profile's own.
 func Builtin(operation string) BuiltinOperation { return builtinOperations[operation] }
+
+// builtin finds an operation among those of the profile's suite.
+func (p Profile) builtin(operation string) (BuiltinOperation, bool) {
+	use, ok := builtinOperations[operation]
+	return use, ok && use.Suite <= max(p.Suite, 1)
+}
 
 // checkOperationName refuses what looks like a slip in a built-in name, since the scenarios would pass
 // that operation by. Any other name is the profile's own, for a workload or for a scenario of the user's.
@@ -65,7 +78,7 @@ func (p Profile) checkOperationName(name string) error {
 		return nil
 	}
 	for _, meant := range slices.Sorted(maps.Keys(builtinOperations)) {
-		if isSlip(name, meant) {
+		if _, known := p.builtin(meant); known && isSlip(name, meant) {
 			return fmt.Errorf("unknown operation; did you mean %q? An operation of your own needs a name that differs more", meant)
 		}
 	}
@@ -84,7 +97,7 @@ var fieldName = regexp.MustCompile(`\.(\w+)`)
 
 // paramsOf returns the keys of .Params that an operation will be given.
 func (p Profile) paramsOf(name string) []string {
-	if builtin, ok := builtinOperations[name]; ok {
+	if builtin, ok := p.builtin(name); ok {
 		return builtin.Params
 	}
 	params, used := p.paramsInWorkloads(name)

@@ -33,6 +33,11 @@ func (v *validator) database() {
 	v.certificate("database.clientCertificate", db.ClientCertificate)
 	v.account("database.application", db.Application)
 	v.account("database.admin", db.Admin)
+	for i, name := range db.DataSecrets {
+		v.template(fmt.Sprintf("database.dataSecrets[%d]", i), name)
+	}
+	_, err := db.RenewalPatience()
+	v.note("database.renewalTimeout", err)
 	if _, binds := v.Operations[sdk.OpBind]; binds {
 		sample := v.sample
 		sample.Params = map[string]string{"binding": "binding"}

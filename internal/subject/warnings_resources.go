@@ -134,6 +134,7 @@ var (
 	}
 	likelyParams = map[string]string{
 		"binding": "app", "backup": "backup", "restore": "restore", "plan": "plan", "seconds": "10",
+		"previousUID": "9b72c05b-86a9-4ded-b7b8-51ab786484f6", "password": "sample",
 		"rootDomain": "db.example.test", "server": "192.0.2.1:53", "zone": "example.test", "keyName": "key", "keySecret": "c2FtcGxlIG9mIGEga2V5",
 	}
 )
@@ -152,7 +153,7 @@ func (s *Subject) likelyValues(operation string) (all []Values) {
 			}
 		}
 	}
-	use, builtin := builtinOperations[operation]
+	use, builtin := s.builtin(operation)
 	if !builtin {
 		return all
 	}

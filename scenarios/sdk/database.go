@@ -34,6 +34,10 @@ type Database struct {
 	ClientCertificate *tls.Certificate
 	// Metrics is nil when the profile gives none.
 	Metrics *Metrics
+	// DataSecrets name the Secrets without which retained data cannot be used again.
+	DataSecrets []string
+	// RenewalTimeout is how long members may serve one short-lived certificate.
+	RenewalTimeout time.Duration
 	// Dialer reaches the members.
 	Dialer options.ContextDialer
 

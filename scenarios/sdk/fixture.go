@@ -55,6 +55,8 @@ type Fixture interface {
 	CanDeleteVolumes() bool
 	// Faults returns the means to inject faults. Those that still hold are healed when ctx ends.
 	Faults(ctx context.Context) Faults
+	// KillMembers sends SIGKILL to all members' containers at the same moment, and returns a fault for each.
+	KillMembers(ctx context.Context, db *Database) ([]Fault, error)
 	// StaleView starts the operator, or restarts it, behind an API proxy that can show it an out-of-date
 	// view of its databases. A scenario may have one view for each value of the options. A fixture's
 	// second view finishes the first, and waits until that one's database has been deleted.
@@ -125,6 +127,11 @@ const (
 	OpCreateFailing  = "create-failing"
 	OpCreateRetrying = "create-retrying"
 	OpDeleteFailing  = "delete-failing"
+
+	OpCreateRetained      = "create-retained"
+	OpCreateShortLived    = "create-short-lived"
+	OpChangePassword      = "change-password"
+	OpChangeAdminPassword = "change-admin-password"
 
 	OpPublish   = "publish"
 	OpUnpublish = "unpublish"
