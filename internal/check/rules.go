@@ -16,7 +16,10 @@ type Rule struct {
 }
 
 func rules() []Rule {
-	return []Rule{}
+	return []Rule{
+		{quorumKept, judgeQuorum},
+		{shutdownClean, judgeShutdown},
+	}
 }
 
 // Rules returns those of a suite. Suite 1 has none.

@@ -13,14 +13,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/testkit/released"
 )
+
+var suiteOneNote = catalog.SuiteNote(1)
 
 // The sample is a real run of every scenario by release 0.1.0. Never regenerate it.
 const (
 	releasedID    = "20261227-105938-cf62694a"
 	releasedImage = "sha256:bc2cee3ee0452ee1a850f7c03684ace6f7e504f9dcb205b9da5c89f40088c309"
-	suiteOneNote  = "Suite 1 is not the newest, which is 2, so it does not test chaos.votes-removed-first, chaos.volumes-released in chaos."
 )
 
 const releasedData = "../testkit/released/testdata/"

@@ -36,6 +36,9 @@ const actionLimit = 90 * time.Second
 type Fault struct {
 	mechanism mechanism
 	save      func(evidence.Fault)
+	// beforeStrike may be nil, and gives afterEnd.
+	beforeStrike func() (afterEnd func())
+	afterEnd     func()
 
 	mu     sync.Mutex
 	record evidence.Fault
@@ -48,6 +51,9 @@ func (f *Fault) start(ctx context.Context) error {
 	defer f.mu.Unlock()
 	if err := f.observe(ctx, "target", f.mechanism.prepare); err != nil {
 		return err
+	}
+	if f.beforeStrike != nil {
+		f.afterEnd = f.beforeStrike()
 	}
 	// A fault whose start was cut short could still land after the attempt to lift it.
 	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), actionLimit)
@@ -108,6 +114,9 @@ func (f *Fault) end() error {
 	f.record.End = time.Now().UTC()
 	f.endErr = f.observe(ctx, "end", f.mechanism.release)
 	f.ended = true
+	if f.afterEnd != nil {
+		f.afterEnd()
+	}
 	if !f.record.Start.IsZero() {
 		f.save(f.record)
 	}

@@ -40,6 +40,8 @@ type Config struct {
 	Record func(evidence.Fault)
 	// BeforeKill, if set, hears of a container just before it is killed.
 	BeforeKill func(Target)
+	// BeforeStrike, if set, hears of any fault just before it strikes. What it returns hears of the fault's end.
+	BeforeStrike func(kind string, t Target) (ended func())
 }
 
 // Injector starts faults, and ends any that are left when its context ends or it is closed.
@@ -86,6 +88,9 @@ func (in *Injector) byMesh() bool { return in.config.Maker == ByChaosMesh }
 // does not start cleanly.
 func (in *Injector) inject(ctx context.Context, kind string, target Target, m mechanism) (*Fault, error) {
 	f := &Fault{mechanism: m, save: in.config.Record, record: evidence.Fault{Kind: kind, Target: target.Pod, Injector: string(makerOf(m))}}
+	if hear := in.config.BeforeStrike; hear != nil {
+		f.beforeStrike = func() func() { return hear(kind, target) }
+	}
 	in.mu.Lock()
 	if in.closed {
 		in.mu.Unlock()

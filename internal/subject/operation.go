@@ -124,6 +124,11 @@ func (o Operation) Patience() (time.Duration, error) { return duration(o.Timeout
 // IdlePatience is how long it may go without progress while every pod is ready, or 0 for no such limit.
 func (o Operation) IdlePatience() (time.Duration, error) { return duration(o.IdleTimeout, 0) }
 
+// WriteOutageLimit returns the profile's maxWriteOutage, or else usual.
+func (p Profile) WriteOutageLimit(usual time.Duration) (time.Duration, error) {
+	return duration(p.MaxWriteOutage, usual)
+}
+
 func duration(text string, otherwise time.Duration) (time.Duration, error) {
 	if text == "" {
 		return otherwise, nil

@@ -70,6 +70,12 @@ func (p Profile) builtin(operation string) (BuiltinOperation, bool) {
 	return use, ok && use.Suite <= max(p.Suite, 1)
 }
 
+// IsBuiltin says whether the built-in scenarios know an operation.
+func IsBuiltin(operation string) bool {
+	_, known := builtinOperations[operation]
+	return known
+}
+
 // checkOperationName refuses what looks like a slip in a built-in name, since the scenarios would pass
 // that operation by. Any other name is the profile's own, for a workload or for a scenario of the user's.
 func (p Profile) checkOperationName(name string) error {

@@ -30,6 +30,8 @@ type Profile struct {
 	Nodes    int               `yaml:"nodes" json:"nodes,omitempty" jsonschema:"The number of nodes of a cluster that the run makes. The default is 2."`
 	Declares map[string]string `yaml:"declares" json:"declares,omitempty" jsonschema:"What the operator promises in place of a check's default, by name, each with the reason. Reports and the gate repeat them."`
 
+	MaxWriteOutage string `yaml:"maxWriteOutage" json:"maxWriteOutage,omitempty" jsonschema:"The longest time for which planned work may stop writes to a set of three or more members, such as 10s. The default is 30s."`
+
 	Workloads []workload.Workload `yaml:"workloads" json:"workloads,omitempty" jsonschema:"Sequences of operations for assay explore, beside recreate and resize."`
 }
 

@@ -51,6 +51,8 @@ func (s *Subject) validate() error {
 	v.secrets("install.manifests", s.Manifests)
 	v.database()
 	v.declarations()
+	_, err := s.WriteOutageLimit(0)
+	v.note("maxWriteOutage", err)
 	for _, name := range s.OperationNames() {
 		v.operation(name, s.Operations[name])
 	}

@@ -26,6 +26,7 @@ func TestWhatAnOlderSuiteLacks(t *testing.T) {
 	older := []Scenario{scenario("a", "a.1"), scenario("b", "b.1")}
 	newer := []Scenario{scenario("a", "a.0", "a.1", "a.2"), older[1], scenario("c", "c.1")}
 	assert.Equal(t, []string{"a.0, a.2 in a", "the scenario c"}, lacks(older, newer))
+	assert.Regexp(t, `^Suite 1 is not the newest, .* chaos.volumes-released in chaos; .*quorum.kept, .* in any scenario\.$`, SuiteNote(1))
 	assert.Empty(t, SuiteNote(NewestSuite))
 	assert.Contains(t, SuiteNote(NewestSuite+1), "does not know suite")
 }

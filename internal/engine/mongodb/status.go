@@ -1,9 +1,13 @@
 package mongodb
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
 
 // MemberView is the replica set as one member sees it.
@@ -56,4 +60,16 @@ func (v MemberView) primaryAmong(hosts []string) (string, error) {
 		return "", fmt.Errorf("%d primaries", len(primaries))
 	}
 	return primaries[0], nil
+}
+
+// Serves asks one member whether it is a primary or a secondary, which needs no account.
+func Serves(ctx context.Context, direct *options.ClientOptions) (bool, error) {
+	var hello struct {
+		Primary   bool `bson:"isWritablePrimary"`
+		Secondary bool `bson:"secondary"`
+	}
+	err := Attempt(ctx, direct.SetServerMonitoringMode(options.ServerMonitoringModePoll), "admin", func(ctx context.Context, db *mongo.Database) error {
+		return db.RunCommand(ctx, Command("hello")).Decode(&hello)
+	})
+	return hello.Primary || hello.Secondary, err
 }

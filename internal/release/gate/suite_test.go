@@ -21,6 +21,10 @@ func TestSuites(t *testing.T) {
 	lacking := chaos(2, func(s *evidence.Scenario) {
 		s.Checks = slices.DeleteFunc(s.Checks, func(c evidence.Check) bool { return c.ID == added })
 	})
+	const rule = "quorum.kept"
+	ruleless := chaos(2, func(s *evidence.Scenario) {
+		s.Rules, s.Checks = nil, slices.DeleteFunc(s.Checks, func(c evidence.Check) bool { return c.ID == rule })
+	})
 	claimed := chaos(1, func(s *evidence.Scenario) {
 		s.Checks = append(s.Checks, evidence.Check{ID: added, Verdict: evidence.Skipped})
 	})
@@ -36,7 +40,9 @@ func TestSuites(t *testing.T) {
 		"older than the policy's": {"suite: 2", []string{first}, 2, []string{"it used suite 1, but the policy requires suite 2"}},
 		"a new check is missing":  {"", []string{lacking}, 2, []string{added + " is missing"}},
 		"a new check is skipped":  {"", []string{skipped}, 2, []string{added + " in chaos was skipped"}},
+		"a rule is missing":       {"", []string{ruleless}, 2, []string{rule + " is missing"}},
 
+		"older policy, a rule in doubt":   {"suite: 1", []string{chaos(2, et.Judged(rule, evidence.Inconclusive))}, 1, nil},
 		"older policy, both suites":       {"suite: 1", []string{first, second, lacking, skipped}, 1, nil},
 		"older policy, inconclusive":      {"suite: 1", []string{chaos(2, et.Judged(added, evidence.Inconclusive))}, 1, nil},
 		"older policy, failed":            {"suite: 1", []string{chaos(2, et.Judged(added, evidence.Fail))}, 1, []string{added + " in chaos failed"}},

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
 )
 
 var update = flag.Bool("update", false, "rewrite the files in testdata")
@@ -115,6 +116,8 @@ func TestGoldenReports(t *testing.T) {
 	reports := render(t, run, scenarios)
 	for _, name := range []string{evidence.ReportMarkdown, evidence.ReportJUnit} {
 		path := filepath.Join("testdata", name)
+		// That line grows with the newest suite, and the catalog's tests cover it.
+		reports[name] = strings.ReplaceAll(reports[name], catalog.SuiteNote(1), "THE NOTE ON SUITE 1")
 		if *update {
 			require.NoError(t, os.WriteFile(path, []byte(reports[name]), 0o644))
 		}

@@ -44,6 +44,12 @@ func TestVerdictsAreHeldToTheirRecordings(t *testing.T) {
 		"history checks dropped": {et.Run{EditHistory: et.LoseWrite, EditScenario: func(s *evidence.Scenario) {
 			s.Checks = slices.DeleteFunc(s.Checks, func(c evidence.Check) bool { return slices.Contains(recordings()[1].checks, c.ID) })
 		}}, "recorded as never made"},
+		"a rule's failure made up": {
+			et.Run{Edit: func(r *evidence.Run) { r.Suite = 2 }, EditScenario: et.Judged("quorum.kept", evidence.Fail)}, "quorum.kept is recorded as fail, but",
+		},
+		"an own check with a rule's id, in suite 1": {run: et.Run{Scenarios: []string{"custom"}, EditScenario: func(s *evidence.Scenario) {
+			s.Checks[0].ID = "quorum.kept"
+		}}},
 		"a pass without a recording": {et.Run{Scenarios: []string{"custom"}, EditScenario: func(s *evidence.Scenario) {
 			s.Checks[0].ID = check.LinearizableID
 		}}, "the recording is missing"},
@@ -80,5 +86,5 @@ func TestWhatIsJudgedAgain(t *testing.T) {
 		{check.StaleTraces, []string{check.StaleViewServed, check.StaleNoWrongfulDelete, check.StaleNoWrongfulWrite}, []string{"stale-apiserver"}, "", nil},
 		{oracle.Trials, sdk.Scenario{}.With(oracle.Definitions()...).Checks, []string{"explore", "replay"}, "", nil},
 		{check.ContainersFile, []string{"image.running-digest", "logs.no-secrets", check.NoCrashID}, nil, "", nil},
-	}, recordings())
+	}, slices.DeleteFunc(recordings(), func(r recording) bool { return r.rule != nil }))
 }

@@ -9,7 +9,9 @@ import (
 )
 
 // keptRules has, by file name, a recording that passes each rule.
-var keptRules = map[string]any{}
+var keptRules = map[string]any{
+	check.MembersFile: check.Members{MaxWriteOutage: check.DefaultMaxWriteOutage},
+}
 
 // history has a write and a read each second. The primary is paused from 10 s to 20 s, and db-1
 // confirms the write of 10 s at 14 s.
