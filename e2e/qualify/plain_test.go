@@ -87,6 +87,13 @@ func TestAVariantOfTheSecondProfile(t *testing.T) {
 	plaintext := checkOf(t, v.Scenarios[0], "tls.plaintext-refused")
 	assert.Equal(t, evidence.Pass, plaintext.Verdict)
 	assert.Contains(t, plaintext.Observed, "requires authentication")
+	for id, observed := range map[string]string{
+		"secrets.not-exposed": "none of", "operator.at-rest": "none of 1 member restarted", "delete.nothing-left": "retained: PersistentVolumeClaim",
+	} {
+		c := checkOf(t, v.Scenarios[0], id)
+		assert.Equal(t, evidence.Pass, c.Verdict, "%s: %s", id, c.Observed)
+		assert.Contains(t, c.Observed, observed)
+	}
 	report, err := os.ReadFile(filepath.Join(out, "latest", evidence.ReportMarkdown))
 	require.NoError(t, err)
 	assert.Contains(t, string(report), "The till cannot speak TLS.")

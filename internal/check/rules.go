@@ -19,6 +19,20 @@ func rules() []Rule {
 	return []Rule{
 		{quorumKept, judgeQuorum},
 		{shutdownClean, judgeShutdown},
+		{notExposed, judging(ExposuresFile, NotExposed)},
+		{atRest, judging(RestFile, AtRest)},
+		{nothingLeft, judging(LeftoversFile, NothingLeft)},
+	}
+}
+
+// judging makes a rule's Judge of a checker whose recording is one JSON document.
+func judging[T any](file string, checker func(T) evidence.Check) func(fs.FS) (evidence.Check, error) {
+	return func(folder fs.FS) (evidence.Check, error) {
+		record, err := loadRecord[T](folder, file)
+		if err != nil {
+			return evidence.Check{}, err
+		}
+		return checker(record), nil
 	}
 }
 

@@ -42,7 +42,7 @@ func (r *runner) onKind(ctx context.Context) (err error) {
 	if err := c.Load(ctx, r.store, slices.Collect(maps.Values(r.pins)), r.pins[sandbox.RoleAgent]); err != nil {
 		return err
 	}
-	r.record.Preflight = append(r.record.Preflight, attach.Survey(ctx, c.Config, r.Subject, r.MinScratch)...)
+	r.record.Preflight = append(r.record.Preflight, attach.Survey(ctx, c.Config, r.Subject, r.Suite, r.MinScratch)...)
 	if err := preflight.Refusal(r.record.Preflight); err != nil {
 		return err
 	}

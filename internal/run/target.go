@@ -41,7 +41,7 @@ func Preflight(ctx context.Context, o Options) []evidence.Reading {
 	host := preflight.ReadHost(o.Scratch)
 	switch o.Cluster {
 	case Attach:
-		return append(host.JudgeClient(), attach.Survey(ctx, o.Config, o.Subject, o.MinScratch, o.Faults.Resources()...)...)
+		return append(host.JudgeClient(), attach.Survey(ctx, o.Config, o.Subject, cmp.Or(o.Suite, o.Subject.Suite), o.MinScratch, o.Faults.Resources()...)...)
 	case Kind:
 		return append(host.JudgeClient(), host.JudgeMemory(o.Subject.Nodes), kind.Engine())
 	}

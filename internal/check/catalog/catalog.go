@@ -67,6 +67,11 @@ func ChangedBy(declaration string) (ids []string) {
 			}
 		}
 	}
+	for _, rule := range check.Rules(NewestSuite) {
+		if rule.Declaration == declaration {
+			ids = append(ids, rule.ID)
+		}
+	}
 	return ids
 }
 

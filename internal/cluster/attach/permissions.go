@@ -25,7 +25,7 @@ const (
 	writing = reading + " create patch delete"
 )
 
-func needs(mapper meta.RESTMapper, op *operator, makesCRDs bool, faultResources []string) []need {
+func needs(mapper meta.RESTMapper, op *operator, suite int, makesCRDs bool, faultResources []string) []need {
 	var all []need
 	add := func(verbs string, resources ...string) {
 		for _, resource := range resources {
@@ -69,6 +69,9 @@ func needs(mapper meta.RESTMapper, op *operator, makesCRDs bool, faultResources 
 		if kind := o.GetKind(); kind == "Role" || kind == "ClusterRole" {
 			add("escalate bind", mapping.Resource.GroupResource().String())
 		}
+	}
+	if suite > 1 {
+		add("list watch", "*.*") // the rules look at objects of every kind
 	}
 	return all
 }

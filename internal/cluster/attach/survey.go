@@ -31,9 +31,9 @@ const (
 	leastVersion = "1.30"
 )
 
-// Survey reads whether a cluster can carry a run of the subject, and changes nothing. Each node that
+// Survey reads whether a cluster can carry a run of the subject in a suite, and changes nothing. Each node that
 // takes pods must have minFree bytes, and the user may make faults with faultResources.
-func Survey(ctx context.Context, config *rest.Config, s *subject.Subject, minFree int64, faultResources ...string) []evidence.Reading {
+func Survey(ctx context.Context, config *rest.Config, s *subject.Subject, suite int, minFree int64, faultResources ...string) []evidence.Reading {
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
 	conn, found, err := reach(ctx, config)
@@ -46,7 +46,7 @@ func Survey(ctx context.Context, config *rest.Config, s *subject.Subject, minFre
 		return append(readings, preflight.Reading("crds", "a definition of the database's kind", "", err))
 	}
 	crds, makesCRDs := readCRDs(ctx, conn, op)
-	permissions := readPermissions(ctx, conn, needs(conn.RESTMapper(), op, makesCRDs, faultResources))
+	permissions := readPermissions(ctx, conn, needs(conn.RESTMapper(), op, suite, makesCRDs, faultResources))
 	if readings = append(readings, permissions); !permissions.OK {
 		return readings // the rest would only repeat it
 	}

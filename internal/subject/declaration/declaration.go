@@ -11,6 +11,7 @@ const (
 	RestoreInPlace        = "restore-in-place"
 	RestoreBringsAccounts = "restore-brings-accounts"
 	OwnBucketLayout       = "own-bucket-layout"
+	SecretsKept           = "secrets-kept"
 )
 
 // Declaration is one promise that an operator may make.
@@ -28,6 +29,7 @@ func All() []Declaration {
 		{RestoreInPlace, "A restore into a database with data replaces that data with the backup's."},
 		{RestoreBringsAccounts, "A restore gives the target the accounts of the backup's source."},
 		{OwnBucketLayout, "Backups are stored under keys of the operator's own choice, with no marker that names their owner. Reclaiming orphans is not tested, and teardown does not look at the bucket."},
+		{SecretsKept, "Secrets that the operator made for a database stay after its delete, even when no data is retained."},
 	}
 }
 

@@ -10,7 +10,10 @@ import (
 
 // keptRules has, by file name, a recording that passes each rule.
 var keptRules = map[string]any{
-	check.MembersFile: check.Members{MaxWriteOutage: check.DefaultMaxWriteOutage},
+	check.MembersFile:   check.Members{MaxWriteOutage: check.DefaultMaxWriteOutage},
+	check.ExposuresFile: check.Exposures{Secrets: 3, Objects: 20},
+	check.RestFile:      check.Rest{Operators: []check.OperatorRest{{Proof: "was ready", Restarted: true, Periods: make([][]check.Writes, 2)}}},
+	check.LeftoversFile: check.Leftovers{Looks: []check.Look{{Kinds: 60, Databases: []check.DeletedDatabase{{Name: "db", UID: "1", Made: 12}}}}},
 }
 
 // history has a write and a read each second. The primary is paused from 10 s to 20 s, and db-1

@@ -16,3 +16,8 @@ database:
     basicAuth: null
     bearerToken: {secret: logins, key: METRICS_PHRASE}
     clientCertificate: {secret: clients, certificateKey: any.pem, privateKeyKey: any.pem}
+
+operations:
+  delete:
+    delete: '{{ template "resource" . }}'
+    done: self == null
