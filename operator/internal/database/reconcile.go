@@ -88,12 +88,15 @@ func (p *pass) converge(ctx context.Context) error {
 		p.ensureTemplate,
 		p.observe,
 		p.markClaims,
+		p.growClaims,
 		p.deliverCertificate,
 		p.applyAccounts,
 		p.closeFence,
 		p.advance,
 		p.awaitCertificate,
 		p.awaitPrefix,
+		p.raiseCompatibility,
+		p.awaitCapacity,
 	)
 	if pending, ok := errors.AsType[*outcome.Pending](err); p.nonBlockingStall != nil && (err == nil || ok && !pending.Stalled) {
 		err = p.nonBlockingStall

@@ -81,6 +81,7 @@ func (p *pass) slot(i int, view replset.View) plan.Slot {
 	}
 	slot.Exists, slot.Terminating = true, !m.pod.DeletionTimestamp.IsZero()
 	slot.Ready, slot.Answers = podReady(m.pod), m.answers()
+	slot.Stuck = podStuck(m.pod)
 	slot.Outdated = p.set != nil && m.pod.Annotations[objects.TemplateAnnotation] != p.template()
 	if primary := p.primary(); primary != plan.NoPrimary && slot.Answers {
 		hosts := p.hosts(v1alpha1.MaxMembers)

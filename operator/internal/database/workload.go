@@ -50,7 +50,7 @@ func (p *pass) ensureTemplate(ctx context.Context) error {
 		return outcome.Wait("Waiting", "waiting for StatefulSet %s, which is being deleted, to be gone", have.Name)
 	}
 	p.set = have
-	want, err := objects.StatefulSet(p.db, p.HelperImage)
+	want, err := objects.StatefulSet(p.withFirstSize(), p.HelperImage)
 	if err != nil || want.Spec.Template.Annotations[objects.TemplateAnnotation] == p.template() {
 		return err
 	}

@@ -70,6 +70,7 @@ func TestOrder(t *testing.T) {
 
 func TestCaution(t *testing.T) {
 	broken := Slot{Exists: true, Outdated: true}
+	stuck := Slot{Exists: true, Outdated: true, Stuck: true}
 	cutOff := Slot{Exists: true, Outdated: true, Ready: true}
 	runCases(t, []testCase{
 		{"a lost first volume starts no second set", unborn.from(0, joinable).but(func(s *State) { s.Initiated = true }), wait("a primary")},
@@ -90,6 +91,11 @@ func TestCaution(t *testing.T) {
 		{"and steps it down first", running(3, 3).from(0, outdated), Step{Action: StepDown}},
 		{"unless it is alone", running(1, 1).from(0, outdated), Step{Action: RestartPod}},
 		{"a bad image is rolled back", running(3, 3).from(2, broken), Step{Action: RestartPod, N: 2}},
+		{"a member that restarts is not put on the bad image", running(3, 3).from(0, outdated, broken, starting), wait("member 1 to be healthy")},
+		{"nor while that is still to be tried", running(3, 3).from(0, outdated, broken, leaving), wait("member 1 to be healthy")},
+		{"a stuck pod has nothing to lose", running(3, 3).from(1, starting, stuck), Step{Action: RestartPod, N: 2}},
+		{"and goes before one that may come back", running(3, 3).from(1, stuck, broken), Step{Action: RestartPod, N: 1}},
+		{"a set that is all broken is mended in turn", running(3, 3).ledBy(NoPrimary).from(0, broken, broken, joinable), Step{Action: RestartPod, N: 1}},
 		{"an operator that is cut off restarts nothing", running(3, 3).ledBy(NoPrimary).from(0, cutOff, cutOff, cutOff), wait("a primary")},
 	})
 }
