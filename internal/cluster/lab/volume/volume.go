@@ -35,9 +35,10 @@ func Start(ctx context.Context, client kubernetes.Interface, nodesDir string) er
 			Name:        className,
 			Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
 		},
-		Provisioner:       provisionerName,
-		ReclaimPolicy:     new(corev1.PersistentVolumeReclaimDelete),
-		VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+		AllowVolumeExpansion: new(true),
+		Provisioner:          provisionerName,
+		ReclaimPolicy:        new(corev1.PersistentVolumeReclaimDelete),
+		VolumeBindingMode:    new(storagev1.VolumeBindingWaitForFirstConsumer),
 	}
 	if _, err := client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{}); err != nil {
 		return fmt.Errorf("create the StorageClass: %w", err)
@@ -45,7 +46,7 @@ func Start(ctx context.Context, client kubernetes.Interface, nodesDir string) er
 	// The finalizer has the folder removed even when the volume is deleted before its claim.
 	go controller.NewProvisionController(ctx, client, provisionerName, folders(nodesDir),
 		controller.LeaderElection(false), controller.AddFinalizer(true)).Run(ctx)
-	return nil
+	return startResizer(ctx, client)
 }
 
 type folders string
