@@ -177,6 +177,9 @@ type Profile struct {
 // RoleOperator is the role of the image under test.
 const RoleOperator = "operator"
 
+// RoleOlderDatabase is the role of the image from which the engine is upgraded. Only a run that upgrades it has one.
+const RoleOlderDatabase = "older-database"
+
 // Image is one pinned image. Index is empty when the image came from no index.
 type Image struct {
 	Role      string `json:"role"`

@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/scenarios/internal/cluster"
 	"github.com/assay/assay/scenarios/internal/dnsorphans"
 	"github.com/assay/assay/scenarios/internal/recovery"
+	"github.com/assay/assay/scenarios/internal/rolling"
 	"github.com/assay/assay/scenarios/internal/scaling"
 	"github.com/assay/assay/scenarios/internal/staleapiserver"
 	"github.com/assay/assay/scenarios/internal/standalone"
@@ -44,6 +45,7 @@ func suite(number int) (list []Scenario) {
 		backuporphans.Scenario(),
 		dnsorphans.Scenario(),
 		recovery.Scenario(),
+		rolling.Scenario(),
 	} {
 		// A scenario that is newer than suite 1 names its first suite.
 		if s.Suite <= number {

@@ -144,18 +144,28 @@ type Target struct {
 
 // verify reads the whole chain afresh, and returns the pod and the chain in words.
 func (t Target) verify(ctx context.Context, c client.Reader) (*corev1.Pod, string, error) {
-	pod := &corev1.Pod{}
-	if err := c.Get(ctx, client.ObjectKey{Namespace: t.Namespace, Name: t.Pod}, pod); err != nil {
+	pod, chain, err := t.verifyPod(ctx, c)
+	if err != nil {
 		return nil, "", err
 	}
 	status := kube.ContainerStatus(pod, t.Container)
 	switch {
-	case pod.UID != t.PodUID:
-		return nil, "", fmt.Errorf("%w: pod %s has UID %s, not %q", ErrWrongTarget, t.Pod, pod.UID, t.PodUID)
 	case status.State.Running == nil:
 		return nil, "", fmt.Errorf("%w: pod %s has no running container %s", ErrWrongTarget, t.Pod, t.Container)
 	case !t.is(status.ContainerID):
 		return nil, "", fmt.Errorf("%w: container %s of pod %s is %.12s, not %.12q", ErrWrongTarget, t.Container, t.Pod, bareID(status.ContainerID), bareID(t.ContainerID))
+	}
+	return pod, fmt.Sprintf("%s > container %.12s", chain, bareID(t.ContainerID)), nil
+}
+
+// verifyPod is verify for a fault that does not depend on the container.
+func (t Target) verifyPod(ctx context.Context, c client.Reader) (*corev1.Pod, string, error) {
+	pod := &corev1.Pod{}
+	if err := c.Get(ctx, client.ObjectKey{Namespace: t.Namespace, Name: t.Pod}, pod); err != nil {
+		return nil, "", err
+	}
+	if pod.UID != t.PodUID {
+		return nil, "", fmt.Errorf("%w: pod %s has UID %s, not %q", ErrWrongTarget, t.Pod, pod.UID, t.PodUID)
 	}
 	owners, err := kube.Owners(ctx, c, t.Owner, pod)
 	if err != nil {
@@ -164,7 +174,7 @@ func (t Target) verify(ctx context.Context, c client.Reader) (*corev1.Pod, strin
 	if owners == "" {
 		return nil, "", fmt.Errorf("%w: no chain of owners leads from UID %q to pod %s", ErrWrongTarget, t.Owner, t.Pod)
 	}
-	return pod, fmt.Sprintf("%s > Pod %s (%s) > container %.12s", owners, t.Pod, pod.UID, bareID(t.ContainerID)), nil
+	return pod, fmt.Sprintf("%s > Pod %s (%s)", owners, t.Pod, pod.UID), nil
 }
 
 func (t Target) is(containerID string) bool { return bareID(containerID) == bareID(t.ContainerID) }

@@ -21,6 +21,7 @@ const (
 	KindPartition     = "partition"
 	KindKillContainer = "kill-container"
 	KindDeletePod     = "delete-pod"
+	KindEvictPod      = "evict-pod"
 	KindKillOperator  = "kill-operator"
 )
 

@@ -27,6 +27,8 @@ const (
 	Agent Role = "agent"
 	// Mongod has mongod on PATH.
 	Mongod Role = "mongod"
+	// Mongod7 is Mongod with MongoDB 7.0. It is made from the tools of toolchain.EnsureMongoDB7.
+	Mongod7 Role = "mongod7"
 	// MongoTools has mongodump and mongorestore on PATH.
 	MongoTools Role = "mongotools"
 	// S3 has SeaweedFS's weed on PATH.
@@ -34,7 +36,7 @@ const (
 )
 
 // Roles lists the built-in images.
-func Roles() []Role { return []Role{Operator, Agent, Mongod, MongoTools, S3} }
+func Roles() []Role { return []Role{Operator, Agent, Mongod, Mongod7, MongoTools, S3} }
 
 const (
 	// repositoryPrefix is under a reserved domain, so that only a lab can resolve it.
@@ -74,7 +76,7 @@ func (from Sources) recipe(role Role) (recipe, error) {
 			return recipe{}, err
 		}
 		return ownRecipe(role, program)
-	case Mongod:
+	case Mongod, Mongod7:
 		return from.toolRecipe(role, "mongod")
 	case MongoTools:
 		return from.toolRecipe(role, "mongodump", "mongorestore")

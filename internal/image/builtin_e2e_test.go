@@ -15,9 +15,14 @@ import (
 func TestEveryBuiltinHasTheSameDigestsTwice(t *testing.T) {
 	tools, err := toolchain.Ensure(t.Context(), io.Discard)
 	require.NoError(t, err)
-	from := Sources{Tools: tools, BinDir: "../../bin"}
+	older, err := toolchain.EnsureMongoDB7(t.Context(), tools.Cache, io.Discard)
+	require.NoError(t, err)
 	cached, fresh := must(Open(tools.Cache)), newStore(t)
 	for _, role := range Roles() {
+		from := Sources{Tools: tools, BinDir: "../../bin"}
+		if role == Mongod7 {
+			from.Tools = older
+		}
 		first, err := cached.Builtin(t.Context(), role, from)
 		require.NoError(t, err)
 		second, err := fresh.Builtin(t.Context(), role, from)

@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/scenarios"
+	"github.com/assay/assay/scenarios/sdk"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -24,6 +25,9 @@ func (r *runner) prepare(ctx context.Context) error {
 	sources := map[string]string{}
 	for role, source := range r.Subject.Sources() {
 		sources[role] = r.Subject.Locate(role, source)
+	}
+	if !r.upgradesEngine() {
+		delete(sources, evidence.RoleOlderDatabase)
 	}
 	sources[sandbox.RoleAgent] = subject.BuiltinPrefix + string(image.Agent)
 	if _, stores := r.Subject.Operations[scenarios.OpStore]; stores && sources[fixture.RoleS3] == "" {
@@ -65,6 +69,14 @@ func (r *runner) prepare(ctx context.Context) error {
 		r.pins[role] = placed
 	}
 	return nil
+}
+
+// upgradesEngine says whether a scenario will use the older engine's image.
+func (r *runner) upgradesEngine() bool {
+	_, changesImage := r.Subject.Operations[sdk.OpChangeImage]
+	return changesImage && slices.ContainsFunc(r.Scenarios, func(s scenarios.Scenario) bool {
+		return s.UsesOlderDatabase && fixture.Unsupported(r.Subject, s) == nil
+	})
 }
 
 // openCache installs the lab's programs only for the lab, and conda's only if an image is made of them.
@@ -116,7 +128,14 @@ func (r *runner) pin(ctx context.Context, source string) (image.Pin, error) {
 	if !slices.Contains(image.Roles(), image.Role(name)) {
 		return image.Pin{}, InputError{fmt.Errorf("there is no %s; the built-in images are %v", source, image.Roles())}
 	}
-	return r.store.Builtin(ctx, image.Role(name), image.Sources{Tools: r.tools, BinDir: r.BinDir})
+	from := image.Sources{Tools: r.tools, BinDir: r.BinDir}
+	if image.Role(name) == image.Mongod7 {
+		var err error
+		if from.Tools, err = toolchain.EnsureMongoDB7(ctx, r.tools.Cache, r.display); err != nil {
+			return image.Pin{}, err
+		}
+	}
+	return r.store.Builtin(ctx, image.Role(name), from)
 }
 
 func (r *runner) images() []evidence.Image {

@@ -38,6 +38,11 @@ var builtinOperations = map[string]BuiltinOperation{
 	sdk.OpBind:     {Params: []string{"binding"}, Creates: true},
 	sdk.OpUnbind:   {Params: []string{"binding"}},
 
+	sdk.OpChangeImage:        {NeedsMembers: true},
+	sdk.OpChangeCPU:          {Params: []string{"cpu"}, NeedsMembers: true},
+	sdk.OpRaiseCompatibility: {Params: []string{"version"}, NeedsMembers: true},
+	sdk.OpGrowVolumes:        {Params: []string{"size"}, NeedsMembers: true},
+
 	sdk.OpStore:   {Creates: true, NeedsStore: true},
 	sdk.OpBackup:  {Params: []string{"backup"}, Creates: true, NeedsStore: true, NeedsMembers: true, RunsJob: true},
 	sdk.OpRestore: {Params: []string{"restore", "backup"}, Creates: true, NeedsStore: true, NeedsMembers: true, RunsJob: true},

@@ -87,6 +87,8 @@ type Args struct {
 	// Name is the database that the operation is about.
 	Name    string
 	Members int
+	// Image, if set, is what the templates get as .Images.database.
+	Image string
 	// DeleteVolumes asks for the policy under which volumes go with their database or member.
 	DeleteVolumes bool
 	// Store, if it has a name, is where the database's backups go.
@@ -113,6 +115,11 @@ const (
 	OpRotateCA = "rotate-ca"
 	OpBind     = "bind"
 	OpUnbind   = "unbind"
+
+	OpChangeImage        = "change-image"
+	OpChangeCPU          = "change-cpu"
+	OpRaiseCompatibility = "raise-compatibility"
+	OpGrowVolumes        = "grow-volumes"
 
 	OpStore   = "store"
 	OpBackup  = "backup"

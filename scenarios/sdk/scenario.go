@@ -23,6 +23,9 @@ type Scenario struct {
 	NeedsData bool
 	// StartsOperator leaves the operator stopped until Run starts it.
 	StartsOperator bool
+	// UsesOlderDatabase has the run pin the profile's image older-database, if it has one and the operation
+	// change-image, and lets members run it. See Args.Image.
+	UsesOlderDatabase bool
 	// Heavy says that it loads the cluster as two others do, and so counts twice against --parallel.
 	Heavy bool
 	// Timeout bounds Run.

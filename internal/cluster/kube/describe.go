@@ -35,6 +35,14 @@ func HasCondition(o *unstructured.Unstructured, name string) bool {
 	return slices.ContainsFunc(ConditionsOf(o), func(c Condition) bool { return c.Type == name && c.Status == "True" })
 }
 
+// Container returns the spec of a pod's container, or the zero value.
+func Container(pod *corev1.Pod, name string) corev1.Container {
+	if i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+		return pod.Spec.Containers[i]
+	}
+	return corev1.Container{}
+}
+
 // ContainerStatus returns the status of one of a pod's containers, which is empty until the kubelet reports it.
 func ContainerStatus(pod *corev1.Pod, name string) corev1.ContainerStatus {
 	if i := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == name }); i >= 0 {

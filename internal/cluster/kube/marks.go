@@ -1,10 +1,12 @@
 package kube
 
 import (
+	"path"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -19,6 +21,21 @@ const (
 	// PolicyRefusal is what the run's admission policy answers, on a cluster of the user's, to an operator that writes elsewhere.
 	PolicyRefusal = "an operator under test may write only in the namespaces of its run"
 )
+
+// What a scenario asks for so that a member cannot start.
+const (
+	// UnpullableImage is in a domain that never resolves, so no registry outside the cluster is asked for it.
+	UnpullableImage = "assay.invalid/no-such-image:never"
+	// UnfitCPU is more than any node has.
+	UnfitCPU = "100000"
+)
+
+// Sabotaged says that a pod asks for UnpullableImage or UnfitCPU, so the cluster is not to blame if it never runs.
+func Sabotaged(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool {
+		return path.Base(c.Image) == path.Base(UnpullableImage) || c.Resources.Requests.Cpu().Cmp(resource.MustParse(UnfitCPU)) >= 0
+	})
+}
 
 // OnlyAccessLeft reads the namespace controller's list of the finalizers that remain, which has a comma between two.
 func OnlyAccessLeft(ns *corev1.Namespace) bool {

@@ -15,29 +15,36 @@ import (
 //go:embed pins/conda.txt
 var condaPins string
 
+//go:embed pins/mongodb7.txt
+var mongodb7Pins string
+
 var condaPrograms = []string{
 	"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "kubectl",
 	"runc", "coredns", "mongod", "mongodump", "mongorestore", "weed",
 }
 
 func condaPart(cache string) part {
+	return environment(cache, "conda", "Kubernetes, MongoDB and SeaweedFS", condaPackages(condaPins), condaPrograms...)
+}
+
+func environment(cache, name, title string, packages []string, programs ...string) part {
 	p := part{
-		title: "Kubernetes, MongoDB and SeaweedFS from conda-forge",
-		dir:   partDir(cache, "conda", strings.Join(condaPackages(), " ")),
+		title: title + " from conda-forge",
+		dir:   partDir(cache, name, strings.Join(packages, " ")),
 		// The variables are how a shell that only has a function of that name finds the program.
 		installers: []string{"micromamba", "mamba", "conda", os.Getenv("MAMBA_EXE"), os.Getenv("CONDA_EXE")},
 		remedy:     "micromamba is missing: install it, mamba or conda on PATH (see https://mamba.readthedocs.io)",
-		install:    installConda,
+		install:    func(ctx context.Context, j job) error { return installConda(ctx, j, packages) },
 	}
-	for _, program := range condaPrograms {
+	for _, program := range programs {
 		p.programs = append(p.programs, filepath.Join("bin", program))
 	}
 	return p
 }
 
-func condaPackages() []string {
+func condaPackages(pins string) []string {
 	var packages []string
-	for line := range strings.Lines(condaPins) {
+	for line := range strings.Lines(pins) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
 			packages = append(packages, line)
 		}
@@ -45,11 +52,11 @@ func condaPackages() []string {
 	return packages
 }
 
-func installConda(ctx context.Context, j job) error {
+func installConda(ctx context.Context, j job, packages []string) error {
 	args := []string{"create", "--yes", "--quiet", "--prefix", j.dir, "--override-channels", "--channel", "conda-forge"}
 	// Links into the package cache would dangle in the lab, and after `conda clean`.
 	env := []string{"CONDA_ALLOW_SOFTLINKS=false", "CONDA_ALWAYS_SOFTLINK=false", "MAMBA_ALLOW_SOFTLINKS=false", "MAMBA_ALWAYS_SOFTLINK=false"}
-	return j.run(ctx, filepath.Dir(j.dir), env, append(args, condaPackages()...)...)
+	return j.run(ctx, filepath.Dir(j.dir), env, append(args, packages...)...)
 }
 
 // These are a go.mod and a go.sum under other names, since a folder with a go.mod cannot be embedded.

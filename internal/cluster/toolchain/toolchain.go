@@ -77,7 +77,15 @@ func Ensure(ctx context.Context, progress io.Writer) (*Tools, error) {
 
 // EnsureConda is Ensure for a run without a lab, which needs only the programs of the built-in images.
 func EnsureConda(ctx context.Context, cache string, progress io.Writer) (*Tools, error) {
-	conda := condaPart(cache)
+	return ensureEnvironment(ctx, cache, condaPart(cache), progress)
+}
+
+// EnsureMongoDB7 returns tools with nothing but the mongod of MongoDB 7.0, which only an engine upgrade needs.
+func EnsureMongoDB7(ctx context.Context, cache string, progress io.Writer) (*Tools, error) {
+	return ensureEnvironment(ctx, cache, environment(cache, "mongodb7", "MongoDB 7.0", condaPackages(mongodb7Pins), "mongod"), progress)
+}
+
+func ensureEnvironment(ctx context.Context, cache string, conda part, progress io.Writer) (*Tools, error) {
 	if err := conda.prerequisite(); err != nil {
 		return nil, err
 	}

@@ -124,8 +124,8 @@ func TestEnsureGivesOneLineForAMissingInstaller(t *testing.T) {
 }
 
 func TestPinsAreExact(t *testing.T) {
-	require.NotEmpty(t, condaPackages())
-	for _, pin := range condaPackages() {
+	require.NotEmpty(t, condaPackages(condaPins))
+	for _, pin := range condaPackages(condaPins + mongodb7Pins) {
 		assert.Regexp(t, `^[\w-]+=[\w.]+=\w+$`, pin)
 	}
 	for _, program := range goPrograms {

@@ -197,6 +197,9 @@ func inputsOf(run evidence.Run, s evidence.Scenario) map[string]string {
 	for _, input := range s.Inputs.Before {
 		inputs["the input "+input.Name] += input.SHA256
 	}
+	// A run without the scenario that upgrades the engine does not fetch this image.
+	delete(inputs, "the "+evidence.RoleOlderDatabase+" image")
+	delete(inputs, "the input image/"+evidence.RoleOlderDatabase)
 	return inputs
 }
 

@@ -36,8 +36,13 @@ type Session struct {
 // Run creates a database, keeps clients at work on it while act runs, and
 // then judges their history, however act ended.
 func Run(ctx context.Context, t *sdk.T, members int, act func(context.Context, *Session)) error {
+	return RunWith(ctx, t, sdk.Args{Name: "db", Members: members, DeleteVolumes: true}, act)
+}
+
+// RunWith is Run for a database that is created with args.
+func RunWith(ctx context.Context, t *sdk.T, args sdk.Args, act func(context.Context, *Session)) error {
 	t.Step("create the database")
-	tr := &Session{T: t, Args: sdk.Args{Name: "db", Members: members, DeleteVolumes: true}}
+	tr := &Session{T: t, Args: args}
 	var healthy bool
 	if tr.DB, healthy = steps.CreateHealthy(ctx, t, tr.Args); !healthy {
 		return nil
