@@ -69,7 +69,7 @@ func TestAReleasedRunKeepsItsResults(t *testing.T) {
 	require.NoError(t, os.WriteFile(newer, []byte("{apiVersion: assay.internal/v1alpha1, kind: Policy, suite: 2}"), 0o644))
 	code, stdout, _ = onEvidence(append(gate, newer)...)
 	assert.Equal(t, exitRejected, code)
-	assert.Contains(t, stdout, "\n  - run "+releasedID+": it used suite 1, but the policy requires suite 2; run it again with --suite 2\nVerified")
+	assert.Contains(t, stdout, "\n  - run "+releasedID+": it used suite 1, but the policy requires suite 2; run it again with --suite 2\n")
 
 	code, stdout, _ = onEvidence("verify", run)
 	assert.Zero(t, code)

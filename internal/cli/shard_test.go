@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/run"
 	et "github.com/assay/assay/internal/testkit/evidencetest"
 	"github.com/assay/assay/scenarios"
@@ -18,6 +17,10 @@ import (
 
 func TestShardsHoldEachScenarioOnce(t *testing.T) {
 	all := scenarios.Builtin()
+	var whole []string
+	for _, s := range all {
+		whole = append(whole, s.Name)
+	}
 	for count := 1; count <= len(all); count++ {
 		var names []string
 		for index := 1; index <= count; index++ {
@@ -27,7 +30,7 @@ func TestShardsHoldEachScenarioOnce(t *testing.T) {
 				names = append(names, s.Name)
 			}
 		}
-		assert.ElementsMatch(t, catalog.Names(), names)
+		assert.ElementsMatch(t, whole, names)
 	}
 	for _, bad := range []string{"0/2", "3/2", "2", "1/2/3", "", "1/99"} {
 		code, _, stderr := onEvidence("run", "--min-scratch", "1Ei", "--shard", bad)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/assay/assay/evidence"
 )
 
 // installRole, before a container's name, is the role of any other image that the manifests run.
@@ -65,6 +67,7 @@ func (s *Subject) Sources() map[string]string {
 	maps.Copy(sources, s.Images)
 	if s.StandIns {
 		delete(sources, RoleDatabase)
+		delete(sources, evidence.RoleOlderDatabase)
 	}
 	return sources
 }
