@@ -68,4 +68,9 @@ func TestTheCRDRefusesChangesThatCannotBeMade(t *testing.T) {
 	} {
 		require.ErrorContains(t, change(spec), cause, spec)
 	}
+
+	// A size that no claim has taken can be taken back.
+	require.NoError(t, conn.Status().Patch(t.Context(), db, client.RawPatch(types.MergePatchType, []byte(`{"status":{"storageSize":"768Mi"}}`))))
+	require.NoError(t, change(`{"storage":{"size":"768Mi"}}`))
+	require.ErrorContains(t, change(`{"storage":{"size":"767Mi"}}`), "size cannot go below")
 }

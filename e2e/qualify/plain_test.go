@@ -38,6 +38,13 @@ func TestASecondProfile(t *testing.T) {
 		"scaling":    {"scale.3-4": noScale, "scale.4-3": noScale, "scale.volumes-released": noScale},
 		"chaos":      {"chaos.recovers": noScale, "chaos.votes-removed-first": noScale, "chaos.volumes-released": noScale},
 	}
+	const noImage, noCPU = `the profile has no "change-image"`, `the profile has no "change-cpu"`
+	skipped["rolling"] = map[string]string{
+		"engine.upgraded": noImage, "engine.compatibility-raised": noImage,
+		"bad-image.contained": noImage, "bad-image.restart-survived": noImage, "bad-image.healed": noImage,
+		"roll.applied": noCPU, "roll.resumed": noCPU, "roll.one-at-a-time": noCPU, "bad-request.contained": noCPU, "bad-request.healed": noCPU,
+		"volumes.grown": `the profile has no "grow-volumes"`,
+	}
 	out := t.TempDir()
 	plain := newPlain(t)
 	require.Zero(t, plain.start("profile.yaml", "run", "--out", out, "--parallel", "2").exitCode())

@@ -68,6 +68,7 @@ func TestTheGateJoinsShards(t *testing.T) {
 	asIs, names := func(*evidence.Run) {}, []string{"standalone", "binding", "teardown"}
 	first, second := sealShard(t, "1/2", asIs, names...), sealShard(t, "2/2", asIs, "teardown", "binding", "standalone")
 	secondWith := func(edit func(*evidence.Run)) string { return sealShard(t, "2/2", edit, names...) }
+	older := evidence.Image{Role: evidence.RoleOlderDatabase, Reference: "mongod7", Manifest: et.Digest("7"), Config: et.Digest("8")}
 	const missing = "the shard 2/2 that goes with"
 	for name, tc := range map[string]struct {
 		others []string
@@ -76,6 +77,7 @@ func TestTheGateJoinsShards(t *testing.T) {
 		"both":                       {[]string{second}, ""},
 		"one folder named twice":     {[]string{second, second}, ""},
 		"and a second, whole split":  {[]string{second, sealShard(t, "1/1", asIs, "recovery")}, ""},
+		"one with the older engine":  {[]string{secondWith(func(r *evidence.Run) { r.Images = append(r.Images, older) })}, ""},
 		"one missing":                {nil, missing},
 		"the first in both places":   {[]string{first}, missing},
 		"one run twice":              {[]string{second, secondWith(asIs)}, "are both the shard 2/2"},

@@ -129,6 +129,11 @@ operations:
         - metadata: {name: identity-2}
           stringData: {server.pem: {{ quote .Vars.second }}, metrics.pem: {{ quote .Vars.metrics }}}
       ---
+      apiVersion: policy/v1
+      kind: PodDisruptionBudget
+      metadata: {name: shop-{{ .Name }}}
+      spec: {maxUnavailable: 1, selector: {matchLabels: {app: shop, set: {{ .Name }}}}}
+      ---
       {{ template "resource" . }}
     with: &set
       set: {apiVersion: apps/v1, kind: StatefulSet, name: "shop-{{ .Name }}"}
