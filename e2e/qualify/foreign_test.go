@@ -104,7 +104,8 @@ func TestAnotherOperator(t *testing.T) {
 	}{
 		"moved, with Roles": {
 			cacheOperator{Group: "moved.assay.internal", Role: "Role", Admits: "CREATE, UPDATE", Args: confined, Install: "namespaced: true"},
-			[]string{"stale-apiserver", "teardown"}, 0, nil,
+			[]string{"stale-apiserver", "teardown", "--suite=2"}, 0,
+			map[string]string{"shutdown.clean": "skipped: stand-ins"},
 		},
 		"fixed and cluster-wide, with a conversion webhook": {
 			cacheOperator{Group: "fixed.assay.internal", Role: "ClusterRole", Admits: "CREATE, DELETE", Converts: true, Install: "namespace: cache-system"},
