@@ -12,7 +12,9 @@ import (
 	"github.com/assay/assay/scenarios/internal/binding"
 	"github.com/assay/assay/scenarios/internal/chaos"
 	"github.com/assay/assay/scenarios/internal/cluster"
+	"github.com/assay/assay/scenarios/internal/credentials"
 	"github.com/assay/assay/scenarios/internal/dnsorphans"
+	"github.com/assay/assay/scenarios/internal/durability"
 	"github.com/assay/assay/scenarios/internal/recovery"
 	"github.com/assay/assay/scenarios/internal/rolling"
 	"github.com/assay/assay/scenarios/internal/scaling"
@@ -46,6 +48,8 @@ func suite(number int) (list []Scenario) {
 		dnsorphans.Scenario(),
 		recovery.Scenario(),
 		rolling.Scenario(),
+		durability.Scenario(),
+		credentials.Scenario(),
 	} {
 		// A scenario that is newer than suite 1 names its first suite.
 		if s.Suite <= number {

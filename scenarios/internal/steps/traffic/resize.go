@@ -28,7 +28,7 @@ type Resize struct {
 // BeginResize notes the members and their volumes before a change of size.
 func (tr *Session) BeginResize(ctx context.Context) *Resize {
 	r := &Resize{Before: tr.DB.Members}
-	r.Volumes, r.Unlisted = volumesOf(ctx, tr.Fixture, r.Before)
+	r.Volumes, r.Unlisted = VolumesOf(ctx, tr.Fixture, r.Before)
 	return r
 }
 

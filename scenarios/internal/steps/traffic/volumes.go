@@ -20,7 +20,8 @@ type MemberVolume struct {
 	volume *corev1.PersistentVolume
 }
 
-func volumesOf(ctx context.Context, f sdk.Fixture, members []sdk.Member) ([]MemberVolume, error) {
+// VolumesOf returns the claims that the members' pods name.
+func VolumesOf(ctx context.Context, f sdk.Fixture, members []sdk.Member) ([]MemberVolume, error) {
 	var found []MemberVolume
 	for _, m := range members {
 		pod := &corev1.Pod{}

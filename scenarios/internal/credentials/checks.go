@@ -1,0 +1,56 @@
+package credentials
+
+import (
+	"github.com/assay/assay/scenarios/internal/steps"
+	"github.com/assay/assay/scenarios/sdk"
+)
+
+var (
+	checkNewPassword = sdk.Check{
+		ID:       "password.new-accepted",
+		Suite:    2,
+		Expected: "after the application's password is changed, every member lets the application read with the new one",
+		Manual: "After the operation `change-password`, the application's Secret holds another password, and the application can read its " +
+			"database on every member with that password. This must still hold at the end of the scenario.",
+	}
+	checkOldPassword = sdk.Check{
+		ID:       "password.old-refused",
+		Suite:    2,
+		Expected: "every member answers AuthenticationFailed to the application's old password, while the new one gets in",
+		Manual: "Every member answers AuthenticationFailed to a new connection with the application's old password. This must still hold at " +
+			"the end of the scenario.",
+	}
+	checkAdminPassword = sdk.Check{
+		ID:       "password.admin-changed",
+		Suite:    2,
+		Expected: "after the administrator's password is changed, every member accepts the new one and answers AuthenticationFailed to the old one",
+		Manual: "After the operation `change-admin-password`, every member accepts the administrator's new password, and answers " +
+			"AuthenticationFailed to the old one. The members are healthy afterwards.",
+	}
+	checkChainValid = sdk.Check{
+		ID:       "certificates.chain-valid",
+		Suite:    2,
+		Expected: "what each member presents is always valid under the published CA bundle, and no certificate outlives its issuers",
+		Manual: "The chain that each member presents is valid for its host name under the CA bundle that is published at that moment, and the " +
+			"member's certificate ends no later than the CAs above it. Assay looks at an ordinary database, and about once a second " +
+			"while certificates are renewed.",
+	}
+	checkRenewed = sdk.Check{
+		ID:       "certificates.renewed-unasked",
+		Suite:    2,
+		Expected: "with nothing asked, every member twice presents a new certificate that ends later, and still serves clients",
+		Manual: "In a database from the operation `create-short-lived`, every member presents a new certificate that expires later, twice in " +
+			"a row and each time within `database.renewalTimeout`. Afterwards the members are healthy and replicate a write.",
+	}
+	checkTrustKept = sdk.Check{
+		ID:       "certificates.trust-kept",
+		Suite:    2,
+		Expected: "a client with the CA bundle from before the renewals accepts every member throughout",
+		Manual: "A client that read the CA bundle before the renewals accepts every renewed certificate. A CA that expires within a day may be " +
+			"replaced, if the new CA is published before any member depends on it.",
+	}
+)
+
+func checks() []sdk.Check {
+	return []sdk.Check{steps.MembersHealthy, checkNewPassword, checkOldPassword, checkAdminPassword, checkChainValid, checkRenewed, checkTrustKept}
+}

@@ -1,0 +1,58 @@
+// Package credentials is the built-in scenario credentials.
+package credentials
+
+import (
+	"context"
+	"time"
+
+	"github.com/assay/assay/scenarios/internal/steps"
+	"github.com/assay/assay/scenarios/sdk"
+)
+
+const members = 3
+
+// Scenario returns the scenario with its checks.
+func Scenario() sdk.Scenario {
+	return sdk.Scenario{
+		Name:      "credentials",
+		Summary:   "Change passwords, and watch short-lived certificates being renewed without a request",
+		Suite:     2,
+		Needs:     []string{sdk.OpCreate},
+		NeedsData: true,
+		Timeout:   30 * time.Minute,
+		Run:       run,
+	}.With(checks()...)
+}
+
+func run(ctx context.Context, t *sdk.T) error {
+	t.Step("create the database")
+	args := sdk.Args{Name: "db", Members: members, DeleteVolumes: true}
+	if _, healthy := steps.CreateHealthy(ctx, t, args); !healthy {
+		return nil
+	}
+	testOrdinaryChains(ctx, t, args)
+
+	// One after the other, or an operator that heeds only one of them might apply both.
+	t.Step("change the application's password")
+	app := change{T: t, args: args, account: application, accepted: checkNewPassword, refused: checkOldPassword}
+	appChanged := app.test(ctx)
+
+	t.Step("change the administrator's password")
+	admin := change{T: t, args: args, account: administrator, accepted: checkAdminPassword, refused: checkAdminPassword}
+	adminChanged := admin.test(ctx)
+
+	testRenewals(ctx, t)
+
+	t.Step("try the passwords again")
+	if appChanged {
+		app.judge(ctx)
+	}
+	if adminChanged {
+		admin.judge(ctx)
+		t.Judge(ctx, checkAdminPassword, func() (string, error) {
+			_, err := admin.db.AwaitHealthy(ctx)
+			return "the members are healthy", err
+		})
+	}
+	return nil
+}

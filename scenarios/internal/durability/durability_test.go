@@ -1,0 +1,111 @@
+package durability
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/scenarios/internal/scenariotest"
+	"github.com/assay/assay/scenarios/internal/steps/traffic"
+	"github.com/assay/assay/scenarios/sdk"
+)
+
+func TestAMemberThatHasCaughtUpMustHoldEveryConfirmedWrite(t *testing.T) {
+	l := &ledger{confirmed: []int64{1, 2, 4, 6}}
+	for _, tc := range []struct {
+		held []int64
+		want evidence.Verdict
+		text string
+	}{
+		{[]int64{6, 1, 2, 4}, evidence.Pass, ""},
+		{[]int64{1, 2, 3, 4, 5, 6}, evidence.Pass, ""},
+		{[]int64{1, 2}, evidence.Inconclusive, "lacks the latest"},
+		{[]int64{1, 2, 6}, evidence.Fail, "lost 1 of 3 confirmed writes"},
+		{[]int64{6}, evidence.Fail, "came back empty"},
+	} {
+		err := l.judge(tc.held)
+		assert.Equal(t, tc.want, scenariotest.VerdictOf(t, err), tc.held)
+		assert.Contains(t, fmt.Sprint(err), tc.text)
+	}
+}
+
+func TestAMemberIsEmptyOnlyIfItStaysSo(t *testing.T) {
+	var b blankness
+	now, blank := time.Now(), fmt.Errorf("db-1: %w", errBlank)
+	assert.False(t, sdk.IsViolation(b.judge(blank, now)))
+	assert.False(t, sdk.IsViolation(b.judge(errors.New("connection refused"), now.Add(blankPatience))))
+	assert.False(t, sdk.IsViolation(b.judge(blank, now.Add(2*blankPatience))))
+	assert.True(t, sdk.IsViolation(b.judge(blank, now.Add(3*blankPatience))))
+}
+
+func TestACopyOfAnotherMembersDataIsNoSurvival(t *testing.T) {
+	assert.NoError(t, judgeEarlierStart(nil))
+	assert.True(t, sdk.IsViolation(judgeEarlierStart(mongo.ErrNoDocuments)))
+	assert.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeEarlierStart(errors.New("timed out"))))
+}
+
+// object has its name as its UID, and ConfigMaps as its owners.
+func object(name string, owners ...string) metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Namespace: "ns", Name: name, UID: types.UID(name)}
+	for _, owner := range owners {
+		meta.OwnerReferences = append(meta.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: owner, UID: types.UID(owner)})
+	}
+	return meta
+}
+
+func TestAClaimThatHasGoneOrWillGoIsNotRetained(t *testing.T) {
+	replaced, terminating, namesake := object("data"), object("data"), object("replaced")
+	replaced.UID, namesake.UID = "other", "other"
+	terminating.DeletionTimestamp, terminating.Finalizers = new(metav1.Now()), []string{"kubernetes.io/pvc-protection"}
+	owners := []client.Object{
+		&corev1.ConfigMap{ObjectMeta: object("alive")}, &corev1.ConfigMap{ObjectMeta: object("doomed", "gone")},
+		&corev1.ConfigMap{ObjectMeta: object("circle", "circle")}, &corev1.ConfigMap{ObjectMeta: namesake},
+	}
+	for _, tc := range []struct {
+		now  metav1.ObjectMeta
+		harm string
+	}{
+		{object("data"), ""},
+		{object("data", "gone", "alive"), ""},
+		{object("data", "circle"), ""},
+		{object("another"), "was deleted"},
+		{replaced, "was deleted"},
+		{terminating, "is being deleted"},
+		{object("data", "gone"), "collected as garbage"},
+		{object("data", "doomed"), "collected as garbage"},
+		{object("data", "replaced"), "collected as garbage"},
+	} {
+		c := fake.NewClientBuilder().WithObjects(owners...).WithObjects(&corev1.PersistentVolumeClaim{ObjectMeta: tc.now}).Build()
+		_, err := judgeClaims(t.Context(), c, []traffic.MemberVolume{{Pod: "db-0", Claim: &corev1.PersistentVolumeClaim{ObjectMeta: object("data")}}})
+		if tc.harm == "" {
+			assert.NoError(t, err)
+			continue
+		}
+		assert.True(t, sdk.IsViolation(err), tc.now)
+		assert.ErrorContains(t, err, tc.harm)
+	}
+	_, err := judgeClaims(t.Context(), nil, nil)
+	assert.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, err))
+}
+
+func TestOnlyTheSecretsThatWentArePutBack(t *testing.T) {
+	kept := corev1.Secret{ObjectMeta: object("kept")}
+	went := corev1.Secret{ObjectMeta: object("went", "gone"), Data: map[string][]byte{"key": []byte("value")}}
+	c := fake.NewClientBuilder().WithObjects(kept.DeepCopy()).Build()
+	require.NoError(t, restoreSecrets(t.Context(), c, []corev1.Secret{kept, went}))
+	var now corev1.Secret
+	require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(&went), &now))
+	assert.Equal(t, went.Data, now.Data)
+	assert.Empty(t, now.OwnerReferences)
+}
