@@ -77,7 +77,7 @@ func Secret(ctx context.Context, g guard.Guard, db *v1alpha1.MongoDB, role objec
 func endpointsOf(ctx context.Context, g guard.Guard, db *v1alpha1.MongoDB, clusterDomain string) ([]replset.Endpoint, error) {
 	bundle, bundleErr := Secret(ctx, g, db, objects.BundleSecret)
 	account, accountErr := Secret(ctx, g, db, objects.OperatorSecret)
-	keyfile, keyfileErr := Secret(ctx, g, db, objects.KeyfileSecret)
+	keyfile, keyfileErr := Secret(ctx, g, db, objects.MemberKeyfileSecret)
 	if err := errors.Join(bundleErr, accountErr, keyfileErr); err != nil {
 		return nil, err
 	}

@@ -23,10 +23,18 @@ func (p *pass) advance(ctx context.Context) error {
 	state := p.state(view)
 	p.record(state)
 	next := plan.Next(state)
+	if next.Action == plan.AddMember {
+		if err := p.canCatchUp(ctx, state, next.N); err != nil {
+			return err
+		}
+	}
 	switch next.Action {
 	case plan.Done:
 		return nil
 	case plan.Wait:
+		if err := p.staleMember(ctx, state); err != nil {
+			return err
+		}
 		return outcome.Wait("Waiting", "waiting for %s%s", next.For, p.firstUnreachable(state))
 	case plan.RequestPods:
 		// Harmless on an old view, and it checks the claims consistently itself.

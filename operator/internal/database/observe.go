@@ -88,7 +88,7 @@ func (p *pass) endpoint(host string, pod *corev1.Pod) replset.Endpoint {
 		Host: host, IP: pod.Status.PodIP, CA: string(p.material.CA),
 		Username: p.secretValue(objects.OperatorSecret, replset.UsernameKey),
 		Password: p.secretValue(objects.OperatorSecret, replset.PasswordKey),
-		Keyfile:  p.secretValue(objects.KeyfileSecret, replset.KeyfileKey),
+		Keyfile:  p.secretValue(objects.MemberKeyfileSecret, replset.KeyfileKey),
 	}
 	for _, c := range pod.Status.ContainerStatuses {
 		endpoint.Container += c.ContainerID

@@ -3,16 +3,11 @@ package database
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
-	"encoding/base64"
 	"maps"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/assay/assay/operator/internal/objects"
-	"github.com/assay/assay/operator/internal/outcome"
-	"github.com/assay/assay/operator/internal/replset"
 )
 
 // loadSecret returns the data of one of the database's Secrets, or nil if there is none.
@@ -41,25 +36,8 @@ func (p *pass) storeSecret(ctx context.Context, role objects.SecretRole, data ma
 }
 
 func (p *pass) secretValue(role objects.SecretRole, key string) string {
+	if p.secrets[role] == nil {
+		return ""
+	}
 	return string(p.secrets[role].Data[key])
-}
-
-// ensureKeyfile makes a keyfile only while no member runs. One that started with
-// a new key could not join those that have the old.
-func (p *pass) ensureKeyfile(ctx context.Context) error {
-	data, err := p.loadSecret(ctx, objects.KeyfileSecret)
-	if err != nil || len(data[replset.KeyfileKey]) > 0 {
-		return err
-	}
-	running, err := p.guard.Fetch(ctx, p.db, p.db.Name, &appsv1.StatefulSet{})
-	if err != nil {
-		return err
-	}
-	if running {
-		return outcome.Stall("KeyfileLost", "Secret %s has lost its keyfile; restore it, or delete StatefulSet %s to restart all members with a new one",
-			objects.SecretName(p.db, objects.KeyfileSecret), p.db.Name)
-	}
-	key := make([]byte, 96)
-	_, _ = rand.Read(key) // documented never to fail
-	return p.storeSecret(ctx, objects.KeyfileSecret, map[string][]byte{replset.KeyfileKey: base64.StdEncoding.AppendEncode(nil, key)})
 }

@@ -32,6 +32,8 @@ const (
 	AuthoritySecret SecretRole = "ca-key"
 	BundleSecret    SecretRole = "ca"
 	MemberTLSSecret SecretRole = "member-tls"
+	// MemberKeyfileSecret has the key that the members use, whatever becomes of KeyfileSecret.
+	MemberKeyfileSecret SecretRole = "member-keyfile"
 )
 
 // SecretName names one of db's Secrets.

@@ -83,5 +83,5 @@ func TestMembersGetNoSecretThatTheyDoNotNeed(t *testing.T) {
 			mounted = append(mounted, v.Secret.SecretName)
 		}
 	}
-	require.ElementsMatch(t, []string{"db-member-tls", "db-keyfile", "db-monitor"}, mounted)
+	require.ElementsMatch(t, []string{"db-member-tls", "db-member-keyfile", "db-monitor"}, mounted)
 }

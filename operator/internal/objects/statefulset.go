@@ -87,7 +87,7 @@ func podSpec(db *v1alpha1.MongoDB, helperImage string, size resource.Quantity) c
 		Volumes: []corev1.Volume{
 			{Name: "helper", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
 			{Name: "run", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}},
-			secret(MemberTLSSecret), secret(KeyfileSecret), secret(MonitorSecret),
+			secret(MemberTLSSecret), SecretVolume(string(KeyfileSecret), SecretName(db, MemberKeyfileSecret)), secret(MonitorSecret),
 		},
 	}
 }

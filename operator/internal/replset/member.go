@@ -18,6 +18,9 @@ import (
 // ErrLoginRefused means that the operator's account is not as its Secret says.
 var ErrLoginRefused = errors.New("the operator's account was refused")
 
+// ErrKeyfileRefused means that a mongod has another keyfile.
+var ErrKeyfileRefused = errors.New("the keyfile was refused")
+
 // Endpoint is everything needed to reach one running mongod.
 type Endpoint struct {
 	// Host is the name that its certificate must have.
@@ -140,11 +143,26 @@ func (m *Member) Run(ctx context.Context, command bson.D, result any) (err error
 		}
 	}
 	err = Run(ctx, m.admin, command, result)
-	// The driver leaves the error of a failed handshake in its own, lower-level type.
-	handshake, _ := errors.AsType[driver.Error](err)
-	if handshake.Code == codeAuthenticationFailed || hasCode(err, codeUnauthorized) {
+	if loginFailed(err) || hasCode(err, codeUnauthorized) {
 		m.hangup()
 		return errors.Join(ErrLoginRefused, err)
+	}
+	return err
+}
+
+func loginFailed(err error) bool {
+	// The driver leaves the error of a failed handshake in its own, lower-level type.
+	handshake, _ := errors.AsType[driver.Error](err)
+	return handshake.Code == codeAuthenticationFailed
+}
+
+// TryKeyfile returns ErrKeyfileRefused if the mongod was started with another key.
+func (m *Member) TryKeyfile(ctx context.Context, key string) error {
+	other := Member{endpoint: m.endpoint}
+	other.endpoint.Keyfile = key
+	err := other.withKeyfile(func(c *mongo.Client) error { return Run(ctx, c, bson.D{{Key: "ping", Value: 1}}, nil) })
+	if loginFailed(err) {
+		return ErrKeyfileRefused
 	}
 	return err
 }
