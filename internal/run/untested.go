@@ -35,7 +35,7 @@ func notTested(run evidence.Run, results ...evidence.Scenario) []string {
 	case !slices.Contains(platforms, "linux/arm64"):
 		list = append(list, "arm64, or any platform other than "+strings.Join(platforms, " and "))
 	}
-	list = append(list, "sharding, high load, an upgrade of the database engine, or a public endpoint")
+	list = slices.Concat(list, unshown(results), neverCovered)
 	for _, s := range results {
 		for _, m := range s.Measurements {
 			if m.Name == explore.Left && m.Value > 0 {
@@ -47,6 +47,38 @@ func notTested(run evidence.Run, results ...evidence.Scenario) []string {
 	for _, s := range suite {
 		if !slices.ContainsFunc(run.Scenarios, func(asked evidence.Summary) bool { return asked.Scenario == s.Name }) {
 			list = append(list, "the scenario "+s.Name)
+		}
+	}
+	return list
+}
+
+// neverCovered are the kinds of harm that no check looks for. docs/reference/reports.md has public reports of them.
+var neverCovered = []string{
+	"sharding, high load, or a public endpoint",
+	"a member that loses its volume or its node's power, moves to another node, or is slow to start or to sync",
+	"databases that disturb each other, as by one name in two namespaces or by a selector that is too wide",
+	"a failover while the operator is down, or a change of size that is taken back half way",
+	"whether the resource's status and its Services are right during an outage",
+	"Secrets that are deleted while the database runs, or passwords that reach a container as variables from a Secret",
+	"what takes minutes or years to show, such as a rare resync, a leak of memory or connections, or the end of a CA",
+}
+
+// unshown names the everyday events that a reader would take as covered, unless their checks passed or failed.
+func unshown(results []evidence.Scenario) (list []string) {
+	for _, event := range []struct{ check, text string }{
+		{"engine.upgraded", "an upgrade of the database engine"},
+		{"roll.applied", "a rolling change of the members' pods"},
+		{"drain.majority-kept", "a drain of the members' nodes"},
+		{"durability.survives-all-pods", "whether data survives the loss of all pods"},
+		{"retain.delete-keeps-claims", "whether retained volumes survive a delete"},
+		{"password.old-refused", "a change of a password"},
+		{"certificates.renewed-unasked", "whether certificates are renewed before they expire"},
+	} {
+		judged := func(c evidence.Check) bool {
+			return c.ID == event.check && (c.Verdict == evidence.Pass || c.Verdict == evidence.Fail)
+		}
+		if !slices.ContainsFunc(results, func(s evidence.Scenario) bool { return slices.ContainsFunc(s.Checks, judged) }) {
+			list = append(list, event.text)
 		}
 	}
 	return list

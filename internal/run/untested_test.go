@@ -1,6 +1,7 @@
 package run
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,7 +16,15 @@ func TestWhatWasNotTestedFollowsFromTheRun(t *testing.T) {
 		Scenarios: []evidence.Summary{{Scenario: "chaos"}},
 	}
 	said := strings.Join(notTested(run), "\n")
-	assert.Regexp(t, `(?s)share one machine.*arm64, or any platform other than linux/amd64\nsharding.*the scenario scaling`, said)
+	assert.Regexp(t, `(?s)share one machine.*arm64, or any platform other than linux/amd64\n.*a change of a password.*\nsharding.*the scenario scaling`, said)
 	assert.NotContains(t, said, "chaos")
 	assert.Contains(t, notTested(evidence.Run{})[0], "never reached a cluster")
+}
+
+func TestOnlyAJudgedCheckCoversAnEvent(t *testing.T) {
+	const drain = "a drain of the members' nodes"
+	for verdict, covered := range map[evidence.Verdict]bool{evidence.Pass: true, evidence.Fail: true, evidence.Skipped: false, evidence.Inconclusive: false} {
+		said := notTested(evidence.Run{}, evidence.Scenario{Checks: []evidence.Check{{ID: "drain.majority-kept", Verdict: verdict}}})
+		assert.Equal(t, !covered, slices.Contains(said, drain), verdict)
+	}
 }
