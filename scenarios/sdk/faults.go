@@ -16,9 +16,6 @@ type Faults interface {
 	KillContainer(ctx context.Context, db *Database, m Member) (Fault, error)
 	// DeletePod deletes a member's pod with its usual grace period.
 	DeletePod(ctx context.Context, db *Database, m Member) (Fault, error)
-	// Evict asks the Eviction API once to remove a member's pod. A refusal, such as a disruption budget's
-	// 429, is the apiserver's error and no fault. The pod need not be running.
-	Evict(ctx context.Context, db *Database, m Member) (Fault, error)
 	// KillOperator gets ready, calls cue, and sends the operator SIGKILL as soon as cue returns nil.
 	KillOperator(ctx context.Context, cue func(context.Context) error) (Fault, error)
 	// HoldClaim keeps one of a member's claims from going, as slow storage would, until it is released

@@ -57,6 +57,9 @@ type Fixture interface {
 	Faults(ctx context.Context) Faults
 	// KillMembers sends SIGKILL to all members' containers at the same moment, and returns a fault for each.
 	KillMembers(ctx context.Context, db *Database) ([]Fault, error)
+	// Evict asks the Eviction API once to remove a member's pod. A refusal, such as a disruption budget's
+	// 429, is the apiserver's error and no fault. The pod need not be running. Heal records the fault.
+	Evict(ctx context.Context, db *Database, m Member) (Fault, error)
 	// StaleView starts the operator, or restarts it, behind an API proxy that can show it an out-of-date
 	// view of its databases. A scenario may have one view for each value of the options. A fixture's
 	// second view finishes the first, and waits until that one's database has been deleted.

@@ -179,7 +179,7 @@ func (r run) evictStuck(ctx context.Context) error {
 	pods, err := r.pods(ctx)
 	var evictions []sdk.Fault
 	for _, pod := range those(pods, isStuck) {
-		eviction, refused := r.Faults.Evict(ctx, r.DB, sdk.Member{Pod: pod.Name, PodUID: pod.UID, Container: r.container()})
+		eviction, refused := r.Evict(ctx, r.DB, sdk.Member{Pod: pod.Name, PodUID: pod.UID, Container: r.container()})
 		if err = errors.Join(err, refused); refused == nil {
 			evictions = append(evictions, eviction)
 		}

@@ -44,7 +44,7 @@ func (r run) evictAll(ctx context.Context) (evictions []sdk.Fault, refusals int,
 		err := r.DB.EachMember(func(i int, m sdk.Member) error {
 			// An operator may refuse the eviction, and then move the member itself.
 			if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.UID == m.PodUID && !terminating(pod) }) {
-				granted[i], answers[i] = r.Faults.Evict(ctx, r.DB, m)
+				granted[i], answers[i] = r.Evict(ctx, r.DB, m)
 			}
 			return answers[i]
 		})

@@ -37,7 +37,7 @@ func (idle) Start(context.Context, string, sdk.Args) (sdk.Operation, error) {
 
 // refusing answers every eviction alike.
 type refusing struct {
-	sdk.Faults
+	sdk.Fixture
 	answer error
 }
 
@@ -74,7 +74,7 @@ func TestOnlyTheDatabasesRefusalBlocksADrain(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := idleRun(member("a", "1"), member("b", "1"), member("c", "1"))
-			r.Faults = refusing{answer: answer}
+			r.Fixture = refusing{r.Fixture, answer}
 			_, _, err := r.evictAll(t.Context())
 			assert.Equal(t, want, scenariotest.VerdictOf(t, err), err)
 		})
