@@ -4,12 +4,15 @@ export GOFLAGS := -trimpath -buildvcs=false
 export GOWORK := off
 LDFLAGS := -s -w
 
+# The last release, from which the scenario upgrade starts.
+RELEASED := 1dfe3274854c285a80acb698515963f6db2ce5f3
+
 ROOT := scripts/as-root.sh
 DEVTOOL := bin/tools/devtool
 DEFECTS := $(patsubst fixtures/defects/%.patch,%,$(wildcard fixtures/defects/*.patch))
 E2E = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)))
 
-.PHONY: qualify test unit e2e test-breakage test-cgroup2 build setup lint generate defects reproduce bench dist fuzz devtool always
+.PHONY: qualify test unit e2e test-breakage test-cgroup2 build setup lint generate defects reproduce previous bench dist fuzz devtool always
 # The targets share two cores and one output folder.
 .NOTPARALLEL:
 # The compiler and the linters otherwise spend much of their time collecting garbage.
@@ -27,7 +30,7 @@ unit:
 	go test ./...
 
 ## e2e: the tests that do; each package gets a lab
-e2e: setup devtool dist
+e2e: setup devtool dist previous
 	scripts/test-tools.sh
 	scripts/go-install.sh bin/go-install
 	go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 40m \
@@ -75,6 +78,10 @@ reproduce: setup devtool $(patsubst %,bin/defects/%.tar,$(filter $(DEFECT),$(DEF
 
 bin/defects/%.tar: devtool always
 	GOGC=300 $(DEVTOOL) defect-images '$(LDFLAGS)' '$*'
+
+## previous: the last release's operator image and manifests, into bin/previous
+previous: devtool
+	GOGC=300 $(DEVTOOL) previous $(RELEASED) '$(LDFLAGS)'
 
 ## bench: time the lab and the scenarios; ARGS name the cases to run
 bench: setup devtool bin/defects/stale-delete.tar

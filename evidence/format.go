@@ -180,6 +180,13 @@ const RoleOperator = "operator"
 // RoleOlderDatabase is the role of the image from which the engine is upgraded. Only a run that upgrades it has one.
 const RoleOlderDatabase = "older-database"
 
+// PreviousPrefix starts the role of each image that only the previous release has, and RolePrevious is
+// the role of that release's operator. A run never qualifies these images.
+const (
+	PreviousPrefix = "previous."
+	RolePrevious   = PreviousPrefix + RoleOperator
+)
+
 // Image is one pinned image. Index is empty when the image came from no index.
 type Image struct {
 	Role      string `json:"role"`

@@ -21,6 +21,7 @@ import (
 	"github.com/assay/assay/scenarios/internal/staleapiserver"
 	"github.com/assay/assay/scenarios/internal/standalone"
 	"github.com/assay/assay/scenarios/internal/teardown"
+	"github.com/assay/assay/scenarios/internal/upgrade"
 )
 
 // NewestSuite is the number of the newest suite. A suite is a fixed list of scenarios and checks, so
@@ -50,6 +51,7 @@ func suite(number int) (list []Scenario) {
 		rolling.Scenario(),
 		durability.Scenario(),
 		credentials.Scenario(),
+		upgrade.Scenario(),
 	} {
 		// A scenario that is newer than suite 1 names its first suite.
 		if s.Suite <= number {

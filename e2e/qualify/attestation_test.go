@@ -83,6 +83,9 @@ func signedAndGated(t *testing.T, run, public string) {
 	require.NoError(t, os.WriteFile(policy, example, 0o644))
 	operator, _ := intact(t, run).Run.Image("operator")
 	gate := []string{"gate", run, "--image", operator.Manifest}
+	previous, _ := intact(t, run).Run.Image("previous.operator")
+	require.Contains(t, runOffline(t, 0, assay(t), gate...), "tested the upgrade from "+previous.Manifest+"\n")
+	require.Contains(t, runOffline(t, 1, assay(t), "gate", run, "--image", previous.Manifest), "only as the previous release")
 	require.Contains(t, runOffline(t, 0, assay(t), gate...), "accepts any profile and database image")
 	require.Contains(t, runOffline(t, 0, assay(t), append(gate, "--policy", policy, "--attempts", filepath.Join(run, "..", "attempts.jsonl"))...), "signed by")
 }

@@ -53,6 +53,7 @@ func TestASecondProfile(t *testing.T) {
 	require.NoError(t, err)
 	suite, err = scenarios.WithSizes(suite, []int{3, 4, 3})
 	require.NoError(t, err)
+	suite = slices.DeleteFunc(suite, func(s scenarios.Scenario) bool { return s.NeedsPrevious })
 	require.Len(t, v.Scenarios, len(suite))
 	plain.assertNoSecretIn(out)
 

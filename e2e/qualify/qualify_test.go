@@ -18,12 +18,12 @@ import (
 	"github.com/assay/assay/scenarios"
 )
 
-// TestQualify is the run that 'make qualify' makes. Its evidence stays in out/test.
+// TestQualify is the run that 'make qualify' makes, with the upgrade from the last release. Its evidence stays in out/test.
 func TestQualify(t *testing.T) {
 	out := filepath.Join(binDir(t), "..", "out", "test")
 	private, public := evidencetest.Keys(t)
 	t.Setenv("COSIGN_PASSWORD", evidencetest.Password)
-	require.Zero(t, start(t, assay(t), "run", "--out", out, "--key", private).exitCode())
+	require.Zero(t, start(t, assay(t), "run", "--out", out, "--key", private, "--subject", "../../fixtures/subjects/builtin-upgrade.yaml").exitCode())
 	latest := filepath.Join(out, "latest")
 
 	sums := exec.Command("sha256sum", "--strict", "--quiet", "-c", "SHA256SUMS")
@@ -34,7 +34,9 @@ func TestQualify(t *testing.T) {
 
 	v := intact(t, latest)
 	require.Equal(t, evidence.Pass, v.Run.Verdict)
-	require.Len(t, v.Scenarios, len(scenarios.Builtin()))
+	suite, err := scenarios.Suite(scenarios.NewestSuite)
+	require.NoError(t, err)
+	require.Len(t, v.Scenarios, len(suite))
 	for _, s := range v.Scenarios {
 		for _, c := range s.Checks {
 			assert.Equal(t, evidence.Pass, c.Verdict, "%s %s: %s", s.Scenario, c.ID, c.Observed)

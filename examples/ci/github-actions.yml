@@ -8,6 +8,8 @@
 #   release/subject.yaml, release/policy.yaml and release/cosign.pub
 #   the variables ASSAY_REPOSITORY and ASSAY_COMMIT, which say where Assay's source is
 #   the variable REGISTRY, the host of GitHub's container registry
+#   the variable PREVIOUS_IMAGE, the last release, whose manifests release/subject.yaml names under previous
+#     (leave it unset for the first release; no upgrade is then tested)
 #   the secrets COSIGN_PRIVATE_KEY and COSIGN_PASSWORD
 name: release
 
@@ -82,10 +84,11 @@ jobs:
         env:
           COSIGN_PRIVATE_KEY: ${{ secrets.COSIGN_PRIVATE_KEY }}
           COSIGN_PASSWORD: ${{ secrets.COSIGN_PASSWORD }}
+          PREVIOUS_IMAGE: ${{ vars.PREVIOUS_IMAGE }}
         run: >-
           sudo --preserve-env=ASSAY_CACHE,CI,COSIGN_PRIVATE_KEY,COSIGN_PASSWORD
           .assay/bin/assay run --subject release/subject.yaml --operator-image operator.tar
-          --key env://COSIGN_PRIVATE_KEY --timeout 45m
+          --key env://COSIGN_PRIVATE_KEY --timeout 45m ${PREVIOUS_IMAGE:+--previous-image "$PREVIOUS_IMAGE"}
 
       - name: Save the attempt chain
         if: always() && hashFiles('out/attempts.jsonl') != ''

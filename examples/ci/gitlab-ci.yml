@@ -10,6 +10,8 @@
 #   release/subject.yaml, release/policy.yaml and release/cosign.pub
 #   the variables ASSAY_REPOSITORY and ASSAY_COMMIT, which say where Assay's source is
 #   the variable ASSAY_JOB_IMAGE, a Debian image that runs as root and has Go, git, make and micromamba
+#   the variable PREVIOUS_IMAGE, the last release, whose manifests release/subject.yaml names under previous
+#     (leave it unset for the first release; no upgrade is then tested)
 #   the protected variables COSIGN_KEY (of type File) and COSIGN_PASSWORD
 stages: [build, qualify, release]
 
@@ -52,7 +54,9 @@ qualify:
     - git clone --quiet "$ASSAY_REPOSITORY" .assay
     - git -C .assay checkout --quiet "$ASSAY_COMMIT"
     - make -C .assay setup
-    - .assay/bin/assay run --subject release/subject.yaml --operator-image operator.tar --key "$COSIGN_KEY" --timeout 45m
+    - >-
+      .assay/bin/assay run --subject release/subject.yaml --operator-image operator.tar --key "$COSIGN_KEY" --timeout 45m
+      ${PREVIOUS_IMAGE:+--previous-image "$PREVIOUS_IMAGE"}
   # An artifact would keep the link, not the run that it points to.
   after_script:
     - if [ -d out/latest ]; then cp -RL out/latest evidence; fi

@@ -51,7 +51,7 @@ type Container struct {
 	PodUID    string `json:"podUID"`
 	Name      string `json:"name"`
 	ID        string `json:"id"`
-	// Role is the role of the image that it must run, or empty when any pinned image will do.
+	// Role is the role of the image that it must run, or empty when any of the candidate's will do.
 	Role string `json:"role,omitempty"`
 	// ImageID is what the kubelet reported in the pod's status.
 	ImageID string `json:"imageID"`
@@ -90,6 +90,9 @@ func (c Container) lastWords() string {
 // RunsOperatorImage also holds for the operator's helpers, such as a webhook's pod or a backup's.
 func (c Container) RunsOperatorImage() bool { return c.Operator || c.Role == evidence.RoleOperator }
 
+// isPrevious says whether a role is one of the previous release's.
+func isPrevious(role string) bool { return strings.HasPrefix(role, evidence.PreviousPrefix) }
+
 // findings sorts what a checker saw into a verdict: any violation fails, and any doubt forbids a pass.
 type findings struct{ violations, doubts []string }
 
@@ -122,7 +125,7 @@ func RunningDigest(r Containers, pins []evidence.Image) evidence.Check {
 		_, hex, found := strings.Cut(c.ImageID, "sha256:")
 		digest := "sha256:" + hex
 		pinned := slices.ContainsFunc(pins, func(p evidence.Image) bool {
-			return (c.Role == "" || c.Role == p.Role) && slices.Contains([]string{p.Index, p.Manifest, p.Config}, digest)
+			return (c.Role == "" && !isPrevious(p.Role) || c.Role == p.Role) && slices.Contains([]string{p.Index, p.Manifest, p.Config}, digest)
 		})
 		switch {
 		case !found:
@@ -148,6 +151,9 @@ func (r Containers) noOperator() []string {
 func NoSecrets(r Containers) evidence.Check {
 	f := findings{doubts: slices.Concat(r.Unseen, r.noOperator())}
 	for _, c := range r.Ran {
+		if isPrevious(c.Role) {
+			continue // the candidate may be the very release that mends a leak
+		}
 		for _, leak := range c.Leaks {
 			f.violations = append(f.violations, fmt.Sprintf("the log of %s holds %s", c, leak))
 		}

@@ -26,7 +26,7 @@ var (
 		reflect.TypeFor[evidence.Check](), reflect.TypeFor[evidence.Verdict](), reflect.TypeFor[evidence.Measurement](),
 		reflect.TypeFor[evidence.Image](), reflect.TypeFor[evidence.Inputs](), reflect.TypeFor[evidence.Input](),
 	}
-	evidenceConstants = []string{"Pass", "Fail", "Inconclusive", "Skipped", "RoleOperator"}
+	evidenceConstants = []string{"Pass", "Fail", "Inconclusive", "Skipped", "RoleOperator", "PreviousPrefix"}
 )
 
 // checkerFiles parses the files that the version covers.

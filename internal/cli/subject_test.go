@@ -55,7 +55,7 @@ func TestSubjectCheckExits(t *testing.T) {
 		require.Equal(t, c.code, code, stderr)
 		require.Contains(t, stdout+stderr, c.said)
 		require.NotContains(t, stdout, ".DeleteVolumes")
-		require.Equal(t, c.code == exitNoVerdict, strings.Contains(stdout, "skipped:"))
+		require.Equal(t, c.code == exitNoVerdict, strings.Contains(stdout, "skipped: the profile"))
 	}
 }
 

@@ -58,6 +58,7 @@ func (r *runner) onAttached(ctx context.Context, config *rest.Config) (err error
 	}
 	c, err := attach.Open(ctx, attach.Options{
 		Config: config, Name: r.Cluster, RunID: r.writer.ID(), Subject: r.Subject, Images: r.images(), Keep: r.Keep, Notes: r.display,
+		SwapsCRDs: slices.ContainsFunc(r.Scenarios, r.swapsCRDs),
 	})
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,9 @@ func (r *runner) prepare(ctx context.Context) error {
 	if r.OperatorImage != "" {
 		sources[subject.RoleOperator] = r.OperatorImage
 	}
+	if r.Subject.HasPrevious() && len(r.Scenarios) > 0 {
+		maps.Copy(sources, r.Subject.PreviousSources())
+	}
 
 	if err := r.openCache(ctx, sources); err != nil {
 		return err
@@ -58,7 +62,7 @@ func (r *runner) prepare(ctx context.Context) error {
 	for i, role := range roles {
 		r.pins[role] = pins[i]
 	}
-	if err := r.matchProvenance(); err != nil {
+	if err := cmp.Or(r.matchProvenance(), r.matchPrevious()); err != nil {
 		return err
 	}
 	for _, role := range roles {

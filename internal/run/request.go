@@ -30,6 +30,7 @@ type Request struct {
 	Nodes, Suite  Optional[int]
 	Sizes         []int
 	OperatorImage string
+	PreviousImage Optional[string]
 
 	Provenance, Key Optional[string]
 	// AskPassword, if set, gets the key's password when PasswordVariable is not set.
@@ -114,6 +115,10 @@ func (r *Request) Options() (o Options, err error) {
 	if o, err = r.ForPreflight(); err != nil {
 		return o, err
 	}
+	if r.PreviousImage.Given && r.PreviousImage.Value == "" {
+		return o, errors.New("--previous-image is empty; give the last release's image, or leave the flag out")
+	}
+	o.Subject.SetPreviousImage(r.PreviousImage.Value)
 	if !r.Seed.Given {
 		o.Seed = uint64(rand.Uint32())
 	}

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
@@ -97,6 +95,8 @@ type runner struct {
 	writer    *evidence.Writer
 	record    evidence.Run
 	results   []evidence.Scenario
+	// labLock tells other runs on a running lab of this one.
+	labLock *os.File
 }
 
 // Run qualifies the subject. Once the attempt has begun, whatever stops it is part of the evidence.
@@ -107,6 +107,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	defer cancel()
 	r := &runner{Options: o, display: progress.New(o.Progress), record: evidence.Run{Started: time.Now().UTC(), Seed: o.Seed, MinScratch: o.MinScratch}}
 	defer r.display.Close()
+	defer r.leaveLab()
 
 	if err := r.getReady(bounded); err != nil {
 		return nil, err
@@ -134,7 +135,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 func (r *runner) getReady(ctx context.Context) error {
 	r.warn(r.display)
 	r.step("preflight")
-	r.record.Preflight = slices.Concat(Preflight(ctx, r.Options), readFaults(ctx, r.Options), r.readKept(ctx))
+	r.record.Preflight = slices.Concat(Preflight(ctx, r.Options), readFaults(ctx, r.Options), r.readKept(ctx), r.takeCluster(ctx))
 	if err := preflight.Refusal(r.record.Preflight); err != nil {
 		return err
 	}
@@ -207,25 +208,7 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 		r.results = []evidence.Scenario{result}
 		return err
 	}
-	slots := semaphore.NewWeighted(int64(parallel))
-	results, errs := make([]evidence.Scenario, len(r.Scenarios)), make([]error, len(r.Scenarios))
-	var wg sync.WaitGroup
-	for i, s := range r.Scenarios {
-		weight := int64(1)
-		if s.Heavy && parallel > 1 {
-			weight = 2
-		}
-		if slots.Acquire(ctx, weight) != nil {
-			break // sealing lists the scenarios that never ran
-		}
-		wg.Go(func() {
-			defer slots.Release(weight)
-			results[i], errs[i] = r.save(shared.Play(ctx, s, r.Seed, func(step string) { r.display.Step(s.Name, step) }))
-		})
-	}
-	wg.Wait()
-	r.results = slices.DeleteFunc(results, func(s evidence.Scenario) bool { return s.Scenario == "" })
-	return errors.Join(errs...)
+	return r.playScenarios(ctx, shared, parallel)
 }
 
 // save adds inputs.unchanged and the verdict to a result, and writes it to the evidence.

@@ -24,6 +24,9 @@ func (r *Request) ForNames(names []string) (Options, error) {
 	if err != nil {
 		return o, err
 	}
+	if !o.Requested {
+		chosen = o.withoutUpgrade(chosen)
+	}
 	err = r.setScenarios(&o, chosen)
 	return o, err
 }
@@ -60,7 +63,7 @@ func (r *Request) ForScenarios(list []scenarios.Scenario) (Options, error) {
 		}
 		o.Sizes = own
 	}
-	err = r.setScenarios(&o, list)
+	err = r.setScenarios(&o, o.withoutUpgrade(list))
 	return o, err
 }
 

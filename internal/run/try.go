@@ -30,6 +30,7 @@ func Try(ctx context.Context, o Options, remove bool) (findings []tryout.Finding
 	defer cancel()
 	r := &runner{Options: o, display: progress.New(o.Progress), id: tryout.ID(o.Subject)}
 	defer r.display.Close()
+	defer r.leaveLab()
 	if err := r.getReady(ctx); err != nil {
 		return nil, err
 	}

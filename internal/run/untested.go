@@ -43,9 +43,10 @@ func notTested(run evidence.Run, results ...evidence.Scenario) []string {
 			}
 		}
 	}
+	list = append(list, upgradeNotTested(run, results)...)
 	suite, _ := scenarios.Suite(run.SuiteNumber()) // what a newer suite adds has a line of its own in the reports
 	for _, s := range suite {
-		if !slices.ContainsFunc(run.Scenarios, func(asked evidence.Summary) bool { return asked.Scenario == s.Name }) {
+		if !s.NeedsPrevious && !slices.ContainsFunc(run.Scenarios, func(asked evidence.Summary) bool { return asked.Scenario == s.Name }) {
 			list = append(list, "the scenario "+s.Name)
 		}
 	}

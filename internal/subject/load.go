@@ -29,7 +29,7 @@ type Subject struct {
 	Profile
 	// Set are the NAME=VALUE that replaced defaults in Variables, in order. A value may be a secret.
 	Set []string
-	// Files are the profile, those that it extends, and then its manifests, as they were read.
+	// Files are the profile, those that it extends, its manifests and then the previous ones, as they were read.
 	Files []File
 	// Manifests are the objects that install the operator. Copy one before changing it.
 	Manifests []*unstructured.Unstructured
@@ -37,6 +37,9 @@ type Subject struct {
 	Secrets []*corev1.Secret
 
 	chain chain
+	// previousImage is from the command line.
+	previousImage     string
+	previousManifests []*unstructured.Unstructured
 }
 
 // File is one input of a subject.
@@ -73,19 +76,22 @@ func Load(path string, set ...string) (*Subject, error) {
 	return s, nil
 }
 
-func (s *Subject) load(set []string) error {
+func (s *Subject) load(set []string) (err error) {
 	if err := s.setVariables(set); err != nil {
 		return err
 	}
-	if err := s.renderImages(); err != nil {
+	if s.Images, err = s.renderEach("images", s.Images); err != nil {
 		return err
 	}
 	for _, name := range s.Install.Manifests {
-		if err := s.addManifests(name); err != nil {
+		if err := s.addManifests("install.manifests", name); err != nil {
 			return fmt.Errorf("%s: %s: %w", s.Describe("install.manifests"), name, err)
 		}
 	}
 	s.noteConversions()
+	if err := s.loadPrevious(); err != nil {
+		return err
+	}
 	if err := s.validate(); err != nil {
 		return err
 	}
@@ -93,11 +99,11 @@ func (s *Subject) load(set []string) error {
 	return nil
 }
 
-func (s *Subject) addManifests(name string) error {
+func (s *Subject) addManifests(place, name string) error {
 	if name == BuiltinPrefix+"operator" {
 		return s.addFile(File{Data: slices.Concat(deploy.CRDs(), []byte("\n---\n"), deploy.Install())})
 	}
-	given := s.resolve("install.manifests", name)
+	given := s.resolve(place, name)
 	paths, err := ManifestFiles(given)
 	if err != nil {
 		return err

@@ -64,6 +64,8 @@ var builtinOperations = map[string]BuiltinOperation{
 
 	sdk.OpPublish:   {Params: dnsParams, Creates: true},
 	sdk.OpUnpublish: {Params: dnsParams},
+
+	sdk.OpAfterUpgrade: {NeedsMembers: true},
 }
 
 // Builtin returns the zero value for an operation that is a profile's own.

@@ -32,6 +32,8 @@ type Profile struct {
 
 	MaxWriteOutage string `yaml:"maxWriteOutage" json:"maxWriteOutage,omitempty" jsonschema:"The longest time for which planned work may stop writes to a set of three or more members, such as 10s. The default is 30s."`
 
+	Previous *Previous `yaml:"previous" json:"previous,omitempty" jsonschema:"The release that the scenario upgrade starts from."`
+
 	Workloads []workload.Workload `yaml:"workloads" json:"workloads,omitempty" jsonschema:"Sequences of operations for assay explore, beside recreate and resize."`
 }
 

@@ -20,6 +20,7 @@ func TestSchemaIsCurrent(t *testing.T) {
 // allowVariants lets a variable be any scalar, and a profile that extends another leave out or remove anything.
 func allowVariants(s *jsonschema.Schema) {
 	s.Properties["variables"].AdditionalProperties = &jsonschema.Schema{Types: []string{"string", "number", "boolean"}}
+	s.Properties["previous"].Properties["variables"].AdditionalProperties = s.Properties["variables"].AdditionalProperties.CloneSchemas()
 	whole := s.CloneSchemas()
 	allowChanges(s)
 	s.If, s.Else = &jsonschema.Schema{Required: []string{"extends"}}, whole

@@ -28,6 +28,9 @@ func (s *Subject) addUnusedSecrets() {
 	}
 	for _, l := range s.chain {
 		settings = append(settings, l.profile.Variables)
+		if previous := l.profile.Previous; previous != nil {
+			settings = append(settings, previous.Variables)
+		}
 	}
 	for _, setting := range slices.CompactFunc(settings, maps.Equal) {
 		variables := maps.Clone(all)

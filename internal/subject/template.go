@@ -37,7 +37,7 @@ type Values struct {
 	DeleteBackups bool
 	// Params are what only one operation needs.
 	Params map[string]string
-	// Vars are the profile's variables. Render fills them in.
+	// Vars are the profile's variables. Render fills them in, unless they are given.
 	Vars map[string]string
 }
 
@@ -58,7 +58,9 @@ type Store struct {
 
 // Render fills in a template of this profile.
 func (s *Subject) Render(t Template, v Values) (string, error) {
-	v.Vars = s.Variables
+	if v.Vars == nil {
+		v.Vars = s.Variables
+	}
 	return s.execute(t, v)
 }
 

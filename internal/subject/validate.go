@@ -57,6 +57,7 @@ func (s *Subject) validate() error {
 		v.operation(name, s.Operations[name])
 	}
 	v.workloads()
+	v.previous()
 	return errors.Join(v.errs...)
 }
 

@@ -47,21 +47,21 @@ func (s *Subject) setVariables(set []string) error {
 	return errors.Join(errs...)
 }
 
-// renderImages fills the variables into the images. Without variables, an image is plain text.
-func (s *Subject) renderImages() error {
+// renderEach fills the variables into the texts of a place, such as images. Without variables, they are plain text.
+func (s *Subject) renderEach(place string, texts map[string]string) (map[string]string, error) {
 	if len(s.Variables) == 0 {
-		return nil
+		return texts, nil
 	}
 	var errs []error
-	s.Images = maps.Clone(s.Images)
-	for _, role := range slices.Sorted(maps.Keys(s.Images)) {
-		source, err := s.execute(Template(s.Images[role]), imageValues{s.Variables})
+	texts = maps.Clone(texts)
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		text, err := s.execute(Template(texts[name]), imageValues{s.Variables})
 		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", s.Describe("images."+role), err))
+			errs = append(errs, fmt.Errorf("%s: %w", s.Describe(place+"."+name), err))
 		}
-		s.Images[role] = source
+		texts[name] = text
 	}
-	return errors.Join(errs...)
+	return texts, errors.Join(errs...)
 }
 
 // imageValues are all that is known before a run.

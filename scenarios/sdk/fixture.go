@@ -40,6 +40,9 @@ type Fixture interface {
 	// the operator and what the profile put there, as the clean-up otherwise does.
 	RemoveOperator(ctx context.Context) error
 	RestoreOperator(ctx context.Context) error
+	// UpgradeOperator is for a scenario with NeedsPrevious. It applies the candidate's manifests over the previous
+	// release's, and waits until only the candidate's pods are left and ready. A refused manifest is a Violation.
+	UpgradeOperator(ctx context.Context) error
 
 	// Supports says whether the profile has an operation.
 	Supports(operation string) bool
@@ -145,6 +148,8 @@ const (
 
 	OpPublish   = "publish"
 	OpUnpublish = "unpublish"
+
+	OpAfterUpgrade = "after-upgrade"
 )
 
 // Do starts an operation and waits until it is done.

@@ -21,6 +21,9 @@ type Scenario struct {
 	Needs []string
 	// NeedsData says that none can be made without a MongoDB that Fixture.Database can find.
 	NeedsData bool
+	// NeedsPrevious starts it with the previous release installed, until it calls Fixture.UpgradeOperator.
+	// It is skipped in a run that has no previous release.
+	NeedsPrevious bool
 	// StartsOperator leaves the operator stopped until Run starts it.
 	StartsOperator bool
 	// UsesOlderDatabase has the run pin the profile's image older-database, if it has one and the operation

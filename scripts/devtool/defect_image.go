@@ -57,8 +57,11 @@ func defectImage(ctx context.Context, name string, list []defects.Defect, ldflag
 	if err := command(ctx, "go", "build", "-C", source, "-ldflags", ldflags, "-o", program, "./cmd/assay-operator").Run(); err != nil {
 		return err
 	}
+	return writeOperatorImage(ctx, program, imageOf(name))
+}
 
-	archive, err := renameio.NewPendingFile(imageOf(name), renameio.WithPermissions(0o644), renameio.WithTempDir(filepath.Dir(program)))
+func writeOperatorImage(ctx context.Context, program, path string) error {
+	archive, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o644), renameio.WithTempDir(filepath.Dir(program)))
 	if err != nil {
 		return err
 	}

@@ -26,6 +26,7 @@ var commands = map[string]func(ctx context.Context, args []string) error{
 	"defects":       matrix,
 	"reproduce":     reproduce,
 	"bench":         bench,
+	"previous":      previousRelease,
 	"dist":          dist,
 }
 

@@ -72,5 +72,9 @@ func (r defectRun) run(ctx context.Context, progress io.Writer, more ...string) 
 	if r.plan != "" {
 		return assay(ctx, progress, "replay", slices.Concat(args, more, []string{inRepo("fixtures", "defects", "plans", r.plan+".yaml")})...)
 	}
+	if r.scenario == catalog.Upgrade {
+		// The sound operator stands for the last release. Its CRDs are those of the other runs, which share the lab.
+		args = append(args, "--previous-image", "builtin:operator")
+	}
 	return assay(ctx, progress, "run", slices.Concat(args, []string{"--suite", strconv.Itoa(r.suite())}, more, []string{r.scenario})...)
 }

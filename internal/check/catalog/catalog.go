@@ -16,12 +16,17 @@ import (
 //go:embed catalog.json
 var table []byte
 
+// Upgrade names the scenario that starts from the previous release.
+const Upgrade = "upgrade"
+
 // Scenario is what is known of a built-in scenario without running it.
 type Scenario struct {
 	Name string `json:"name"`
 	// Suite is the first suite that has it.
 	Suite     int  `json:"suite"`
 	NeedsData bool `json:"needsData,omitempty"`
+	// NeedsPrevious says that it runs only with a previous release.
+	NeedsPrevious bool `json:"needsPrevious,omitempty"`
 	// Definitions are its checks, without their texts.
 	Definitions []evidence.Definition `json:"checks"`
 }

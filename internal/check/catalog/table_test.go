@@ -26,7 +26,7 @@ func TestTheTableIsCurrent(t *testing.T) {
 	for _, s := range newest {
 		first, err := scenarios.Named(s.Name)
 		require.NoError(t, err)
-		entry := catalog.Scenario{Name: s.Name, Suite: first.Suite, NeedsData: s.NeedsData}
+		entry := catalog.Scenario{Name: s.Name, Suite: first.Suite, NeedsData: s.NeedsData, NeedsPrevious: s.NeedsPrevious}
 		for _, d := range s.Definitions {
 			require.NotEmpty(t, d.Expected, d.ID)
 			require.NotEmpty(t, d.Manual, d.ID)

@@ -44,6 +44,8 @@ type Options struct {
 	RunID   string
 	Subject *subject.Subject
 	Images  []evidence.Image
+	// SwapsCRDs says that the run itself will install the previous release's for a while, on a cluster that it made.
+	SwapsCRDs bool
 	// Keep leaves all that the run made, for Clean.
 	Keep bool
 	// Notes hears what was left, and why.

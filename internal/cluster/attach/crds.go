@@ -114,7 +114,9 @@ func (c *Cluster) ensureCRDs(ctx context.Context) error {
 				return err
 			}
 		}
-		c.crds = append(c.crds, theirs.ObjectMeta)
+		if !c.SwapsCRDs || !slices.ContainsFunc(c.Subject.PreviousCRDs(), func(o *unstructured.Unstructured) bool { return o.GetName() == ours.Name }) {
+			c.crds = append(c.crds, theirs.ObjectMeta)
+		}
 	}
 	return nil
 }

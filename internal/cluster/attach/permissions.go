@@ -59,7 +59,7 @@ func needs(mapper meta.RESTMapper, op *operator, suite int, makesCRDs bool, faul
 	for _, resource := range op.resources {
 		add(writing, resource+"."+op.group)
 	}
-	for _, o := range op.Manifests {
+	for _, o := range slices.Concat(op.Manifests, op.PreviousRelease().Manifests) {
 		// A kind that is not served yet is one of the subject's own.
 		mapping, err := mapper.RESTMapping(o.GroupVersionKind().GroupKind())
 		if err != nil || o.GroupVersionKind() == crdKind || subject.IsCertManager(o) {

@@ -16,6 +16,8 @@ const (
 	LabelRun = "assay.internal/run"
 	// LabelRole is on the pods that the harness asks for, with what they are there for.
 	LabelRole = "assay.internal/role"
+	// LabelPrevious is on the operator's pods for as long as the harness asks for the previous release.
+	LabelPrevious = "assay.internal/previous"
 	// FinalizerAccess keeps the operator's Roles in a namespace that is being deleted, until it has let go of all else.
 	FinalizerAccess = "assay.internal/access"
 	// PolicyRefusal is what the run's admission policy answers, on a cluster of the user's, to an operator that writes elsewhere.

@@ -1,4 +1,4 @@
-// Package filelock takes exclusive locks that a child process can inherit. A lock is an open file,
+// Package filelock takes locks that a child process can inherit. A lock is an open file,
 // and lasts until every process that has the file has closed it or ended.
 package filelock
 
@@ -15,12 +15,14 @@ import (
 var ErrHeld = errors.New("the lock is held")
 
 // Try locks path, making the file if need be, or returns ErrHeld.
-func Try(path string) (*os.File, error) {
+func Try(path string) (*os.File, error) { return try(path, syscall.LOCK_EX) }
+
+func try(path string, how int) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o644)
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	if err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); err != nil {
 		_ = file.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil, ErrHeld
@@ -32,8 +34,12 @@ func Try(path string) (*os.File, error) {
 
 // Wait locks path as soon as it is free. It polls, because a blocked flock cannot be cancelled.
 func Wait(ctx context.Context, path string) (*os.File, error) {
+	return wait(ctx, path, syscall.LOCK_EX)
+}
+
+func wait(ctx context.Context, path string, how int) (*os.File, error) {
 	for {
-		file, err := Try(path)
+		file, err := try(path, how)
 		if !errors.Is(err, ErrHeld) {
 			return file, err
 		}
@@ -43,4 +49,9 @@ func Wait(ctx context.Context, path string) (*os.File, error) {
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
+}
+
+// Share locks path beside other sharers, as soon as nobody has it from Try or Wait.
+func Share(ctx context.Context, path string) (*os.File, error) {
+	return wait(ctx, path, syscall.LOCK_SH)
 }

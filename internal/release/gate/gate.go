@@ -97,6 +97,7 @@ func Decide(r Request) (Decision, error) {
 	g.checkAlike()
 	g.checkShards()
 	g.checkResults()
+	g.checkUpgrade()
 	if err := g.checkAttempts(r.Attempts); err != nil {
 		return Decision{}, err
 	}
@@ -156,6 +157,8 @@ func (g *gate) admit(path string) error {
 func (g *gate) checkImage(run evidence.Run) {
 	if operator, ok := run.Image(evidence.RoleOperator); !ok {
 		g.refuseRun(run, "it names no operator image")
+	} else if previous, _ := run.Image(evidence.RolePrevious); operator.Manifest != g.Image && previous.Manifest == g.Image {
+		g.refuseRun(run, "it is for another image, %s, and used this one only as the previous release", operator.Manifest)
 	} else if operator.Manifest != g.Image {
 		g.refuseRun(run, "it is for another image, %s", operator.Manifest)
 	}
@@ -192,10 +195,14 @@ func (g *gate) checkAlike() {
 func inputsOf(run evidence.Run, s evidence.Scenario) map[string]string {
 	inputs := map[string]string{"the harness": run.Harness.SHA256, "the profile": run.Profile.SHA256, "the sizes": catalog.FormatSizes(sizesOf(run))}
 	for _, image := range run.Images {
-		inputs["the "+image.Role+" image"] += image.Manifest + image.Config
+		if !ofPrevious(image.Role) {
+			inputs["the "+image.Role+" image"] += image.Manifest + image.Config
+		}
 	}
 	for _, input := range s.Inputs.Before {
-		inputs["the input "+input.Name] += input.SHA256
+		if !ofPrevious(input.Name) {
+			inputs["the input "+input.Name] += input.SHA256
+		}
 	}
 	// A run without the scenario that upgrades the engine does not fetch this image.
 	delete(inputs, "the "+evidence.RoleOlderDatabase+" image")

@@ -64,6 +64,7 @@ type Pins struct {
 	HarnessVersion string         `yaml:"harnessVersion" json:"harnessVersion,omitempty" jsonschema:"The release of Assay that made the runs."`
 	Harness        string         `yaml:"harness" json:"harness,omitempty" jsonschema:"The SHA-256 of the assay binary that made the runs."`
 	DatabaseImage  string         `yaml:"databaseImage" json:"databaseImage,omitempty" jsonschema:"The manifest or index digest of the database image."`
+	PreviousImage  string         `yaml:"previousImage" json:"previousImage,omitempty" jsonschema:"The manifest or index digest of the operator image that the scenario upgrade must start from. It makes that scenario required."`
 	Provenance     ProvenancePins `yaml:"provenance" json:"provenance,omitzero"`
 }
 
@@ -195,6 +196,7 @@ func (p *Pins) normalize() error {
 	hash("profile", "", &p.Profile)
 	hash("harness", "", &p.Harness)
 	hash("databaseImage", "sha256:", &p.DatabaseImage)
+	hash("previousImage", "sha256:", &p.PreviousImage)
 	hash("provenance.baseImage", "sha256:", &p.Provenance.BaseImage)
 	for i := range p.Provenance.Patches {
 		hash("provenance.patches", "", &p.Provenance.Patches[i])

@@ -43,7 +43,7 @@ func (g *gate) checkResults() {
 			g.refuseRun(run, "%s", doubt)
 		}
 		// A run of an older suite is refused for that, and not once more for each check that it lacks.
-		required := g.policy.required(catalog.Suite(min(g.Suite, run.SuiteNumber()), run.Sizes))
+		required := g.required(catalog.Suite(min(g.Suite, run.SuiteNumber()), run.Sizes))
 		for _, s := range v.Scenarios {
 			ran = ran || s.Verdict != evidence.Skipped
 			g.checkFailures(run, s)
@@ -55,7 +55,7 @@ func (g *gate) checkResults() {
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(g.policy.required(catalog.Suite(g.Suite, nil)))) {
+	for _, name := range slices.Sorted(maps.Keys(g.required(catalog.Suite(g.Suite, nil)))) {
 		if !seen[name] {
 			g.refuse("the required scenario %s is missing from the runs with intact evidence", name)
 		}

@@ -96,6 +96,7 @@ var remedies = map[string]string{
 	"lab-nodes":  "stop that lab, and start a larger one with 'assay lab up --nodes'",
 	"node-space": "free some space or lower --min-scratch; 0 skips this check",
 	"crds":       "Assay never changes an existing CRD, so upgrade it yourself or use another cluster",
+	"own-crds":   "use a lab that the run starts itself, or --cluster kind; or name the scenarios, without upgrade",
 	"operators":  "stop that operator or restrict it to its own namespaces, or use another cluster",
 	"decoy":      "stop any other operator of this kind or restrict it to its own namespaces, or use another cluster",
 	"images":     "give --registry with a repository from which the nodes can pull without a pull secret",

@@ -31,6 +31,7 @@ func Parse(r *run.Request, args []string) error {
 func Run(flags *pflag.FlagSet, r *run.Request) {
 	Preflight(flags, r)
 	OperatorImage(flags, r)
+	Optional(flags, flags.StringVar, &r.PreviousImage, "previous-image", "the last release's operator image, from which the scenario upgrade starts (default: the profile's)")
 	Optional(flags, flags.StringVar, &r.Lab, "lab", "use the running lab with this name instead of starting one")
 	Optional(flags, flags.StringVar, &r.Registry, "registry", "with --cluster attach: push the images to this HOST[/PATH] for the nodes to pull")
 	Optional(flags, flags.StringVar, &r.NodeImage, "node-image", "with --cluster kind: the node image (default: kind's own)")

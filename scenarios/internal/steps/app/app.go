@@ -52,10 +52,18 @@ func Bind(ctx context.Context, t *sdk.T, database sdk.Args, name string) (*Pod, 
 
 // Start runs an application that mounts the Secret, if one is named.
 func Start(ctx context.Context, t *sdk.T, name, secret string, flags ...string) (*Pod, error) {
-	a := &Pod{Name: name, Secret: secret}
+	return start(ctx, t, &Pod{Name: name, Secret: secret}, name, flags)
+}
+
+// Another runs a second pod of the application, which mounts the Secret as it is now.
+func (a *Pod) Another(ctx context.Context, t *sdk.T) (*Pod, error) {
+	return start(ctx, t, &Pod{Name: a.Name + "-2", Secret: a.Secret}, a.Name, nil)
+}
+
+func start(ctx context.Context, t *sdk.T, a *Pod, name string, flags []string) (*Pod, error) {
 	pod, err := t.StartAgent(ctx, sdk.Agent{
 		Name: a.PodName(), Role: "application", Args: append([]string{"application"}, flags...),
-		Labels: map[string]string{sdk.LabelApplication: name}, Secret: secret,
+		Labels: map[string]string{sdk.LabelApplication: name}, Secret: a.Secret,
 	})
 	if err != nil {
 		return nil, err

@@ -47,21 +47,27 @@ func RunWith(ctx context.Context, t *sdk.T, args sdk.Args, act func(context.Cont
 	if tr.DB, healthy = steps.CreateHealthy(ctx, t, tr.Args); !healthy {
 		return nil
 	}
-	var err error
+	return tr.Serve(ctx, func() {
+		if t.Judge(ctx, steps.MembersHealthy, func() (string, error) { return "clients are served", tr.Settle(ctx) }) {
+			act(ctx, tr)
+		}
+	})
+}
+
+// Serve is Run for a session that has its T, its Args and a healthy DB.
+func (tr *Session) Serve(ctx context.Context, act func()) (err error) {
 	if tr.Clients, err = workload.Start(ctx, workload.Config{
 		Options: tr.DB.Options(tr.DB.Application), Database: tr.DB.Name, Interval: clientInterval,
 	}); err != nil {
 		return err
 	}
 	defer tr.Clients.Close()
-	tr.Faults = t.Faults(ctx)
+	tr.Faults = tr.T.Faults(ctx)
 	defer tr.Faults.Close() // For a panic; the usual way out reports the error.
 
-	if t.Judge(ctx, steps.MembersHealthy, func() (string, error) { return "clients are served", tr.Settle(ctx) }) {
-		act(ctx, tr)
-	}
+	act()
 
-	t.Step("judge the history")
+	tr.Step("judge the history")
 	return errors.Join(tr.Faults.Close(), tr.judgeHiact(ctx))
 }
 

@@ -1,0 +1,61 @@
+package upgrade
+
+import (
+	"context"
+	"errors"
+
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/assay/assay/internal/subject/declaration"
+	"github.com/assay/assay/scenarios/sdk"
+)
+
+const backupName = "before-upgrade"
+
+func with(args sdk.Args, params map[string]string) sdk.Args {
+	args.Params = params
+	return args
+}
+
+// prepareStore lets the members start while the S3 server does.
+func (u *upgradeRun) prepareStore(ctx context.Context) (err error) {
+	if u.Args.Store, err = u.StartS3(ctx); err != nil {
+		return err
+	}
+	if _, err := u.Start(ctx, sdk.OpCreate, u.Args); err != nil {
+		return err
+	}
+	if _, err := u.OpenBucket(ctx, u.Args.Store); err != nil {
+		return err
+	}
+	return u.Do(ctx, sdk.OpStore, sdk.Args{Store: u.Args.Store})
+}
+
+func (u *upgradeRun) backUp(ctx context.Context) {
+	if u.noBackup == nil {
+		u.noBackup = ofPrevious("make a backup", u.Do(ctx, sdk.OpBackup, with(u.Args, map[string]string{"backup": backupName})))
+	}
+}
+
+func (u *upgradeRun) restore(ctx context.Context) (string, error) {
+	switch {
+	case u.noBackup != nil:
+		return "", u.noBackup
+	case u.fresh == nil:
+		return "", errors.New("the candidate made no database to restore into")
+	}
+	args := with(u.freshArgs, map[string]string{"restore": "after-upgrade", "backup": backupName})
+	if err := u.Do(ctx, sdk.OpRestore, args); err != nil {
+		return "", err
+	}
+	if u.Supports(sdk.OpInspect) {
+		if err := u.Do(ctx, sdk.OpInspect, args); err != nil {
+			return "", err
+		}
+	}
+	accounts := []options.Credential{u.fresh.Application}
+	if u.Declares(declaration.RestoreBringsAccounts) {
+		accounts = append(accounts, u.old.Application)
+	}
+	return "a new database got " + seeded, holdsSeed(ctx, u.fresh, accounts...)
+}
