@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/agent/apiproxy"
 	"github.com/assay/assay/internal/agent/application"
 	"github.com/assay/assay/internal/agent/pullserver"
+	"github.com/assay/assay/internal/agent/s3gate"
 	"github.com/assay/assay/internal/agent/standin"
 	"github.com/assay/assay/internal/agent/tunnel"
 	"github.com/assay/assay/internal/fault/node"
@@ -27,6 +28,7 @@ var commands = map[string]func(ctx context.Context, args []string) error{
 	"pause":       pause,
 	"proxy":       apiproxy.Main,
 	"registry":    pullserver.Main,
+	"s3-gate":     s3gate.Main,
 	"stand-ins":   standin.Main,
 	"succeed":     func(context.Context, []string) error { return nil },
 	"tunnel":      tunnel.Main,

@@ -27,6 +27,12 @@ func (in *Injector) KillOperator(ctx context.Context, t Target, cue func(context
 	return in.inject(ctx, KindKillOperator, t, in.killer(t, cue))
 }
 
+// KillWorker is KillContainer for a container that need not come back, such as a job's.
+func (in *Injector) KillWorker(ctx context.Context, t Target) (*Fault, error) {
+	t.expendable = true
+	return in.inject(ctx, KindKillWorker, t, in.killer(t, nil))
+}
+
 func (in *Injector) killer(t Target, cue func(context.Context) error) mechanism {
 	v := victim{Target: t, config: in.config}
 	if in.byMesh() {
@@ -98,6 +104,10 @@ func (v victim) announce() {
 func (v victim) awaitEnd(ctx context.Context) (seen string, exitCode int32, err error) {
 	err = wait.Poll(ctx, "the kubelet to report the container's end", pollInterval, func(context.Context) error {
 		pod, err := v.pod(ctx)
+		if v.expendable && apierrors.IsNotFound(err) {
+			seen, exitCode = fmt.Sprintf("pod %s is gone", v.PodUID), exitKilled
+			return nil
+		}
 		if err != nil {
 			return err
 		}
@@ -114,6 +124,9 @@ func (v victim) awaitEnd(ctx context.Context) (seen string, exitCode int32, err 
 }
 
 func (v victim) awaitRecovery(ctx context.Context) (seen string, err error) {
+	if v.expendable {
+		return "", nil
+	}
 	stalled := &NotReplacedError{Pod: v.Pod, Since: time.Now()}
 	bounded, cancel := context.WithTimeout(ctx, v.config.Deadline)
 	defer cancel()

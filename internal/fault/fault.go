@@ -140,6 +140,11 @@ type Target struct {
 	ContainerID string
 	// Port is where its peers connect. Only the proof of a partition by Chaos Mesh needs it.
 	Port uint16
+	// OwnerIsNamespace says that Owner is the UID of Namespace, which the harness made, and that the pod needs no owner.
+	OwnerIsNamespace bool
+
+	// expendable says that nothing need take its place, and that its pod may be removed as soon as it has ended.
+	expendable bool
 }
 
 // verify reads the whole chain afresh, and returns the pod and the chain in words.
@@ -167,7 +172,7 @@ func (t Target) verifyPod(ctx context.Context, c client.Reader) (*corev1.Pod, st
 	if pod.UID != t.PodUID {
 		return nil, "", fmt.Errorf("%w: pod %s has UID %s, not %q", ErrWrongTarget, t.Pod, pod.UID, t.PodUID)
 	}
-	owners, err := kube.Owners(ctx, c, t.Owner, pod)
+	owners, err := t.owners(ctx, c, pod)
 	if err != nil {
 		return nil, "", err
 	}
@@ -175,6 +180,17 @@ func (t Target) verifyPod(ctx context.Context, c client.Reader) (*corev1.Pod, st
 		return nil, "", fmt.Errorf("%w: no chain of owners leads from UID %q to pod %s", ErrWrongTarget, t.Owner, t.Pod)
 	}
 	return pod, fmt.Sprintf("%s > Pod %s (%s)", owners, t.Pod, pod.UID), nil
+}
+
+func (t Target) owners(ctx context.Context, c client.Reader, pod *corev1.Pod) (string, error) {
+	if !t.OwnerIsNamespace {
+		return kube.Owners(ctx, c, t.Owner, pod)
+	}
+	namespace := &corev1.Namespace{}
+	if err := c.Get(ctx, client.ObjectKey{Name: t.Namespace}, namespace); err != nil || namespace.UID != t.Owner {
+		return "", err
+	}
+	return fmt.Sprintf("Namespace %s (%s)", t.Namespace, t.Owner), nil
 }
 
 func (t Target) is(containerID string) bool { return bareID(containerID) == bareID(t.ContainerID) }

@@ -23,6 +23,7 @@ const (
 	KindDeletePod     = "delete-pod"
 	KindEvictPod      = "evict-pod"
 	KindKillOperator  = "kill-operator"
+	KindKillWorker    = "kill-worker"
 )
 
 // Config is what an Injector works with.

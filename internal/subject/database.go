@@ -23,6 +23,8 @@ type Database struct {
 
 	BindingSecret Template `yaml:"bindingSecret" json:"bindingSecret,omitempty" jsonschema:"The Secret that the operation bind makes for .Params.binding, with the entries type, uri, and certificates or ca.crt."`
 	BackupKeys    Template `yaml:"backupKeys" json:"backupKeys,omitempty" jsonschema:"With the declaration own-bucket-layout: text that the keys of this database's backups hold, and that no other database's keys hold unless it has the same name."`
+
+	BackupWorker *BackupWorker `yaml:"backupWorker" json:"backupWorker,omitempty" jsonschema:"Where a backup's work runs: in a Job, a bare pod, or a sidecar of the members. The scenario recovery kills it during an upload."`
 }
 
 // RenewalPatience is how long members may serve one short-lived certificate.

@@ -48,6 +48,10 @@ var builtinOperations = map[string]BuiltinOperation{
 	sdk.OpRestore: {Params: []string{"restore", "backup"}, Creates: true, NeedsStore: true, NeedsMembers: true, RunsJob: true},
 	sdk.OpInspect: {Params: []string{"restore"}, NeedsStore: true},
 
+	sdk.OpBackupRetrying: {Params: []string{"backup"}, NeedsStore: true},
+	sdk.OpPlanKeeping:    {Params: []string{"plan", "seconds", "keep"}, Creates: true, NeedsStore: true},
+	sdk.OpPlanSuspend:    {Params: []string{"plan", "seconds", "keep"}, NeedsStore: true},
+
 	sdk.OpPlan:           {Params: []string{"plan", "seconds"}, Creates: true, NeedsStore: true},
 	sdk.OpPlanStopped:    {Params: []string{"plan", "seconds"}, NeedsStore: true},
 	sdk.OpBackupOrphaned: {Params: []string{"backup"}, NeedsStore: true},

@@ -22,6 +22,7 @@ func (v *validator) database() {
 		v.note("database.resource", fmt.Errorf("holds %d objects; give exactly one", len(objects)))
 	}
 	v.members()
+	v.backupWorker()
 	if !db.reachable() {
 		return
 	}

@@ -133,7 +133,7 @@ var (
 		AccessKeyID: "access-key-id", SecretAccessKey: "secret-access-key",
 	}
 	likelyParams = map[string]string{
-		"binding": "app", "backup": "backup", "restore": "restore", "plan": "plan", "seconds": "10",
+		"binding": "app", "backup": "backup", "restore": "restore", "plan": "plan", "seconds": "10", "keep": "2",
 		"previousUID": "9b72c05b-86a9-4ded-b7b8-51ab786484f6", "password": "sample",
 		"cpu": "60m", "version": "8.0", "size": "2Gi",
 		"rootDomain": "db.example.test", "server": "192.0.2.1:53", "zone": "example.test", "keyName": "key", "keySecret": "c2FtcGxlIG9mIGEga2V5",

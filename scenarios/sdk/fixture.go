@@ -75,6 +75,13 @@ type Fixture interface {
 
 	// StartS3 asks for an S3 server in Companion, and does not wait for it: see T.OpenBucket.
 	StartS3(ctx context.Context) (Store, error)
+	// FollowBackups shows see each state, in order, of every resource of the kind that the operation backup
+	// makes. It returns when ctx ends or the watch breaks. The error wraps errors.ErrUnsupported when
+	// those resources are not named after their backups.
+	FollowBackups(ctx context.Context, args Args, see func(Backup)) error
+	// BackupWorkers returns the containers that may be taking the backup which args ask for. The error
+	// wraps errors.ErrUnsupported when the profile does not say where they run.
+	BackupWorkers(args Args) ([]BackupWorker, error)
 
 	// CanDeleteBackups says whether the profile makes use of Args.DeleteBackups.
 	CanDeleteBackups() bool
@@ -131,6 +138,10 @@ const (
 	OpBackup  = "backup"
 	OpRestore = "restore"
 	OpInspect = "inspect"
+
+	OpBackupRetrying = "backup-retrying"
+	OpPlanKeeping    = "plan-keeping"
+	OpPlanSuspend    = "plan-suspend"
 
 	OpPlan           = "plan"
 	OpPlanStopped    = "plan-stopped"

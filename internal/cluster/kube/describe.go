@@ -45,8 +45,9 @@ func Container(pod *corev1.Pod, name string) corev1.Container {
 
 // ContainerStatus returns the status of one of a pod's containers, which is empty until the kubelet reports it.
 func ContainerStatus(pod *corev1.Pod, name string) corev1.ContainerStatus {
-	if i := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == name }); i >= 0 {
-		return pod.Status.ContainerStatuses[i]
+	statuses := slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
+	if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == name }); i >= 0 {
+		return statuses[i]
 	}
 	return corev1.ContainerStatus{}
 }

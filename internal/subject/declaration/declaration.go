@@ -12,6 +12,8 @@ const (
 	RestoreBringsAccounts = "restore-brings-accounts"
 	OwnBucketLayout       = "own-bucket-layout"
 	SecretsKept           = "secrets-kept"
+	BackupOneDatabase     = "backup-one-database"
+	BackupCopiesFiles     = "backup-copies-files"
 )
 
 // Declaration is one promise that an operator may make.
@@ -30,6 +32,8 @@ func All() []Declaration {
 		{RestoreBringsAccounts, "A restore gives the target the accounts of the backup's source."},
 		{OwnBucketLayout, "Backups are stored under keys of the operator's own choice, with no marker that names their owner. Reclaiming orphans is not tested, and teardown does not look at the bucket."},
 		{SecretsKept, "Secrets that the operator made for a database stay after its delete, even when no data is retained."},
+		{BackupOneDatabase, "A backup holds the application's database, and no other database of the replica set."},
+		{BackupCopiesFiles, "A backup copies a member's files and makes no query, so a dump that breaks off is not tested."},
 	}
 }
 
