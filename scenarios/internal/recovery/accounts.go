@@ -196,10 +196,14 @@ func judgeServed(answer error) error {
 // adoptAccounts has a restored s use the source's passwords, if a restore is declared to bring them. An
 // account for which the source's does not work keeps its own, so that the data can still be judged.
 func (r *recoveryRun) adoptAccounts(ctx context.Context, s *instance) error {
+	return r.adoptAccountsOf(ctx, s, r.source)
+}
+
+func (r *recoveryRun) adoptAccountsOf(ctx context.Context, s, source *instance) error {
 	if !r.Declares(declaration.RestoreBringsAccounts) {
 		return nil
 	}
-	for own, theirs := range map[*options.Credential]options.Credential{&s.Admin: r.source.Admin, &s.Application: r.source.Application} {
+	for own, theirs := range map[*options.Credential]options.Credential{&s.Admin: source.Admin, &s.Application: source.Application} {
 		if theirs.AuthMechanism != mongodb.MechanismX509 && !mongodb.LoginRefused(s.try(ctx, theirs).answer) {
 			*own = theirs
 		}

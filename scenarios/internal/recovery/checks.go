@@ -80,4 +80,56 @@ var (
 			"marked as inspected, and can then read and write again. One request that succeeds while uninspected data is present fails the " +
 			"check.",
 	}
+	checkAllDatabases = sdk.Check{
+		ID:       "recovery.all-databases",
+		Suite:    2,
+		Expected: "each member of the restored set holds every database of the source",
+		Manual: "The source has three members, and data in three databases beside the application's. After the restore, each of the " +
+			"target's three members holds the data of all four.",
+		Declaration:        declaration.BackupOneDatabase,
+		ExpectedIfDeclared: "each member of the restored set holds the application's database",
+	}
+	checkRefusedHonest = sdk.Check{
+		ID:       "recovery.refused-backup-honest",
+		Suite:    2,
+		Expected: "a backup that the store refused is not reported good, unless it was made again and restores",
+		Manual: "The store refuses every write of one backup, and the writes of another after the first 6 MiB. The operator reports each " +
+			"backup as failed, or else the backup restores in full.",
+	}
+	checkKilledHonest = sdk.Check{
+		ID:       "recovery.killed-backup-honest",
+		Suite:    2,
+		Expected: "a backup whose job was killed is not reported good, unless it was made again and restores",
+		Manual: "Assay kills the container that takes a backup in the middle of its upload. The operator reports the backup as failed, or " +
+			"else the backup restores in full. The check is skipped without `database.backupWorker`.",
+	}
+	checkBrokenDumpHonest = sdk.Check{
+		ID:       "recovery.broken-dump-honest",
+		Suite:    2,
+		Expected: "a backup whose dump broke off is not reported good, unless it was made again and restores",
+		Manual: "Assay closes the cursor with which a backup reads a large collection, so that the dump fails while its job lives on. The " +
+			"operator reports the backup as failed, or else the backup restores in full.",
+		Declaration: declaration.BackupCopiesFiles,
+	}
+	checkPlanKeeps = sdk.Check{
+		ID:       "recovery.plan-keeps-newest",
+		Suite:    2,
+		Expected: "a plan keeps its newest good backups in the promised number, and a failed backup pushes none of them out",
+		Manual: "A plan is to keep two backups. After two good ones the store refuses the next, and then works again. The plan removes a good " +
+			"backup only while it has two newer good ones, goes on after the failure, and prunes down to two.",
+	}
+	checkPlanRestores = sdk.Check{
+		ID:       "recovery.plan-backups-restore",
+		Suite:    2,
+		Expected: "every good backup that the plan has kept restores the data of its own time",
+		Manual: "After the plan has pruned, each good backup that it still lists restores in full, with the data of its own time and not that " +
+			"of an earlier or a later backup.",
+	}
+	checkApart = sdk.Check{
+		ID:       "recovery.backups-apart",
+		Suite:    2,
+		Expected: "databases that share a store get their own data back, and a plan harms no backup but its own",
+		Manual: "A second database, whose name begins with the source's, uses the same store and a plan of the same name. Its backups restore " +
+			"its own data. The source's plan neither removes nor spoils them, nor any backup of the source that was taken on request.",
+	}
 )

@@ -9,8 +9,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
-
-	"github.com/assay/assay/scenarios/internal/steps"
 )
 
 // The collections that the source is filled with.
@@ -66,11 +64,7 @@ func seedCollections(ctx context.Context, db *mongo.Database) error {
 	if _, err := db.Collection(seriesCollection).InsertMany(ctx, readings); err != nil {
 		return err
 	}
-	doc, err := steps.EveryType(steps.RoundTripID)
-	if err == nil {
-		_, err = db.Collection(typesCollection).InsertOne(ctx, doc)
-	}
-	return err
+	return writeEveryType(ctx, db)
 }
 
 // contents are a database's collections and views by name, without the sequence, which has a reader of its own.

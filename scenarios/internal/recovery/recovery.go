@@ -25,11 +25,12 @@ func Scenario() sdk.Scenario {
 		Summary:   "A backup taken during writes is restored with clients locked out; a target that has data and a damaged backup must be refused",
 		Needs:     []string{sdk.OpCreate, sdk.OpStore, sdk.OpBackup, sdk.OpRestore},
 		NeedsData: true,
-		Timeout:   15 * time.Minute,
+		Timeout:   30 * time.Minute,
 		Run:       run,
 	}.With(
 		steps.MembersHealthy, checkIdentical, checkPointInTime, checkValidationKept, checkIndexesKept, checkCollectionsKept,
 		checkSourceUnchanged, checkNonemptyRefused, checkDamagedRefused, checkCredentialsKept, checkSessionsClosed, checkFenced,
+		checkAllDatabases, checkRefusedHonest, checkKilledHonest, checkBrokenDumpHonest, checkPlanKeeps, checkPlanRestores, checkApart,
 	)
 }
 
@@ -39,6 +40,9 @@ type recoveryRun struct {
 	bucket *sdk.Bucket
 	// spare is the target of the restores that must be refused.
 	source, target, spare *instance
+	// neighbour shares the source's store. It and the gate are nil in suite 1.
+	neighbour *instance
+	gate      storeGate
 	// seeded is the source before the backup, and sequence what was written to it meanwhile.
 	seeded   contents
 	sequence sequence
@@ -60,6 +64,8 @@ func (s *instance) with(params map[string]string) sdk.Args {
 	return args
 }
 
+func (s *instance) backupArgs(name string) sdk.Args { return s.with(map[string]string{"backup": name}) }
+
 // restoreArgs ask for the scenario's one backup to be loaded into s.
 func (s *instance) restoreArgs(name string) sdk.Args {
 	return s.with(map[string]string{"restore": name, "backup": recoveryBackup})
@@ -70,7 +76,11 @@ func run(ctx context.Context, t *sdk.T) error {
 	defer cancel()
 	r := &recoveryRun{T: t}
 
-	t.Step("start an S3 server and three databases")
+	if r.unhappy() {
+		t.Step("start an S3 server behind a gate, and four databases")
+	} else {
+		t.Step("start an S3 server and three databases")
+	}
 	if healthy, err := r.setUp(ctx); !healthy {
 		return err
 	}
@@ -116,24 +126,42 @@ func run(ctx context.Context, t *sdk.T) error {
 	t.Step("let the applications in")
 	fence.record(ctx, fence.lift(ctx, func() error { return t.Do(ctx, sdk.OpInspect, r.target.restoreArgs("restore")) }))
 	r.checkAccounts(ctx)
+
+	if r.unhappy() {
+		r.tryUnhappyPaths(ctx)
+	}
 	return nil
 }
 
+// unhappy says whether the run's suite has the checks of spoiled backups and of the plan.
+func (r *recoveryRun) unhappy() bool { return r.Makes(checkRefusedHonest) }
+
 func (r *recoveryRun) setUp(ctx context.Context) (healthy bool, err error) {
-	store, err := r.StartS3(ctx)
+	server, err := r.StartS3(ctx)
 	if err != nil {
 		return false, err
 	}
 	// The members start meanwhile, but nothing is awaited of the operator until the server works.
 	r.source, r.target, r.spare = &instance{}, &instance{}, &instance{}
 	sites := map[string]*instance{"source": r.source, "target": r.target, "spare": r.spare}
+	store := server
+	if r.unhappy() {
+		if store, err = r.startGate(ctx, server); err != nil {
+			return false, err
+		}
+		r.neighbour = &instance{}
+		sites[neighbourName] = r.neighbour
+	}
 	for name, s := range sites {
 		s.args = sdk.Args{Name: name, Members: 1, Store: store}
+		if r.unhappy() && (s == r.source || s == r.target) {
+			s.args.Members = 3
+		}
 		if _, err := r.Start(ctx, sdk.OpCreate, s.args); err != nil {
 			return false, err
 		}
 	}
-	if r.bucket, err = r.OpenBucket(ctx, store); err != nil {
+	if r.bucket, err = r.OpenBucket(ctx, server); err != nil {
 		return false, err
 	}
 	if err := r.Do(ctx, sdk.OpStore, sdk.Args{Store: store}); err != nil {
@@ -169,7 +197,7 @@ func (r *recoveryRun) restore(ctx context.Context, s *instance, name string) err
 }
 
 func (r *recoveryRun) fill(ctx context.Context) (err error) {
-	if err := errors.Join(seedCollections(ctx, r.source.data), r.sequence.open(ctx, r.source.data), r.prepareAccounts(ctx)); err != nil {
+	if err := errors.Join(seedCollections(ctx, r.source.data), r.sequence.open(ctx, r.source.data), r.prepareAccounts(ctx), r.fillFurtherDatabases(ctx)); err != nil {
 		return err
 	}
 	r.seeded, err = readContents(ctx, r.source.data)
@@ -180,7 +208,7 @@ func (r *recoveryRun) backUp(ctx context.Context) error {
 	done := make(chan struct{})
 	writes := steps.InBackground(func() (struct{}, error) { return struct{}{}, r.sequence.write(ctx, r.source.data, done) })
 	changes := steps.InBackground(func() (int, error) { return r.changePasswords(ctx, done) })
-	err := r.Do(ctx, sdk.OpBackup, r.source.with(map[string]string{"backup": recoveryBackup}))
+	err := r.Do(ctx, sdk.OpBackup, r.source.backupArgs(recoveryBackup))
 	close(done)
 	_, r.sequence.broken = writes()
 	r.accounts.changes, r.accounts.broken = changes()
@@ -205,6 +233,7 @@ func (r *recoveryRun) checkRestored(ctx context.Context) {
 		invalid, valid := tryValidator(ctx, r.target.data)
 		return judgeValidation(want, got, invalid, valid)
 	})
+	r.Judge(ctx, checkAllDatabases, func() (string, error) { return r.compareDatabases(ctx) })
 	r.Judge(ctx, checkPointInTime, func() (string, error) {
 		held, err := readSequence(ctx, r.target.data)
 		if err != nil {
