@@ -33,7 +33,7 @@ func folderWithASpace(t *testing.T) string {
 func qualifiesAlone(t *testing.T, program, scenario string) {
 	empty := folderWithASpace(t)
 	const hidden = `cd "$1" && mount -t tmpfs none "$2" && test ! -e "$2/go.mod" && shift 2 && exec "$@"`
-	require.Zero(t, start(t, "unshare", "--mount", "sh", "-c", hidden, "sh", empty, filepath.Dir(binDir(t)), program, "run", scenario).exitCode())
+	require.Zero(t, start(t, "unshare", "--mount", "sh", "-c", hidden, "sh", empty, filepath.Dir(binDir(t)), program, "run", "--suite", "1", scenario).exitCode())
 	v := intact(t, filepath.Join(empty, "out", "latest"))
 	require.Equal(t, evidence.Pass, v.Run.Verdict)
 	require.Equal(t, scenario, v.Scenarios[0].Scenario)

@@ -79,6 +79,27 @@ func TestABrokenChainOfUIDsIsRefusedByEveryFault(t *testing.T) {
 	}
 }
 
+func TestAWorkerNeedsOnlyItsNamespaceAndNeedNotReturn(t *testing.T) {
+	c := newChain()
+	c.pod.OwnerReferences, c.target.OwnerIsNamespace, c.target.expendable = nil, true, true
+	api := c.client()
+	require.NoError(t, api.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "ns", UID: "namespace"}}))
+	_, _, err := c.target.verify(t.Context(), api)
+	require.ErrorIs(t, err, ErrWrongTarget, "the namespace has another UID")
+
+	c.target.Owner = "namespace"
+	_, owners, err := c.target.verify(t.Context(), api)
+	require.NoError(t, err)
+	require.Equal(t, "Namespace ns (namespace) > Pod p (pod) > container abc", owners)
+
+	require.NoError(t, api.Delete(t.Context(), &c.pod))
+	v := victim{Target: c.target, config: Config{Conn: api}}
+	_, _, err = v.awaitEnd(t.Context())
+	require.NoError(t, err)
+	_, err = v.awaitRecovery(t.Context())
+	require.NoError(t, err)
+}
+
 func TestADeletedPodThatNeverReturnsIsReportedAndRecorded(t *testing.T) {
 	c := newChain()
 	var records []evidence.Fault
