@@ -142,7 +142,7 @@ func (u *unhappyPaths) refuse(ctx context.Context, name string, rule s3gate.Rule
 		})
 		return unlessStall(err)
 	})
-	b.struck, b.doubt = fmt.Sprintf("the store refused %d writes after the first %d bytes", refused, rule.After), err
+	b.struck, b.doubt = fmt.Sprintf("the store refused the backup %s after %d MiB (refused writes: %d)", name, rule.After>>20, refused), err
 	return b
 }
 
