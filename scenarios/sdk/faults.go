@@ -18,8 +18,6 @@ type Faults interface {
 	DeletePod(ctx context.Context, db *Database, m Member) (Fault, error)
 	// KillOperator gets ready, calls cue, and sends the operator SIGKILL as soon as cue returns nil.
 	KillOperator(ctx context.Context, cue func(context.Context) error) (Fault, error)
-	// KillBackupWorker sends SIGKILL to every process of a container that takes a backup. Healing waits for no replacement.
-	KillBackupWorker(ctx context.Context, w BackupWorker) (Fault, error)
 	// HoldClaim keeps one of a member's claims from going, as slow storage would, until it is released
 	// or the fixture is removed.
 	HoldClaim(ctx context.Context, m Member, claim string) (release func(context.Context) error, err error)

@@ -82,6 +82,8 @@ type Fixture interface {
 	// BackupWorkers returns the containers that may be taking the backup which args ask for. The error
 	// wraps errors.ErrUnsupported when the profile does not say where they run.
 	BackupWorkers(args Args) ([]BackupWorker, error)
+	// KillBackupWorker sends SIGKILL to every process of a container that takes a backup. Healing waits for no replacement.
+	KillBackupWorker(ctx context.Context, w BackupWorker) (Fault, error)
 
 	// CanDeleteBackups says whether the profile makes use of Args.DeleteBackups.
 	CanDeleteBackups() bool

@@ -68,9 +68,7 @@ func (u *unhappyPaths) killWorker(ctx context.Context, b *spoiledBackup) (err er
 	}); err != nil || worker.Pod == "" {
 		return errors.Join(errors.New("no worker was found in the middle of an upload"), sdk.Inconclusive(err))
 	}
-	faults := u.Faults(ctx)
-	defer func() { err = errors.Join(err, faults.Close()) }()
-	fault, err := faults.KillBackupWorker(ctx, worker)
+	fault, err := u.KillBackupWorker(ctx, worker)
 	if err != nil {
 		return err
 	}
