@@ -69,7 +69,7 @@ func (r *runner) takeCluster(ctx context.Context) []evidence.Reading {
 func (r *runner) reserveLab(ctx context.Context) (err error) {
 	conn, unread := connectRunning(r.Options)
 	if unread != nil {
-		return nil
+		return nil //nolint:nilerr // See above.
 	}
 	if r.labLock, err = lab.Reserve(r.Lab); err != nil {
 		return err
