@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/testkit/defects"
 )
@@ -58,11 +57,6 @@ func (r defectRun) suite() int {
 	suite := max(1, scenario.Suite)
 	for _, d := range r.defects {
 		suite = max(suite, catalog.AddedIn(r.scenario, d.Check))
-		for _, generic := range check.GenericChecks() {
-			if generic.ID == d.Check {
-				suite = max(suite, generic.Suite)
-			}
-		}
 	}
 	return suite
 }
