@@ -111,7 +111,7 @@ func TestAVariantOfTheSecondProfile(t *testing.T) {
 func TestScalingWithMembersFoundByOwner(t *testing.T) {
 	t.Parallel()
 	out := t.TempDir()
-	require.Zero(t, start(t, assay(t), "run", "scaling", "--subject", "testdata/owned.yaml", "--sizes", "5,3,5", "--out", out, "--lab", sharedLab(t)).exitCode())
+	require.Zero(t, start(t, assay(t), "run", "scaling", "--suite", "1", "--subject", "testdata/owned.yaml", "--sizes", "5,3,5", "--out", out, "--lab", sharedLab(t)).exitCode())
 	scaling := intact(t, filepath.Join(out, "latest")).Scenarios[0]
 	assert.Contains(t, checkOf(t, scaling, "scale.5-3").Observed, "db-3, db-4 had no vote")
 	assert.Contains(t, checkOf(t, scaling, "scale.3-5").Observed, "5 voting members")

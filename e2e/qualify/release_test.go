@@ -36,7 +36,7 @@ func TestFromPatchToRelease(t *testing.T) {
 	private, public := evidencetest.Keys(t)
 	out := u.path("out")
 	run := func(image string) *process {
-		return start(t, "env", "COSIGN_PASSWORD="+evidencetest.Password, assay(t), "run", "scaling", "--lab", sharedLab(t),
+		return start(t, "env", "COSIGN_PASSWORD="+evidencetest.Password, assay(t), "run", "scaling", "--suite", "1", "--lab", sharedLab(t),
 			"--out", out, "--key", private, "--operator-image", image, "--provenance", recordFile)
 	}
 	require.Equal(t, 2, run(u.path("upstream.tar")).exitCode(), "the record is of another image")

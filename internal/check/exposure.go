@@ -44,6 +44,8 @@ type Exposure struct {
 	Given bool `json:"given,omitempty"`
 	// OperatorMade says that the operator made the object, or one of its owners.
 	OperatorMade bool `json:"operatorMade,omitempty"`
+	// Previous says that it was there before the candidate replaced the previous release.
+	Previous bool `json:"previous,omitempty"`
 }
 
 // NotExposed judges whether a secret got into an object that is not a Secret.
@@ -55,6 +57,9 @@ func NotExposed(r Exposures) evidence.Check {
 	}
 	excused := 0
 	for _, e := range r.Found {
+		if e.Previous {
+			continue // the candidate may be the very release that mends a leak
+		}
 		// Kubernetes copies what it is given, as from a template into a pod.
 		if e.Given || given[e.Secret] && !e.OperatorMade {
 			excused++

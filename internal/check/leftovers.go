@@ -163,11 +163,13 @@ func (db DeletedDatabase) keeps(c Class) bool {
 	return c == Claim && db.KeepsClaims || c == Backup && db.KeepsBackups
 }
 
-// held says whether an object belongs to another that may stay, such as a binding or a retained backup.
+// held says whether an object belongs to another that may stay, such as a binding or a retained backup. What
+// Assay made for no database, such as the operator's Deployment, holds nothing.
 func (s sorter) held(o RemainingObject, visited map[string]bool) bool {
 	visited[o.UID] = true
 	return s.any(func(holder RemainingObject) bool {
-		return !visited[holder.UID] && slices.Contains(o.Refers, holder.UID) && (holder.Given || s.retained(holder) || s.held(holder, visited))
+		return !visited[holder.UID] && slices.Contains(o.Refers, holder.UID) &&
+			(holder.Given && len(holder.For) > 0 || s.retained(holder) || s.held(holder, visited))
 	})
 }
 

@@ -21,17 +21,18 @@ func TestWhatADeleteMayLeave(t *testing.T) {
 		objects []RemainingObject
 		left    []string
 	}{
-		"under Delete":                 {deletes, []RemainingObject{claim, secret, service}, []string{"claim", "secret", "service"}},
-		"under Retain":                 {retains, []RemainingObject{claim, secret, service}, []string{"service"}},
-		"a Secret beside no data":      {retains, []RemainingObject{secret}, []string{"secret"}},
-		"a Secret beside a backup":     {retains, []RemainingObject{secret, backup}, nil},
-		"what a retained backup owns":  {retains, []RemainingObject{backup, remaining("job", "", "backup"), remaining("pod", "", "job")}, nil},
-		"what the profile's plan owns": {deletes, []RemainingObject{plan, remaining("cron", "", "plan")}, nil},
-		"its backups under Delete":     {deletes, []RemainingObject{plan, backup}, []string{"backup"}},
-		"two that refer to each other": {deletes, []RemainingObject{remaining("a", "", "b"), remaining("b", "", "a")}, []string{"a", "b"}},
-		"made once for the namespace":  {deletes, []RemainingObject{{Object: "account"}}, nil},
-		"shared with a namesake":       {deletes, []RemainingObject{{Object: "users", For: []string{"db", "namesake"}}}, nil},
-		"the resource itself":          {deletes, []RemainingObject{{Object: "db", UID: "db", Given: true}, service}, []string{"db"}},
+		"under Delete":                        {deletes, []RemainingObject{claim, secret, service}, []string{"claim", "secret", "service"}},
+		"under Retain":                        {retains, []RemainingObject{claim, secret, service}, []string{"service"}},
+		"a Secret beside no data":             {retains, []RemainingObject{secret}, []string{"secret"}},
+		"a Secret beside a backup":            {retains, []RemainingObject{secret, backup}, nil},
+		"what a retained backup owns":         {retains, []RemainingObject{backup, remaining("job", "", "backup"), remaining("pod", "", "job")}, nil},
+		"what the profile's plan owns":        {deletes, []RemainingObject{plan, remaining("cron", "", "plan")}, nil},
+		"what the operator's Deployment owns": {deletes, []RemainingObject{{UID: "operator", Given: true}, remaining("policy", "", "operator")}, []string{"policy"}},
+		"its backups under Delete":            {deletes, []RemainingObject{plan, backup}, []string{"backup"}},
+		"two that refer to each other":        {deletes, []RemainingObject{remaining("a", "", "b"), remaining("b", "", "a")}, []string{"a", "b"}},
+		"made once for the namespace":         {deletes, []RemainingObject{{Object: "account"}}, nil},
+		"shared with a namesake":              {deletes, []RemainingObject{{Object: "users", For: []string{"db", "namesake"}}}, nil},
+		"the resource itself":                 {deletes, []RemainingObject{{Object: "db", UID: "db", Given: true}, service}, []string{"db"}},
 	} {
 		found, _ := Look{Databases: []DeletedDatabase{c.db}, Objects: c.objects}.Sort(false)
 		var left []string

@@ -18,6 +18,8 @@ type Members struct {
 	// MaxWriteOutage is the limit in force.
 	MaxWriteOutage time.Duration `json:"maxWriteOutage"`
 	StandIns       bool          `json:"standIns,omitempty"`
+	// PreviousUntil is when the candidate took over, in a scenario that began with the previous release.
+	PreviousUntil time.Time `json:"previousUntil,omitzero"`
 	// Gap says why sightings may be missing, and Sick why the cluster or the host may have been slow.
 	Gap  string `json:"gap,omitempty"`
 	Sick string `json:"sick,omitempty"`
@@ -81,9 +83,9 @@ func (s Sighting) Up() bool { return s.Running && s.Ready && !s.Terminating && !
 // reportLag is how long after a fault's end the kubelet may still report what the fault did.
 const reportLag = 2 * time.Second
 
-// struck says whether a fault of Assay's held on a pod at some time from one moment to another.
-func (m Members) struck(podUID string, from, to time.Time) bool {
+// struck says whether a fault of one of the kinds held on a pod at some time from one moment to another.
+func (m Members) struck(podUID string, from, to time.Time, kinds func(string) bool) bool {
 	return slices.ContainsFunc(m.Strikes, func(s Strike) bool {
-		return s.PodUID == podUID && !s.Start.After(to) && (s.End.IsZero() || s.End.Add(reportLag).After(from))
+		return s.PodUID == podUID && kinds(s.Kind) && !s.Start.After(to) && (s.End.IsZero() || s.End.Add(reportLag).After(from))
 	})
 }

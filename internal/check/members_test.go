@@ -126,6 +126,12 @@ func TestQuorumKept(t *testing.T) {
 				l.strike("delete-pod", 0, time.Minute).strike("delete-pod", 1, time.Minute).replace(0).replace(1)
 			}, pass, "stopped no member",
 		},
+		"evictions": {
+			func(l *timeline) {
+				l.strike("evict-pod", 0, time.Minute).strike("evict-pod", 1, time.Minute).replace(0).replace(1)
+			}, pass, "stopped no member",
+		},
+		"beside an eviction": {func(l *timeline) { l.strike("evict-pod", 0, time.Minute).replace(0).replace(1) }, fail, "left 1 of 3"},
 		"once a fault has healed": {
 			func(l *timeline) {
 				l.strike("delete-pod", 0, 5*time.Second).replace(0).ready(0).pass(time.Minute).replace(1).replace(2)
@@ -163,13 +169,14 @@ func TestWriteOutagesWithoutAFault(t *testing.T) {
 		h.Operations = append(h.Operations, op)
 	}
 	judgeTimelines(t, func(m Members) evidence.Check { return QuorumKept(m, h) }, map[string]timelineCase{
-		"beyond the limit":      {func(*timeline) {}, evidence.Fail, "no write was confirmed for 20.0 s from 00:01:00.0"},
-		"within the limit":      {func(l *timeline) { l.MaxWriteOutage = 21 * time.Second }, evidence.Pass, "was 20.0 s"},
-		"on a slow host":        {func(l *timeline) { l.Sick = "busy" }, evidence.Inconclusive, "busy"},
-		"that a fault began":    {func(l *timeline) { l.pass(50*time.Second).strike("pause", 0, 5*time.Second) }, evidence.Pass, ""},
-		"long after a fault":    {func(l *timeline) { l.strike("pause", 0, 5*time.Second) }, evidence.Fail, "20.0 s"},
-		"that a fault followed": {func(l *timeline) { l.pass(67*time.Second).strike("pause", 0, 5*time.Second) }, evidence.Fail, "15.0 s"},
-		"of a lone member":      {func(l *timeline) { l.ask(1) }, evidence.Pass, ""},
+		"beyond the limit":       {func(*timeline) {}, evidence.Fail, "no write was confirmed for 20.0 s from 00:01:00.0"},
+		"within the limit":       {func(l *timeline) { l.MaxWriteOutage = 21 * time.Second }, evidence.Pass, "was 20.0 s"},
+		"on a slow host":         {func(l *timeline) { l.Sick = "busy" }, evidence.Inconclusive, "busy"},
+		"that a fault began":     {func(l *timeline) { l.pass(50*time.Second).strike("pause", 0, 5*time.Second) }, evidence.Pass, ""},
+		"that an eviction began": {func(l *timeline) { l.pass(50*time.Second).strike("evict-pod", 0, time.Minute).replace(0) }, evidence.Fail, "20.0 s"},
+		"long after a fault":     {func(l *timeline) { l.strike("pause", 0, 5*time.Second) }, evidence.Fail, "20.0 s"},
+		"that a fault followed":  {func(l *timeline) { l.pass(67*time.Second).strike("pause", 0, 5*time.Second) }, evidence.Fail, "15.0 s"},
+		"of a lone member":       {func(l *timeline) { l.ask(1) }, evidence.Pass, ""},
 	})
 }
 
@@ -179,16 +186,20 @@ func TestShutdownClean(t *testing.T) {
 		return l.terminate(0, none).pass(29*time.Second).exit(0, exitKilled).gone(0)
 	}
 	judgeTimelines(t, ShutdownClean, map[string]timelineCase{
-		"in time":               {func(l *timeline) { l.replace(0) }, pass, "the slowest took 1.0 s"},
-		"just in time":          {func(l *timeline) { l.terminate(0, none).pass(28*time.Second).exit(0, 0) }, pass, "29.0 s"},
-		"killed at the end":     {func(l *timeline) { hang(l) }, fail, "was killed when its grace period of 30s ended"},
-		"killed on a slow host": {func(l *timeline) { hang(l).Sick = "busy" }, evidence.Inconclusive, "busy"},
-		"paused by Assay":       {func(l *timeline) { hang(l.strike("pause", 0, time.Minute)) }, pass, "no member"},
-		"deleted by Assay":      {func(l *timeline) { hang(l.strike("delete-pod", 0, time.Minute)) }, fail, "was killed"},
-		"never ready":           {func(l *timeline) { hang(l.replace(0)) }, pass, "1 times"},
-		"no grace period":       {func(l *timeline) { l.gone(0) }, fail, "no grace period"},
-		"removed by force":      {func(l *timeline) { l.terminate(0, none).gone(0) }, fail, "removed by force"},
-		"still stopping":        {func(l *timeline) { l.terminate(0, none) }, evidence.Inconclusive, "had not stopped"},
-		"stand-ins":             {func(l *timeline) { l.replace(0).StandIns = true }, evidence.Skipped, "stand-ins"},
+		"in time":                {func(l *timeline) { l.replace(0) }, pass, "the slowest took 1.0 s"},
+		"just in time":           {func(l *timeline) { l.terminate(0, none).pass(28*time.Second).exit(0, 0) }, pass, "29.0 s"},
+		"killed at the end":      {func(l *timeline) { hang(l) }, fail, "was killed when its grace period of 30s ended"},
+		"after a hook that hung": {func(l *timeline) { l.terminate(0, none).pass(31*time.Second).exit(0, 0) }, fail, "took 32.0 s"},
+		"just too late":          {func(l *timeline) { l.terminate(0, none).pass(30*time.Second).exit(0, 0) }, evidence.Inconclusive, "just after"},
+		"the previous release's": {func(l *timeline) { l.PreviousUntil = l.now; hang(l) }, pass, "no member"},
+		"the candidate's":        {func(l *timeline) { l.PreviousUntil = l.now; hang(l.replace(0).ready(0)) }, fail, "was killed"},
+		"killed on a slow host":  {func(l *timeline) { hang(l).Sick = "busy" }, evidence.Inconclusive, "busy"},
+		"paused by Assay":        {func(l *timeline) { hang(l.strike("pause", 0, time.Minute)) }, pass, "no member"},
+		"deleted by Assay":       {func(l *timeline) { hang(l.strike("delete-pod", 0, time.Minute)) }, fail, "was killed"},
+		"never ready":            {func(l *timeline) { hang(l.replace(0)) }, pass, "1 times"},
+		"no grace period":        {func(l *timeline) { l.gone(0) }, fail, "no grace period"},
+		"removed by force":       {func(l *timeline) { l.terminate(0, none).gone(0) }, fail, "removed by force"},
+		"still stopping":         {func(l *timeline) { l.terminate(0, none) }, evidence.Inconclusive, "had not stopped"},
+		"stand-ins":              {func(l *timeline) { l.replace(0).StandIns = true }, evidence.Skipped, "stand-ins"},
 	})
 }

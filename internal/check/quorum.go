@@ -24,8 +24,8 @@ var quorumKept = evidence.Definition{
 	Manual: "Whenever a ready member of a healthy set of three or more stops, and neither Assay nor the cluster stopped it, a majority of the " +
 		"set is still there. A terminating pod counts as gone. Assay asks the other members for their role at that moment, and goes by a " +
 		"pod's readiness only if its member does not answer. Where the scenario records a history, writes also never stop for longer than " +
-		"the profile's `maxWriteOutage`, by default 30 s. Not judged are a database that is being deleted, the time from a fault until all " +
-		"members are ready again, and an operation that may stop the database.",
+		"the profile's `maxWriteOutage`, by default 30 s, not even during evictions. Not judged are a database that is being deleted, the time " +
+		"from a fault until all members are ready again, and an operation that may stop the database.",
 	Recording: MembersFile,
 }
 

@@ -27,6 +27,10 @@ type replicaSet struct {
 	lost, doubts []string
 }
 
+// An eviction is planned work: it excuses the member that leaves, but no outage.
+func isEviction(kind string) bool { return kind == "evict-pod" }
+func isFault(kind string) bool    { return !isEviction(kind) }
+
 type stretch struct{ from, to time.Time }
 
 func (s stretch) length() time.Duration { return s.to.Sub(s.from) }
@@ -60,7 +64,7 @@ func (m Members) replay(database string) *replicaSet {
 		}
 	}
 	for _, s := range m.Strikes {
-		if own[s.PodUID] {
+		if own[s.PodUID] && isFault(s.Kind) {
 			excuse(s.Start, s.End)
 		}
 	}
@@ -110,8 +114,9 @@ func (set *replicaSet) see(s Sighting) {
 	case s.Departure == nil:
 	case s.Departure.Deleted:
 		set.size = 0
-	case s.Outside != "" || set.struck(s.PodUID, s.At, s.At):
+	case s.Outside != "" || set.struck(s.PodUID, s.At, s.At, isFault):
 		set.endHealth(s.At)
+	case set.struck(s.PodUID, s.At, s.At, isEviction):
 	case !set.since.IsZero():
 		set.judge(s)
 	}

@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"io/fs"
-	"slices"
 	"time"
 
 	"github.com/assay/assay/evidence"
@@ -15,7 +14,7 @@ var shutdownClean = evidence.Definition{
 	Expected: "each member that is asked to stop does so within its grace period",
 	Manual: "When the pod of a member that has been ready is deleted, for whatever reason, its database container exits before the grace " +
 		"period ends and the kubelet has to kill it. A deletion with no grace period fails too. A member that Assay has paused or killed " +
-		"is not judged. The check is skipped if the pods are stand-ins.",
+		"is not judged, nor is a pod that the previous release made. The check is skipped if the pods are stand-ins.",
 	Recording: MembersFile,
 }
 
@@ -23,10 +22,12 @@ const (
 	exitKilled = 137
 	// graceSlack allows for hearing late that a grace period began.
 	graceSlack = 2 * time.Second
+	// exitLag is how often the kubelet looks at its containers.
+	exitLag = time.Second
 )
 
-// fatalFaults are the kinds of fault under which a member cannot stop by itself.
-var fatalFaults = []string{"pause", "kill-container"}
+// isFatal knows the kinds of fault under which a member cannot stop by itself.
+func isFatal(kind string) bool { return kind == "pause" || kind == "kill-container" }
 
 func judgeShutdown(folder fs.FS) (evidence.Check, error) {
 	m, err := LoadMembers(folder)
@@ -38,8 +39,14 @@ func ShutdownClean(m Members) evidence.Check {
 	if m.StandIns {
 		return shutdownClean.Result(evidence.Skipped, "the pods are stand-ins, so no database had to stop")
 	}
-	m.Strikes = slices.DeleteFunc(slices.Clone(m.Strikes), func(s Strike) bool { return !slices.Contains(fatalFaults, s.Kind) })
 	var killed, doubts []string
+	overran := func(text string) {
+		if m.Sick == "" {
+			killed = append(killed, text)
+		} else {
+			doubts = append(doubts, text+"; the operator may not be to blame: "+m.Sick)
+		}
+	}
 	var slowest time.Duration
 	stopped := 0
 	for _, stop := range m.stops() {
@@ -47,7 +54,7 @@ func ShutdownClean(m Members) evidence.Check {
 		took := ended.At.Sub(asked.At)
 		name := fmt.Sprintf("%s, asked to stop at %s,", asked.Pod, clock(asked.At))
 		switch late := took >= asked.Grace-graceSlack; {
-		case asked.Outside != "" || ended.Outside != "" || m.struck(asked.PodUID, asked.At, ended.At):
+		case asked.Outside != "" || ended.Outside != "" || m.struck(asked.PodUID, asked.At, ended.At, isFatal):
 		case asked.Grace == 0:
 			killed = append(killed, name+" was given no grace period")
 		case ended.At.IsZero():
@@ -58,12 +65,12 @@ func ShutdownClean(m Members) evidence.Check {
 		case ended.ExitCode == nil && late:
 			doubts = append(doubts, name+" took its whole grace period to go, and no exit code was reported")
 		case ended.ExitCode != nil && *ended.ExitCode == exitKilled && late:
-			text := fmt.Sprintf("%s was killed when its grace period of %s ended", name, asked.Grace)
-			if m.Sick == "" {
-				killed = append(killed, text)
-			} else {
-				doubts = append(doubts, text+"; the operator may not be to blame: "+m.Sick)
-			}
+			overran(fmt.Sprintf("%s was killed when its grace period of %s ended", name, asked.Grace))
+		// After a preStop hook that uses up the period, the kubelet still allows two seconds.
+		case took > asked.Grace+exitLag:
+			overran(fmt.Sprintf("%s took %.1f s, which is more than its grace period of %s", name, took.Seconds(), asked.Grace))
+		case took > asked.Grace:
+			doubts = append(doubts, fmt.Sprintf("%s was seen to stop just after its grace period of %s", name, asked.Grace))
 		default:
 			stopped, slowest = stopped+1, max(slowest, took)
 		}
@@ -78,10 +85,15 @@ func ShutdownClean(m Members) evidence.Check {
 // stop is the first sighting of a deleted pod, and the first in which its container had ended, if there is one.
 type stop struct{ asked, ended Sighting }
 
-// stops leaves out a container that was never ready, which may not have begun to listen for signals.
+// stops leaves out a container that was never ready, which may not have begun to listen for signals. It also
+// leaves out the pods of the previous release, since the candidate may be the very release that mends them.
 func (m Members) stops() (stops []*stop) {
 	last, wasReady, of := map[string]Sighting{}, map[string]bool{}, map[string]*stop{}
+	ofPrevious := map[string]bool{}
 	for _, s := range m.Sightings {
+		if ofPrevious[s.PodUID] = ofPrevious[s.PodUID] || s.At.Before(m.PreviousUntil); ofPrevious[s.PodUID] {
+			continue
+		}
 		before := last[s.PodUID]
 		if (s.Terminating || s.Gone) && !before.Terminating && before.Running && wasReady[before.ContainerID] {
 			of[s.PodUID] = &stop{asked: s}

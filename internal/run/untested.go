@@ -61,6 +61,9 @@ var neverCovered = []string{
 	"a failover while the operator is down, or a change of size that is taken back half way",
 	"whether the resource's status and its Services are right during an outage",
 	"Secrets that are deleted while the database runs, or passwords that reach a container as variables from a Secret",
+	"an image that starts and then crashes, or a roll that moves past a stuck member after more than 10 s",
+	"an upgrade that restarts members without need, or a claim that is deleted on an error",
+	"a changed key among the members, hashes of passwords in logs, or expired backups that stay in the bucket",
 	"what takes minutes or years to show, such as a rare resync, a leak of memory or connections, or the end of a CA",
 }
 

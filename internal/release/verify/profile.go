@@ -68,15 +68,12 @@ func (r *Result) checkStandIns(copies []profileCopy) {
 		}
 		return
 	}
-	var onData []string
-	for _, s := range catalog.Newest() {
-		for _, d := range s.Definitions {
-			if s.NeedsData || d.NeedsData {
-				onData = append(onData, d.ID)
-			}
-		}
-	}
 	for _, s := range r.Scenarios {
+		// A user's scenario of an older suite may have taken an id before a newer suite did.
+		onData := checksOnData(r.Run.SuiteNumber())
+		if len(s.Rules) > 0 {
+			onData = checksOnData(catalog.NewestSuite)
+		}
 		for _, c := range s.Checks {
 			resizes := s.Scenario == catalog.Scaling && catalog.Pattern(c.ID) == catalog.ScaleStep
 			if c.Verdict == evidence.Pass && (resizes || slices.Contains(onData, c.ID)) {
@@ -84,6 +81,17 @@ func (r *Result) checkStandIns(copies []profileCopy) {
 			}
 		}
 	}
+}
+
+func checksOnData(suite int) (ids []string) {
+	for _, s := range catalog.Suite(suite, nil) {
+		for _, d := range s.Definitions {
+			if s.NeedsData || d.NeedsData {
+				ids = append(ids, d.ID)
+			}
+		}
+	}
+	return ids
 }
 
 // fileShowingStandIns returns a file that shows stand-ins, if there is one. What cannot be read shows nothing.

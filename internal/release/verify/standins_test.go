@@ -28,3 +28,14 @@ func TestStandInsMustBeDeclared(t *testing.T) {
 		assert.Contains(t, fmt.Sprint(r.Damage), want)
 	}
 }
+
+func TestAnOlderRunMayUseTheIDOfALaterCheck(t *testing.T) {
+	r, err := Run(et.Seal(t, et.Run{
+		Scenarios: []string{"custom"}, StandIn: true, Profile: "standIns: true", Edit: func(r *evidence.Run) { r.StandIns = true },
+		EditScenario: func(s *evidence.Scenario) {
+			s.Checks = append(s.Checks, evidence.Check{ID: "roll.applied", Verdict: evidence.Pass, Expected: "its own", Observed: "its own"})
+		},
+	}))
+	require.NoError(t, err)
+	assert.Empty(t, r.Damage)
+}

@@ -14,6 +14,7 @@ const (
 	SecretsKept           = "secrets-kept"
 	BackupOneDatabase     = "backup-one-database"
 	BackupCopiesFiles     = "backup-copies-files"
+	EvictionNeedsCordon   = "eviction-needs-cordon"
 )
 
 // Declaration is one promise that an operator may make.
@@ -34,6 +35,7 @@ func All() []Declaration {
 		{SecretsKept, "Secrets that the operator made for a database stay after its delete, even when no data is retained."},
 		{BackupOneDatabase, "A backup holds the application's database, and no other database of the replica set."},
 		{BackupCopiesFiles, "A backup copies a member's files and makes no query, so a dump that breaks off is not tested."},
+		{EvictionNeedsCordon, "A member may be evicted only once its node is cordoned, so whether a drain completes may stay untested."},
 	}
 }
 

@@ -11,21 +11,22 @@ var (
 		Suite:    2,
 		Expected: "after the application's password is changed, every member lets the application read with the new one",
 		Manual: "After the operation `change-password`, the application's Secret holds another password, and the application can read its " +
-			"database on every member with that password. This must still hold at the end of the scenario.",
+			"database on every member with that password. This must still hold after the operator and a member have restarted.",
 	}
 	checkOldPassword = sdk.Check{
 		ID:       "password.old-refused",
 		Suite:    2,
 		Expected: "every member answers AuthenticationFailed to the application's old password, while the new one gets in",
-		Manual: "Every member answers AuthenticationFailed to a new connection with the application's old password. This must still hold at " +
-			"the end of the scenario.",
+		Manual: "Every member answers AuthenticationFailed to a new connection with the application's old password. This must still hold " +
+			"after the operator and a member have restarted.",
 	}
 	checkAdminPassword = sdk.Check{
 		ID:       "password.admin-changed",
 		Suite:    2,
 		Expected: "after the administrator's password is changed, every member accepts the new one and answers AuthenticationFailed to the old one",
 		Manual: "After the operation `change-admin-password`, every member accepts the administrator's new password, and answers " +
-			"AuthenticationFailed to the old one. The members are healthy afterwards.",
+			"AuthenticationFailed to the old one. If the profile has `scale`, the operator can then grow the database to 5 members. " +
+			"The new password still holds after the operator and a member have restarted.",
 	}
 	checkChainValid = sdk.Check{
 		ID:       "certificates.chain-valid",

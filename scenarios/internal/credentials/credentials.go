@@ -3,13 +3,14 @@ package credentials
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-const members = 3
+const members, grown = 3, 5
 
 // Scenario returns the scenario with its checks.
 func Scenario() sdk.Scenario {
@@ -41,6 +42,24 @@ func run(ctx context.Context, t *sdk.T) error {
 	admin := change{T: t, args: args, account: administrator, accepted: checkAdminPassword, refused: checkAdminPassword}
 	adminChanged := admin.test(ctx)
 
+	if adminChanged && t.Supports(sdk.OpScale) {
+		t.Step("grow the database")
+		args.Members = grown
+		adminChanged = t.Judge(ctx, checkAdminPassword, func() (string, error) { return grow(ctx, t, args) })
+		if app.args, admin.args = args, args; !adminChanged {
+			app.doubt(ctx, appChanged, errors.New("the database did not grow, so the password was not tried again"))
+			appChanged = false
+		}
+	}
+	if appChanged || adminChanged {
+		t.Step("restart the operator and a member")
+		if err := restart(ctx, t, args); err != nil {
+			app.doubt(ctx, appChanged, err)
+			admin.doubt(ctx, adminChanged, err)
+		}
+	}
+
+	// This also gives the restarted operator the time to put an old password back.
 	testRenewals(ctx, t)
 
 	t.Step("try the passwords again")

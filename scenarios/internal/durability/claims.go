@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -35,6 +37,19 @@ func judgeClaims(ctx context.Context, c client.Reader, volumes []traffic.MemberV
 		errs = append(errs, err)
 	}
 	return fmt.Sprintf("all %d PVCs keep their UIDs, and none is left to the garbage collector", len(volumes)), errors.Join(errs...)
+}
+
+// judgeClaimsForAWhile looks a second time, for an operator that sweeps up claims after their database has gone.
+func judgeClaimsForAWhile(ctx context.Context, c client.Reader, volumes []traffic.MemberVolume) (string, error) {
+	if _, err := judgeClaims(ctx, c, volumes); err != nil {
+		return "", err
+	}
+	select {
+	case <-time.After(steps.Settling):
+		return judgeClaims(ctx, c, volumes)
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
 }
 
 // doom says why an object will go, or nothing if it stays. The garbage collector may take any time,

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -47,12 +47,6 @@ func TestAMemberIsEmptyOnlyIfItStaysSo(t *testing.T) {
 	assert.False(t, sdk.IsViolation(b.judge(errors.New("connection refused"), now.Add(blankPatience))))
 	assert.False(t, sdk.IsViolation(b.judge(blank, now.Add(2*blankPatience))))
 	assert.True(t, sdk.IsViolation(b.judge(blank, now.Add(3*blankPatience))))
-}
-
-func TestACopyOfAnotherMembersDataIsNoSurvival(t *testing.T) {
-	assert.NoError(t, judgeEarlierStart(nil))
-	assert.True(t, sdk.IsViolation(judgeEarlierStart(mongo.ErrNoDocuments)))
-	assert.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeEarlierStart(errors.New("timed out"))))
 }
 
 // object has its name as its UID, and ConfigMaps as its owners.
@@ -97,6 +91,16 @@ func TestAClaimThatHasGoneOrWillGoIsNotRetained(t *testing.T) {
 	}
 	_, err := judgeClaims(t.Context(), nil, nil)
 	assert.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, err))
+}
+
+func TestAClaimThatIsSweptUpLaterIsNotRetained(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		claim := &corev1.PersistentVolumeClaim{ObjectMeta: object("data")}
+		c := fake.NewClientBuilder().WithObjects(claim.DeepCopy()).Build()
+		time.AfterFunc(15*time.Second, func() { assert.NoError(t, c.Delete(t.Context(), claim.DeepCopy())) })
+		_, err := judgeClaimsForAWhile(t.Context(), c, []traffic.MemberVolume{{Pod: "db-0", Claim: claim}})
+		assert.True(t, sdk.IsViolation(err), err)
+	})
 }
 
 func TestOnlyTheSecretsThatWentArePutBack(t *testing.T) {

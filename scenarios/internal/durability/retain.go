@@ -78,7 +78,7 @@ func (d *database) testDelete(ctx context.Context) {
 			err = d.delete(ctx)
 		}
 		if deleted = err == nil; deleted {
-			observed, err = judgeClaims(ctx, d.Client(), volumes)
+			observed, err = judgeClaimsForAWhile(ctx, d.Client(), volumes)
 			lost = sdk.IsViolation(err)
 		}
 		return observed, err

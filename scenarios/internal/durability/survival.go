@@ -7,11 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -25,7 +24,7 @@ const (
 // testSurvival strikes all members while a client writes, and then looks for the data.
 func (d *database) testSurvival(ctx context.Context, c sdk.Check, strike func(context.Context) ([]sdk.Fault, error)) {
 	d.Judge(ctx, c, func() (string, error) {
-		starts, err := lastStarts(ctx, d.db)
+		starts, err := steps.LastStarts(ctx, d.db)
 		if err != nil {
 			return "", err
 		}
@@ -48,7 +47,7 @@ func (d *database) testSurvival(ctx context.Context, c sdk.Check, strike func(co
 		if err != nil {
 			return "", err
 		}
-		return observed + " in the files that it had before", keptOwnData(ctx, d.db, starts)
+		return observed + " in the files that it had before", steps.KeptOwnData(ctx, d.db, starts)
 	})
 }
 
@@ -121,44 +120,4 @@ func (b *blankness) judge(answers error, now time.Time) error {
 		return sdk.Violation("data is lost, since a member came back empty: %w", answers)
 	}
 	return answers
-}
-
-// startLog has an entry for each start of a mongod on these files. It is not replicated, so a member that
-// lost its files and copied another's data lacks the earlier entries.
-func startLog(c *mongo.Client) *mongo.Collection {
-	return c.Database("local").Collection("startup_log")
-}
-
-// lastStarts returns the id of each member's latest start, by host.
-func lastStarts(ctx context.Context, db *sdk.Database) (map[string]string, error) {
-	entries := make([]struct {
-		ID string `bson:"_id"`
-	}, len(db.Members))
-	if err := db.OnEachMember(ctx, db.Admin, func(i int, c *mongo.Client) error {
-		return startLog(c).FindOne(ctx, bson.D{}, options.FindOne().SetSort(bson.D{{Key: "$natural", Value: -1}})).Decode(&entries[i])
-	}); err != nil {
-		return nil, fmt.Errorf("reading local.startup_log: %w", err)
-	}
-	starts := map[string]string{}
-	for i, m := range db.Members {
-		starts[m.Host] = entries[i].ID
-	}
-	return starts, nil
-}
-
-func keptOwnData(ctx context.Context, db *sdk.Database, starts map[string]string) error {
-	return db.OnEachMember(ctx, db.Admin, func(i int, c *mongo.Client) error {
-		id, known := starts[db.Members[i].Host]
-		if !known {
-			return errors.New("its host has changed, so it is not known which member it was")
-		}
-		return judgeEarlierStart(startLog(c).FindOne(ctx, bson.D{{Key: "_id", Value: id}}).Err())
-	})
-}
-
-func judgeEarlierStart(found error) error {
-	if errors.Is(found, mongo.ErrNoDocuments) {
-		return sdk.Violation("it lost its data, and has only a copy of another member's: its earlier start is gone from local.startup_log")
-	}
-	return found
 }

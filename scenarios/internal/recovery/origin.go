@@ -32,10 +32,25 @@ type origin struct {
 	// contents and rest are what each of its backups must hold.
 	contents contents
 	rest     func(context.Context, *mongo.Database) error
+	proven   proven
 
 	mu sync.Mutex
 	// written are its marks, each with the backups that existed after it had been acknowledged.
 	written []writtenMark
+}
+
+// proven is what the first restore kept, and so what every later one must. What it lost has failed a check of its own.
+type proven struct{ indexes, options, databases bool }
+
+func (p proven) same(want, got collectionState) error {
+	err := sameDocuments(want, got)
+	if p.indexes {
+		err = errors.Join(err, sameIndexes(want, got))
+	}
+	if p.options {
+		err = errors.Join(err, sameOptions(want, got))
+	}
+	return err
 }
 
 type writtenMark struct {
@@ -100,8 +115,7 @@ func (o *origin) judgeCopy(ctx context.Context, backup fate, restored *mongo.Dat
 	if err != nil {
 		return err
 	}
-	// Options and indexes have checks of their own.
-	return errors.Join(o.contents.noOthersIn(got), o.contents.each(got, sameDocuments, slices.Sorted(maps.Keys(o.contents))...), o.rest(ctx, restored))
+	return errors.Join(o.contents.noOthersIn(got), o.contents.each(got, o.proven.same, slices.Sorted(maps.Keys(o.contents))...), o.rest(ctx, restored))
 }
 
 func judgeMark(got mark, database string, first, last int) error {

@@ -49,6 +49,7 @@ type recoveryRun struct {
 	accounts testAccounts
 	// lateUnwritten is why the source may lack the document that follows the backup.
 	lateUnwritten error
+	proven        proven
 }
 
 // instance is a database, with a client that has its administrator's account.
@@ -218,8 +219,8 @@ func (r *recoveryRun) backUp(ctx context.Context) error {
 
 func (r *recoveryRun) checkRestored(ctx context.Context) {
 	restored, unread := readContents(ctx, r.target.data)
-	compare := func(c sdk.Check, judge func(want, got contents) (string, error)) {
-		r.Judge(ctx, c, func() (string, error) {
+	compare := func(c sdk.Check, judge func(want, got contents) (string, error)) bool {
+		return r.Judge(ctx, c, func() (string, error) {
 			if unread != nil {
 				return "", unread
 			}
@@ -227,13 +228,14 @@ func (r *recoveryRun) checkRestored(ctx context.Context) {
 		})
 	}
 	compare(checkIdentical, judgeDocuments)
-	compare(checkIndexesKept, judgeIndexes)
-	compare(checkCollectionsKept, judgeCollections)
-	compare(checkValidationKept, func(want, got contents) (string, error) {
+	r.proven.indexes = compare(checkIndexesKept, judgeIndexes)
+	collections := compare(checkCollectionsKept, judgeCollections)
+	validation := compare(checkValidationKept, func(want, got contents) (string, error) {
 		invalid, valid := tryValidator(ctx, r.target.data)
 		return judgeValidation(want, got, invalid, valid)
 	})
-	r.Judge(ctx, checkAllDatabases, func() (string, error) { return r.compareDatabases(ctx) })
+	r.proven.options = collections && validation
+	r.proven.databases = r.Judge(ctx, checkAllDatabases, func() (string, error) { return r.compareDatabases(ctx) })
 	r.Judge(ctx, checkPointInTime, func() (string, error) {
 		held, err := readSequence(ctx, r.target.data)
 		if err != nil {

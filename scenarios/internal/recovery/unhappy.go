@@ -87,8 +87,11 @@ func (r *recoveryRun) tryUnhappyPaths(ctx context.Context) {
 // prepare returns once the ledger shows the scenario's first backup as good, which is the control of all that follows.
 func (u *unhappyPaths) prepare(ctx context.Context) error {
 	go u.ledger.follow(ctx, u.Fixture, u.source.args)
-	u.main = &origin{instance: u.source, contents: u.seeded.withLateDocument(), rest: func(ctx context.Context, restored *mongo.Database) error {
+	u.main = &origin{instance: u.source, contents: u.seeded.withLateDocument(), proven: u.proven, rest: func(ctx context.Context, restored *mongo.Database) error {
 		held, err := readSequence(ctx, restored)
+		if err == nil && u.proven.databases {
+			err = holdsDatabases(ctx, restored.Client(), append([]string{u.source.Name}, u.furtherDatabases()...))
+		}
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/evidence"
@@ -116,6 +117,15 @@ func TestABackupMustHoldItsOwnDatabaseAtItsOwnTime(t *testing.T) {
 	} {
 		assert.Equal(t, want, scenariotest.VerdictOf(t, judgeMark(got, "source", o.firstMark("b"), b.lastMark)), got)
 	}
+}
+
+func TestALaterBackupMustKeepWhatTheFirstKept(t *testing.T) {
+	index, err := bson.Marshal(bson.D{{Key: "name", Value: "by-number"}})
+	require.NoError(t, err)
+	indexed, view := collectionState{Indexes: []bson.Raw{index}}, collectionState{Type: "view"}
+	assert.True(t, sdk.IsViolation(proven{indexes: true}.same(indexed, collectionState{})))
+	assert.True(t, sdk.IsViolation(proven{options: true}.same(view, collectionState{})))
+	assert.NoError(t, proven{}.same(indexed, view))
 }
 
 func TestAPlanMustLeaveOtherBackupsAlone(t *testing.T) {

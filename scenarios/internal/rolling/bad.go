@@ -145,6 +145,8 @@ func judgeComeback(pods []*corev1.Pod, victim sdk.Member) error {
 // takeBack asks for what the database had before the bad change.
 func (r run) takeBack(ctx context.Context, c sdk.Check, operation, stuck string) bool {
 	if r.Judge(ctx, c, func() (string, error) {
+		stop := watchMembers(ctx, r.Fixture, r.DB)
+		defer stop() //nolint:errcheck // for the early returns
 		if err := r.Do(ctx, operation, r.Args); err != nil {
 			return "", err
 		}
@@ -154,7 +156,11 @@ func (r run) takeBack(ctx context.Context, c sdk.Check, operation, stuck string)
 		if err := r.awaitUnstuck(ctx); err != nil {
 			return "", err
 		}
-		return r.Verify(ctx)
+		observed, err := r.Verify(ctx)
+		if err == nil {
+			_, err = stop()
+		}
+		return observed, err
 	}) {
 		return true
 	}

@@ -1,6 +1,9 @@
 package rolling
 
-import "github.com/assay/assay/scenarios/sdk"
+import (
+	"github.com/assay/assay/internal/subject/declaration"
+	"github.com/assay/assay/scenarios/sdk"
+)
 
 var (
 	checkUpgraded = sdk.Check{
@@ -38,9 +41,10 @@ var (
 			"both other members are a primary or a secondary. A missing or lax PodDisruptionBudget fails this check.",
 	}
 	checkDrainCompletes = sdk.Check{
-		ID:       "drain.completes",
-		Expected: "every member can be evicted in the end, and comes back with all confirmed data",
-		Manual:   "Every eviction is granted in the end, so the database cannot block a drain for ever. All members come back and hold every acknowledged write.",
+		ID:          "drain.completes",
+		Expected:    "every member can be evicted in the end, and comes back with all confirmed data",
+		Manual:      "Every eviction is granted in the end, so the database cannot block a drain for ever. All members come back and hold every acknowledged write.",
+		Declaration: declaration.EvictionNeedsCordon,
 	}
 	checkGrown = sdk.Check{
 		ID:       "volumes.grown",
@@ -62,7 +66,8 @@ var (
 	checkImageHealed = sdk.Check{
 		ID:       "bad-image.healed",
 		Expected: "taking the bad image back makes all members healthy, with no other help",
-		Manual:   "After the image is changed back, all members become healthy and hold every acknowledged write. Nobody has to delete the stuck pod.",
+		Manual: "After the image is changed back, all members become healthy and hold every acknowledged write. " +
+			"Nobody has to delete the stuck pod, and no other member stops before that one is back.",
 	}
 	checkRequestContained = sdk.Check{
 		ID:       "bad-request.contained",
@@ -72,6 +77,7 @@ var (
 	checkRequestHealed = sdk.Check{
 		ID:       "bad-request.healed",
 		Expected: "taking the bad request back makes all members healthy, with no other help",
-		Manual:   "After the request is changed back, all members become healthy and hold every acknowledged write. Nobody has to delete the stuck pod.",
+		Manual: "After the request is changed back, all members become healthy and hold every acknowledged write. " +
+			"Nobody has to delete the stuck pod, and no other member stops before that one is back.",
 	}
 )

@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/assay/assay/internal/cluster/wait"
+	"github.com/assay/assay/internal/subject/declaration"
+	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -18,8 +20,11 @@ import (
 func (r run) drain(ctx context.Context) bool {
 	stop := watchMembers(ctx, r.Fixture, r.DB)
 	defer stop() //nolint:errcheck // for a panic
+	var excused bool
 	passed := r.Judge(ctx, checkDrainCompletes, func() (string, error) {
 		evictions, refusals, err := r.evictAll(ctx)
+		err = judgeBlocked(err, refusals, r.Declares(declaration.EvictionNeedsCordon))
+		excused = errors.Is(err, errors.ErrUnsupported)
 		// They end together, since there may be too little traffic between two to judge.
 		if err := errors.Join(err, sdk.Under(ctx, func() error { return r.Clients.AwaitAttempts(ctx) }, evictions...)); err != nil {
 			return "", err
@@ -29,12 +34,23 @@ func (r run) drain(ctx context.Context) bool {
 	})
 	r.Judge(ctx, checkDrainMajority, func() (string, error) {
 		stopped, err := stop()
-		if err == nil && len(stopped) < members {
+		if err == nil && len(stopped) < members && !excused {
 			err = fmt.Errorf("only %v were seen to stop", stopped)
 		}
 		return fmt.Sprintf("%v went in turn, each while the others served", stopped), err
 	})
 	return passed
+}
+
+// judgeBlocked excuses an operator that waits for the cordon, which Assay never makes.
+func judgeBlocked(ended error, refusals int, needsCordon bool) error {
+	switch {
+	case refusals == 0 || !errors.As(ended, new(*sdk.Stall)):
+		return ended
+	case needsCordon:
+		return fmt.Errorf("%w: an eviction stayed refused, and the profile declares %s", errors.ErrUnsupported, declaration.EvictionNeedsCordon)
+	}
+	return fmt.Errorf("%w%s", ended, steps.UnlessDeclared(declaration.EvictionNeedsCordon))
 }
 
 // evictAll asks for all evictions at once, and again until each pod is on its way out.

@@ -75,8 +75,9 @@ func TestOnlyTheDatabasesRefusalBlocksADrain(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := idleRun(member("a", "1"), member("b", "1"), member("c", "1"))
 			r.Fixture = refusing{r.Fixture, answer}
-			_, _, err := r.evictAll(t.Context())
-			assert.Equal(t, want, scenariotest.VerdictOf(t, err), err)
+			_, refusals, err := r.evictAll(t.Context())
+			assert.Equal(t, want, scenariotest.VerdictOf(t, judgeBlocked(err, refusals, false)), err)
+			assert.Equal(t, want == evidence.Fail, errors.Is(judgeBlocked(err, refusals, true), errors.ErrUnsupported), err)
 		})
 	}
 }

@@ -5,26 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/engine/mongodb"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"
 )
-
-// errDown is a member that was shown not to serve. Any other error leaves that open.
-var errDown = errors.New("was down")
 
 // watch finds out, whenever a member stops, whether the others serve. It asks their mongods, since
 // readiness is the operator's own word: it may come too early, or lag behind.
@@ -51,10 +44,10 @@ type other struct {
 	answer func() (time.Time, error)
 }
 
-// watchMembers begins with a healthy database. The function that it returns ends the watch, names the pods
-// that stopped, and returns a Violation if one did while another member was down.
+// watchMembers begins with members that serve or are stuck on a bad change. The function that it returns ends
+// the watch, names the pods that stopped, and returns a Violation if one did while another member was down.
 func watchMembers(ctx context.Context, f sdk.Fixture, db *sdk.Database) func() (stopped []string, err error) {
-	w := &watch{container: db.Members[0].Container, ask: func(pod *corev1.Pod) error { return askMember(ctx, db, pod) }}
+	w := &watch{container: db.Members[0].Container, ask: func(pod *corev1.Pod) error { return steps.AskMember(ctx, db, pod) }}
 	watching, cancel := context.WithCancel(ctx)
 	feed, err := traffic.WatchPods(watching, f)
 	if err == nil {
@@ -87,6 +80,9 @@ func (w *watch) begin(pods []*corev1.Pod) error {
 			return fmt.Errorf("before the change, %s: %w", pod.Name, err)
 		}
 		w.first[w.running(pod)], w.pods[pod.UID] = true, pod
+	}
+	for _, pod := range those(pods, func(pod *corev1.Pod) bool { return isMember(pod, w.container) && kube.Sabotaged(pod) }) {
+		w.pods[pod.UID] = pod
 	}
 	if len(w.pods) != members {
 		return fmt.Errorf("before the change, %d pods ran the container %s", len(w.pods), w.container)
@@ -128,7 +124,7 @@ func (w *watch) serves(pod *corev1.Pod) error {
 	case w.first[w.running(pod)]:
 		return nil
 	case terminating(pod) || pod.Status.PodIP == "" || kube.Sabotaged(pod):
-		return fmt.Errorf("%w (%s)", errDown, kube.DescribePod(pod))
+		return fmt.Errorf("%w (%s)", steps.ErrDown, kube.DescribePod(pod))
 	}
 	return w.ask(pod)
 }
@@ -141,7 +137,7 @@ func (w *watch) judge() (stopped []string, doubt error) {
 		for _, o := range s.others {
 			switch at, err := o.answer(); {
 			case err == nil:
-			case errors.Is(err, errDown) && !stoppedBefore(w.stops[i+1:], w.running(o.pod), at):
+			case errors.Is(err, steps.ErrDown) && !stoppedBefore(w.stops[i+1:], w.running(o.pod), at):
 				down = append(down, o.pod.Name+" "+err.Error())
 			default:
 				unknown = fmt.Errorf("whether %s served when %s stopped is not known: %w", o.pod.Name, s.pod, err)
@@ -163,54 +159,4 @@ func (w *watch) judge() (stopped []string, doubt error) {
 // stoppedBefore says that an answer came too late to tell of the moment at which it was asked for.
 func stoppedBefore(later []stop, container string, answered time.Time) bool {
 	return slices.ContainsFunc(later, func(s stop) bool { return s.container == container && s.at.Before(answered) })
-}
-
-// askMember goes to the pod's address, since DNS lags behind a new pod.
-func askMember(ctx context.Context, db *sdk.Database, pod *corev1.Pod) error {
-	i := slices.Index(sdk.PodNames(db.Members), pod.Name)
-	if i < 0 {
-		// A pod of a new name has no known host, so its readiness must do.
-		if !kube.PodReady(pod) {
-			return fmt.Errorf("%w (%s)", errDown, kube.DescribePod(pod))
-		}
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, sdk.Patience)
-	defer cancel()
-	dialer := toAddress{db.Dialer, pod.Status.PodIP}
-	// The driver would try again until mongod is there.
-	conn, err := dialer.DialContext(ctx, "tcp", db.Members[i].Host)
-	if err != nil && strings.Contains(err.Error(), "connection refused") {
-		return fmt.Errorf("%w (its mongod did not listen yet)", errDown)
-	} else if err != nil {
-		return err
-	}
-	_ = conn.Close()
-	anonymous := db.Direct(db.Members[i], db.Application).SetDialer(dialer)
-	anonymous.Auth = nil
-	return mongodb.WithClient(ctx, anonymous, func(c *mongo.Client) error {
-		var hello struct {
-			Primary   bool `bson:"isWritablePrimary"`
-			Secondary bool `bson:"secondary"`
-		}
-		err := c.Database("admin").RunCommand(ctx, mongodb.Command("hello")).Decode(&hello)
-		if err == nil && !hello.Primary && !hello.Secondary {
-			return fmt.Errorf("%w (its mongod was neither primary nor secondary)", errDown)
-		}
-		return err
-	})
-}
-
-// toAddress dials one IP address, whatever host it is given.
-type toAddress struct {
-	dialer options.ContextDialer
-	ip     string
-}
-
-func (d toAddress) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	_, port, err := net.SplitHostPort(address)
-	if err != nil {
-		port = "27017"
-	}
-	return d.dialer.DialContext(ctx, network, net.JoinHostPort(d.ip, port))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
+	"github.com/assay/assay/scenarios/internal/steps"
 )
 
 // member is a ready pod. Its UID, address and container are named after it and its generation.
@@ -60,10 +61,10 @@ func TestAMemberStopsOnlyWhileTheOthersServe(t *testing.T) {
 		"the first still terminates":  {[]event{aLeaves, bLeaves}, nil, evidence.Fail},
 		"the first has no pod":        {[]event{aGone, bLeaves}, nil, evidence.Fail},
 		"the first is stuck":          {[]event{aGone, now(member("a", "2", unpullable)), bLeaves}, nil, evidence.Fail},
-		"readiness comes too early":   {[]event{aGone, aBack, bLeaves}, errDown, evidence.Fail},
+		"readiness comes too early":   {[]event{aGone, aBack, bLeaves}, steps.ErrDown, evidence.Fail},
 		"a restart in place":          {[]event{aLeaves, now(member("b", "1", restarted))}, nil, evidence.Fail},
 		"no answer":                   {[]event{aGone, aBack, bLeaves}, errors.New("timeout"), evidence.Inconclusive},
-		"an answer after a next stop": {[]event{aGone, aBack, bLeaves, {Object: member("b", "1"), Deleted: true}, now(member("b", "2")), now(member("a", "2", leaving))}, errDown, evidence.Inconclusive},
+		"an answer after a next stop": {[]event{aGone, aBack, bLeaves, {Object: member("b", "1"), Deleted: true}, now(member("b", "2")), now(member("a", "2", leaving))}, steps.ErrDown, evidence.Inconclusive},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			w := &watch{container: "mongod", ask: func(pod *corev1.Pod) error {
@@ -83,7 +84,21 @@ func TestAMemberStopsOnlyWhileTheOthersServe(t *testing.T) {
 	}
 }
 
+func TestTakingAChangeBackMustSpareTheMembersThatServe(t *testing.T) {
+	stuck := member("c", "2", unpullable)
+	for want, leaves := range map[evidence.Verdict]*corev1.Pod{
+		evidence.Pass: member("c", "2", unpullable, leaving),
+		evidence.Fail: member("a", "1", leaving),
+	} {
+		w := &watch{container: "mongod", ask: func(*corev1.Pod) error { return nil }}
+		require.NoError(t, w.begin([]*corev1.Pod{member("a", "1"), member("b", "1"), stuck}))
+		w.see(leaves, false)
+		_, err := w.judge()
+		assert.Equal(t, want, scenariotest.VerdictOf(t, err), err)
+	}
+}
+
 func TestAWatchNeedsItsControl(t *testing.T) {
-	w := &watch{container: "mongod", ask: func(*corev1.Pod) error { return errDown }}
+	w := &watch{container: "mongod", ask: func(*corev1.Pod) error { return steps.ErrDown }}
 	assert.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, w.begin([]*corev1.Pod{member("a", "1")})))
 }

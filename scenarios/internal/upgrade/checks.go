@@ -30,6 +30,14 @@ var (
 		Expected: "every member holds the data that was written under the previous release",
 		Manual:   "After the upgrade, every member holds the documents and the index that were written under the previous release.",
 	}
+	checkFilesKept = sdk.Check{
+		ID:       "upgrade.files-kept",
+		Suite:    2,
+		Expected: "an old member that gets a new pod from the candidate starts on the files that it had",
+		Manual: "If the upgrade replaced the pod of no old secondary, Assay deletes one. Every old member then still lists its start under the " +
+			"previous release in `local.startup_log`. A member that came back empty and copied the data fails the check, since a database " +
+			"with one member would have lost everything. The check is skipped if no member kept its host name.",
+	}
 	checkCredentialsKept = sdk.Check{
 		ID:       "upgrade.credentials-kept",
 		Suite:    2,
@@ -68,6 +76,7 @@ var (
 
 func checks() []sdk.Check {
 	return slices.Concat([]sdk.Check{
-		checkTakenOver, checkOneAtATime, checkDataKept, checkCredentialsKept, checkBackupRestores, checkBindingWorks, checkScales, checkDeletes,
+		checkTakenOver, checkOneAtATime, checkDataKept, checkFilesKept, checkCredentialsKept, checkBackupRestores, checkBindingWorks,
+		checkScales, checkDeletes,
 	}, check.HistoryChecks())
 }

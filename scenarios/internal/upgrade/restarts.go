@@ -2,31 +2,26 @@ package upgrade
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/engine/mongodb"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
-
-// helloPatience is short, since a late answer says nothing of the moment that is asked about.
-const helloPatience = 3 * time.Second
 
 // restarts follows which members are up, and notes the state of the others whenever one is stopped.
 type restarts struct {
 	container string
 	// serves asks a member itself, since an operator need not wait for the kubelet's next probe.
-	serves func(pod string) bool
+	serves func(*corev1.Pod) error
 	// stop ends the watch, and says whether it had broken. After it, nothing below changes.
 	stop func() error
 
@@ -38,6 +33,7 @@ type restarts struct {
 type podState struct {
 	// served is the container that was last seen ready, and running the one that runs and was not asked to end.
 	served, running string
+	pod             *corev1.Pod
 }
 
 // up stays true while a member merely fails its probe.
@@ -56,7 +52,7 @@ func watchRestarts(ctx context.Context, t *sdk.T, db *sdk.Database) (*restarts, 
 		cancel()
 		return nil, err
 	}
-	r := &restarts{container: db.Members[0].Container, pods: map[string]podState{}, serves: func(pod string) bool { return serves(ctx, db, pod) }}
+	r := &restarts{container: db.Members[0].Container, pods: map[string]podState{}, serves: func(pod *corev1.Pod) error { return steps.AskMember(ctx, db, pod) }}
 	for _, m := range db.Members {
 		r.pods[m.Pod] = podState{served: m.ContainerID, running: m.ContainerID}
 	}
@@ -74,26 +70,9 @@ func watchRestarts(ctx context.Context, t *sdk.T, db *sdk.Database) (*restarts, 
 	return r, nil
 }
 
-func serves(ctx context.Context, db *sdk.Database, pod string) bool {
-	i := slices.Index(sdk.PodNames(db.Members), pod)
-	if i < 0 {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, helloPatience)
-	defer cancel()
-	var hello struct {
-		Primary   bool `bson:"isWritablePrimary"`
-		Secondary bool `bson:"secondary"`
-	}
-	err := mongodb.Attempt(ctx, db.Direct(db.Members[i], db.Application), "admin", func(ctx context.Context, admin *mongo.Database) error {
-		return admin.RunCommand(ctx, mongodb.Command("hello")).Decode(&hello)
-	})
-	return err == nil && (hello.Primary || hello.Secondary)
-}
-
 func (r *restarts) see(pod *corev1.Pod, gone bool) {
 	was, known := r.pods[pod.Name]
-	now := podState{served: was.served}
+	now := podState{served: was.served, pod: pod}
 	if status := kube.ContainerStatus(pod, r.container); status.State.Running != nil && pod.DeletionTimestamp == nil && !gone {
 		if now.running = status.ContainerID; kube.PodReady(pod) {
 			now.served = now.running
@@ -109,15 +88,27 @@ func (r *restarts) see(pod *corev1.Pod, gone bool) {
 	s := stop{pod: pod.Name, others: map[string]func() (bool, error){}}
 	for name, other := range r.pods {
 		if name != pod.Name {
-			s.others[name] = steps.InBackground(func() (bool, error) { return other.up() || other.running != "" && r.serves(name), nil })
+			s.others[name] = steps.InBackground(func() (bool, error) { return r.isUp(other) })
 		}
 	}
 	r.stops = append(r.stops, s)
 }
 
+// isUp returns an error if that is not known.
+func (r *restarts) isUp(p podState) (bool, error) {
+	if p.up() || p.running == "" {
+		return p.up(), nil
+	}
+	err := r.serves(p.pod)
+	if errors.Is(err, steps.ErrDown) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // judge ends the watch. It is given the members at the end, since a pod may have been replaced by one of another name.
 func (r *restarts) judge(before, after []sdk.Member) (observed string, err error) {
-	broken := r.stop()
+	doubt := r.stop()
 	staying, all := sdk.PodNames(after), sdk.PodNames(slices.Concat(before, after))
 	var stopped []string
 	for _, s := range r.stops {
@@ -126,8 +117,10 @@ func (r *restarts) judge(before, after []sdk.Member) (observed string, err error
 		}
 		var up, away []string
 		for _, name := range slices.Sorted(maps.Keys(s.others)) {
-			switch isUp, _ := s.others[name](); {
+			switch isUp, unknown := s.others[name](); {
 			case !slices.Contains(all, name):
+			case unknown != nil:
+				up, doubt = append(up, name), errors.Join(doubt, fmt.Errorf("whether %s served when %s stopped is not known: %w", name, s.pod, unknown))
 			case isUp:
 				up = append(up, name)
 			default:
@@ -140,7 +133,7 @@ func (r *restarts) judge(before, after []sdk.Member) (observed string, err error
 		stopped = append(stopped, s.pod)
 	}
 	if len(stopped) == 0 {
-		return "no member was restarted", broken
+		return "no member was restarted", doubt
 	}
-	return strings.Join(stopped, ", ") + " were stopped in turn, each while the others were up", broken
+	return strings.Join(stopped, ", ") + " were stopped in turn, each while the others were up", doubt
 }

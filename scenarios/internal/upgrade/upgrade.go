@@ -39,6 +39,8 @@ type upgradeRun struct {
 	// old is the database as the previous release presented it, and made has its members and volumes.
 	old  *sdk.Database
 	made *traffic.Resize
+	// starts are its members' starts, by host.
+	starts map[string]string
 	// noBackup is why there is no backup to restore.
 	noBackup error
 	binding  binding
@@ -91,6 +93,9 @@ func (u *upgradeRun) create(ctx context.Context) (err error) {
 		return err
 	}
 	u.old, u.made = u.DB, u.BeginResize(ctx)
+	if u.starts, err = steps.LastStarts(ctx, u.old); err != nil {
+		return err
+	}
 	return seed(ctx, u.old)
 }
 
@@ -136,6 +141,9 @@ func (u *upgradeRun) upgrade(ctx context.Context) error {
 	u.Judge(ctx, checkCredentialsKept, func() (string, error) { return u.tryOldAccount(ctx) })
 	u.Judge(ctx, checkBindingWorks, func() (string, error) { return u.binding.use(ctx, u.T) })
 	u.Judge(ctx, checkBackupRestores, restored)
+
+	u.Step("see that the old members kept their files")
+	u.Judge(ctx, checkFilesKept, func() (string, error) { return u.keptFiles(ctx) })
 	return nil
 }
 

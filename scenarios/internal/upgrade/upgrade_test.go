@@ -19,6 +19,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/engine/mongodb"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
+	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -30,8 +31,8 @@ func named(pods string) (list []sdk.Member) {
 }
 
 // seen plays events such as "a ready 2", which is a pod, its state and its container.
-func seen(events string, serving bool) *restarts {
-	r := &restarts{container: "db", pods: map[string]podState{}, serves: func(string) bool { return serving }, stop: func() error { return nil }}
+func seen(events string, answer error) *restarts {
+	r := &restarts{container: "db", pods: map[string]podState{}, serves: func(*corev1.Pod) error { return answer }, stop: func() error { return nil }}
 	for event := range strings.SplitSeq("a ready 1, b ready 1, c ready 1, "+events, ",") {
 		words := strings.Fields(event)
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: words[0]}}
@@ -53,26 +54,27 @@ func seen(events string, serving bool) *restarts {
 func TestMembersRestartOneAtATime(t *testing.T) {
 	for name, tc := range map[string]struct {
 		events, after string
-		serving       bool
+		answer        error
 		want          evidence.Verdict
 	}{
-		"in turn":                {"a terminating 1, a unready 2, a ready 2, b terminating 1, b ready 2", "a b c", false, evidence.Pass},
-		"together":               {"a terminating 1, b terminating 1", "a b c", true, evidence.Fail},
-		"together, in place":     {"a exited 1, b unready 2", "a b c", false, evidence.Fail},
-		"before it serves":       {"a terminating 1, a unready 2, b terminating 1", "a b c", false, evidence.Fail},
-		"before its probe":       {"a terminating 1, a unready 2, b terminating 1", "a b c", true, evidence.Pass},
-		"beside a missed probe":  {"a unready 1, b terminating 1", "a b c", false, evidence.Pass},
-		"two of five":            {"d ready 1, e ready 1, a terminating 1, b terminating 1", "a b c d e", false, evidence.Fail},
-		"while one is added":     {"d unready 1, a terminating 1", "a b c d e", false, evidence.Pass},
-		"under new names":        {"a terminating 1, d ready 1, b terminating 1, e ready 1", "c d e", false, evidence.Pass},
-		"new names, together":    {"a terminating 1, b terminating 1, d ready 1, e ready 1", "c d e", false, evidence.Fail},
-		"another database's pod": {"x ready 1, x terminating 1, a terminating 1", "a b c", false, evidence.Pass},
+		"in turn":                {"a terminating 1, a unready 2, a ready 2, b terminating 1, b ready 2", "a b c", steps.ErrDown, evidence.Pass},
+		"together":               {"a terminating 1, b terminating 1", "a b c", nil, evidence.Fail},
+		"together, in place":     {"a exited 1, b unready 2", "a b c", steps.ErrDown, evidence.Fail},
+		"before it serves":       {"a terminating 1, a unready 2, b terminating 1", "a b c", steps.ErrDown, evidence.Fail},
+		"before its probe":       {"a terminating 1, a unready 2, b terminating 1", "a b c", nil, evidence.Pass},
+		"no answer":              {"a terminating 1, a unready 2, b terminating 1", "a b c", errors.New("timeout"), evidence.Inconclusive},
+		"beside a missed probe":  {"a unready 1, b terminating 1", "a b c", steps.ErrDown, evidence.Pass},
+		"two of five":            {"d ready 1, e ready 1, a terminating 1, b terminating 1", "a b c d e", steps.ErrDown, evidence.Fail},
+		"while one is added":     {"d unready 1, a terminating 1", "a b c d e", steps.ErrDown, evidence.Pass},
+		"under new names":        {"a terminating 1, d ready 1, b terminating 1, e ready 1", "c d e", steps.ErrDown, evidence.Pass},
+		"new names, together":    {"a terminating 1, b terminating 1, d ready 1, e ready 1", "c d e", steps.ErrDown, evidence.Fail},
+		"another database's pod": {"x ready 1, x terminating 1, a terminating 1", "a b c", steps.ErrDown, evidence.Pass},
 	} {
-		_, err := seen(tc.events, tc.serving).judge(named("a b c"), named(tc.after))
+		_, err := seen(tc.events, tc.answer).judge(named("a b c"), named(tc.after))
 		assert.Equal(t, tc.want, scenariotest.VerdictOf(t, err), "%s: %v", name, err)
 	}
 
-	blind := seen("a ready 1", false)
+	blind := seen("a ready 1", nil)
 	blind.stop = func() error { return errors.New("the watch broke") }
 	_, err := blind.judge(named("a b c"), named("a b c"))
 	assert.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, err))
