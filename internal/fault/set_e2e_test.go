@@ -96,7 +96,10 @@ func startReplicaSet(t *testing.T) *replicaSet {
 	for i := range 3 {
 		pod := rs.awaitRunning(t, fmt.Sprint("db-", i))
 		rs.hosts = append(rs.hosts, pod.Status.PodIP+":27017")
-		rs.targets = append(rs.targets, Target{set.UID, pod.Namespace, pod.Name, pod.UID, "mongod", pod.Status.ContainerStatuses[0].ContainerID, 27017})
+		rs.targets = append(rs.targets, Target{
+			Owner: set.UID, Namespace: pod.Namespace, Pod: pod.Name, PodUID: pod.UID,
+			Container: "mongod", ContainerID: pod.Status.ContainerStatuses[0].ContainerID, Port: 27017,
+		})
 	}
 	rs.initiate(t)
 	return rs
