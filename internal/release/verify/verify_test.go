@@ -82,7 +82,7 @@ func TestAnotherVersionDisagreesWithoutDamage(t *testing.T) {
 func TestWhatIsJudgedAgain(t *testing.T) {
 	assert.Equal(t, []recording{
 		{check.HistoryFile, []string{"renewal.under-traffic"}, []string{"standalone", "cluster"}, check.NoLostWritesID, nil},
-		{check.HistoryFile, []string{check.NoLostWritesID, check.LinearizableID, check.EnoughTrafficID}, []string{"scaling", "chaos"}, "", nil},
+		{check.HistoryFile, []string{check.NoLostWritesID, check.LinearizableID, check.EnoughTrafficID}, []string{"scaling", "chaos", "rolling", "upgrade"}, "", nil},
 		{check.StaleTraces, []string{check.StaleViewServed, check.StaleNoWrongfulDelete, check.StaleNoWrongfulWrite}, []string{"stale-apiserver"}, "", nil},
 		{oracle.Trials, sdk.Scenario{}.With(oracle.Definitions()...).Checks, []string{"explore", "replay"}, "", nil},
 		{check.ContainersFile, []string{"image.running-digest", "logs.no-secrets", check.NoCrashID}, nil, "", nil},

@@ -41,7 +41,10 @@ func TestImports(t *testing.T) {
 		{`^(cmd/|internal/|operator|evidence|harness|scenarios($|/sdk|/internal/))`, `^sigs\.k8s\.io/e2e-framework`, none, "importing the framework sets a global logger"},
 		{`^(cmd/assay-|operator|scenarios($|/sdk|/internal/))`, `^github\.com/chaos-mesh/`, none, "only the injector knows Chaos Mesh"},
 	}
-	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"...").Output()
+	// A pattern of import paths would have go fetch every module that a dependency names, in case that matches too.
+	list := exec.Command("go", "list", "-C", "../../..", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+	list.Stderr = t.Output()
+	listing, err := list.Output()
 	require.NoError(t, err)
 	for _, rule := range rules {
 		from, to, except := regexp.MustCompile(rule.from), regexp.MustCompile(rule.to), regexp.MustCompile(rule.except)
