@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -103,16 +104,12 @@ func (l *ledger) read() (history, error) {
 
 // await is sdk.Await on the history. A broken watch ends it at once, and is no stall.
 func (l *ledger) await(ctx context.Context, what string, within time.Duration, try func(history) error) (h history, err error) {
-	var broken error
-	err = sdk.Await(ctx, what, within, func(context.Context) error {
+	err = sdk.Await(ctx, what, within, func(context.Context) (broken error) {
 		if h, broken = l.read(); broken != nil {
-			return nil
+			return wait.Final(broken)
 		}
 		return try(h)
 	})
-	if broken != nil {
-		return h, broken
-	}
 	return h, err
 }
 
