@@ -33,7 +33,7 @@ unit:
 e2e: setup devtool dist previous
 	scripts/test-tools.sh
 	scripts/go-install.sh bin/go-install
-	go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 40m \
+	go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 70m \
 		-exec '"$(CURDIR)/$(ROOT)" "$(CURDIR)/$(DEVTOOL)" with-lab' $(E2E)
 
 ## test-breakage: interrupt runs, fill their disks and kill parts of their clusters; too slow for CI

@@ -175,3 +175,22 @@ func TestOnlyTheStayingMembersAreBelievedAboutAVote(t *testing.T) {
 		assert.Equal(t, c.want, scenariotest.VerdictOf(t, d.judge(sdk.Member{Pod: "p", Host: "x"}, []sdk.Member{{Host: "a"}})), name)
 	}
 }
+
+func TestOneClosedConnectionDoesNotHideThatAVoteWasGone(t *testing.T) {
+	type answer = func() (configAt, error)
+	kept := func() (configAt, error) { return configAt{SetConfig: voting(1, 7, "a", "b", "c", "x")}, nil }
+	dropped := func() (configAt, error) { return configAt{SetConfig: voting(1, 8, "a", "b", "c")}, nil }
+	silent := func() (configAt, error) { return configAt{}, io.EOF }
+	for name, c := range map[string]struct {
+		a, b, c answer
+		want    evidence.Verdict
+	}{
+		"the others know of the removal": {silent, dropped, kept, evidence.Pass},
+		"only the silent one could know": {silent, kept, kept, evidence.Inconclusive},
+		"most are silent":                {silent, silent, dropped, evidence.Inconclusive},
+	} {
+		d := &departure{answers: map[string]answer{"a": c.a, "b": c.b, "c": c.c}}
+		err := d.judge(sdk.Member{Pod: "p", Host: "x"}, []sdk.Member{{Host: "a"}, {Host: "b"}, {Host: "c"}})
+		assert.Equal(t, c.want, scenariotest.VerdictOf(t, err), name)
+	}
+}

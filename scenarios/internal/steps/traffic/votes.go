@@ -151,6 +151,7 @@ func (v *VoteWatch) Undisturbed() []sdk.Member {
 
 func (d *departure) judge(m sdk.Member, staying []sdk.Member) error {
 	var configs []SetConfig
+	var silent []error
 	late := false
 	for _, other := range staying {
 		answer, asked := d.answers[other.Host]
@@ -159,11 +160,17 @@ func (d *departure) judge(m sdk.Member, staying []sdk.Member) error {
 		}
 		config, err := answer()
 		if err != nil {
-			return fmt.Errorf("whether %s had a vote when it terminated is not known: %s: %w", m.Pod, other.Pod, err)
+			silent = append(silent, fmt.Errorf("%s: %w", other.Pod, err))
+			continue
 		}
 		configs, late = append(configs, config.SetConfig), late || !d.replaced.IsZero() && config.at.After(d.replaced)
 	}
 	verdict := judgeDeparture(m, configs)
+	// A sound member closes its connections when it rolls back. Most of the others can show without it that the vote
+	// was gone, but not that it was still there, since the silent one alone may have known of the removal.
+	if len(silent) > 0 && (verdict != nil || len(configs) <= len(silent)) {
+		return fmt.Errorf("whether %s had a vote when it terminated is not known: %w", m.Pod, errors.Join(silent...))
+	}
 	if sdk.IsViolation(verdict) && late {
 		// The vote may be its successor's.
 		return fmt.Errorf("pod %s was replaced before the members said whether it had a vote", m.Pod)
