@@ -45,6 +45,15 @@ func TestASecondProfile(t *testing.T) {
 		"roll.applied": noCPU, "roll.resumed": noCPU, "roll.one-at-a-time": noCPU, "bad-request.contained": noCPU, "bad-request.healed": noCPU,
 		"volumes.grown": `the profile has no "grow-volumes"`,
 	}
+	const noRetain = "nothing says that PVCs are kept"
+	skipped["durability"] = map[string]string{
+		"retain.shrink-keeps-claims": noRetain, "retain.grows-again": noRetain, "retain.delete-keeps-claims": noRetain, "retain.data-recovered": noRetain,
+	}
+	const noPassword, noShortLived = `the profile has no "change-password"`, `the profile has no "create-short-lived"`
+	skipped["credentials"] = map[string]string{
+		"password.new-accepted": noPassword, "password.old-refused": noPassword, "password.admin-changed": "logs in with a certificate",
+		"certificates.renewed-unasked": noShortLived, "certificates.trust-kept": noShortLived,
+	}
 	out := t.TempDir()
 	plain := newPlain(t)
 	require.Zero(t, plain.start("profile.yaml", "run", "--out", out, "--parallel", "2").exitCode())
