@@ -72,6 +72,8 @@ type Departure struct {
 	Deleted bool `json:"deleted,omitempty"`
 	// Serving says, by pod UID, whether each other member that answered was a primary or a secondary.
 	Serving map[string]bool `json:"serving,omitempty"`
+	// Voters is the fewest electable members that any of them listed, so that one which lags brings no blame.
+	Voters int `json:"voters,omitempty"`
 }
 
 // LoadMembers reads the recording in a scenario's folder.

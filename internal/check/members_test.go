@@ -140,7 +140,27 @@ func TestQuorumKept(t *testing.T) {
 		"a deleted database": {
 			func(l *timeline) { l.terminate(0, Departure{Deleted: true}).terminate(1, Departure{Deleted: true}) }, pass, "stopped no member",
 		},
-		"a shrink to one": {func(l *timeline) { l.ask(1).terminate(2, none).terminate(1, none) }, pass, "stopped no member"},
+		"a shrink to one, and then a restart": {
+			func(l *timeline) {
+				l.ask(1).terminate(2, Departure{Voters: 2}).terminate(1, Departure{Voters: 1}).terminate(0, Departure{Voters: 1})
+			}, pass, "2 times",
+		},
+		"a shrink that deletes one of two voters": {
+			func(l *timeline) { l.ask(1).terminate(2, Departure{Voters: 3}).terminate(1, Departure{Voters: 2}) }, fail, "db-1 was deleted, which left 1 of 2 voting members",
+		},
+		"a shrink that deletes four of seven voters": {
+			func(l *timeline) {
+				l.ask(7).start(3).ready(3).start(4).ready(4).start(5).ready(5).start(6).ready(6).ask(3)
+				for i := 6; i >= 3; i-- {
+					l.terminate(i, Departure{Voters: 7})
+				}
+			}, fail, "left 3 of 7 voting members",
+		},
+		"a shrink beside a fault": {
+			func(l *timeline) {
+				l.ask(1).strike("delete-pod", 0, time.Minute).terminate(0, none).terminate(2, Departure{Voters: 3})
+			}, pass, "stopped no member",
+		},
 		"a shrink from five": {
 			func(l *timeline) {
 				l.ask(5).start(3).ready(3).start(4).ready(4).ask(3).terminate(4, none).terminate(3, none).replace(2)

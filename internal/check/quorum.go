@@ -22,8 +22,9 @@ var quorumKept = evidence.Definition{
 	Suite:    2,
 	Expected: "the operator never takes a healthy set's majority away, and planned work stays within the limit on write outages",
 	Manual: "Whenever a ready member of a healthy set of three or more stops, and neither Assay nor the cluster stopped it, a majority of the " +
-		"set is still there. A terminating pod counts as gone. Assay asks the other members for their role at that moment, and goes by a " +
-		"pod's readiness only if its member does not answer. Where the scenario records a history, writes also never stop for longer than " +
+		"set is still there. In a shrink, that is also a majority of the members that still vote. A terminating pod counts as gone. " +
+		"Assay asks the other members for their role at that moment, and goes by a pod's readiness only if its member does not answer. " +
+		"Where the scenario records a history, writes also never stop for longer than " +
 		"the profile's `maxWriteOutage`, by default 30 s, not even during evictions. Not judged are a database that is being deleted, the time " +
 		"from a fault until all members are ready again, and an operation that may stop the database.",
 	Recording: MembersFile,

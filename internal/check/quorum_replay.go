@@ -21,6 +21,8 @@ type replicaSet struct {
 	excuses int
 	// since is when the set became healthy. It is zero from an excuse or a loss until the set is whole again.
 	since time.Time
+	// shrinking lasts from the request to shrink a healthy set until enough pods have left, or until an excuse or a loss.
+	shrinking bool
 
 	healthy      []stretch
 	departures   int
@@ -79,6 +81,7 @@ func (m Members) replay(database string) *replicaSet {
 
 func (set *replicaSet) ask(r Request) {
 	if r.Members > 0 {
+		set.shrinking = r.Members < set.size && !set.since.IsZero()
 		set.asked, set.size = r.Members, min(set.size, r.Members)
 	}
 }
@@ -94,6 +97,7 @@ func (set *replicaSet) review(now time.Time) {
 	if set.asked > 0 && up >= set.asked {
 		set.size = set.asked
 	}
+	set.shrinking = set.shrinking && set.excuses == 0
 	if set.excuses > 0 || set.size < SmallestQuorum {
 		set.endHealth(now)
 	} else if set.since.IsZero() && up >= set.size {
@@ -113,15 +117,41 @@ func (set *replicaSet) see(s Sighting) {
 	switch {
 	case s.Departure == nil:
 	case s.Departure.Deleted:
-		set.size = 0
+		set.size, set.shrinking = 0, false
 	case s.Outside != "" || set.struck(s.PodUID, s.At, s.At, isFault):
+		set.shrinking = false
 		set.endHealth(s.At)
 	case set.struck(s.PodUID, s.At, s.At, isEviction):
+	case set.shrinking:
+		set.judgeShrink(s)
 	case !set.since.IsZero():
 		set.judge(s)
 	}
 	if s.Gone {
 		delete(set.pods, s.PodUID)
+	}
+}
+
+// judgeShrink also holds a departure to the votes, which may still be more than the size that was asked for.
+// It counts pods and not roles, since a member may be removed between two of the answers.
+func (set *replicaSet) judgeShrink(left Sighting) {
+	staying := 0
+	for _, pod := range set.pods {
+		if pod.Running && !pod.Terminating && !pod.Gone {
+			staying++
+		}
+	}
+	set.shrinking = staying > set.asked
+	switch voters := left.Departure.Voters; {
+	case left.Terminating && voters > 0 && staying <= voters/2:
+		set.lost = append(set.lost, fmt.Sprintf("at %s, in the shrink to %d, %s was deleted, which left %d of %d voting members",
+			clock(left.At), set.asked, left.Pod, staying, voters))
+		set.shrinking = false
+		set.endHealth(left.At)
+	case set.since.IsZero():
+		set.departures++
+	default:
+		set.judge(left)
 	}
 }
 

@@ -62,14 +62,18 @@ func (v MemberView) primaryAmong(hosts []string) (string, error) {
 	return primaries[0], nil
 }
 
-// Serves asks one member whether it is a primary or a secondary, which needs no account.
-func Serves(ctx context.Context, direct *options.ClientOptions) (bool, error) {
-	var hello struct {
-		Primary   bool `bson:"isWritablePrimary"`
-		Secondary bool `bson:"secondary"`
-	}
-	err := Attempt(ctx, direct.SetServerMonitoringMode(options.ServerMonitoringModePoll), "admin", func(ctx context.Context, db *mongo.Database) error {
+// Hello is what a member tells anyone of itself and its set.
+type Hello struct {
+	Primary   bool `bson:"isWritablePrimary"`
+	Secondary bool `bson:"secondary"`
+	// Electable are the members that can become primary, each of which has a vote. A removed member lists none.
+	Electable []string `bson:"hosts"`
+}
+
+// SayHello asks one member, which needs no account.
+func SayHello(ctx context.Context, direct *options.ClientOptions) (hello Hello, err error) {
+	err = Attempt(ctx, direct.SetServerMonitoringMode(options.ServerMonitoringModePoll), "admin", func(ctx context.Context, db *mongo.Database) error {
 		return db.RunCommand(ctx, Command("hello")).Decode(&hello)
 	})
-	return hello.Primary || hello.Secondary, err
+	return hello, err
 }
