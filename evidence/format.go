@@ -177,6 +177,9 @@ type Profile struct {
 // RoleOperator is the role of the image under test.
 const RoleOperator = "operator"
 
+// RoleDatabase is the role of the image that the database's members run.
+const RoleDatabase = "database"
+
 // RoleOlderDatabase is the role of the image from which the engine is upgraded. Only a run that upgrades it has one.
 const RoleOlderDatabase = "older-database"
 

@@ -115,7 +115,7 @@ func upgradeNotTested(run evidence.Run, results []evidence.Scenario) []string {
 		return []string{"an upgrade of the operator: no upgrade was tested, since the run had no previous release (see --previous-image)"}
 	case i < 0:
 		return []string{"an upgrade of the operator: no upgrade was tested, since the scenario upgrade did not run"}
-	case !subject.HasPreviousManifests(results[i].Inputs.Before):
+	case !evidence.HasPreviousManifests(results[i].Inputs.Before):
 		return []string{"an upgrade of the CRDs, RBAC and Deployment, since the profile has no previous.manifests and only the image changed"}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/fault/staleview"
+	"github.com/assay/assay/internal/host/bytesize"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/rekor"
 	"github.com/assay/assay/internal/run/preflight"
@@ -38,7 +39,7 @@ type Request struct {
 	Log         rekor.Log
 
 	Out, Scratch, BinDir string
-	MinScratch           preflight.Size
+	MinScratch           bytesize.Size
 	Parallel             int
 	Shard                Shard
 	Seed                 Optional[uint64]

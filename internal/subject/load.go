@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/operator/deploy"
 	corev1 "k8s.io/api/core/v1"
@@ -15,8 +16,8 @@ const BuiltinPrefix = "builtin:"
 
 // The roles of the images that the harness knows by their place.
 const (
-	RoleOperator = "operator"
-	RoleDatabase = "database"
+	RoleOperator = evidence.RoleOperator
+	RoleDatabase = evidence.RoleDatabase
 )
 
 const (

@@ -15,14 +15,6 @@ import (
 	"github.com/assay/assay/internal/host/strictyaml"
 )
 
-// previousFolder has the previous release's manifests among a subject's files.
-const previousFolder = "previous/"
-
-// HasPreviousManifests says whether a run's inputs include any.
-func HasPreviousManifests(inputs []evidence.Input) bool {
-	return slices.ContainsFunc(inputs, func(in evidence.Input) bool { return strings.HasPrefix(in.Name, previousFolder) })
-}
-
 // Previous is how the last release differs from the candidate.
 type Previous struct {
 	Images    map[string]string `yaml:"images" json:"images,omitempty" jsonschema:"Its images by role, where they are not the candidate's. --previous-image replaces operator, without which no upgrade is tested."`
@@ -50,7 +42,7 @@ func (s *Subject) loadPrevious() error {
 	}
 	release.noteConversions()
 	for i, file := range release.Files {
-		file.Name = fmt.Sprintf("%s%02d.yaml", previousFolder, i+1)
+		file.Name = fmt.Sprintf("%s%02d.yaml", evidence.PreviousFolder, i+1)
 		s.Files = append(s.Files, file)
 	}
 	s.previousManifests = release.Manifests

@@ -2,12 +2,13 @@
 package subject
 
 import (
+	"github.com/assay/assay/internal/host/version"
 	"github.com/assay/assay/internal/subject/workload"
 )
 
 // The type of a profile.
 const (
-	APIVersion = "assay.internal/v1alpha1"
+	APIVersion = version.API
 	Kind       = "Subject"
 )
 

@@ -20,6 +20,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/wait"
+	"github.com/assay/assay/internal/host/bytesize"
 	"github.com/assay/assay/internal/run/preflight"
 	"github.com/assay/assay/internal/subject"
 )
@@ -106,7 +107,7 @@ func readNodes(ctx context.Context, conn *kube.Conn, least int, minFree int64) [
 }
 
 func readSpace(ctx context.Context, conn *kube.Conn, nodes []corev1.Node, minFree int64) evidence.Reading {
-	required := fmt.Sprintf("at least %s (%d bytes) free on each node", preflight.Size(minFree), minFree)
+	required := fmt.Sprintf("at least %s (%d bytes) free on each node", bytesize.Size(minFree), minFree)
 	if minFree == 0 || len(nodes) == 0 {
 		return preflight.Reading("node-space", required, "not read", nil)
 	}
@@ -129,11 +130,11 @@ func readSpace(ctx context.Context, conn *kube.Conn, nodes []corev1.Node, minFre
 		if errs[i] != nil {
 			problems = append(problems, fmt.Sprintf("node %s: %v", n.Name, errs[i]))
 		} else if free[i] < minFree {
-			problems = append(problems, fmt.Sprintf("node %s has %s", n.Name, preflight.Size(free[i])))
+			problems = append(problems, fmt.Sprintf("node %s has %s", n.Name, bytesize.Size(free[i])))
 		}
 	}
 	least := slices.Min(free)
-	observed := fmt.Sprintf("%s (%d bytes) on %s, which has least", preflight.Size(least), least, nodes[slices.Index(free, least)].Name)
+	observed := fmt.Sprintf("%s (%d bytes) on %s, which has least", bytesize.Size(least), least, nodes[slices.Index(free, least)].Name)
 	return preflight.Reading("node-space", required, observed, causes(problems))
 }
 

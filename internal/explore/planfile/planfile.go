@@ -13,11 +13,12 @@ import (
 	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/check/trace"
 	"github.com/assay/assay/internal/host/strictyaml"
+	"github.com/assay/assay/internal/host/version"
 	"github.com/assay/assay/internal/subject/workload"
 )
 
 const (
-	apiVersion = "assay.internal/v1alpha1"
+	apiVersion = version.API
 	fileKind   = "Plan"
 	maxFile    = 1 << 20
 )

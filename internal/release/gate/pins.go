@@ -10,9 +10,8 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/host/bytesize"
 	"github.com/assay/assay/internal/host/strictyaml"
-	"github.com/assay/assay/internal/run/preflight"
-	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/internal/subject/declaration"
 )
 
@@ -28,7 +27,7 @@ func (g *gate) pin(run evidence.Run, what, want, found string, otherNames ...str
 
 func (g *gate) checkPins(run evidence.Run) {
 	pins := g.policy.Pins
-	database, _ := run.Image(subject.RoleDatabase)
+	database, _ := run.Image(evidence.RoleDatabase)
 	g.pin(run, "the profile's hash", pins.Profile, run.Profile.SHA256)
 	g.pin(run, "the harness version", pins.HarnessVersion, run.Harness.Version)
 	g.pin(run, "the harness's hash", pins.Harness, run.Harness.SHA256)
@@ -76,7 +75,7 @@ func (g *gate) checkLimits(run evidence.Run) {
 	if limits.MinNodes != nil && len(nodes) < *limits.MinNodes {
 		g.refuseRun(run, "its node count is %d, and the policy requires %d", len(nodes), *limits.MinNodes)
 	}
-	if threshold := preflight.Size(run.MinScratch); threshold < g.policy.minScratch {
+	if threshold := bytesize.Size(run.MinScratch); threshold < g.policy.minScratch {
 		g.refuseRun(run, "its --min-scratch was %s (%d bytes), and the policy requires %s", threshold, run.MinScratch, limits.MinScratch)
 	}
 }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/host/bytesize"
 	"github.com/assay/assay/internal/host/strictyaml"
-	"github.com/assay/assay/internal/run/preflight"
-	"github.com/assay/assay/internal/subject"
+	"github.com/assay/assay/internal/host/version"
 )
 
 const (
@@ -41,7 +41,7 @@ type Policy struct {
 	path       string
 	trusted    []evidence.PublicKey
 	maxAge     time.Duration
-	minScratch preflight.Size
+	minScratch bytesize.Size
 }
 
 // Check names one check of one scenario.
@@ -102,7 +102,7 @@ func LoadPolicy(path string) (*Policy, error) {
 }
 
 func (p *Policy) decode(data []byte) error {
-	if err := strictyaml.DecodeKind(data, subject.APIVersion, policyKind, p); err != nil {
+	if err := strictyaml.DecodeKind(data, version.API, policyKind, p); err != nil {
 		return err
 	}
 	docs, err := strictyaml.Documents(data)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
-	"github.com/assay/assay/internal/subject"
 )
 
 // required is what the policy requires of a suite, given the runs. A scenario that needs a previous release
@@ -61,7 +60,7 @@ func (g *gate) checkUpgrade() {
 }
 
 func onlyTheImage(s evidence.Scenario) string {
-	if subject.HasPreviousManifests(s.Inputs.Before) {
+	if evidence.HasPreviousManifests(s.Inputs.Before) {
 		return ""
 	}
 	return ", but only of the image, since the profile has no previous.manifests"

@@ -13,12 +13,13 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/host/strictyaml"
+	"github.com/assay/assay/internal/host/version"
 	"github.com/assay/assay/internal/image"
 )
 
 // The type of a patch file.
 const (
-	APIVersion = "assay.internal/v1alpha1"
+	APIVersion = version.API
 	Kind       = "Patch"
 )
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/host/bytesize"
 	"golang.org/x/sys/unix"
 )
 
@@ -73,7 +74,7 @@ func (h Host) judgePlatform() evidence.Reading {
 }
 
 func atLeast(name string, least, found int64, err error, what string) evidence.Reading {
-	exact := func(n int64) string { return fmt.Sprintf("%s (%d bytes)", Size(n), n) }
+	exact := func(n int64) string { return fmt.Sprintf("%s (%d bytes)", bytesize.Size(n), n) }
 	r := Reading(name, "at least "+exact(least), exact(found)+" "+what, err)
 	r.OK = r.OK && found >= least
 	return r

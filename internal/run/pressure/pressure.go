@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/host/bytesize"
 	"github.com/assay/assay/internal/run/preflight"
 )
 
@@ -167,7 +168,7 @@ func (w *Watcher) lookAtHost(context.Context) { w.Report(errors.Join(w.lowDisk()
 func (w *Watcher) lowDisk() error {
 	free, err := preflight.FreeSpace(w.Scratch)
 	if err == nil && free < w.Floor {
-		err = fmt.Errorf("low disk: %s has %s free, under the floor of %s", w.Scratch, preflight.Size(free), preflight.Size(w.Floor))
+		err = fmt.Errorf("low disk: %s has %s free, under the floor of %s", w.Scratch, bytesize.Size(free), bytesize.Size(w.Floor))
 	}
 	return err
 }
@@ -178,7 +179,7 @@ func (w *Watcher) lowMemory() error {
 	}
 	free, err := preflight.FreeMemory()
 	if err == nil && free < memoryFloor {
-		err = fmt.Errorf("low memory: the host has %s available", preflight.Size(free))
+		err = fmt.Errorf("low memory: the host has %s available", bytesize.Size(free))
 	}
 	return err
 }

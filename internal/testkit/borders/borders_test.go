@@ -27,7 +27,7 @@ func TestImports(t *testing.T) {
 		{harness, operator, `^operator/deploy$`, "the harness knows an operator only by its profile and image"},
 		{operator, harness, shared, "the operator ships without the harness"},
 		{shared, operator + "|" + harness, shared, "both sides import these formats"},
-		{`^(evidence|internal/check|internal/release/(verify|report))`, clients, none, "evidence is judged offline"},
+		{`^(evidence|internal/check|internal/release/(verify|report|gate))`, clients, none, "evidence is judged offline"},
 		{`^(evidence|internal/check)`, `^(internal/(subject|explore|host/strictyaml)|scenarios)`, none, "a verdict rests on recordings alone"},
 		{`^internal/release/`, builtins + "|" + running, none, "the catalog says which checks there are"},
 		{`^(internal/(subject$|subject/(declaration|draft|workload)|fixture|fault|cluster|explore|engine)|scenarios/sdk)`, builtins, none, "the built-in scenarios are written against these parts"},

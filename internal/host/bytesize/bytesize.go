@@ -1,4 +1,5 @@
-package preflight
+// Package bytesize reads and prints sizes such as 16Gi.
+package bytesize
 
 import (
 	"errors"
