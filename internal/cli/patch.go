@@ -1,6 +1,9 @@
+//go:build linux && !audit
+
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -8,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/patch"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run/progress"
@@ -40,18 +44,29 @@ Exits 0 if the image is written, 1 if the test does not prove the fix, and 2 for
 		}
 		plan, err := patch.Load(args[0])
 		if err != nil {
-			return exitByType(err)
+			return patchExit(err)
 		}
 		display := progress.New(s.Err)
 		record, err := plan.Run(cmd.Context(), *dir, func(step string) { display.Step("", step) })
 		display.Close()
 		if err != nil {
-			return exitByType(err)
+			return patchExit(err)
 		}
 		result := patchResult{filepath.Join(*dir, patch.ArchiveFile), filepath.Join(*dir, patch.ProvenanceFile), record}
 		return out.print(s.Out, result, result.text())
 	}
 	return cmd
+}
+
+// patchExit is exitByType with the errors of a patch.
+func patchExit(err error) error {
+	switch {
+	case errors.As(err, new(patch.InputError)), errors.As(err, new(image.SourceError)):
+		return exit(exitUsage, err)
+	case errors.As(err, new(patch.Rejection)):
+		return exit(exitRejected, err)
+	}
+	return exitByType(err)
 }
 
 func (r patchResult) text() string {

@@ -12,10 +12,9 @@ import (
 	"syscall"
 
 	"github.com/dustin/go-humanize/english"
+	"github.com/assay/assay/internal/host/choice"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/release/patch"
 	"github.com/assay/assay/internal/release/report"
-	"github.com/assay/assay/internal/run/runflags"
 	"github.com/spf13/cobra"
 )
 
@@ -26,24 +25,13 @@ type Streams struct {
 }
 
 func commands(s Streams) []*cobra.Command {
-	return []*cobra.Command{
-		newRunCommand(s),
-		newExploreCommand(s),
-		newReplayCommand(s),
-		newPreflightCommand(s),
-		newListCommand(s),
-		newSetupCommand(s),
-		newLabCommand(s),
-		newCleanCommand(s),
+	return append(harnessCommands(s),
 		newVerifyCommand(s),
 		newReportCommand(s),
-		newOrphansCommand(s),
 		newGateCommand(s),
-		newPatchCommand(s),
 		group("image", "Verify an image, or publish one that passes the gate", newImageVerifyCommand(s), newPublishCommand(s)),
-		group("subject", "Write, check or try the profile of an operator", newSubjectInitCommand(s), newSubjectCheckCommand(s), newSubjectTryCommand(s)),
 		newVersionCommand(s),
-	}
+	)
 }
 
 // group returns a command that only holds others.
@@ -128,18 +116,20 @@ func (e *exitError) Unwrap() error { return e.err }
 // exitByType gives its exit code to an error whose type says that the input is bad, or is rejected.
 func exitByType(err error) error {
 	switch {
-	case errors.As(err, new(patch.InputError)), errors.As(err, new(image.SourceError)):
+	case errors.As(err, new(image.SourceError)):
 		return exit(exitUsage, err)
-	case errors.As(err, new(patch.Rejection)), errors.As(err, new(image.Rejection)):
+	case errors.As(err, new(image.Rejection)):
 		return exit(exitRejected, err)
 	}
 	return err
 }
 
 // output prints a result in the format of -o.
-type output struct{ format *runflags.Format }
+type output struct{ format *string }
 
-func addOutputFlag(cmd *cobra.Command) output { return output{runflags.Output(cmd.Flags())} }
+func addOutputFlag(cmd *cobra.Command) output {
+	return output{choice.Output(cmd.Flags(), "text", "json")}
+}
 
 // print writes result as JSON when that was asked for, and text otherwise.
 func (o output) print(w io.Writer, result any, text string) error {

@@ -1,3 +1,5 @@
+//go:build linux && !audit
+
 package cli
 
 import (

@@ -1,3 +1,5 @@
+//go:build linux
+
 package image
 
 import (
@@ -39,10 +41,8 @@ const (
 func Roles() []Role { return []Role{Operator, Agent, Mongod, Mongod7, MongoTools, S3} }
 
 const (
-	// repositoryPrefix is under a reserved domain, so that only a lab can resolve it.
-	repositoryPrefix = "assay.internal/"
-	nonRoot          = "65532:65532"
-	programDir       = "/usr/local/bin"
+	nonRoot    = "65532:65532"
+	programDir = "/usr/local/bin"
 	// assemblyVersion must change whenever the same recipe would give different bytes.
 	assemblyVersion = 1
 )

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,7 +17,9 @@ import (
 )
 
 const (
-	layoutIndex        = "index.json"
+	layoutIndex = "index.json"
+	// repositoryPrefix is under a reserved domain, so that only a lab can resolve it.
+	repositoryPrefix   = "assay.internal/"
 	importedRepository = repositoryPrefix + "imported"
 )
 
@@ -53,9 +57,11 @@ func openOrigin(ctx context.Context, source string) (origin, error) {
 // name from being sent to a registry as an image's name.
 func LooksLikePath(source string) bool {
 	file, _, _ := strings.Cut(source, "@")
-	endsIn := func(suffix string) bool { return strings.HasSuffix(file, suffix) }
-	return slices.ContainsFunc([]string{".tar", ".tar.gz", ".tgz", ".tar.zst", "/"}, endsIn) || strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".")
+	return pathForm.MatchString(file)
 }
+
+// pathForm has what no image's name has, such as a drive or a backslash, and the endings of archives.
+var pathForm = regexp.MustCompile(`^[/.]|^[A-Za-z]:/|\\|(/|\.tar|\.tar\.gz|\.tgz|\.tar\.zst)$`)
 
 func openArchive(ctx context.Context, file string) (origin, error) {
 	archive, err := scanArchive(ctx, file)
@@ -77,7 +83,7 @@ type files func(name string) (io.ReadCloser, error)
 // folderFiles follows links, as build tools make them. Whatever they lead to must match its digest.
 func folderFiles(dir string) files {
 	return func(name string) (io.ReadCloser, error) {
-		file := path.Join(dir, name)
+		file := filepath.Join(dir, name)
 		if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
 			return nil, reject("%s is not a regular file", name)
 		}

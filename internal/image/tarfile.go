@@ -10,7 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
+	"strings"
 )
 
 const (
@@ -70,7 +70,7 @@ func scanArchive(ctx context.Context, file string) (*tarFile, error) {
 
 func (t *tarFile) add(position int, header *tar.Header) error {
 	name, m := path.Clean(header.Name), member{position: position, size: header.Size}
-	if !filepath.IsLocal(name) {
+	if leaves(name) {
 		return reject("the archive's member %q lies outside it", header.Name)
 	}
 	switch header.Typeflag {
@@ -84,7 +84,7 @@ func (t *tarFile) add(position int, header *tar.Header) error {
 	default:
 		return reject("the archive's member %q is neither a file nor a folder", name)
 	}
-	if m.link != "" && (path.IsAbs(header.Linkname) || !filepath.IsLocal(m.link)) {
+	if m.link != "" && (path.IsAbs(header.Linkname) || leaves(m.link)) {
 		return reject("the archive's member %q is a link that leads outside it, to %q", name, header.Linkname)
 	}
 	if t.has(name) {
@@ -93,6 +93,10 @@ func (t *tarFile) add(position int, header *tar.Header) error {
 	t.members[name] = m
 	return nil
 }
+
+// leaves reports whether a clean name lies outside the archive. filepath.IsLocal would not do: on
+// Windows it refuses the member sha256:HASH that crane writes.
+func leaves(name string) bool { return path.IsAbs(name) || strings.HasPrefix(name+"/", "../") }
 
 // checkFolders refuses a member beneath a link, which would overwrite another when unpacked.
 func (t *tarFile) checkFolders() error {

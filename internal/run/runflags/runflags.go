@@ -3,12 +3,12 @@
 package runflags
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/pflag"
 
+	"github.com/assay/assay/internal/host/choice"
 	"github.com/assay/assay/internal/run"
 )
 
@@ -17,7 +17,7 @@ func Parse(r *run.Request, args []string) error {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	Run(flags, r)
-	Output(flags)
+	choice.Output(flags, "text", "json")
 	if err := flags.Parse(args); err != nil {
 		return fmt.Errorf("%w; the flags are those of 'assay run --help'", err)
 	}
@@ -97,28 +97,4 @@ type optional struct {
 func (o optional) Set(text string) error {
 	*o.given = true
 	return o.Value.Set(text)
-}
-
-// Format is the value of -o: text or json.
-type Format string
-
-// Output adds -o.
-func Output(flags *pflag.FlagSet) *Format {
-	format := Format("text")
-	flags.VarP(&format, "output", "o", "print results as text or json")
-	return &format
-}
-
-func (f *Format) String() string { return string(*f) }
-
-// Type names the value in a command's help.
-func (*Format) Type() string { return "format" }
-
-// Set accepts the name of a format.
-func (f *Format) Set(value string) error {
-	if value != "text" && value != "json" {
-		return errors.New("use text or json")
-	}
-	*f = Format(value)
-	return nil
 }

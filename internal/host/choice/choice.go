@@ -1,0 +1,37 @@
+// Package choice defines flags whose value is one of a few words.
+package choice
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/pflag"
+)
+
+// Lister is a flag's value that knows its words, which the shell then completes.
+type Lister interface{ Choices() []string }
+
+// Output adds -o, which takes one of formats. The first is the default.
+func Output(flags *pflag.FlagSet, formats ...string) *string {
+	f := &format{formats[0], formats}
+	flags.VarP(f, "output", "o", "print results as "+english.WordSeries(formats, "or"))
+	return &f.chosen
+}
+
+type format struct {
+	chosen  string
+	choices []string
+}
+
+func (f *format) String() string    { return f.chosen }
+func (f *format) Type() string      { return "format" }
+func (f *format) Choices() []string { return f.choices }
+
+func (f *format) Set(word string) error {
+	if !slices.Contains(f.choices, word) {
+		return errors.New("use " + english.WordSeries(f.choices, "or"))
+	}
+	f.chosen = word
+	return nil
+}
