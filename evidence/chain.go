@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -41,6 +42,11 @@ type chain struct {
 	order  []string
 	starts map[string]record
 	ends   map[string]record
+	// foreign is about the first line that Assay cannot have written. Release 0.1.0 appended to such
+	// files, so a run's sealed copy may have one. The chain of an output folder may not.
+	foreign error
+	// endsTorn says that no record vouches for the last line, which is torn.
+	endsTorn bool
 }
 
 func parseChain(data []byte) (*chain, error) {
@@ -48,10 +54,15 @@ func parseChain(data []byte) (*chain, error) {
 	before, number := sha256.New(), 0
 	for line := range bytes.Lines(data) {
 		number++
-		// No proper prefix of a JSON object is valid JSON, so this tells torn lines from records.
-		if json.Valid(line) {
-			if err := c.read(line, hex.EncodeToString(before.Sum(nil))); err != nil {
-				return nil, fmt.Errorf("line %d %w", number, err)
+		// No proper prefix of a JSON object is valid JSON, so a torn line is never taken for a record.
+		previous, whole := hex.EncodeToString(before.Sum(nil)), json.Valid(line)
+		c.endsTorn = !whole
+		if c.foreign == nil && (bytes.ContainsRune(line, '\r') || !whole && !isTorn(line, previous)) {
+			c.foreign = fmt.Errorf("line %d %s", number, foreignLine(line))
+		}
+		if whole {
+			if err := c.read(line, previous); err != nil {
+				return nil, cmp.Or(c.foreign, fmt.Errorf("line %d %w", number, err))
 			}
 		}
 		before.Write(line)
@@ -91,6 +102,9 @@ func (c *chain) note(rec record) error {
 
 // extend links rec to the chain and returns the bytes to append to its file.
 func (c *chain) extend(rec record) ([]byte, error) {
+	if c.foreign != nil {
+		return nil, fmt.Errorf("%w; restore the file, or use another output folder", c.foreign)
+	}
 	if err := c.note(rec); err != nil {
 		return nil, fmt.Errorf("the new record %w", err)
 	}
@@ -133,7 +147,8 @@ var ErrBrokenChain = errors.New("the attempt chain is broken")
 // Attempts is the chain of an output folder, which unlike a run's own copy knows of later attempts.
 type Attempts struct{ chain *chain }
 
-// ReadAttempts reads and checks an attempts.jsonl.
+// ReadAttempts reads and checks an attempts.jsonl. It must hold a record, and besides records only lines
+// that a crash has torn.
 func ReadAttempts(path string) (Attempts, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -145,11 +160,23 @@ func ReadAttempts(path string) (Attempts, error) {
 		return Attempts{}, fmt.Errorf("%s: %w", path, err)
 	}
 	c, err := parseChain(data)
+	switch {
+	case err != nil:
+	case c.foreign != nil:
+		err = c.foreign
+	case len(data) == 0:
+		err = errors.New("it is empty, as after a failed download or a lost cache")
+	case len(c.order) == 0:
+		err = errors.New("it has no whole record, as when a copy is cut short")
+	}
 	if err != nil {
 		return Attempts{}, fmt.Errorf("%w: %s: %w", ErrBrokenChain, path, err)
 	}
 	return Attempts{c}, nil
 }
+
+// EndsTorn reports whether the last line is torn. A crash leaves that, but so does a copy that was cut short.
+func (a Attempts) EndsTorn() bool { return a.chain.endsTorn }
 
 // Starts reports whether the chain has the start of the attempt with this id.
 func (a Attempts) Starts(id string) bool {

@@ -36,12 +36,11 @@ func TestEveryByteBeforeTheLastRecordIsCovered(t *testing.T) {
 	require.NoError(t, begin(t, out, "a").Abort("why"))
 	begin(t, out)
 	data := readFile(t, out, attemptsFile)
-	// Without the line feed before it, the last record is part of a torn line.
-	for i := range bytes.LastIndexByte(data[:len(data)-1], '\n') {
+	for i := range bytes.LastIndexByte(data[:len(data)-1], '\n') + 1 {
 		changed := bytes.Clone(data)
 		changed[i] ^= 1
-		_, err := parseChain(changed)
-		require.Error(t, err, "byte %d", i)
+		c, err := parseChain(changed)
+		require.True(t, err != nil || c.foreign != nil, "byte %d", i)
 	}
 }
 

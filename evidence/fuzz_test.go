@@ -60,11 +60,12 @@ func FuzzDocuments(f *testing.F) {
 	fuzztest.Run(f, [][]byte{stored[runFile].Data, stored["chaos"+scenarioSuffix].Data, stored[chainCopy].Data}, func(t *testing.T, data []byte) {
 		survives(t, runSchema, data)
 		survives(t, scenarioSchema, data)
-		if c, err := parseChain(bytes.Clone(data)); err == nil {
+		if c, err := parseChain(bytes.Clone(data)); err == nil && c.foreign == nil {
 			_, err = c.extend(record{Event: eventStart, ID: hashOf(data)})
 			require.NoError(t, err)
-			_, err = parseChain(c.data)
+			c, err = parseChain(c.data)
 			require.NoError(t, err, "a readable chain stays readable")
+			require.NoError(t, c.foreign)
 		}
 	})
 }

@@ -141,7 +141,8 @@ func TestEachChangeToTheAttemptChainClosesTheGate(t *testing.T) {
 		"line 1 breaks the chain":                         func(f folder) folder { return f.cut(outerChain, 0, 2) },
 		"line 3 breaks the chain":                         func(f folder) folder { return f.replace(outerChain, `"fail"`, `"pass"`) },
 		"lacks the run's end record":                      func(f folder) folder { return f.cut(outerChain, 3, 4) },
-		"no attempt chain given with --attempts contains": func(f folder) folder { return f.cut(outerChain, 0, 4) },
+		"no attempt chain given with --attempts contains": func(f folder) folder { return f.cut(outerChain, 2, 4) },
+		"attempts.jsonl: it is empty":                     func(f folder) folder { return f.cut(outerChain, 0, 4) },
 		"with another run.json or verdict":                func(f folder) folder { return f.replace(outerChain, `"pass"`, `"fail"`) },
 		"does not begin with the copy that the run sealed": func(f folder) folder {
 			start := strings.SplitAfter(f.read(outerChain), "\n")[2]
