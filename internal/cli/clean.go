@@ -42,6 +42,9 @@ runs' faults and deletes the objects that they created. The only finalizer that 
 		if err := cmp.Or(run.CheckTimeout(*timeout), err); err != nil {
 			return exit(exitUsage, err)
 		}
+		if err := takeCharge(cmd.Context()); err != nil {
+			return err
+		}
 		ctx, cancel := context.WithTimeoutCause(cmd.Context(), *timeout, fmt.Errorf("the clean-up reached its --timeout of %s", *timeout))
 		defer cancel()
 		result, err := clean(ctx, target)

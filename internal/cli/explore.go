@@ -27,7 +27,8 @@ func newExploreCommand(s Streams) *cobra.Command {
 		Short: "Search for stale-state and crash bugs that no scenario stages",
 		Long: "Run the named workloads, or all that the profile allows, without a fault. Derive plans from what the\n" +
 			"operator read and wrote, and try them, destructive ones first. Each finding is saved as a plan for 'assay replay'.",
-		Example: "  sudo assay explore --operator-image operator.tar --budget 5m",
+		Example:           "  sudo assay explore --operator-image operator.tar --budget 5m",
+		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	f, e := addExploreFlags(cmd, s), explore.Options{}
 	cmd.Flags().DurationVar(&e.Budget, "budget", 15*time.Minute, "begin no plan that would end after this long; a finding is still confirmed")

@@ -43,6 +43,9 @@ func newLabUpCommand(s Streams, name *string) *cobra.Command {
 			if err := run.CheckNodes("--nodes", options.Nodes); err != nil {
 				return exit(exitUsage, err)
 			}
+			if err := takeCharge(cmd.Context()); err != nil {
+				return err
+			}
 			options.Name = *name
 			return labUp(cmd.Context(), s, options)
 		},
@@ -97,6 +100,9 @@ func newLabDownCommand(s Streams, name *string) *cobra.Command {
 		Short: "Stop a lab and remove everything that it created",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := takeCharge(cmd.Context()); err != nil {
+				return err
+			}
 			err := lab.Down(cmd.Context(), *name)
 			if errors.Is(err, lab.ErrNotRunning) {
 				_, _ = fmt.Fprintf(s.Err, "no lab named %s is running\n", *name)

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/run/runflags"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios"
 )
@@ -20,6 +21,7 @@ func newListCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the scenarios and their checks", Args: cobra.NoArgs}
 	out := addOutputFlag(cmd)
 	number := cmd.Flags().Int("suite", scenarios.NewestSuite, "the suite to list")
+	runflags.OfferSuites(cmd.Flags())
 	cmd.RunE = func(*cobra.Command, []string) error {
 		suite, err := scenarios.Suite(*number)
 		if err != nil {

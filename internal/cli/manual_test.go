@@ -78,10 +78,10 @@ func TestACheckNamesTheDeclarationThatChangesIt(t *testing.T) {
 }
 
 func commandsPage() string {
-	root := &cobra.Command{Use: "assay"}
-	root.AddCommand(commands(Streams{})...)
-	root.InitDefaultCompletionCmd()
-	index := "# Commands\n\nResults go to stdout and progress to stderr. `assay COMMAND --help` prints the same as this page.\n\n| Command | Does |\n|---|---|\n"
+	root := newRoot(Streams{})
+	index := "# Commands\n\nResults go to stdout and progress to stderr. `assay COMMAND --help` prints the same as this page, and `assay --version` the same as `assay version`.\n\n" +
+		"`verify`, `gate`, `report`, `diff` and the `image` commands exit 2 if a flag that is not repeatable is given two different values. In other commands the last value counts.\n\n" +
+		"At Ctrl-C, SIGTERM or SIGHUP a command exits 130. It ends at once and writes no file, unless it has begun to change a cluster, the cache or an output folder: then it cleans up first.\n\n| Command | Does |\n|---|---|\n"
 	var sections string
 	for _, cmd := range documented(root) {
 		index += fmt.Sprintf("| [`%s`](#%s) | %s |\n", cmd.CommandPath(), strings.ReplaceAll(cmd.CommandPath(), " ", "-"), cmd.Short)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/host/choice"
 	"github.com/assay/assay/internal/orphan"
 )
 
@@ -44,10 +45,12 @@ func newOrphansCommand(s Streams) *cobra.Command {
 Exits 1 if any of them was not retained on purpose. --reclaim deletes the orphans, or only the items
 whose ids you give. Retained items and DNS records are deleted only by id. Items that have no
 ownership marker, or belong to another cluster, are never deleted.`,
+		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	flags := cmd.Flags()
 	c.addFlags(flags)
 	flags.StringVarP(&c.format, "output", "o", "table", "print results as table, json or prometheus")
+	choice.Offer(flags, "output", "table", "json", "prometheus")
 	flags.BoolVar(&c.reclaim, "reclaim", false, "delete the orphans, or only the items whose ids are given")
 	flags.BoolVar(&c.yes, "yes", false, "do not ask before deleting")
 	flags.DurationVar(&c.minAge, "min-age", 24*time.Hour, "do not delete items that were created or written to within this time")
@@ -79,8 +82,11 @@ func (c *orphansCommand) run(ctx context.Context, ids []string) error {
 	}
 	var chosen []orphan.Item
 	if c.reclaim {
-		if chosen, err = c.choose(ctx, report, ids); err != nil {
+		if chosen, err = c.choose(report, ids); err != nil {
 			return exit(exitUsage, fmt.Errorf("%w\nnothing was deleted", err))
+		}
+		if err := takeCharge(ctx); err != nil {
+			return err
 		}
 	}
 	// What has been deleted is told even when the next delete fails.
@@ -96,7 +102,7 @@ func (c *orphansCommand) run(ctx context.Context, ids []string) error {
 	return nil
 }
 
-func (c *orphansCommand) choose(ctx context.Context, report *orphan.Report, ids []string) ([]orphan.Item, error) {
+func (c *orphansCommand) choose(report *orphan.Report, ids []string) ([]orphan.Item, error) {
 	chosen, err := report.Choose(ids, c.minAge)
 	if err != nil {
 		return nil, err
@@ -115,19 +121,8 @@ func (c *orphansCommand) choose(ctx context.Context, report *orphan.Report, ids 
 		return nil, err
 	}
 	_, _ = fmt.Fprintf(c.Err, "Delete these %d items of %s permanently? Type yes: ", len(chosen), c.where())
-	// A read cannot be interrupted, and Ctrl-C only ends ctx.
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(c.In).ReadString('\n')
-		answer <- strings.TrimSpace(line)
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case said := <-answer:
-		if said != "yes" {
-			return nil, errors.New("--reclaim needs the answer yes, or --yes")
-		}
-		return chosen, nil
+	if answer, _ := bufio.NewReader(c.In).ReadString('\n'); strings.TrimSpace(answer) != "yes" {
+		return nil, errors.New("--reclaim needs the answer yes, or --yes")
 	}
+	return chosen, nil
 }

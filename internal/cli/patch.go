@@ -46,6 +46,9 @@ Exits 0 if the image is written, 1 if the test does not prove the fix, and 2 for
 		if err != nil {
 			return patchExit(err)
 		}
+		if err := takeCharge(cmd.Context()); err != nil {
+			return err
+		}
 		display := progress.New(s.Err)
 		record, err := plan.Run(cmd.Context(), *dir, func(step string) { display.Step("", step) })
 		display.Close()

@@ -31,6 +31,9 @@ func newPreflightCommand(s Streams) *cobra.Command {
 		if err != nil {
 			return exit(exitUsage, err)
 		}
+		if err := takeCharge(cmd.Context()); err != nil {
+			return err
+		}
 		readings := run.Preflight(cmd.Context(), o)
 		var text strings.Builder
 		for _, r := range readings {

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
+	"maps"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/assay/assay/internal/host/choice"
+	"github.com/assay/assay/internal/host/interrupt"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/spf13/cobra"
@@ -25,13 +25,23 @@ type Streams struct {
 }
 
 func commands(s Streams) []*cobra.Command {
-	return append(harnessCommands(s),
+	audits := auditCommands(s)
+	for _, cmd := range audits {
+		watchRepeats(cmd)
+	}
+	return slices.Concat(harnessCommands(s), audits, []*cobra.Command{newVersionCommand(s)})
+}
+
+// auditCommands judge evidence and images, on any system.
+func auditCommands(s Streams) []*cobra.Command {
+	reportCommand := newReportCommand(s)
+	choice.Offer(reportCommand.Flags(), "format", slices.Sorted(maps.Keys(reportFiles))...)
+	return []*cobra.Command{
 		newVerifyCommand(s),
-		newReportCommand(s),
+		reportCommand,
 		newGateCommand(s),
 		group("image", "Verify an image, or publish one that passes the gate", newImageVerifyCommand(s), newPublishCommand(s)),
-		newVersionCommand(s),
-	)
+	}
 }
 
 // group returns a command that only holds others.
@@ -48,44 +58,72 @@ func group(name, short string, members ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// Run executes one command line and returns its exit code.
-func Run(args []string, s Streams) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-
+func newRoot(s Streams) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "assay",
 		Short:         "Test whether the image of a Kubernetes database operator is fit to release",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	// Cobra reports bad flags and arguments before this hook, which tells them from a command's own errors.
-	started := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
-	root.AddCommand(commands(s)...)
-	root.SetArgs(args)
+	version := root.Flags().Bool("version", false, "print the version")
+	root.RunE = func(_ *cobra.Command, args []string) error {
+		switch {
+		// Cobra passes over an empty name and all after --, so 'assay -- gate' would exit 0.
+		case len(args) > 0:
+			return exit(exitUsage, cobra.NoArgs(root, args))
+		case *version:
+			_, err := io.WriteString(s.Out, thisVersion().text())
+			return err
+		}
+		return root.Help()
+	}
 	root.SetIn(s.In)
 	root.SetOut(s.Out)
 	root.SetErr(s.Err)
+	root.AddCommand(commands(s)...)
+	addCompletions(root)
+	addHelp(root)
+	return root
+}
 
-	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
+// Run executes one command line and returns its exit code. After a signal the command may still be
+// running, so the caller must end the process.
+func Run(args []string, s Streams) int {
+	interrupted, err := interrupt.Watch(func(ctx context.Context) error { return execute(ctx, args, s) })
+	switch {
+	case err == nil:
 		return 0
+	case errors.Is(err, interrupt.ErrAbandoned):
+		return exitInterrupted // without a word, since stderr may be what blocks
 	}
 	code := exitNoVerdict
-	switch coded, ok := errors.AsType[*exitError](err); {
-	case ok:
+	if coded, ok := errors.AsType[*exitError](err); ok {
 		code, err = coded.code, coded.err
-	case !started:
-		code, err = exitUsage, fmt.Errorf("%w\nsee '%s --help'", err, cmd.CommandPath())
 	}
-	if ctx.Err() != nil {
+	if interrupted {
 		code = exitInterrupted
 	}
 	if err != nil {
 		_, _ = fmt.Fprintln(s.Err, "assay:", report.Lines(err.Error()))
 	}
 	return code
+}
+
+func execute(ctx context.Context, args []string, s Streams) error {
+	root := newRoot(s)
+	// Cobra reports bad flags and arguments before this hook, which tells them from a command's own errors.
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := refuseRepeats(cmd.Flags())
+		started = err == nil
+		return err
+	}
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !started && !errors.As(err, new(*exitError)) {
+		return exit(exitUsage, fmt.Errorf("%w\nsee '%s --help'", err, cmd.CommandPath()))
+	}
+	return err
 }
 
 const (

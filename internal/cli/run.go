@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/host/interrupt"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/run"
@@ -55,13 +57,16 @@ type runFlags struct {
 
 func addRunFlags(cmd *cobra.Command, s Streams) *runFlags {
 	f := &runFlags{Request: run.NewRequest(), streams: s, out: addOutputFlag(cmd)}
-	f.AskPassword = s.askPassword
+	f.AskPassword = func() ([]byte, error) { return s.askPassword(cmd.Context()) }
 	runflags.Run(cmd.Flags(), f.Request)
 	return f
 }
 
 // execute makes the run, showing its progress. Without a result, the error carries the exit code.
 func (f *runFlags) execute(ctx context.Context, o run.Options) (*run.Result, error) {
+	if err := takeCharge(ctx); err != nil {
+		return nil, err
+	}
 	o.Progress = f.streams.Err
 	result, err := run.Run(ctx, o)
 	if result == nil {
@@ -93,17 +98,26 @@ func verdictExit(verdict evidence.Verdict, err error) error {
 }
 
 // askPassword reads the signing key's password at the terminal, as cosign does. Without one it is empty.
-func (s Streams) askPassword() ([]byte, error) {
+func (s Streams) askPassword(ctx context.Context) ([]byte, error) {
 	in, isFile := s.In.(*os.File)
 	if !isFile || !term.IsTerminal(int(in.Fd())) {
 		return []byte{}, nil
+	}
+	// The terminal must get its echo back, even after a signal.
+	release, err := interrupt.Hold(ctx)
+	if err != nil {
+		return nil, err
 	}
 	state, err := term.MakeRaw(int(in.Fd()))
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = term.Restore(int(in.Fd()), state) }()
-	// Unlike term.ReadPassword, this ends at Ctrl-C although the signal is being caught.
+	restore := sync.OnceFunc(func() {
+		_ = term.Restore(int(in.Fd()), state)
+		release()
+	})
+	defer restore()
+	context.AfterFunc(ctx, restore)
 	password, err := term.NewTerminal(prompt{in, s.Err}, "").ReadPassword("Password of the private key: ")
 	if err != nil {
 		return nil, fmt.Errorf("no password was given: %w", err)

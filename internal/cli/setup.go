@@ -29,6 +29,9 @@ $ASSAY_CACHE. It does not need root, and is safe to interrupt or to run twice at
 	}
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := takeCharge(cmd.Context()); err != nil {
+			return err
+		}
 		tools, store, err := openCache(cmd.Context(), s.Err)
 		if err != nil {
 			return err

@@ -29,6 +29,7 @@ to fill in. If the input is ambiguous, it stops and names the flag to add.`,
 	flags := cmd.Flags()
 	flags.StringVar(&o.Sample, "sample", "", "a file with a custom resource that creates a database (required)")
 	flags.StringVar(&o.Out, "out", "profile.yaml", "the file to write")
+	_ = cmd.MarkFlagFilename("out") // elsewhere it is a folder
 	force := flags.Bool("force", false, "overwrite the --out file if it exists")
 	flags.StringVar(&o.Name, "name", "", "the operator's name in the evidence (default: the Deployment's name)")
 	flags.StringVar(&o.Deployment, "deployment", "", "the operator's Deployment, if there are several")
@@ -40,7 +41,7 @@ to fill in. If the input is ambiguous, it stops and names the flag to add.`,
 	flags.StringVar(&o.Done, "done", "", "a CEL expression that is true when the database is ready; self is the custom resource")
 	out := addOutputFlag(cmd)
 
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := refuseEmpty(flags); err != nil {
 			return err
 		}
@@ -54,13 +55,19 @@ to fill in. If the input is ambiguous, it stops and names the flag to add.`,
 		if err != nil {
 			return exit(exitUsage, err)
 		}
-		written, err := d.Write(*force)
+		loaded, err := d.Load(*force)
 		if err != nil {
 			return exit(exitUsage, err)
 		}
-		supported, err := supportOf(o.Out, written)
+		supported, err := supportOf(o.Out, loaded)
 		if err != nil {
 			return err
+		}
+		if err := takeCharge(cmd.Context()); err != nil {
+			return err
+		}
+		if err := d.Write(*force); err != nil {
+			return exit(exitUsage, err)
 		}
 		result := initResult{supported, d.Guesses, d.ToDo}
 		return out.print(s.Out, result, result.text())

@@ -45,6 +45,9 @@ It writes no evidence. Exits 0 if no field is wrong, 1 if one is, 2 if the profi
 		if err != nil {
 			return exit(exitUsage, err)
 		}
+		if err := takeCharge(cmd.Context()); err != nil {
+			return err
+		}
 		o.Progress = s.Err
 		findings, err := run.Try(cmd.Context(), o, *remove)
 		if len(findings) == 0 {

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -43,7 +44,13 @@ func (g gated) copy(t *testing.T) folder {
 }
 
 func (g gated) gate(f folder, more ...string) (int, string) {
-	code, stdout, stderr := onEvidence(append([]string{"gate", f.dir, "--policy", g.policy, "--image", et.Image, "--attempts", f.path(outerChain)}, more...)...)
+	args := []string{"gate", f.dir, "--attempts", f.path(outerChain)}
+	for flag, value := range map[string]string{"--policy": g.policy, "--image": et.Image} {
+		if !slices.Contains(more, flag) {
+			args = append(args, flag, value)
+		}
+	}
+	code, stdout, stderr := onEvidence(append(args, more...)...)
 	return code, stdout + stderr
 }
 

@@ -55,6 +55,7 @@ func readLayer(path, name string) (l *layer, err error) {
 	if l.file.Data, err = strictyaml.ReadFile(path, maxProfile); err != nil {
 		return nil, err
 	}
+	l.file.piped = isPipe(path)
 	l.info, err = os.Stat(path)
 	return l, err
 }
@@ -62,12 +63,8 @@ func readLayer(path, name string) (l *layer, err error) {
 // chain is a profile, then the one that it extends, and so on.
 type chain []*layer
 
-// readChain reads and decodes the profile at path and those that it extends.
-func readChain(path string) (chain, error) {
-	l, err := readLayer(path, "profile.yaml")
-	if err != nil {
-		return nil, fmt.Errorf("reading the profile: %w", err)
-	}
+// readChain reads the profiles that l extends, and decodes them all.
+func readChain(l *layer) (chain, error) {
 	var c chain
 	for {
 		c = append(c, l)

@@ -2,6 +2,7 @@ package subject
 
 import (
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/assay/assay/evidence"
@@ -19,6 +20,8 @@ const (
 	RoleOperator = evidence.RoleOperator
 	RoleDatabase = evidence.RoleDatabase
 )
+
+const profileFile = "profile.yaml"
 
 const (
 	maxProfile  = 1 << 20
@@ -49,21 +52,43 @@ type File struct {
 	Name string
 	Data []byte
 	// path is empty for what is embedded in the harness.
-	path string
+	path  string
+	piped bool
 }
 
-// Current reads the file again.
+// Current reads the file again. A pipe has nothing more to give, and to open it could block for ever.
 func (f File) Current() ([]byte, error) {
-	if f.path == "" {
+	if f.path == "" || f.piped {
 		return f.Data, nil
 	}
 	return strictyaml.ReadFile(f.path, maxManifest)
 }
 
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&os.ModeNamedPipe != 0
+}
+
 // Load reads the profile at path, or the built-in one when path is empty. Each of set is NAME=VALUE,
 // and replaces the default of a variable.
 func Load(path string, set ...string) (*Subject, error) {
-	c, err := readChain(path)
+	l, err := readLayer(path, profileFile)
+	if err != nil {
+		return nil, fmt.Errorf("reading the profile: %w", err)
+	}
+	return l.load(set)
+}
+
+// LoadUnwritten is Load for a profile that is yet to be written to path.
+func LoadUnwritten(path string, data []byte) (*Subject, error) {
+	if len(data) > maxProfile {
+		return nil, fmt.Errorf("the profile is larger than the limit of %d MiB", maxProfile>>20)
+	}
+	return (&layer{file: File{Name: profileFile, Data: data, path: path}}).load(nil)
+}
+
+func (l *layer) load(set []string) (*Subject, error) {
+	c, err := readChain(l)
 	if err != nil {
 		return nil, err
 	}
@@ -124,6 +149,7 @@ func (s *Subject) addFile(file File) (err error) {
 	if file.Data, err = file.Current(); err != nil {
 		return err
 	}
+	file.piped = isPipe(file.path)
 	objects, err := parseInstall(file.Data)
 	s.Files = append(s.Files, file)
 	s.Manifests = append(s.Manifests, objects...)

@@ -1,6 +1,7 @@
 package subject
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -37,6 +38,19 @@ func TestProfilesAsPeopleSaveThem(t *testing.T) {
 		require.NoError(t, err, name)
 		require.Equal(t, want.Profile, got.Profile, name)
 	}
+}
+
+func TestAPipeIsReadOnce(t *testing.T) {
+	r, w, err := os.Pipe()
+	require.NoError(t, err)
+	defer r.Close()
+	_, err = w.Write(fixtures.BuiltinProfile)
+	require.NoError(t, errors.Join(err, w.Close()))
+	s, err := Load(fmt.Sprint("/dev/fd/", r.Fd()))
+	require.NoError(t, err)
+	again, err := s.Files[0].Current()
+	require.NoError(t, err)
+	require.Equal(t, fixtures.BuiltinProfile, again)
 }
 
 func TestBadProfilesNameTheirFault(t *testing.T) {

@@ -5,11 +5,15 @@ package runflags
 import (
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/spf13/pflag"
 
+	"github.com/assay/assay/internal/fault"
+	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/internal/host/choice"
 	"github.com/assay/assay/internal/run"
+	"github.com/assay/assay/scenarios"
 )
 
 // Parse applies the flags of 'assay run' to a request.
@@ -48,6 +52,18 @@ func Run(flags *pflag.FlagSet, r *run.Request) {
 	flags.BoolVar(&r.Keep, "keep", r.Keep, "keep the cluster and the scenarios' namespaces for inspection")
 	flags.StringVar((*string)(&r.StaleBy), "stale-by", string(r.StaleBy), "what serves stale reads to the operator: apiserver (lab only, and its default) or proxy")
 	flags.Var(&r.Faults, "faults", "what injects kills and network partitions: assay, or chaos-mesh if the cluster has it")
+	OfferSuites(flags)
+	choice.Offer(flags, "stale-by", string(staleview.ByAPIServer), string(staleview.ByProxy))
+	choice.Offer(flags, "faults", string(fault.ByAssay), string(fault.ByChaosMesh))
+}
+
+// OfferSuites lets the shell complete --suite.
+func OfferSuites(flags *pflag.FlagSet) {
+	var numbers []string
+	for n := range scenarios.NewestSuite {
+		numbers = append(numbers, strconv.Itoa(n+1))
+	}
+	choice.Offer(flags, "suite", numbers...)
 }
 
 // Preflight adds the flags that decide what a run needs of the host and the cluster.
@@ -60,6 +76,7 @@ func Preflight(flags *pflag.FlagSet, r *run.Request) {
 // Cluster adds the flags that choose a cluster.
 func Cluster(flags *pflag.FlagSet, r *run.Request) {
 	flags.StringVar(&r.Cluster, "cluster", r.Cluster, "lab (Assay's local cluster), kind, or attach (an existing cluster)")
+	choice.Offer(flags, "cluster", run.Lab, run.Kind, run.Attach)
 	Optional(flags, flags.StringVar, &r.Context, "context", "with --cluster attach: the kubeconfig context (required)")
 	Optional(flags, flags.StringVar, &r.Kubeconfig, "kubeconfig", "with --cluster attach: the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)")
 }

@@ -35,12 +35,18 @@ func inputs(t *testing.T, oldNew ...string) Options {
 
 var testdata, _ = filepath.Abs("testdata")
 
+func save(d *Draft, replace bool) error {
+	if _, err := d.Load(replace); err != nil {
+		return err
+	}
+	return d.Write(replace)
+}
+
 // written returns the profile as a run loads it, and all the notes.
 func written(t *testing.T, o Options) (*subject.Subject, string) {
 	d, err := New(o)
 	require.NoError(t, err)
-	_, err = d.Write(false)
-	require.NoError(t, err)
+	require.NoError(t, save(d, false))
 	s, err := subject.Load(o.Out)
 	require.NoError(t, err)
 	require.Equal(t, catalog.NewestSuite, s.Suite)
@@ -249,8 +255,7 @@ func TestNothingIsOverwrittenUnasked(t *testing.T) {
 	write := func(replace bool) error {
 		d, err := New(o)
 		require.NoError(t, err)
-		_, err = d.Write(replace)
-		return err
+		return save(d, replace)
 	}
 	content := func() string {
 		data, err := os.ReadFile(o.Out)
@@ -270,9 +275,7 @@ func TestNothingIsOverwrittenUnasked(t *testing.T) {
 
 	o = inputs(t, "stringData: {password: larder}", "data: {password: not base64}")
 	require.ErrorContains(t, write(false), "the Secret")
-	left, err := os.ReadDir("profiles")
-	require.NoError(t, err)
-	require.Empty(t, left)
+	require.NoDirExists(t, "profiles")
 }
 
 // FuzzSample holds any sample to a refusal or a profile that loads.
@@ -285,7 +288,7 @@ func FuzzSample(f *testing.F) {
 		require.NoError(t, os.WriteFile(o.Sample, data, 0o600))
 		d, err := New(o)
 		if err == nil {
-			_, err = d.Write(false)
+			err = save(d, false)
 		}
 		if err != nil {
 			require.NoFileExists(t, o.Out)

@@ -21,10 +21,9 @@ var layout string
 
 const commentWidth = 110
 
-// Write saves the profile, and returns it as a run would load it. It leaves no file that does not load,
-// and replaces an existing one only if told to.
-func (d *Draft) Write(replace bool) (*subject.Subject, error) {
-	out := d.options.Out
+// Load returns the profile as a run would load it once it is written. It writes nothing, and refuses
+// what Write would.
+func (d *Draft) Load(replace bool) (*subject.Subject, error) {
 	if err := d.mayWrite(replace); err != nil {
 		return nil, err
 	}
@@ -32,8 +31,26 @@ func (d *Draft) Write(replace bool) (*subject.Subject, error) {
 	if err != nil {
 		return nil, err
 	}
+	s, err := subject.LoadUnwritten(d.options.Out, []byte(text))
+	if err != nil {
+		return nil, fmt.Errorf("these inputs give no valid profile: %s", strings.TrimPrefix(err.Error(), d.options.Out+": "))
+	}
+	return s, nil
+}
+
+// Write saves a profile that Load has accepted. It replaces an existing file only if told to.
+func (d *Draft) Write(replace bool) error {
+	// Loading took a while, in which the file may have appeared.
+	if err := d.mayWrite(replace); err != nil {
+		return err
+	}
+	text, err := d.text()
+	if err != nil {
+		return err
+	}
+	out := d.options.Out
 	if err := os.MkdirAll(filepath.Dir(out), 0o755); err != nil {
-		return nil, err
+		return err
 	}
 	mode := fs.FileMode(0o644)
 	if d.hasSecrets {
@@ -42,20 +59,9 @@ func (d *Draft) Write(replace bool) (*subject.Subject, error) {
 	pending := filepath.Join(filepath.Dir(out), fmt.Sprintf(".%s.%d", filepath.Base(out), os.Getpid()))
 	defer func() { _ = os.Remove(pending) }()
 	if err := os.WriteFile(pending, []byte(text), mode); err != nil {
-		return nil, err
+		return err
 	}
-	if _, err := subject.Load(pending); err != nil {
-		return nil, fmt.Errorf("these inputs give no valid profile: %s", strings.TrimPrefix(err.Error(), pending+": "))
-	}
-	// Working it out took a while, in which the file may have appeared.
-	if err := d.mayWrite(replace); err != nil {
-		return nil, err
-	}
-	if err := os.Rename(pending, out); err != nil {
-		return nil, err
-	}
-	// Once more, so that warnings name the file that is kept.
-	return subject.Load(out)
+	return os.Rename(pending, out)
 }
 
 func (d *Draft) mayWrite(replace bool) error {
