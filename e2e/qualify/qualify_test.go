@@ -49,6 +49,11 @@ func TestQualify(t *testing.T) {
 	})
 	t.Run("cosign verifies it, and the gate opens", func(t *testing.T) { signedAndGated(t, latest, public) })
 	t.Run("OpenSSL accepts the overlap", func(t *testing.T) { overlapByOpenSSL(t, latest) })
+	t.Run("no sealed file is empty", func(t *testing.T) {
+		for _, file := range v.Run.Files {
+			assert.NotZero(t, file.Size, file.Path)
+		}
+	})
 	t.Run("the evidence holds no private key", func(t *testing.T) {
 		for _, file := range v.Run.Files {
 			data, err := os.ReadFile(filepath.Join(latest, file.Path))

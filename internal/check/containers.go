@@ -65,7 +65,7 @@ type Container struct {
 	// StandIn marks one that ran a sleeper in place of what the operator asked for.
 	StandIn bool `json:"standIn,omitempty"`
 
-	// Log is its log inside the scenario's folder, and Gap why that may be incomplete.
+	// Log is its log inside the scenario's folder, unless it logged nothing. Gap is why that may be incomplete.
 	Log string `json:"log,omitempty"`
 	Gap string `json:"gap,omitempty"`
 	// Leaks name the secrets in its log, and Panic is the first line of a panic there.

@@ -186,6 +186,9 @@ func (r *runner) begin() (err error) {
 		return fmt.Errorf("starting the evidence in %s: %w", r.Out, err)
 	}
 	for _, file := range monitor.RedactedInputs(r.Subject) {
+		if len(file.Data) == 0 {
+			continue // some artifact stores would drop it; each scenario's inventory still lists it
+		}
 		if err := r.writer.WriteFile("inputs/"+file.Name, file.Data); err != nil {
 			return errors.Join(err, r.writer.Abort(err.Error()))
 		}

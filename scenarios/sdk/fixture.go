@@ -93,7 +93,7 @@ type Fixture interface {
 	// The error wraps errors.ErrUnsupported when the operator shares it.
 	DeleteNamespace(ctx context.Context) error
 
-	// Save adds a recording to the scenario's folder of the evidence, with secrets redacted.
+	// Save adds a recording to the scenario's folder of the evidence, with secrets redacted. Empty data makes no file.
 	Save(name string, data []byte) error
 }
 

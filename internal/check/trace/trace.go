@@ -223,8 +223,13 @@ func (t Trace) First(match func(Entry) bool) (Entry, bool) {
 	return Entry{}, false
 }
 
-// Write writes the trace as JSON, one entry a line.
+// Write writes the trace as JSON, one entry a line. A trace without entries is one blank line: a run
+// saves no empty file, and a missing trace must not pass for an empty one.
 func (t Trace) Write(w io.Writer) error {
+	if len(t) == 0 {
+		_, err := io.WriteString(w, "\n")
+		return err
+	}
 	encoder := json.NewEncoder(w)
 	for _, e := range t {
 		if err := encoder.Encode(e); err != nil {
