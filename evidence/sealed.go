@@ -17,25 +17,48 @@ import (
 
 // Files opens the files that run.json lists. Reading one ends in an error, not io.EOF, if it is no
 // longer what was sealed.
-func (v Verification) Files() fs.FS { return sealedFS{v.Dir, v.Run.Files} }
+func (v Verification) Files() fs.FS {
+	if v.files == nil {
+		return sealedFS{v.Dir, v.Run.Files}
+	}
+	return checkedFS{v.files, v.Run.Files}
+}
 
+// sealedFS is checkedFS for a folder on disk.
 type sealedFS struct {
 	dir   string
 	files []File
 }
 
 func (s sealedFS) Open(path string) (fs.File, error) {
-	i := slices.IndexFunc(s.files, func(f File) bool { return f.Path == path })
-	if i < 0 {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
-	}
-	root, err := os.OpenRoot(s.dir)
+	return checkedFS{folderFS(s.dir), s.files}.Open(path)
+}
+
+// folderFS opens nothing outside the folder that it names, and needs no closing.
+type folderFS string
+
+func (dir folderFS) Open(path string) (fs.File, error) {
+	root, err := os.OpenRoot(string(dir))
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
 	// Without O_NONBLOCK, a named pipe in the file's place would never open.
-	file, err := root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return root.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// checkedFS opens only the listed files, and holds each to its hash.
+type checkedFS struct {
+	folder fs.FS
+	files  []File
+}
+
+func (s checkedFS) Open(path string) (fs.File, error) {
+	i := slices.IndexFunc(s.files, func(f File) bool { return f.Path == path })
+	if i < 0 {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+	}
+	file, err := s.folder.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s was sealed and cannot be opened: %v", path, err) //nolint:errorlint // It must not pass for a file that was never saved.
 	}

@@ -34,10 +34,18 @@ type Verification struct {
 
 	runSHA256 string
 	chain     []byte
+	// files is the run's folder with all changes in transit undone, and inTransit counts the Damage that names them.
+	files     fs.FS
+	inTransit int
 }
 
 // Intact reports whether the evidence is whole and consistent, whatever its verdict.
 func (v Verification) Intact() bool { return len(v.Damage) == 0 }
+
+// WholeOnceMended reports whether there is no damage but what copying commonly does: converted line
+// ends, dropped empty files and the files of a file manager. Such evidence is still not Intact, but
+// Files reads it as it was sealed, so that it can be examined further.
+func (v Verification) WholeOnceMended() bool { return len(v.Damage) == v.inTransit }
 
 // Verify checks a run's folder, or a link to one, against its own hashes, and judges it again.
 // It lists all the damage that it finds. The error is for a folder that could not be examined.
@@ -49,7 +57,10 @@ func Verify(path string, trusted ...PublicKey) (Verification, error) {
 	if err != nil {
 		return Verification{}, fmt.Errorf("%s is %w: %w", path, ErrNotRun, err)
 	}
-	if err := recognize(dir); err != nil {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return Verification{}, fmt.Errorf("%s is %w: it is a file; give the folder that holds %s", path, ErrNotRun, runFile)
+	}
+	if err := Recognize(os.DirFS(dir)); err != nil {
 		return Verification{}, fmt.Errorf("%s is %w", path, err)
 	}
 	root, err := os.OpenRoot(dir)
@@ -59,15 +70,25 @@ func Verify(path string, trusted ...PublicKey) (Verification, error) {
 	defer root.Close()
 	v := newVerifier(dir, root.FS())
 	v.verify(trusted)
+	v.files = mendedFS{folderFS(dir), v.transit} // Files outlives root
 	return v.Verification, nil
 }
 
-// recognize accepts a folder with any trace of a run, so that a gutted one counts as damaged.
-func recognize(dir string) error {
-	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return fmt.Errorf("%w: it is a file; give the folder that holds %s", ErrNotRun, runFile)
+// VerifyFS is Verify for a run at the root of folder, which must allow files to be read side by side.
+// name becomes the result's Dir.
+func VerifyFS(name string, folder fs.FS, trusted ...PublicKey) (Verification, error) {
+	if err := Recognize(folder); err != nil {
+		return Verification{}, fmt.Errorf("%s is %w", name, err)
 	}
-	entries, err := os.ReadDir(dir)
+	v := newVerifier(name, folder)
+	v.verify(trusted)
+	v.files = mendedFS{folder, v.transit}
+	return v.Verification, nil
+}
+
+// Recognize returns nil for a folder with any trace of a run, so that a gutted one counts as damaged.
+func Recognize(folder fs.FS) error {
+	entries, err := fs.ReadDir(folder, ".")
 	if err != nil {
 		return fmt.Errorf("unreadable: %w", err)
 	}
@@ -81,7 +102,7 @@ func recognize(dir string) error {
 			hint = fmt.Sprintf("it is an output folder; give one of the runs in it, or its link %q", latestLink)
 		}
 	}
-	if _, err := os.Lstat(filepath.Join(dir, chainCopy)); err == nil {
+	if _, err := fs.Lstat(folder, chainCopy); err == nil {
 		return nil
 	}
 	return fmt.Errorf("%w: %s", ErrNotRun, hint)
@@ -96,12 +117,19 @@ type verifier struct {
 	// parsed and hashed are the hashes of files as they were read for their meaning, and for the manifests.
 	parsed map[string]string
 	hashed []File
+	// unread are the files and folders that could not be read. denied are those of them that lack a
+	// permission, and share the Damage at deniedAt.
+	unread   map[string]bool
+	denied   []string
+	deniedAt int
+	transit  transit
 }
 
 func newVerifier(dir string, folder fs.FS) *verifier {
 	return &verifier{
 		Verification: Verification{Dir: dir}, folder: folder,
 		entries: map[string]fs.FileMode{}, missed: map[string]bool{}, parsed: map[string]string{},
+		unread: map[string]bool{}, transit: transit{converted: map[string]conversion{}},
 	}
 }
 
@@ -138,6 +166,8 @@ func (v *verifier) verify(trusted []PublicKey) {
 			v.damaged(file.Path, "changed while it was being verified")
 		}
 	}
+	causes := v.transit.causes()
+	v.Damage, v.inTransit = append(causes, v.Damage...), len(causes)
 }
 
 // walk lists the folder without following links, counts what it holds, and reports whether it is marked as unfinished.
@@ -147,7 +177,7 @@ func (v *verifier) walk() (found int, unfinished bool) {
 		case found > maxFiles:
 			return fs.SkipAll
 		case err != nil:
-			v.damaged(path, "cannot be read: %v", err)
+			v.unreadable(path, err)
 		case path == unfinishedDir && entry.IsDir():
 			unfinished = true
 			v.damaged(path, "the run never finished: it was killed, could not be sealed, or is still going")
@@ -169,7 +199,7 @@ func (v *verifier) walk() (found int, unfinished bool) {
 // readable reports whether path is a regular file. If it is missing, that is noted once.
 func (v *verifier) readable(path string) bool {
 	mode, found := v.entries[path]
-	if !found && !v.missed[path] {
+	if !found && !v.missed[path] && !v.belowUnread(path) {
 		v.missed[path] = true
 		v.damaged(path, "is missing")
 	}
@@ -181,9 +211,9 @@ func (v *verifier) read(path string, limit int64) ([]byte, error) {
 	if !v.readable(path) {
 		return nil, fs.ErrNotExist
 	}
-	file, err := v.folder.Open(path)
+	file, err := mendedFS{v.folder, v.transit}.Open(path)
 	if err != nil {
-		v.damaged(path, "cannot be read: %v", err)
+		v.unreadable(path, err)
 		return nil, err
 	}
 	defer file.Close()

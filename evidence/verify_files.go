@@ -32,7 +32,9 @@ func (v *verifier) checkFiles(haveRun bool) {
 		if inRun != nil && inSums != nil && path != runFile && path != AttestationFile {
 			v.compareListings(path, inRun, inSums)
 		}
-		if v.readable(path) {
+		if _, found := v.entries[path]; !found && listed[path].SHA256 == emptySHA256 && !v.belowUnread(path) {
+			v.transit.dropped = append(v.transit.dropped, path)
+		} else if v.readable(path) {
 			present = append(present, path)
 		}
 	}
@@ -40,7 +42,13 @@ func (v *verifier) checkFiles(haveRun bool) {
 		v.damaged(sumsFile, "does not list %s", runFile)
 	}
 	for _, path := range slices.Sorted(maps.Keys(v.entries)) {
-		if _, ok := listed[path]; !ok && path != runFile && path != sumsFile && v.entries[path].IsRegular() {
+		switch _, sealed := listed[path]; {
+		case sealed, path == runFile, path == sumsFile, !v.entries[path].IsRegular():
+		case path == AttestationFile && inSums == nil: // only SHA256SUMS could list it
+		case isLitter(path):
+			v.transit.litter = append(v.transit.litter, path)
+			delete(v.entries, path) // ._chaos.evidence.json is no scenario's evidence
+		default:
 			v.damaged(path, "is an extra file, which was not sealed with the run")
 		}
 	}
@@ -72,6 +80,10 @@ func (v *verifier) readSums() listing {
 	if err != nil {
 		return nil
 	}
+	// No hash covers this file, but no path in it has a carriage return.
+	if lines := bytes.Count(data, []byte("\n")); lines > 0 && bytes.Count(data, []byte("\r\n")) == lines {
+		data, v.transit.converted[sumsFile] = toLF(data), toLF
+	}
 	var files []File
 	for line := range bytes.Lines(data) {
 		fields := sumsLine.FindSubmatch(line)
@@ -100,11 +112,15 @@ func (v *verifier) compareListings(path string, inRun, inSums listing) {
 // checkContents hashes the files side by side, as streams.
 func (v *verifier) checkContents(paths []string, listed, inRun listing) {
 	found, errs := make([]File, len(paths)), make([]error, len(paths))
+	undone := make([]conversion, len(paths))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, path := range paths {
 		group.Go(func() error {
 			found[i], errs[i] = hashFile(v.folder, path)
+			if errs[i] == nil && found[i].SHA256 != listed[path].SHA256 {
+				undone[i] = conversionTo(listed[path], found[i], v.folder)
+			}
 			return nil
 		})
 	}
@@ -112,9 +128,16 @@ func (v *verifier) checkContents(paths []string, listed, inRun listing) {
 	v.hashed = found
 
 	for i, path := range paths {
+		if undone[i] != nil {
+			v.transit.converted[path] = undone[i]
+			if v.parsed[path] == found[i].SHA256 {
+				v.parsed[path] = listed[path].SHA256
+			}
+			found[i] = listed[path]
+		}
 		switch sealed, sized := inRun[path]; {
 		case errs[i] != nil:
-			v.damaged(path, "cannot be read: %v", errs[i])
+			v.unreadable(path, errs[i])
 		case found[i].SHA256 != listed[path].SHA256:
 			v.damaged(path, "has changed: its SHA-256 is %s, and was sealed as %s", found[i].SHA256, listed[path].SHA256)
 		case sized && found[i].Size != sealed.Size:
