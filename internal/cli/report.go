@@ -26,6 +26,8 @@ func newReportCommand(s Streams) *cobra.Command {
 
   assay report out/latest --format html > report.html
 
+RUN is a folder or an archive, as for 'assay verify'.
+
 Exits 0 even if the run failed. If the evidence is rejected, it prints no report and exits 1.`,
 		Args: cobra.ExactArgs(1),
 	}
@@ -39,6 +41,7 @@ Exits 0 even if the run failed. If the evidence is rejected, it prints no report
 		if err != nil {
 			return exit(exitUsage, err)
 		}
+		defer v.Close()
 		if !v.Intact() {
 			return exit(exitRejected, errors.New(strings.TrimSpace(newVerifyResult(v).text())))
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evidence"
@@ -22,6 +23,7 @@ type verifyResult struct {
 	Verdict       evidence.Verdict       `json:"verdict,omitempty"`
 	Image         string                 `json:"image,omitempty"`
 	Scenarios     []evidence.Summary     `json:"scenarios,omitempty"`
+	Skipped       []report.Skip          `json:"skipped,omitzero"`
 	StandIns      bool                   `json:"standIns,omitempty"`
 	Declarations  []evidence.Declaration `json:"declarations,omitempty"`
 	Rejudged      int                    `json:"rejudged"`
@@ -29,6 +31,7 @@ type verifyResult struct {
 	Disagreements []verify.Disagreement  `json:"disagreements,omitempty"`
 
 	versions string
+	skips    []string
 }
 
 func newVerifyCommand(s Streams) *cobra.Command {
@@ -39,8 +42,10 @@ func newVerifyCommand(s Streams) *cobra.Command {
 
   assay verify out/latest --key cosign.pub
 
+RUN is a run's folder, a zip or tar.gz that holds one run, or a run inside one: evidence.zip/out/latest.
+
 Exits 0 if the evidence is intact, even if the run failed; 1 if it is not, naming each bad file; 2 if
-RUN is not a run's folder; and 3 if another version of Assay made the run and this one disagrees.`,
+RUN is not a run; and 3 if another version of Assay made the run and this one disagrees.`,
 		Args: cobra.ExactArgs(1),
 	}
 	keyFile := cmd.Flags().String("key", "", "require a signature that matches this public key (a file or env://NAME)")
@@ -58,6 +63,7 @@ RUN is not a run's folder; and 3 if another version of Assay made the run and th
 		if err != nil {
 			return exit(exitUsage, err)
 		}
+		defer v.Close()
 		result := newVerifyResult(v)
 		switch err := out.print(s.Out, result, result.text()); {
 		case err != nil:
@@ -83,6 +89,7 @@ func newVerifyResult(v verify.Result) verifyResult {
 	result.Disagreements, result.versions = v.Disagreements, v.Versions()
 	if len(v.Disagreements) == 0 {
 		result.Verdict, result.Scenarios = v.Run.Verdict, v.Run.Scenarios
+		result.Skipped, result.skips = report.Skips(v.Scenarios), report.SkipLines(v.Scenarios)
 	}
 	return result
 }
@@ -115,9 +122,16 @@ func (r verifyResult) text() string {
 			line("  - %s", d)
 		}
 	} else {
-		line("Verdict: %s", r.Verdict)
+		if len(r.Skipped) == 0 {
+			line("Verdict: %s", r.Verdict)
+		} else {
+			line("Verdict: %s, with %s skipped", r.Verdict, english.Plural(len(r.Skipped), "check", ""))
+		}
 		for _, scenario := range r.Scenarios {
 			line("  %-12s  %s", scenario.Verdict, scenario.Scenario)
+		}
+		for _, skip := range r.skips {
+			line("%s", skip)
 		}
 		line("Checks repeated from the recordings: %d. None contradicts the recorded verdict.", r.Rejudged)
 	}

@@ -85,9 +85,10 @@ func TestReportRendersWhatTheRunWrote(t *testing.T) {
 
 func TestVerifyAndReportUsage(t *testing.T) {
 	for want, args := range map[string][]string{
-		"it has no run.json":          {"verify", t.TempDir()},
-		"is not a run's folder":       {"report", filepath.Join(t.TempDir(), "absent")},
-		"use html, markdown or junit": {"report", sealFailedRun(t), "--format", "pdf"},
+		"it has no run.json": {"verify", t.TempDir()},
+		"it is not a zip or tar.gz archive, and not a run": {"verify", "testdata/released/policy.yaml"},
+		"is not a run's folder":                            {"report", filepath.Join(t.TempDir(), "absent")},
+		"use html, markdown or junit":                      {"report", sealFailedRun(t), "--format", "pdf"},
 	} {
 		code, _, stderr := onEvidence(args...)
 		assert.Equal(t, exitUsage, code, want)

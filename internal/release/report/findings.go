@@ -64,6 +64,39 @@ func unreached(scenarios []evidence.Scenario) (lines []string) {
 	return lines
 }
 
+// Skip is a check that was skipped.
+type Skip struct {
+	Scenario string `json:"scenario"`
+	Check    string `json:"check"`
+	Reason   string `json:"reason"`
+}
+
+// Skips lists every skipped check. It is never nil.
+func Skips(scenarios []evidence.Scenario) []Skip {
+	skips := []Skip{}
+	for _, s := range scenarios {
+		for _, c := range s.Checks {
+			if c.Verdict == evidence.Skipped {
+				skips = append(skips, Skip{s.Scenario, c.ID, c.Observed})
+			}
+		}
+	}
+	return skips
+}
+
+// SkipLines words the skipped checks, with one line for a scenario that was skipped whole. They still need escaping.
+func SkipLines(scenarios []evidence.Scenario) (lines []string) {
+	for _, s := range scenarios {
+		if reason := outcomeOf(s).allSkipped; reason != "" {
+			lines = append(lines, fmt.Sprintf("Every check of %s was skipped: %s", s.Scenario, reason))
+		}
+	}
+	for _, f := range checksWith(evidence.Skipped, scenarios) {
+		lines = append(lines, fmt.Sprintf("%s in %s was skipped: %s", f.ID, f.Scenario, f.Observed))
+	}
+	return lines
+}
+
 // Declared words a declaration as one line, which still needs escaping.
 func Declared(d evidence.Declaration) string {
 	return fmt.Sprintf("The profile declares %s, which changes %s: %s Reason: %s", d.Name, strings.Join(d.Checks, ", "), d.Means, strings.TrimSpace(d.Reason))

@@ -112,14 +112,7 @@ func notEstablished(run evidence.Run, scenarios []evidence.Scenario) []string {
 		open = append(open, fmt.Sprintf("%s in %s was inconclusive.", f.ID, f.Scenario))
 	}
 	open = append(open, unreached(scenarios)...)
-	for _, s := range scenarios {
-		if reason := outcomeOf(s).allSkipped; reason != "" {
-			open = append(open, fmt.Sprintf("Every check of %s was skipped: %s", s.Scenario, reason))
-		}
-	}
-	for _, f := range checksWith(evidence.Skipped, scenarios) {
-		open = append(open, fmt.Sprintf("%s in %s was skipped: %s", f.ID, f.Scenario, f.Observed))
-	}
+	open = append(open, SkipLines(scenarios)...)
 	for _, untested := range run.NotTested {
 		open = append(open, "Not tested: "+untested)
 	}

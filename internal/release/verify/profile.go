@@ -68,11 +68,12 @@ func (r *Result) checkStandIns(copies []profileCopy) {
 		}
 		return
 	}
+	ofItsSuite, ofTheNewest := checksOnData(r.Run.SuiteNumber()), checksOnData(catalog.NewestSuite)
 	for _, s := range r.Scenarios {
 		// A user's scenario of an older suite may have taken an id before a newer suite did.
-		onData := checksOnData(r.Run.SuiteNumber())
+		onData := ofItsSuite
 		if len(s.Rules) > 0 {
-			onData = checksOnData(catalog.NewestSuite)
+			onData = ofTheNewest
 		}
 		for _, c := range s.Checks {
 			resizes := s.Scenario == catalog.Scaling && catalog.Pattern(c.ID) == catalog.ScaleStep

@@ -3,12 +3,14 @@ package verify
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/release/archive"
 )
 
 // Result is what Run found. A verdict that the run's own checkers contradict is among its Damage.
@@ -18,6 +20,16 @@ type Result struct {
 	Rejudged int
 	// Disagreements are the contradictions in a run that another version of the checkers judged.
 	Disagreements []Disagreement
+
+	archive *archive.Archive
+}
+
+// Close releases the archive that the run came in, if any. Files cannot be read after it.
+func (r Result) Close() error {
+	if r.archive == nil {
+		return nil
+	}
+	return r.archive.Close()
 }
 
 // Disagreement is a recorded verdict that the recording, judged again, does not support.
@@ -36,11 +48,32 @@ func (d Disagreement) String() string {
 		d.Check, cmp.Or(d.Recorded, "never made"), d.Recording, d.Scenario, d.Now, d.Observed)
 }
 
-// Run is evidence.Verify, followed for intact evidence by judging its recordings again.
+// Run is evidence.Verify, followed for intact evidence by judging its recordings again. path is a
+// run's folder, an archive that holds one run, or ARCHIVE/folder/inside.
 func Run(path string, trusted ...evidence.PublicKey) (Result, error) {
-	v, err := evidence.Verify(path, trusted...)
+	a, inside, err := archive.Open(path)
+	switch {
+	case errors.Is(err, archive.ErrNone):
+		return judgeAgain(evidence.Verify(path, trusted...))
+	case errors.Is(err, archive.ErrFormat):
+		return Result{}, fmt.Errorf("%w, and %w: give the folder that holds run.json, or an archive of it", err, evidence.ErrNotRun)
+	case err != nil:
+		return Result{}, err
+	}
+	r, err := runIn(a, inside, func(name string, folder fs.FS) (Result, error) {
+		return judgeAgain(evidence.VerifyFS(name, folder, trusted...))
+	})
+	if err != nil {
+		return Result{}, errors.Join(err, a.Close())
+	}
+	r.archive = a
+	return r, nil
+}
+
+// judgeAgain goes on after changes in transit too, lest they hide a forged verdict.
+func judgeAgain(v evidence.Verification, err error) (Result, error) {
 	r := Result{Verification: v}
-	if err != nil || !v.Intact() {
+	if err != nil || !v.WholeOnceMended() {
 		return r, err
 	}
 	all := recordings()
