@@ -39,8 +39,10 @@ Exits 0 if the image may be released (the gate is open). Otherwise it lists ever
 				return exit(exitUsage, err)
 			}
 		}
-		if request.Image, err = manifestOf(cmd.Context(), *source); err != nil {
-			return err
+		if bareDigest.MatchString(*source) {
+			request.Image, request.OnlyDigest = *source, true
+		} else if _, err := readRelease(cmd.Context(), *source, &request); err != nil {
+			return exitByType(fmt.Errorf("the gate is closed: %w", err))
 		}
 		request.Runs = runs
 		decision, err := gate.Decide(request)
@@ -61,14 +63,19 @@ func addAttemptsFlag(cmd *cobra.Command, r *gate.Request) {
 
 var bareDigest = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
-// manifestOf verifies an image, and returns the digest of its linux/amd64 manifest.
-func manifestOf(ctx context.Context, source string) (string, error) {
-	if bareDigest.MatchString(source) {
-		return source, nil
-	}
-	pin, err := image.Verify(ctx, source, image.VerifyOptions{})
+// readRelease verifies an image, and tells the request of it and of the images beside it.
+func readRelease(ctx context.Context, source string, r *gate.Request) (*image.Image, error) {
+	img, err := image.Resolve(ctx, source)
 	if err != nil {
-		return "", exitByType(fmt.Errorf("the gate is closed: %w", err))
+		return nil, err
 	}
-	return pin.Manifest, nil
+	if _, err := img.Verify(ctx, image.VerifyOptions{}); err != nil {
+		return nil, err
+	}
+	others, err := img.Others(ctx)
+	r.Image, r.Index = img.Manifest, img.Index
+	for _, other := range others {
+		r.Others = append(r.Others, gate.Other(other))
+	}
+	return img, err
 }

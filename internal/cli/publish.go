@@ -52,14 +52,11 @@ image, or the download differs from the upload.`,
 			return exit(exitUsage, err)
 		}
 		// The manifest that is judged is the one that is pushed: it is read once.
-		img, err := image.Resolve(cmd.Context(), f.source)
-		if err == nil {
-			_, err = img.Verify(cmd.Context(), image.VerifyOptions{})
-		}
+		img, err := readRelease(cmd.Context(), f.source, &f.request)
 		if err != nil {
 			return exitByType(err)
 		}
-		f.request.Runs, f.request.Image = runs, img.Manifest
+		f.request.Runs = runs
 		result := publishResult{Anonymous: f.release.Anonymous}
 		if result.Gate, err = gate.Decide(f.request); err != nil {
 			return exit(exitUsage, err)
@@ -111,6 +108,9 @@ func (r publishResult) text(pin image.Pin) string {
 		r.Gate.Text(), r.Reference, how)
 	if pin.Index != "" {
 		text += fmt.Sprintf("The index %s was not published, because the runs tested only its linux/amd64 image.\n", pin.Index)
+	}
+	if len(r.Gate.Accepted) > 0 {
+		text += "The attestation of a run with an accepted failure says FAILED, so an admission policy that requires PASSED refuses this image.\n"
 	}
 	return text
 }

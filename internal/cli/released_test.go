@@ -62,7 +62,16 @@ func TestAReleasedRunKeepsItsResults(t *testing.T) {
 
 	code, stdout, stderr := onEvidence(append(gate, "testdata/released/policy.yaml")...)
 	require.Zero(t, code, stdout+stderr)
-	assert.Equal(t, "Gate open for "+releasedImage+"\nVerified: run "+releasedID+", by its hashes only\n"+
+	assert.Equal(t, "Gate open for "+releasedImage+"\nVerified: run "+releasedID+", by its hashes only\n"+`Required:
+  - suite 1: 129 checks in backup-orphans, binding, chaos, cluster, dns-orphans, recovery, scaling, stale-apiserver, standalone, teardown
+  - no signature
+  - pins: harnessVersion
+  - limits: platform linux/amd64, minNodes 2, minScratch 16Gi, maxFailedAttempts 0
+Not tested:
+  - separate hosts, since the nodes share one machine and one kernel
+  - arm64, or any other platform than linux/amd64
+  - sharding, high load, an upgrade of the database engine, or a public endpoint
+`+
 		"Note: no key is trusted, so no signature was checked: forged evidence would pass\nNote: "+suiteOneNote+"\n", stdout)
 
 	newer := filepath.Join(t.TempDir(), "policy.yaml")

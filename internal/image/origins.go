@@ -29,6 +29,8 @@ type origin struct {
 	// top is the index or the manifest at which reading starts.
 	top  v1.Descriptor
 	open func(v1.Descriptor) (io.ReadCloser, error)
+	// listed are the entries of a layout's index.json, which may be several platforms' images.
+	listed []v1.Descriptor
 	// confirm, if set, checks that the origin's other ways to name the image lead to the same one.
 	confirm func(Pin) error
 	// signatures, if set, lists the manifests that may hold signatures of a digest.
@@ -130,10 +132,12 @@ func openLayout(open files) (origin, error) {
 		kind := entry.Annotations["kind"]
 		return kind == "dev.cosignproject.cosign/sigs" || kind == "dev.cosignproject.cosign/atts"
 	}
-	top, err := choose(slices.DeleteFunc(slices.Clone(index.Manifests), attached))
+	listed := slices.DeleteFunc(slices.Clone(index.Manifests), attached)
+	top, err := choose(listed)
 	return origin{
 		repository: importedRepository,
 		top:        top,
+		listed:     listed,
 		open:       func(blob v1.Descriptor) (io.ReadCloser, error) { return open(layoutPath(blob.Digest)) },
 		confirm:    func(pin Pin) error { return checkDockerView(open, pin) },
 		signatures: func(string) ([]v1.Descriptor, error) {

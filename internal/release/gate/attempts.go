@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +15,32 @@ import (
 type chain struct {
 	path string
 	evidence.Attempts
+}
+
+// withoutChains returns the runs, less the chains that a pattern such as out/* matches too.
+func (g *gate) withoutChains(r Request) (runs []string, err error) {
+	for _, path := range r.Runs {
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() || filepath.Base(path) != "attempts.jsonl" {
+			runs = append(runs, path)
+			continue
+		}
+		given := slices.ContainsFunc(r.Attempts, func(other string) bool {
+			otherInfo, err := os.Stat(other)
+			return err == nil && os.SameFile(info, otherInfo)
+		})
+		if _, err := evidence.ReadAttempts(path); err != nil {
+			return nil, fmt.Errorf("%s is not a run, and cannot be passed over as a chain: %w", path, err)
+		} else if given {
+			g.note("%s is an attempt chain, and was passed over as a run", path)
+		} else {
+			g.note("%s is an attempt chain, and was passed over as a run; to count its attempts, give it with --attempts", path)
+		}
+	}
+	if len(runs) == 0 {
+		return nil, errors.New("no run was given, only an attempt chain: give a run's folder, and the chain with --attempts")
+	}
+	return runs, nil
 }
 
 // checkAttempts keeps an image from being run until it passes by luck.
@@ -35,6 +63,9 @@ func (g *gate) checkAttempts(paths []string) error {
 			return fmt.Errorf("--attempts: %w", err)
 		default:
 			chains = append(chains, chain{path, attempts})
+			if attempts.EndsTorn() {
+				g.note("%s ends in a torn record, which was passed over; unless a crash tore it, the copy is cut short and may lack attempts", path)
+			}
 		}
 	}
 	for _, v := range g.runs {
@@ -44,6 +75,9 @@ func (g *gate) checkAttempts(paths []string) error {
 	case len(others) == 0:
 	case limit != nil && len(others) > *limit:
 		g.refuse("too many other attempts on this image did not pass (%d, and the policy allows %d): %s", len(others), *limit, strings.Join(others, ", "))
+		if len(g.Accepted) > 0 {
+			g.note("a chain does not say which checks failed, so an attempt with only accepted failures counts too, unless you give it as a run")
+		}
 	default:
 		g.note("other attempts on this image did not pass, which the policy allows: %s", strings.Join(others, ", "))
 	}

@@ -10,13 +10,12 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
-	"github.com/assay/assay/internal/release/report"
 	"github.com/assay/assay/internal/release/verify"
 )
 
 // Request is a release to decide on.
 type Request struct {
-	// Runs are the folders of the runs that together qualify the image.
+	// Runs are the folders of the runs that together qualify the image. An attempts.jsonl among them is passed over.
 	Runs []string
 	// Attempts are the attempt chains of the output folders that the runs were made in.
 	Attempts []string
@@ -24,20 +23,33 @@ type Request struct {
 	Policy *Policy
 	// Image is the manifest digest of the image to release.
 	Image string
+	// Index is the digest of the index in which Image was given, if any, and Others are the images beside it.
+	Index  string
+	Others []Other
+	// OnlyDigest says that nothing but Image is known of the release.
+	OnlyDigest bool
 }
 
 // Decision is the gate's answer. Its texts may quote evidence.
 type Decision struct {
 	Open  bool   `json:"open"`
 	Image string `json:"image"`
+	// Indexes are those in which the image was given or tested. The gate qualifies none of their other images.
+	Indexes []Index `json:"indexes"`
 	// Suite is the one whose checks were required.
-	Suite int `json:"suite"`
+	Suite    int      `json:"suite"`
+	Required Required `json:"required"`
+	NeverRan NeverRan `json:"neverRan"`
 	// Reasons are all that keeps the gate closed.
 	Reasons []string `json:"reasons"`
 	// Runs are those whose evidence verified.
 	Runs []Run `json:"runs"`
 	// Waived are the checks that count only because of a waiver.
 	Waived []Waived `json:"waived"`
+	// Accepted are the failures that the policy accepts.
+	Accepted []Accepted `json:"accepted"`
+	// NowPassing are the checks that passed, although the policy waives them or accepts their failure.
+	NowPassing []Check `json:"nowPassing"`
 	// Declarations are those that the runs' profile makes.
 	Declarations []evidence.Declaration `json:"declarations"`
 	// Notes say what the decision does not rest on.
@@ -49,8 +61,9 @@ type Run struct {
 	Dir string `json:"dir"`
 	ID  string `json:"id"`
 	// SignedBy is the trusted key that signed it, and Attestation the envelope that was checked.
-	SignedBy    string `json:"signedBy,omitempty"`
-	Attestation []byte `json:"-"`
+	SignedBy    string   `json:"signedBy,omitempty"`
+	Attestation []byte   `json:"-"`
+	NotTested   []string `json:"notTested"`
 }
 
 // Waived is a waiver that was used.
@@ -63,6 +76,8 @@ type gate struct {
 	Decision
 	policy *Policy
 	runs   []evidence.Verification
+	// held are the checks that had to pass.
+	held map[Check]bool
 }
 
 // Decide verifies the runs and holds them to the policy. The error is for input that cannot be examined.
@@ -70,8 +85,9 @@ func Decide(r Request) (Decision, error) {
 	if len(r.Runs) == 0 || r.Image == "" {
 		return Decision{}, errors.New("the gate needs an image and at least one run")
 	}
-	g := gate{policy: r.Policy, Decision: Decision{
+	g := gate{policy: r.Policy, held: map[Check]bool{}, Decision: Decision{
 		Image: r.Image, Reasons: []string{}, Runs: []Run{}, Waived: []Waived{}, Declarations: []evidence.Declaration{}, Notes: []string{},
+		Indexes: []Index{}, Accepted: []Accepted{}, NowPassing: []Check{},
 	}}
 	if g.policy == nil {
 		g.policy = &Policy{}
@@ -80,7 +96,11 @@ func Decide(r Request) (Decision, error) {
 	if len(g.policy.trusted) == 0 {
 		g.note("no key is trusted, so no signature was checked: forged evidence would pass")
 	}
-	for _, path := range r.Runs {
+	runs, err := g.withoutChains(r)
+	if err != nil {
+		return Decision{}, err
+	}
+	for _, path := range runs {
 		if err := g.admit(path); err != nil {
 			return Decision{}, err
 		}
@@ -94,13 +114,17 @@ func Decide(r Request) (Decision, error) {
 		g.checkPins(v.Run)
 		g.checkLimits(v.Run)
 	}
+	g.checkIndexes(r)
 	g.checkAlike()
 	g.checkShards()
 	g.checkResults()
+	g.noteUnused()
 	g.checkUpgrade()
 	if err := g.checkAttempts(r.Attempts); err != nil {
 		return Decision{}, err
 	}
+	g.describeRequired()
+	g.describeNeverRan()
 	g.Open = len(g.Reasons) == 0
 	return g.Decision, nil
 }
@@ -149,7 +173,7 @@ func (g *gate) admit(path string) error {
 	}
 	g.runs = append(g.runs, v.Verification)
 	if verified {
-		g.Runs = append(g.Runs, Run{Dir: v.Dir, ID: v.Run.ID, SignedBy: v.SignedBy, Attestation: v.Attestation})
+		g.Runs = append(g.Runs, Run{Dir: v.Dir, ID: v.Run.ID, SignedBy: v.SignedBy, Attestation: v.Attestation, NotTested: v.Run.NotTested})
 	}
 	return nil
 }
@@ -159,6 +183,8 @@ func (g *gate) checkImage(run evidence.Run) {
 		g.refuseRun(run, "it names no operator image")
 	} else if previous, _ := run.Image(evidence.RolePrevious); operator.Manifest != g.Image && previous.Manifest == g.Image {
 		g.refuseRun(run, "it is for another image, %s, and used this one only as the previous release", operator.Manifest)
+	} else if operator.Index == g.Image {
+		g.refuseRun(run, "this digest is that of an index, of which it tested only the image %s; give --image that digest, or the index's reference or archive", operator.Manifest)
 	} else if operator.Manifest != g.Image {
 		g.refuseRun(run, "it is for another image, %s", operator.Manifest)
 	}
@@ -214,37 +240,4 @@ func differences(a, b map[string]string) []string {
 	both := maps.Clone(a)
 	maps.Copy(both, b)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(both)), func(name string) bool { return a[name] == b[name] })
-}
-
-// Text is the decision for a terminal.
-func (d Decision) Text() string {
-	var text strings.Builder
-	line := func(format string, args ...any) {
-		text.WriteString(report.Terminal(fmt.Sprintf(format, args...)) + "\n")
-	}
-	if d.Open {
-		line("Gate open for %s", d.Image)
-	} else {
-		line("Gate closed for %s", d.Image)
-	}
-	for _, reason := range d.Reasons {
-		line("  - %s", reason)
-	}
-	for _, run := range d.Runs {
-		if run.SignedBy != "" {
-			line("Verified: run %s, signed by %s", run.ID, run.SignedBy)
-		} else {
-			line("Verified: run %s, by its hashes only", run.ID)
-		}
-	}
-	for _, w := range d.Waived {
-		line("Waived: %s in %s was %s: %s", w.Check, w.Scenario, w.Verdict, strings.TrimSpace(w.Reason))
-	}
-	for _, declared := range d.Declarations {
-		line("%s", report.Declared(declared))
-	}
-	for _, note := range d.Notes {
-		line("Note: %s", note)
-	}
-	return text.String()
 }

@@ -39,7 +39,7 @@ func (g *gate) checkPins(run evidence.Run) {
 func (g *gate) checkProvenance(run evidence.Run, pins ProvenancePins) {
 	p := run.Provenance
 	if p == nil {
-		if pins.Required || pins.Commit != "" || pins.BaseImage != "" || len(pins.Patches) > 0 {
+		if pins.any() {
 			g.refuseRun(run, "it has no provenance, which the policy requires; give 'assay run' --provenance")
 		}
 		return

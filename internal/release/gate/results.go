@@ -31,8 +31,8 @@ func (p *Policy) requires(scenario string) bool {
 	return required
 }
 
-// checkResults holds each run of a required scenario to all of its checks. A failure closes the gate
-// wherever it is. What is wrong with a run's suite or sizes closes it elsewhere.
+// checkResults holds each run of a required scenario to all of its checks. A failure that the policy
+// does not accept closes the gate wherever it is. What is wrong with a run's suite or sizes closes it elsewhere.
 func (g *gate) checkResults() {
 	seen, ran := map[string]bool{}, false
 	for _, v := range g.runs {
@@ -46,8 +46,15 @@ func (g *gate) checkResults() {
 		required := g.required(catalog.Suite(min(g.Suite, run.SuiteNumber()), run.Sizes))
 		for _, s := range v.Scenarios {
 			ran = ran || s.Verdict != evidence.Skipped
-			g.checkFailures(run, s)
-			if checks, ok := required[s.Scenario]; ok {
+			accepted := g.checkFailures(run, s)
+			checks, ok := required[s.Scenario]
+			if ok || accepted {
+				// The doubts include an interruption, and any generic check that is missing.
+				for _, doubt := range s.Doubts() {
+					g.refuseRun(run, "%s: %s", s.Scenario, doubt)
+				}
+			}
+			if ok {
 				seen[s.Scenario] = true
 				g.checkRequired(run, s, checks)
 			} else if s.Verdict == evidence.Skipped || s.Verdict == evidence.Inconclusive {
@@ -55,51 +62,47 @@ func (g *gate) checkResults() {
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(g.required(catalog.Suite(g.Suite, nil)))) {
+	required := g.required(catalog.Suite(g.Suite, g.policy.Pins.Sizes))
+	for _, name := range slices.Sorted(maps.Keys(required)) {
 		if !seen[name] {
+			g.hold(name, required[name]...)
 			g.refuse("the required scenario %s is missing from the runs with intact evidence", name)
 		}
 	}
 	if len(g.runs) > 0 && !ran {
 		g.refuse("every scenario was skipped, so the image never ran")
 	}
-	for _, w := range g.policy.Waivers {
-		if !slices.ContainsFunc(g.Waived, func(used Waived) bool { return used.Waiver == w }) {
-			g.note("the waiver of %s in %s was not used", w.Check, w.Scenario)
-		}
-	}
-}
-
-func (g *gate) checkFailures(run evidence.Run, s evidence.Scenario) {
-	for _, c := range s.Checks {
-		if c.Verdict == evidence.Fail {
-			g.refuseRun(run, "%s in %s failed: %.300s", c.ID, s.Scenario, c.Observed)
-		}
-	}
 }
 
 func (g *gate) checkRequired(run evidence.Run, s evidence.Scenario, checks []string) {
-	// The doubts include any generic check that is missing.
-	for _, doubt := range s.Doubts() {
-		g.refuseRun(run, "%s: %s", s.Scenario, doubt)
-	}
 	// A scenario that never began has no rules, and its skipped checks stand for it.
 	if slices.ContainsFunc(s.Checks, func(c evidence.Check) bool { return c.ID == check.NoCrashID }) && s.Scenario != "explore" && s.Scenario != "replay" {
 		checks = slices.Concat(checks, check.RuleIDs(min(g.Suite, run.SuiteNumber())))
 	}
+	g.hold(s.Scenario, checks...)
 	for _, id := range checks {
 		if !slices.ContainsFunc(s.Checks, func(c evidence.Check) bool { return c.ID == id }) {
 			g.refuseRun(run, "the required check %s is missing from %s", id, s.Scenario)
 		}
 	}
 	for _, c := range s.Checks {
+		optional := !slices.Contains(checks, c.ID) && g.isNewer(run, s.Scenario, c.ID)
+		if !optional {
+			g.hold(s.Scenario, c.ID)
+		}
 		switch {
 		case c.Verdict == evidence.Pass, c.Verdict == evidence.Fail:
-		case !slices.Contains(checks, c.ID) && g.isNewer(run, s.Scenario, c.ID):
+		case optional:
 			g.note("%s in %s was %s in run %s, and suite %d does not require it", c.ID, s.Scenario, c.Verdict, run.ID, g.Suite)
 		case !g.waive(s.Scenario, c):
 			g.refuseRun(run, "%s in %s was %s, and is not waived: %.300s", c.ID, s.Scenario, c.Verdict, c.Observed)
 		}
+	}
+}
+
+func (g *gate) hold(scenario string, ids ...string) {
+	for _, id := range ids {
+		g.held[Check{scenario, id}] = true
 	}
 }
 
@@ -111,8 +114,13 @@ func (g *gate) isNewer(run evidence.Run, scenario, id string) bool {
 	return inSuite && added > g.Suite && added <= run.SuiteNumber()
 }
 
+// waiver returns the index of the waiver of a check, or -1.
+func (p *Policy) waiver(scenario, check string) int {
+	return slices.IndexFunc(p.Waivers, func(w Waiver) bool { return w.Scenario == scenario && w.Check == check })
+}
+
 func (g *gate) waive(scenario string, c evidence.Check) bool {
-	i := slices.IndexFunc(g.policy.Waivers, func(w Waiver) bool { return w.Scenario == scenario && w.Check == c.ID })
+	i := g.policy.waiver(scenario, c.ID)
 	if i >= 0 {
 		g.Waived = append(g.Waived, Waived{g.policy.Waivers[i], c.Verdict})
 	}

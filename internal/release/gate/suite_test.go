@@ -71,7 +71,7 @@ func TestSizes(t *testing.T) {
 	assert.Contains(t, d.Notes, "The sizes of scaling are 3,5,3, and not the default 3,5,7,3.")
 	d = decide(t, onlyScaling+"pins: {sizes: [3, 5, 7, 3]}", append(usual, sized(3, 5, 7, 3)))
 	closedFor(t, d)
-	assert.NotContains(t, d.Text(), "sizes")
+	assert.NotContains(t, d.Text(), "The sizes")
 
 	closedFor(t, decide(t, onlyScaling+"pins: {sizes: [3, 5, 7, 3]}", short), "the list of sizes is 3,5,3, and the policy pins 3,5,7,3")
 	closedFor(t, decide(t, shortened+"checks: [{scenario: scaling, check: scale.7-3}]", short), "scale.7-3 is missing")

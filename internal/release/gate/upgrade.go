@@ -46,12 +46,17 @@ func (g *gate) checkUpgrade() {
 		switch {
 		case !given && s.Verdict == evidence.Pass && run.SuiteNumber() > 1:
 			g.refuseRun(run, "it passes the scenario upgrade, but names no previous image")
+		case !given && s.Verdict == evidence.Fail && run.SuiteNumber() > 1:
+			g.refuseRun(run, "it has the scenario upgrade, but names no previous image")
 		case !given:
 		case previous.Manifest == operator.Manifest || previous.Config == operator.Config:
 			g.refuseRun(run, "its previous image is the candidate itself, so it tested no upgrade")
 		case s.Verdict == evidence.Pass:
 			tested = true
 			g.note("run %s tested the upgrade from %s%s", run.ID, previous.Manifest, onlyTheImage(s))
+		case s.Verdict == evidence.Fail:
+			tested = true
+			g.note("run %s tried the upgrade from %s, and that scenario failed", run.ID, previous.Manifest)
 		}
 	}
 	if !tested && g.Suite > 1 { // the note on an older suite says it too
