@@ -41,6 +41,8 @@ type Subject struct {
 	Secrets []*corev1.Secret
 
 	chain chain
+	// budget is set only while the profile is loaded or searched for warnings.
+	budget *budget
 	// previousImage is from the command line.
 	previousImage     string
 	previousManifests []*unstructured.Unstructured
@@ -92,13 +94,19 @@ func (l *layer) load(set []string) (*Subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Subject{Profile: c[0].profile, chain: c}
+	s := &Subject{Profile: c[0].profile, chain: c, budget: &budget{}}
 	for _, l := range c {
 		s.Files = append(s.Files, l.file)
 	}
-	if err := s.load(set); err != nil {
+	err = s.load(set)
+	// This comes first, since all that is rendered after it fails too, and the search for secrets would pass over that.
+	if s.budget.exhausted() {
+		err = errOverBudget
+	}
+	if err != nil {
 		return nil, c[0].named(err)
 	}
+	s.budget = nil
 	return s, nil
 }
 

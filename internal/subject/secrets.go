@@ -36,7 +36,7 @@ func (s *Subject) addUnusedSecrets() {
 		variables := maps.Clone(all)
 		maps.Copy(variables, setting)
 		for _, l := range s.chain {
-			variant := &Subject{Profile: l.profile}
+			variant := &Subject{Profile: l.profile, budget: s.budget}
 			variant.Variables, variant.Images = variables, maps.Clone(s.Images)
 			maps.Copy(variant.Images, l.profile.Images)
 			s.Secrets = append(s.Secrets, variant.writtenSecrets()...)

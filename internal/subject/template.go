@@ -1,13 +1,7 @@
 package subject
 
 import (
-	"errors"
-	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
 	"text/template"
-	"text/template/parse"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -83,142 +77,13 @@ func (s *Subject) Objects(t Template, v Values) ([]*unstructured.Unstructured, e
 }
 
 func (s *Subject) parse(t Template, out *rendering) (*template.Template, error) {
+	out.budget = s.budget
+	if err := s.budget.spend((len(t) + len(s.Database.Resource)) / 64); err != nil {
+		return nil, err
+	}
 	root := template.New("profile").Option("missingkey=error").Funcs(out.functions())
 	if _, err := root.New("resource").Parse(string(s.Database.Resource)); err != nil {
 		return nil, err
 	}
 	return root.Parse(string(t))
-}
-
-const (
-	maxRendered = 16 << 20
-	maxSteps    = 1_000_000
-	// maxWork bounds the steps times the length of the longest action, since a long one is many steps in one.
-	maxWork = 20 * maxSteps
-	// maxWidth is the most that fmt pads a value to.
-	maxWidth = 1_000_000
-)
-
-var (
-	errTooLong  = fmt.Errorf("the template expands to more than the limit of %d MiB", maxRendered>>20)
-	errTooSlow  = errors.New("the template takes too many steps; look for a long range, or a template that includes itself")
-	formatVerbs = regexp.MustCompile(`%[^a-zA-Z%]*`)
-	digits      = regexp.MustCompile(`\d+`)
-)
-
-// rendering takes a template's output, and stops one that would not end or would fill the memory.
-type rendering struct {
-	text           strings.Builder
-	steps, longest int
-	// made is how many bytes the template's functions returned, which need not reach the output.
-	made int
-}
-
-func (r *rendering) run(t *template.Template, values any) (string, error) {
-	for _, defined := range t.Templates() {
-		if defined.Tree != nil {
-			r.countSteps(defined.Root)
-		}
-	}
-	if err := t.Execute(r, values); err != nil {
-		return "", err
-	}
-	return r.text.String(), nil
-}
-
-func (r *rendering) Write(p []byte) (int, error) {
-	switch r.steps++; {
-	case r.text.Len()+len(p) > maxRendered:
-		return 0, errTooLong
-	case r.steps > maxSteps || r.steps > maxWork/max(r.longest, 1):
-		return 0, errTooSlow
-	}
-	return r.text.Write(p)
-}
-
-// countSteps makes each step under list write an empty text. A write is the only hook at which
-// text/template can be stopped.
-func (r *rendering) countSteps(list *parse.ListNode) {
-	if list == nil {
-		return
-	}
-	step := &parse.TextNode{NodeType: parse.NodeText, Pos: list.Pos}
-	nodes := []parse.Node{step}
-	for _, node := range list.Nodes {
-		if branch := branchOf(node); branch != nil {
-			r.longest = max(r.longest, len(branch.Pipe.String()))
-			r.countSteps(branch.List)
-			r.countSteps(branch.ElseList)
-		} else if node.Type() != parse.NodeText {
-			r.longest = max(r.longest, len(node.String()))
-		}
-		nodes = append(nodes, node, step)
-	}
-	list.Nodes = nodes
-}
-
-func branchOf(node parse.Node) *parse.BranchNode {
-	switch node := node.(type) {
-	case *parse.IfNode:
-		return &node.BranchNode
-	case *parse.RangeNode:
-		return &node.BranchNode
-	case *parse.WithNode:
-		return &node.BranchNode
-	}
-	return nil
-}
-
-// functions are quote, and all of text/template's own that make text, with which a loop could double a variable.
-func (r *rendering) functions() template.FuncMap {
-	bounded := func(f func(...any) string) func(...any) (string, error) {
-		return func(args ...any) (string, error) {
-			return r.make(sizeOf(args), func() string { return f(args...) })
-		}
-	}
-	return template.FuncMap{
-		"print": bounded(fmt.Sprint), "println": bounded(fmt.Sprintln),
-		"html": bounded(template.HTMLEscaper), "js": bounded(template.JSEscaper), "urlquery": bounded(template.URLQueryEscaper),
-		"printf": func(format string, args ...any) (string, error) {
-			return r.make(formattedSize(format, args), func() string { return fmt.Sprintf(format, args...) })
-		},
-		"quote": func(value any) (string, error) {
-			text := fmt.Sprint(value)
-			return r.make(len(text), func() string { return strconv.Quote(text) })
-		},
-	}
-}
-
-// make calls f unless the size that is expected of its text is already too much.
-func (r *rendering) make(expected int, f func() string) (string, error) {
-	if r.made+expected > maxRendered {
-		return "", errTooLong
-	}
-	text := f()
-	r.made += len(text)
-	return text, nil
-}
-
-func sizeOf(args []any) (size int) {
-	for _, arg := range args {
-		if text, ok := arg.(string); ok {
-			size += len(text)
-		}
-	}
-	return size
-}
-
-func formattedSize(format string, args []any) int {
-	size := len(format) + sizeOf(args)
-	for _, verb := range formatVerbs.FindAllString(format, -1) {
-		if strings.Contains(verb, "[") {
-			size += sizeOf(args) // it can repeat an argument
-		}
-		size += strings.Count(verb, "*") * maxWidth
-		for _, number := range digits.FindAllString(verb, -1) {
-			width, _ := strconv.Atoi(number)
-			size += min(width, maxRendered)
-		}
-	}
-	return size
 }

@@ -30,7 +30,9 @@ func (w Warning) String() string {
 // Warnings looks for missing local images, and holds the resources and expressions against their schemas.
 // It fetches nothing.
 func (s *Subject) Warnings() []Warning {
-	w := &warner{Subject: s, found: []Warning{}}
+	bounded := *s
+	bounded.budget = &budget{}
+	w := &warner{Subject: &bounded, found: []Warning{}}
 	w.images()
 	w.variables()
 	w.resources()

@@ -30,7 +30,9 @@ func (w *warner) resources() {
 	c.ofResource, _ = c.template(w.Database.Resource, w.likelyValues(sdk.OpCreate), partly)
 	w.warn("database.resource", c.ofResource...)
 	for _, name := range w.OperationNames() {
-		c.operation(name, w.Operations[name])
+		if !w.budget.exhausted() { // one warning says so
+			c.operation(name, w.Operations[name])
+		}
 	}
 }
 
