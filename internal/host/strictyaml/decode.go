@@ -41,9 +41,9 @@ func Document(data []byte) (*yaml.Node, error) {
 }
 
 func decodeNode(doc *yaml.Node, into any) error {
-	var found faults
-	if found.check("the document", doc, reflect.TypeOf(into)); len(found) > 0 {
-		return errors.Join(found...)
+	c := checker{root: reflect.TypeOf(into)}
+	if c.check(nil, doc, c.root); len(c.faults) > 0 {
+		return errors.Join(c.faults...)
 	}
 	if err := doc.Decode(into); err != nil {
 		return Tidy(err)
@@ -58,30 +58,31 @@ func (f *faults) add(n *yaml.Node, format string, args ...any) {
 	*f = append(*f, fmt.Errorf("line %d: %s", n.Line, fmt.Sprintf(format, args...)))
 }
 
-func (f *faults) check(name string, n *yaml.Node, t reflect.Type) {
+// checker holds a document against the type that it is to fill.
+type checker struct {
+	faults
+	root reflect.Type
+}
+
+func (c *checker) check(at place, n *yaml.Node, t reflect.Type) {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	switch {
-	case len(*f) >= maxFaults, reflect.PointerTo(t).Implements(reflect.TypeFor[yaml.Unmarshaler]()):
+	case len(c.faults) >= maxFaults, reflect.PointerTo(t).Implements(reflect.TypeFor[yaml.Unmarshaler]()):
 	case n.Kind == yaml.ScalarNode:
-		f.scalar(n, t)
+		c.scalar(n, t)
 	case n.Kind == yaml.SequenceNode && t.Kind() == reflect.Slice:
 		for _, item := range n.Content {
-			if item.Tag == nullTag && len(*f) < maxFaults {
-				f.add(item, "an item of %s is empty; give it a value, or leave it out", name)
+			if item.Tag == nullTag && len(c.faults) < maxFaults {
+				c.add(item, "an item of %s is empty; give it a value, or leave it out", at.name())
 			}
-			f.check(name, item, t.Elem())
+			c.check(at.with(eachItem), item, t.Elem())
 		}
 	case n.Kind == yaml.MappingNode && t.Kind() == reflect.Map:
-		for pair := range slices.Chunk(n.Content, 2) {
-			if pair[1].Tag == nullTag && t.Elem().Kind() == reflect.String && len(*f) < maxFaults {
-				f.add(pair[0], `%s has no value; give it one, or "" if it is to be empty`, quote(pair[0].Value))
-			}
-			f.check(pair[0].Value, pair[1], t.Elem())
-		}
+		c.entries(at, n, t.Elem())
 	case n.Kind == yaml.MappingNode && t.Kind() == reflect.Struct:
-		f.fields(n, fieldsOf(t))
+		c.fields(at, n, fieldsOf(t))
 	}
 }
 
@@ -98,15 +99,46 @@ func (f *faults) scalar(n *yaml.Node, t reflect.Type) {
 	}
 }
 
-func (f *faults) fields(n *yaml.Node, fields map[string]reflect.Type) {
+func (c *checker) entries(at place, n *yaml.Node, t reflect.Type) {
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, value := pair[0], pair[1]
+		switch text := t.Kind() == reflect.String; {
+		case len(c.faults) >= maxFaults:
+			return
+		case value.Tag == nullTag && text:
+			c.add(key, `%s has no value; give it one, or "" if it is to be empty`, quote(key.Value))
+		// A map takes any key, so only the value shows that one has strayed into it.
+		case text && value.Kind != yaml.ScalarNode, t.Kind() == reflect.Struct && value.Kind != yaml.MappingNode && value.Tag != nullTag:
+			if homes := homesOf(key.Value, c.root, at); len(homes) > 0 {
+				c.add(key, "%s does not fit %s; it belongs %s", quote(key.Value), at, homes)
+			}
+		}
+		c.check(at.with(key.Value), value, t)
+	}
+}
+
+func (c *checker) fields(at place, n *yaml.Node, fields map[string]reflect.Type) {
 	for pair := range slices.Chunk(n.Content, 2) {
 		key := pair[0]
 		if t, known := fields[key.Value]; known {
-			f.check(pair[0].Value, pair[1], t)
-		} else if len(*f) < maxFaults {
-			f.add(key, "unknown key %s; did you mean %q?", quote(key.Value), Nearest(key.Value, slices.Sorted(maps.Keys(fields))))
+			c.check(at.with(key.Value), pair[1], t)
+		} else if len(c.faults) < maxFaults {
+			c.add(key, "unknown key %s%s", quote(key.Value), c.advice(at, key.Value, slices.Sorted(maps.Keys(fields))))
 		}
 	}
+}
+
+// advice says where a key belongs if it is only at the wrong level, and which key it may be a typo of.
+func (c *checker) advice(at place, key string, valid []string) string {
+	nearest := Nearest(key, valid)
+	homes := homesOf(key, c.root, at)
+	switch {
+	case len(homes) == 0:
+		return fmt.Sprintf("; did you mean %q?", nearest)
+	case levenshtein.ComputeDistance(strings.ToLower(key), strings.ToLower(nearest)) <= 1:
+		return fmt.Sprintf("; did you mean %q? Otherwise it belongs %s", nearest, homes)
+	}
+	return fmt.Sprintf(" %s; it belongs %s", at, homes)
 }
 
 // fieldsOf names a struct's fields as the library does.
