@@ -39,6 +39,7 @@ func auditCommands(s Streams) []*cobra.Command {
 	return []*cobra.Command{
 		newVerifyCommand(s),
 		reportCommand,
+		newDiffCommand(s),
 		newGateCommand(s),
 		group("image", "Verify an image, or publish one that passes the gate", newImageVerifyCommand(s), newPublishCommand(s)),
 	}

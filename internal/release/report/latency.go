@@ -32,6 +32,9 @@ type latencyRow struct {
 	Median, Slowest     string
 	// Outage is the longest time without a confirmed write, which a client's timeout hides from Slowest.
 	Outage string
+
+	kind           string
+	median, outage time.Duration
 }
 
 type bar struct {
@@ -69,7 +72,8 @@ func latencyRows(writes []check.Operation, faults []check.FaultWindow) []latency
 		met := func(op check.Operation) bool { return op.End >= fault.Start && op.Start <= over }
 		during := slices.DeleteFunc(slices.Clone(writes), func(op check.Operation) bool { return !met(op) })
 		row := rowOf(i+1, fault.Kind+" on "+fault.Target, during)
-		row.Outage = brief(check.LongestWriteOutage(check.History{Operations: during}))
+		row.kind, row.outage = fault.Kind, check.LongestWriteOutage(check.History{Operations: during})
+		row.Outage = brief(row.outage)
 		rows = append(rows, row)
 		faultFree = slices.DeleteFunc(faultFree, met)
 	}
@@ -86,7 +90,8 @@ func rowOf(number int, name string, writes []check.Operation) latencyRow {
 		}
 	}
 	if slices.Sort(took); len(took) > 0 {
-		row.Median, row.Slowest = brief(took[(len(took)-1)/2]), brief(took[len(took)-1])
+		row.median = took[(len(took)-1)/2]
+		row.Median, row.Slowest = brief(row.median), brief(took[len(took)-1])
 	}
 	return row
 }

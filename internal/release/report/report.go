@@ -30,7 +30,7 @@ var (
 var functions = template.FuncMap{
 	"line":    Terminal,
 	"lines":   Lines,
-	"inline":  inline,
+	"inline":  Inline,
 	"cell":    cell,
 	"fenced":  fenced,
 	"seconds": func(s float64) string { return fmt.Sprintf("%.1f s", s) },
@@ -38,7 +38,7 @@ var functions = template.FuncMap{
 	"clock":   func(t time.Time) string { return t.UTC().Format("15:04:05.000") },
 	"link":    func(path string) string { return "./" + (&url.URL{Path: path}).EscapedPath() },
 	"style":   func() htmltemplate.CSS { return htmltemplate.CSS(style) },
-	"figure":  figure,
+	"figure":  Figure,
 	"sizes":   catalog.FormatSizes,
 }
 
@@ -72,8 +72,8 @@ func renderer(t interface{ Execute(io.Writer, any) error }, unparsed error) func
 	}
 }
 
-// figure shows a count in full, and a fraction to four digits.
-func figure(value float64) string {
+// Figure shows a count in full, and a fraction to four digits.
+func Figure(value float64) string {
 	if value >= 1000 || value <= -1000 {
 		return strconv.FormatFloat(value, 'f', 0, 64)
 	}

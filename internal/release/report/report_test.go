@@ -230,6 +230,6 @@ func TestEscaping(t *testing.T) {
 		"a|b *c* `d` @e &lt;":         "a\\|b \\*c\\* \\`d\\` \\@e \\&lt;",
 		"http://a.test www.b.test \\": `http\://a.test www\.b.test \\`,
 	} {
-		assert.Equal(t, want, inline(text))
+		assert.Equal(t, want, Inline(text))
 	}
 }

@@ -41,18 +41,18 @@ var (
 	backtickRun = regexp.MustCompile("`+")
 )
 
-// inline makes text literal in a Markdown paragraph, list item or table cell.
-func inline(text string) string {
+// Inline makes text literal in a Markdown paragraph, list item or table cell.
+func Inline(text string) string {
 	text = markup.ReplaceAllString(strings.TrimSpace(Terminal(text)), `\$0`)
 	text = autolink.ReplaceAllString(text, `$1\$2$3$4`)
 	return listMarker.ReplaceAllString(text, `$1\$2$3`)
 }
 
-// cell is inline for text that may keep its lines.
+// cell is Inline for text that may keep its lines.
 func cell(text string) string {
 	lines := strings.Split(text, "\n")
 	for i := range lines {
-		lines[i] = inline(lines[i])
+		lines[i] = Inline(lines[i])
 	}
 	return strings.Join(lines, "<br>")
 }
