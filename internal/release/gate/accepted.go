@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
 )
 
 // AcceptedFailure lets one check fail, for a time.
@@ -19,6 +20,8 @@ type AcceptedFailure struct {
 	Reason   string `yaml:"reason" json:"reason" jsonschema:"Why the image may ship with this failure. The gate repeats it."`
 	Link     string `yaml:"link" json:"link" jsonschema:"The http or https URL at which the bug is tracked."`
 	Expires  string `yaml:"expires" json:"expires" jsonschema:"The last day, in UTC, on which the failure is accepted, as YYYY-MM-DD."`
+
+	EndsScenario bool `yaml:"endsScenario" json:"endsScenario,omitempty" jsonschema:"True to accept also that the failure leaves the database unhealthy, which ends the scenario. The later checks still need waivers."`
 }
 
 // Accepted is a failure that the policy accepted.
@@ -74,8 +77,8 @@ func (p *Policy) acceptance(scenario, check string) int {
 	return slices.IndexFunc(p.AcceptedFailures, func(a AcceptedFailure) bool { return a.Scenario == scenario && a.Check == check })
 }
 
-// checkFailures refuses each failed check that the policy does not accept, and says whether it accepted any.
-func (g *gate) checkFailures(run evidence.Run, s evidence.Scenario) (accepted bool) {
+// checkFailures refuses each failed check that the policy does not accept, and returns the entries that it used.
+func (g *gate) checkFailures(run evidence.Run, s evidence.Scenario) (used []AcceptedFailure) {
 	for _, c := range s.Checks {
 		if c.Verdict != evidence.Fail {
 			continue
@@ -90,12 +93,28 @@ func (g *gate) checkFailures(run evidence.Run, s evidence.Scenario) (accepted bo
 		case len(checksNamed(s, c.ID)) > 1:
 			why = ", and the scenario has several checks with this id, so its acceptance does not name one"
 		default:
-			g.Accepted, accepted = append(g.Accepted, Accepted{g.policy.AcceptedFailures[i], run.ID, c.Observed}), true
+			used = append(used, g.policy.AcceptedFailures[i])
+			g.Accepted = append(g.Accepted, Accepted{g.policy.AcceptedFailures[i], run.ID, c.Observed})
 			continue
 		}
 		g.refuseRun(run, "%s in %s failed%s: %.300s", c.ID, s.Scenario, why, c.Observed)
 	}
-	return accepted
+	return used
+}
+
+// checkDoubts refuses a scenario that was interrupted, lacks a generic check or has another problem.
+// A database that stays down is worse than one failed check, so it must be accepted in so many words.
+func (g *gate) checkDoubts(run evidence.Run, s evidence.Scenario, accepted []AcceptedFailure) {
+	for _, doubt := range s.Doubts() {
+		switch {
+		case len(accepted) == 0 || !strings.HasPrefix(doubt, catalog.Unusable):
+			g.refuseRun(run, "%s: %s", s.Scenario, doubt)
+		case slices.ContainsFunc(accepted, func(a AcceptedFailure) bool { return a.EndsScenario }):
+			g.note("%s ended early in run %s, which the policy accepts: %.300s", s.Scenario, run.ID, doubt)
+		default:
+			g.refuseRun(run, "%s: %s (if the accepted failure causes this, its entry needs endsScenario: true)", s.Scenario, doubt)
+		}
+	}
 }
 
 func checksNamed(s evidence.Scenario, id string) []evidence.Check {

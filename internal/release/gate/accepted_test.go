@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
 	et "github.com/assay/assay/internal/testkit/evidencetest"
 )
 
@@ -52,25 +53,33 @@ func TestAnAcceptedFailureCoversNothingElse(t *testing.T) {
 	}
 	troubled := shrinkFails()
 	troubled.Edit = func(r *evidence.Run) { r.Problems = []string{"interrupted"} }
-	cutShort := shrinkFails(neverReaches("failover.elected"))
+	stayDown := func(s *evidence.Scenario) {
+		neverReaches("failover.elected")(s)
+		s.Problems = append(s.Problems, catalog.Unusable+" with 3 members: no primary")
+	}
+	const later = "waivers: [{scenario: scaling, check: failover.elected, reason: after the shrink}]"
+	ending := strings.Replace(policy, "}]", ", endsScenario: true}]", 1)
 	for name, tc := range map[string]struct {
 		policy string
 		run    et.Run
 		want   []string
 	}{
-		"accepted":              {policy, shrinkFails(), nil},
-		"expired":               {expired, shrinkFails(), []string{"scale.7-3 in scaling failed, and its acceptance expired at the end of 2020-01-31 UTC"}},
-		"only waived":           {strings.Replace(waiver, healthy, shrink, 1), shrinkFails(), []string{"move the entry to acceptedFailures, and add link and expires"}},
-		"another check":         {policy, shrinkFails(et.Judged("scale.3-5", evidence.Fail)), []string{"scale.3-5 in scaling failed"}},
-		"another scenario":      {policy, withCustom(shrinkFails(onlyIn("custom", add))), []string{"scale.7-3 in custom failed"}},
-		"the id twice":          {policy, shrinkFails(add), []string{"several checks with this id", "several checks with this id"}},
-		"not a failure":         {policy, et.Run{EditScenario: et.Judged(shrink, evidence.Inconclusive)}, []string{"was inconclusive, and is not waived"}},
-		"later check":           {policy, cutShort, []string{"failover.elected in scaling was inconclusive, and is not waived"}},
-		"later check, waived":   {policy + "waivers: [{scenario: scaling, check: failover.elected, reason: after the shrink}]", cutShort, nil},
-		"run interrupted":       {policy, troubled, []string{"interrupted"}},
-		"scenario interrupted":  {policy, shrinkFails(interrupt), []string{"scaling: stopped"}},
-		"optional":              {"scenarios: [custom]\n" + accepts, withCustom(shrinkFails()), nil},
-		"optional, interrupted": {"scenarios: [custom]\n" + accepts, withCustom(shrinkFails(interrupt)), []string{"scaling: stopped"}},
+		"accepted":               {policy, shrinkFails(), nil},
+		"expired":                {expired, shrinkFails(), []string{"scale.7-3 in scaling failed, and its acceptance expired at the end of 2020-01-31 UTC"}},
+		"only waived":            {strings.Replace(waiver, healthy, shrink, 1), shrinkFails(), []string{"move the entry to acceptedFailures, and add link and expires"}},
+		"another check":          {policy, shrinkFails(et.Judged("scale.3-5", evidence.Fail)), []string{"scale.3-5 in scaling failed"}},
+		"another scenario":       {policy, withCustom(shrinkFails(onlyIn("custom", add))), []string{"scale.7-3 in custom failed"}},
+		"the id twice":           {policy, shrinkFails(add), []string{"several checks with this id", "several checks with this id"}},
+		"not a failure":          {policy, et.Run{EditScenario: et.Judged(shrink, evidence.Inconclusive)}, []string{"was inconclusive, and is not waived"}},
+		"ended early":            {ending + later, shrinkFails(stayDown), nil},
+		"ended, not declared":    {policy + later, shrinkFails(stayDown), []string{"its entry needs endsScenario: true"}},
+		"ended, not waived":      {ending, shrinkFails(stayDown), []string{"failover.elected in scaling was inconclusive, and is not waived"}},
+		"ended by another cause": {ending + later, et.Run{EditScenario: stayDown}, []string{"scaling: the scenario could not go on"}},
+		"ended and interrupted":  {ending + later, shrinkFails(interrupt, stayDown), []string{"scaling: stopped"}},
+		"run interrupted":        {policy, troubled, []string{"interrupted"}},
+		"scenario interrupted":   {policy, shrinkFails(interrupt), []string{"scaling: stopped"}},
+		"optional":               {"scenarios: [custom]\n" + accepts, withCustom(shrinkFails()), nil},
+		"optional, interrupted":  {"scenarios: [custom]\n" + accepts, withCustom(shrinkFails(interrupt)), []string{"scaling: stopped"}},
 	} {
 		t.Run(name, func(t *testing.T) { closedFor(t, decide(t, tc.policy, []string{et.Seal(t, tc.run)}), tc.want...) })
 	}

@@ -48,11 +48,8 @@ func (g *gate) checkResults() {
 			ran = ran || s.Verdict != evidence.Skipped
 			accepted := g.checkFailures(run, s)
 			checks, ok := required[s.Scenario]
-			if ok || accepted {
-				// The doubts include an interruption, and any generic check that is missing.
-				for _, doubt := range s.Doubts() {
-					g.refuseRun(run, "%s: %s", s.Scenario, doubt)
-				}
+			if ok || len(accepted) > 0 {
+				g.checkDoubts(run, s, accepted)
 			}
 			if ok {
 				seen[s.Scenario] = true

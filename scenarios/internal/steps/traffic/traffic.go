@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/engine/mongodb/workload"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -138,8 +139,10 @@ func (tr *Session) awaitMembers(ctx context.Context) (db *sdk.Database, err erro
 // Usable says whether the scenario can go on after a check that did not pass. If not, it records why.
 func (tr *Session) Usable(ctx context.Context) bool {
 	err := tr.Settle(ctx)
-	if err != nil {
-		tr.Problem(fmt.Errorf("the scenario could not go on, since the database did not become healthy with %d members: %w", tr.Args.Members, err))
+	if err != nil && ctx.Err() != nil {
+		tr.Problem(fmt.Errorf("the scenario was cut short: %w", context.Cause(ctx)))
+	} else if err != nil {
+		tr.Problem(fmt.Errorf("%s with %d members: %w", catalog.Unusable, tr.Args.Members, err))
 	}
 	return err == nil
 }
