@@ -1,5 +1,3 @@
-//go:build !linux || audit
-
 package cli
 
 import (
@@ -8,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// harnessCommands keeps the names of what the audit build lacks, so that they do not read as mistyped.
-func harnessCommands(Streams) (absent []*cobra.Command) {
+// absentCommands keep the names of what the audit build lacks, so that they do not read as mistyped.
+func absentCommands() (absent []*cobra.Command) {
 	for _, name := range []string{"run", "explore", "replay", "preflight", "list", "setup", "lab", "clean", "orphans", "patch", "subject"} {
 		why := fmt.Errorf("'assay %s' needs the Linux amd64 build of Assay; this build only audits evidence and images", name)
 		absent = append(absent, &cobra.Command{
