@@ -87,9 +87,11 @@ previous: devtool
 bench: setup devtool bin/defects/stale-delete.tar
 	$(ROOT) $(DEVTOOL) bench $(ARGS)
 
-## dist: a release's archive, the operator's image and their checksums, into dist/
+## dist: a release's archives, the operator's image and their checksums, into dist/; TARGETS, such as linux/amd64, limits the archives
 dist: build devtool
-	$(DEVTOOL) dist
+	GOGC=300 $(DEVTOOL) dist '$(LDFLAGS)' $(TARGETS)
+# The other systems take minutes to compile, and the tests use only this archive.
+e2e: TARGETS := linux/amd64
 
 ## fuzz: each fuzz target, or those that match FUZZ, for FUZZTIME
 fuzz:

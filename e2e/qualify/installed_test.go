@@ -49,7 +49,7 @@ func TestTheArchiveWorksWithoutTheCheckout(t *testing.T) {
 	runIn(t, unpacked, "bash", "-c", "source completions/assay.bash && complete -p assay")
 	for file, text := range map[string]string{
 		"LICENSE": "Apache License", "NOTICE": "mongod", "THIRD-PARTY-LICENSES": "k8s.io/client-go@",
-		"completions/_assay": "#compdef assay", "completions/assay.fish": "complete -c assay",
+		"completions/_assay": "#compdef assay", "completions/assay.fish": "complete -c assay", "completions/assay.ps1": "Register-ArgumentCompleter",
 	} {
 		runIn(t, unpacked, "grep", "-qF", text, file)
 	}

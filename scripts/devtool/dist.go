@@ -1,52 +1,54 @@
 package main
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"os/exec"
-	"path"
+	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/assay/assay/internal/host/version"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/operator/deploy"
 )
 
-const sumsFile = "SHA256SUMS"
+// harnessTarget gets the programs in bin/. Every other target gets the audit build.
+const harnessTarget = "linux/amd64"
 
 var (
+	targets     = []string{harnessTarget, "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64", "windows/arm64"}
 	programs    = []string{"assay", "assay-agent", "assay-operator"}
-	completions = map[string]string{"bash": "assay.bash", "zsh": "_assay", "fish": "assay.fish"}
+	completions = map[string]string{"bash": "assay.bash", "zsh": "_assay", "fish": "assay.fish", "powershell": "assay.ps1"}
 )
 
-// files are contents by their paths.
-type files map[string][]byte
-
-// dist packs the programs in bin/ into dist/. The result depends on them and the checkout's content alone.
-func dist(ctx context.Context, _ []string) error {
-	content, err := distContent(ctx)
+// dist packs a release into dist/. The result depends on the programs in bin/, the checkout's content
+// and Go's version alone.
+func dist(ctx context.Context, args []string) error {
+	if err := need(args, 1, "the linker's flags, and then the targets unless all are wanted"); err != nil {
+		return err
+	}
+	chosen, err := chooseTargets(args[1:])
 	if err != nil {
 		return err
 	}
-	name := "assay-" + version.Number + "-linux-amd64"
-	archive, err := content.pack(name)
-	if err != nil {
-		return err
+	release := files{}
+	for _, target := range chosen {
+		var made files
+		if target == harnessTarget {
+			made, err = harnessRelease(ctx)
+		} else {
+			made, err = auditRelease(ctx, target, args[0])
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", target, err)
+		}
+		maps.Copy(release, made)
 	}
-	var operator bytes.Buffer
-	if _, err := image.WriteOperatorArchive(ctx, inRepo("bin", "assay-operator"), &operator); err != nil {
-		return err
-	}
-	release := files{name + ".tar.gz": archive, "assay-operator-" + version.Number + ".oci.tar": operator.Bytes()}
 	release[sumsFile] = release.sums()
 	if err := errors.Join(os.RemoveAll(inRepo("dist")), os.Mkdir(inRepo("dist"), 0o755)); err != nil {
 		return err
@@ -60,58 +62,77 @@ func dist(ctx context.Context, _ []string) error {
 	return nil
 }
 
-func distContent(ctx context.Context) (files, error) {
-	content := files{"operator/install.yaml": slices.Concat(deploy.CRDs(), deploy.Install())}
-	copies := map[string]string{"LICENSE": "LICENSE", "NOTICE": "NOTICE", "INSTALL.md": "docs/reference/installing.md"}
+func chooseTargets(names []string) ([]string, error) {
+	for _, name := range names {
+		if !slices.Contains(targets, name) {
+			return nil, fmt.Errorf("there is no target %q; the targets are %s", name, strings.Join(targets, ", "))
+		}
+	}
+	if len(names) == 0 {
+		return targets, nil
+	}
+	return names, nil
+}
+
+// harnessRelease returns the archive of the three programs, and the operator's image.
+func harnessRelease(ctx context.Context) (files, error) {
 	var built []string
 	for _, program := range programs {
-		copies["bin/"+program] = "bin/" + program
 		built = append(built, inRepo("bin", program))
 	}
+	content, err := distContent(ctx, built...)
+	if err != nil {
+		return nil, err
+	}
+	content["operator/install.yaml"] = slices.Concat(deploy.CRDs(), deploy.Install())
+	release, err := content.pack("assay", harnessTarget)
+	if err != nil {
+		return nil, err
+	}
+	var operator bytes.Buffer
+	_, err = image.WriteOperatorArchive(ctx, inRepo("bin", "assay-operator"), &operator)
+	release["assay-operator-"+version.Number+".oci.tar"] = operator.Bytes()
+	return release, err
+}
+
+// auditRelease cross-compiles the audit build, and returns its archive.
+func auditRelease(ctx context.Context, target, ldflags string) (files, error) {
+	system, architecture, _ := strings.Cut(target, "/")
+	program := inRepo("bin", "audit", system+"-"+architecture, "assay")
+	if system == "windows" {
+		program += ".exe"
+	}
+	build := command(ctx, "go", "build", "-tags", "audit", "-ldflags", ldflags, "-o", program, "./cmd/assay")
+	build.Dir, build.Env = inRepo(), append(os.Environ(), "GOOS="+system, "GOARCH="+architecture)
+	if err := build.Run(); err != nil {
+		return nil, fmt.Errorf("go build: %w", err)
+	}
+	content, err := distContent(ctx, program)
+	if err != nil {
+		return nil, err
+	}
+	return content.pack("assay-audit", target)
+}
+
+// distContent returns the programs with what every archive has.
+func distContent(ctx context.Context, built ...string) (files, error) {
+	copies := map[string]string{"LICENSE": inRepo("LICENSE"), "NOTICE": inRepo("NOTICE"), "INSTALL.md": inRepo("docs/reference/installing.md")}
+	for _, program := range built {
+		copies["bin/"+filepath.Base(program)] = program
+	}
+	content := files{}
 	var err error
 	for name, source := range copies {
-		if content[name], err = os.ReadFile(inRepo(source)); err != nil {
+		if content[name], err = os.ReadFile(source); err != nil {
 			return nil, err
 		}
 	}
+	// The scripts ask the program what to complete, so they are the same for every build.
 	for shell, name := range completions {
 		if content["completions/"+name], err = exec.CommandContext(ctx, inRepo("bin", "assay"), "completion", shell).Output(); err != nil {
 			return nil, fmt.Errorf("assay completion %s: %w", shell, err)
 		}
 	}
-	if content["THIRD-PARTY-LICENSES"], err = thirdPartyLicenses(ctx, built); err != nil {
-		return nil, err
-	}
-	content[sumsFile] = content.sums()
-	return content, nil
-}
-
-func (f files) sums() []byte {
-	var sums []byte
-	for _, name := range slices.Sorted(maps.Keys(f)) {
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(f[name]), name)
-	}
-	return sums
-}
-
-// pack writes a tar.gz in sorted order, with no time, owner or mode taken from the host.
-func (f files) pack(folder string) ([]byte, error) {
-	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
-	archive := tar.NewWriter(zipper)
-	for _, name := range slices.Sorted(maps.Keys(f)) {
-		// GNU tar warns of a time of zero.
-		header := &tar.Header{Name: path.Join(folder, name), Size: int64(len(f[name])), Mode: 0o644, ModTime: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
-		if strings.HasPrefix(name, "bin/") {
-			header.Mode = 0o755
-		}
-		if err := archive.WriteHeader(header); err != nil {
-			return nil, err
-		}
-		if _, err := archive.Write(f[name]); err != nil {
-			return nil, err
-		}
-	}
-	err := errors.Join(archive.Close(), zipper.Close())
-	return packed.Bytes(), err
+	content["THIRD-PARTY-LICENSES"], err = thirdPartyLicenses(ctx, built)
+	return content, err
 }

@@ -40,9 +40,11 @@ func thirdPartyLicenses(ctx context.Context, programs []string) ([]byte, error) 
 
 // linkedFolders returns, for each module, its root and then the folders of the packages that are used.
 func linkedFolders(ctx context.Context, programs []string) (map[string][]string, error) {
+	// Each system links other packages, so the list is made with the programs' own settings.
+	env, args := os.Environ(), []string{"-deps"}
 	goList := func(format string, args ...string) (string, error) {
 		cmd := exec.CommandContext(ctx, "go", append([]string{"list", "-f", format}, args...)...)
-		cmd.Dir, cmd.Stderr = inRepo(), os.Stderr
+		cmd.Dir, cmd.Env, cmd.Stderr = inRepo(), env, os.Stderr
 		out, err := cmd.Output()
 		return strings.TrimSpace(string(out)), err
 	}
@@ -51,15 +53,23 @@ func linkedFolders(ctx context.Context, programs []string) (map[string][]string,
 		return nil, err
 	}
 	folders := map[string][]string{}
-	args := []string{"-deps"}
+	var mains []string
 	for _, program := range programs {
 		info, err := buildinfo.ReadFile(program)
 		if err != nil {
 			return nil, err
 		}
-		args, folders[info.GoVersion] = append(args, info.Path), []string{goRoot}
+		mains, folders[info.GoVersion] = append(mains, info.Path), []string{goRoot}
+		for _, setting := range info.Settings {
+			switch setting.Key {
+			case "GOOS", "GOARCH", "CGO_ENABLED":
+				env = append(env, setting.Key+"="+setting.Value)
+			case "-tags":
+				args = append(args, "-tags="+setting.Value)
+			}
+		}
 	}
-	listing, err := goList("{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}}\t{{.Dir}}\t{{$.Dir}}{{end}}{{end}}", args...)
+	listing, err := goList("{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}}\t{{.Dir}}\t{{$.Dir}}{{end}}{{end}}", append(args, mains...)...)
 	if err != nil {
 		return nil, err
 	}
