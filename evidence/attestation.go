@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,8 @@ import (
 const (
 	// AttestationFile is the DSSE envelope of a signed run.
 	AttestationFile = "attestation.json"
+	// BundleFile is a Sigstore bundle of that envelope, in a run that was entered in a transparency log.
+	BundleFile = "attestation.sigstore.json"
 	// PredicateType names in-toto's test result, which the envelope's statement holds.
 	PredicateType = "https://in-toto.io/attestation/test-result/v0.1"
 
@@ -118,7 +121,10 @@ func (s *Signer) attest(st statement) ([]byte, error) {
 func (v *verifier) checkAttestation(trusted []PublicKey) {
 	if _, present := v.entries[AttestationFile]; !present && v.Run.Signer == "" {
 		if len(trusted) > 0 {
-			v.damaged(AttestationFile, "is missing: the evidence is only hashed and not signed, so no key vouches for it")
+			v.damaged(AttestationFile, "%v", ErrUnsigned)
+		}
+		if _, present := v.entries[BundleFile]; present {
+			v.damaged(BundleFile, "does not belong to this run, which was not signed")
 		}
 		return
 	}
@@ -132,13 +138,44 @@ func (v *verifier) checkAttestation(trusted []PublicKey) {
 		v.damaged(AttestationFile, "%v", err)
 		return
 	}
+	v.Attestation = data
 	if v.Run.Signer == "" {
 		v.damaged(AttestationFile, "does not belong to this run, which was not signed")
 	} else if len(trusted) > 0 {
-		v.checkSignature(trusted, dsse.PAE(payloadType, payload), signature)
+		if err := v.CheckSigner(trusted...); err != nil {
+			v.damaged(AttestationFile, "%v", err)
+		} else {
+			v.SignedBy = v.Run.Signer
+		}
 	}
 	v.checkStatement(payload, whole)
-	v.Attestation = data
+	v.checkBundle(payload, signature)
+}
+
+// checkBundle holds the bundle to the attestation. Its certificate and log entry need a trusted root.
+func (v *verifier) checkBundle(payload, signature []byte) {
+	if _, present := v.entries[BundleFile]; !present {
+		return
+	}
+	data, err := v.read(BundleFile, maxDocumentSize)
+	if err != nil {
+		return
+	}
+	var bundle struct {
+		DSSEEnvelope struct {
+			Payload    []byte
+			Signatures []struct{ Sig []byte }
+		}
+	}
+	if err := json.Unmarshal(data, &bundle); err != nil {
+		v.damaged(BundleFile, "is not the expected JSON: %v", err)
+		return
+	}
+	if e := bundle.DSSEEnvelope; !bytes.Equal(e.Payload, payload) || len(e.Signatures) != 1 || !bytes.Equal(e.Signatures[0].Sig, signature) {
+		v.damaged(BundleFile, "does not hold the envelope of %s", AttestationFile)
+		return
+	}
+	v.Bundle = data
 }
 
 func openEnvelope(data []byte) (payload, signature []byte, err error) {
@@ -162,19 +199,27 @@ func openEnvelope(data []byte) (payload, signature []byte, err error) {
 	return payload, signature, nil
 }
 
-func (v *verifier) checkSignature(trusted []PublicKey, message, signature []byte) {
+// ErrUnsigned is what is wrong with AttestationFile when a signature is required of a run without one.
+var ErrUnsigned = errors.New("is missing: the evidence is only hashed and not signed, so no key vouches for it")
+
+// CheckSigner returns what is wrong with AttestationFile unless one of the keys signed it. The
+// signature vouches for the run only if that is also Intact.
+func (v Verification) CheckSigner(trusted ...PublicKey) error {
+	if v.Attestation == nil {
+		return ErrUnsigned
+	}
+	payload, signature, err := openEnvelope(v.Attestation)
+	if err != nil {
+		return err
+	}
 	var ids []string
 	for _, key := range trusted {
+		if key.ID() == v.Run.Signer {
+			return key.Verify(dsse.PAE(payloadType, payload), signature)
+		}
 		ids = append(ids, key.ID())
 	}
-	i := slices.Index(ids, v.Run.Signer)
-	if i < 0 {
-		v.damaged(AttestationFile, "is not from a trusted key: the run names %s, and trusted is %s", v.Run.Signer, strings.Join(ids, " or "))
-	} else if err := trusted[i].Verify(message, signature); err != nil {
-		v.damaged(AttestationFile, "%v", err)
-	} else {
-		v.SignedBy = ids[i]
-	}
+	return fmt.Errorf("is not from a trusted key: the run names %s, and trusted is %s", v.Run.Signer, strings.Join(ids, " or "))
 }
 
 // checkStatement compares the results only if the rest is whole, since damage there would distort them.

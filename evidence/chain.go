@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 )
@@ -155,6 +156,11 @@ func ReadAttempts(path string) (Attempts, error) {
 		return Attempts{}, err
 	}
 	defer file.Close()
+	return ReadAttemptsFrom(file, path)
+}
+
+// ReadAttemptsFrom is ReadAttempts for a file that is open. Errors name it as path.
+func ReadAttemptsFrom(file io.Reader, path string) (Attempts, error) {
 	data, err := readLimited(file, maxChainSize)
 	if err != nil {
 		return Attempts{}, fmt.Errorf("%s: %w", path, err)

@@ -129,6 +129,8 @@ type Run struct {
 	MinScratch int64 `json:"minScratch,omitempty"`
 	// Signer is the ID of the key that signed the run. It is a claim until Verify has checked it.
 	Signer string `json:"signer,omitempty"`
+	// Keyless says that the key was made for this run, and that BundleFile should bind it to an identity.
+	Keyless bool `json:"keyless,omitempty"`
 	// Earlier lists the attempts on the same operator image that began before this one and had
 	// not passed when it was sealed.
 	Earlier []Outcome `json:"earlier,omitempty"`

@@ -6,7 +6,6 @@ import (
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/x509"
@@ -16,8 +15,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-
-	"github.com/secure-systems-lab/go-securesystemslib/encrypted"
 )
 
 const (
@@ -27,9 +24,6 @@ const (
 	envScheme = "env://"
 	pemStart  = "-----BEGIN"
 )
-
-// ErrPassword says that a private key could not be decrypted.
-var ErrPassword = errors.New("the password is wrong, or the key is damaged")
 
 // PublicKey checks signatures as cosign does.
 type PublicKey struct {
@@ -58,10 +52,11 @@ func loadPublicKey(source string) (PublicKey, error) {
 	if err != nil {
 		return PublicKey{}, fmt.Errorf("it is damaged: %w", err)
 	}
-	return newPublicKey(key)
+	return NewPublicKey(key)
 }
 
-func newPublicKey(key crypto.PublicKey) (PublicKey, error) {
+// NewPublicKey accepts the kinds of key that cosign uses with SHA-256.
+func NewPublicKey(key crypto.PublicKey) (PublicKey, error) {
 	usable := false
 	switch key := key.(type) {
 	case *ecdsa.PublicKey:
@@ -80,6 +75,9 @@ func newPublicKey(key crypto.PublicKey) (PublicKey, error) {
 
 // ID is the SHA-256 of the key's DER form.
 func (k PublicKey) ID() string { return "sha256:" + hashOf(k.der) }
+
+// Crypto returns the key as crypto/x509 parses it.
+func (k PublicKey) Crypto() crypto.PublicKey { return k.key }
 
 // PEM returns the key as cosign.pub holds it.
 func (k PublicKey) PEM() []byte {
@@ -101,72 +99,6 @@ func (k PublicKey) Verify(message, signature []byte) error {
 		return fmt.Errorf("the signature does not match the key %s", k.ID())
 	}
 	return nil
-}
-
-// Signer is a private key.
-type Signer struct {
-	private crypto.Signer
-	public  PublicKey
-}
-
-// LoadSigner reads a private key, such as cosign.key, from a file or from env://NAME. It calls
-// password only for an encrypted key.
-func LoadSigner(source string, password func() ([]byte, error)) (*Signer, error) {
-	signer, err := loadSigner(source, password)
-	if err != nil {
-		return nil, fmt.Errorf("the private key %s: %w", nameOf(source), err)
-	}
-	return signer, nil
-}
-
-func loadSigner(source string, password func() ([]byte, error)) (*Signer, error) {
-	block, err := readPEM(source)
-	if err != nil {
-		return nil, err
-	}
-	key, err := parsePrivateKey(block, password)
-	if err != nil {
-		return nil, err
-	}
-	private, ok := key.(crypto.Signer)
-	if !ok {
-		return nil, errors.New("it is not a signing key")
-	}
-	public, err := newPublicKey(private.Public())
-	return &Signer{private: private, public: public}, err
-}
-
-func parsePrivateKey(block *pem.Block, password func() ([]byte, error)) (crypto.PrivateKey, error) {
-	switch block.Type {
-	case "ENCRYPTED SIGSTORE PRIVATE KEY", "ENCRYPTED COSIGN PRIVATE KEY":
-		secret, err := password()
-		if err != nil {
-			return nil, err
-		}
-		der, err := encrypted.Decrypt(block.Bytes, secret)
-		if err != nil {
-			return nil, fmt.Errorf("%w (%w)", ErrPassword, err)
-		}
-		return x509.ParsePKCS8PrivateKey(der)
-	case "PRIVATE KEY":
-		return x509.ParsePKCS8PrivateKey(block.Bytes)
-	case "EC PRIVATE KEY":
-		return x509.ParseECPrivateKey(block.Bytes)
-	case "RSA PRIVATE KEY":
-		return x509.ParsePKCS1PrivateKey(block.Bytes)
-	}
-	return nil, fmt.Errorf("it holds a %q; give a private key from 'cosign generate-key-pair' or 'cosign import-key-pair'", block.Type)
-}
-
-// Public returns the key that checks this one's signatures.
-func (s *Signer) Public() PublicKey { return s.public }
-
-func (s *Signer) sign(message []byte) ([]byte, error) {
-	if _, unhashed := s.private.(ed25519.PrivateKey); unhashed {
-		return s.private.Sign(rand.Reader, message, crypto.Hash(0))
-	}
-	digest := sha256.Sum256(message)
-	return s.private.Sign(rand.Reader, digest[:], crypto.SHA256)
 }
 
 // nameOf keeps a key that was given in place of its name out of messages.

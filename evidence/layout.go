@@ -50,7 +50,10 @@ func checkPath(path string) error {
 // reserved reports whether path is, or lies under, a name that only the Writer may use.
 func reserved(path string) bool {
 	top, _, _ := strings.Cut(path, "/")
-	names := []string{runFile, sumsFile, unfinishedDir, AttestationFile, ReportMarkdown, ReportHTML, ReportJUnit}
+	names := []string{runFile, sumsFile, unfinishedDir, AttestationFile, BundleFile, ReportMarkdown, ReportHTML, ReportJUnit}
 	return slices.Contains(names, top) || strings.HasSuffix(top, scenarioSuffix) ||
 		path == "inputs" || strings.HasPrefix(path+"/", chainCopy+"/")
 }
+
+// signs reports whether path vouches for run.json, which therefore cannot list it.
+func signs(path string) bool { return path == AttestationFile || path == BundleFile }

@@ -22,7 +22,8 @@ type Reporter func(run Run, scenarios []Scenario, files fs.FS) (map[string][]byt
 //
 // Seal sets FormatVersion, ID, Verdict, NotRun, Signer, Earlier and Files, and Started and Seconds
 // where they are zero. It rebuilds Scenarios from what WriteScenario wrote, keeping only Requested.
-// If it fails before the run is sealed, Abort still ends the attempt.
+// If it fails before the run is sealed, Abort still ends the attempt. If only the Log fails, Seal
+// returns both the run and the error.
 func (w *Writer) Seal(run Run, reports Reporter) (Run, error) {
 	w.ending.Lock()
 	defer w.ending.Unlock()
@@ -35,7 +36,7 @@ func (w *Writer) Seal(run Run, reports Reporter) (Run, error) {
 		return Run{}, fmt.Errorf("seal %s: %w", w.Dir(), err)
 	}
 	w.ended = true
-	return run, errors.Join(w.recordEnd(record{Verdict: run.Verdict, RunSHA256: sum}), w.out.pointLatest(w.ID()))
+	return run, errors.Join(w.unlogged, w.recordEnd(record{Verdict: run.Verdict, RunSHA256: sum}), w.out.pointLatest(w.ID()))
 }
 
 func (w *Writer) seal(run Run, reports Reporter) (Run, string, error) {
@@ -44,6 +45,13 @@ func (w *Writer) seal(run Run, reports Reporter) (Run, string, error) {
 	}
 	if _, named := run.Image(RoleOperator); w.signer != nil && !named {
 		return run, "", errors.New("the run names no operator image to sign for")
+	}
+	// A key service that has gone away must cost the pass, and not the evidence.
+	if w.signer != nil {
+		if err := w.signer.try(); err != nil {
+			w.signer, run.Keyless = nil, false
+			run.Problems = append(list(run.Problems), "the evidence could not be signed: "+err.Error())
+		}
 	}
 	run, scenarios := w.complete(run)
 	if err := w.copyChain(&run); err != nil {
@@ -188,14 +196,11 @@ func (w *Writer) writeManifests(run Run, scenarios []Scenario) (string, error) {
 	self := fileOf(runFile, data)
 	files := append(list(run.Files), self)
 	if w.signer != nil {
-		envelope, err := w.signer.attest(statementOf(run, scenarios, self.SHA256))
-		if err == nil {
-			err = w.put(AttestationFile, envelope)
-		}
+		signatures, err := w.writeSignatures(statementOf(run, scenarios, self.SHA256))
 		if err != nil {
 			return "", err
 		}
-		files = append(files, fileOf(AttestationFile, envelope))
+		files = append(files, signatures...)
 	}
 	if err := w.put(sumsFile, formatSums(files)); err != nil {
 		return "", err
@@ -204,4 +209,24 @@ func (w *Writer) writeManifests(run Run, scenarios []Scenario) (string, error) {
 		return "", err
 	}
 	return self.SHA256, syncDir(w.Dir())
+}
+
+// writeSignatures writes the attestation and, if the log takes it, the bundle.
+func (w *Writer) writeSignatures(st statement) ([]File, error) {
+	envelope, err := w.signer.attest(st)
+	if err != nil {
+		return nil, err
+	}
+	files := []File{fileOf(AttestationFile, envelope)}
+	if err := w.put(AttestationFile, envelope); err != nil || w.log == nil {
+		return files, err
+	}
+	bundle, err := w.log.Enter(envelope)
+	if err == nil {
+		err = w.put(BundleFile, bundle)
+	}
+	if w.unlogged = err; err == nil {
+		files = append(files, fileOf(BundleFile, bundle))
+	}
+	return files, nil
 }

@@ -27,8 +27,8 @@ type Verification struct {
 	Run       Run
 	Scenarios []Scenario
 	Damage    []Damage
-	// Attestation is the content of AttestationFile, if the run has one.
-	Attestation []byte
+	// Attestation and Bundle are the contents of AttestationFile and BundleFile, if the run has them.
+	Attestation, Bundle []byte
 	// SignedBy is the ID of the trusted key that the signature was checked against.
 	SignedBy string
 

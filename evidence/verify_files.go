@@ -29,7 +29,7 @@ func (v *verifier) checkFiles(haveRun bool) {
 
 	var present []string
 	for _, path := range slices.Sorted(maps.Keys(listed)) {
-		if inRun != nil && inSums != nil && path != runFile && path != AttestationFile {
+		if inRun != nil && inSums != nil && path != runFile && !signs(path) {
 			v.compareListings(path, inRun, inSums)
 		}
 		if _, found := v.entries[path]; !found && listed[path].SHA256 == emptySHA256 && !v.belowUnread(path) {
@@ -44,7 +44,7 @@ func (v *verifier) checkFiles(haveRun bool) {
 	for _, path := range slices.Sorted(maps.Keys(v.entries)) {
 		switch _, sealed := listed[path]; {
 		case sealed, path == runFile, path == sumsFile, !v.entries[path].IsRegular():
-		case path == AttestationFile && inSums == nil: // only SHA256SUMS could list it
+		case signs(path) && inSums == nil: // only SHA256SUMS could list it
 		case isLitter(path):
 			v.transit.litter = append(v.transit.litter, path)
 			delete(v.entries, path) // ._chaos.evidence.json is no scenario's evidence
@@ -64,7 +64,7 @@ func (v *verifier) list(manifest string, files []File) listing {
 			v.damaged(manifest, "has a bad path: %v", err)
 		case repeated:
 			v.damaged(manifest, "lists %s twice", file.Path)
-		case file.Path == manifest || file.Path == sumsFile || manifest == runFile && file.Path == AttestationFile:
+		case file.Path == manifest || file.Path == sumsFile || manifest == runFile && signs(file.Path):
 			v.damaged(manifest, "lists %s, whose hash it cannot know", file.Path)
 		default:
 			listed[file.Path] = file

@@ -23,6 +23,14 @@ type Attempt struct {
 	Scenarios []string
 	// Signer signs the run, whatever its verdict. Without one the run is only hashed.
 	Signer *Signer
+	// Log, if set with Signer, gets the signed envelope, and its answer is sealed as BundleFile.
+	Log Log
+}
+
+// Log is a transparency log.
+type Log interface {
+	// Enter records a DSSE envelope, and returns a Sigstore bundle with the proof of that.
+	Enter(envelope []byte) (bundle []byte, err error)
 }
 
 // Writer writes one run's folder. It is safe for concurrent use.
@@ -31,12 +39,15 @@ type Writer struct {
 	start   record
 	atStart *chain
 	signer  *Signer
+	log     Log
 	reserve reserve
 
 	// ending lets writes run side by side, and Seal and Abort run alone. It guards closed and ended.
 	ending sync.RWMutex
 	closed bool // no more files are taken
 	ended  bool // the end record has been written, or the run is sealed
+	// unlogged is why the sealed run has no bundle.
+	unlogged error
 
 	mu        sync.Mutex
 	temps     int
@@ -70,6 +81,7 @@ func Begin(out string, attempt Attempt) (*Writer, error) {
 		out:       outDir{path: out},
 		start:     record{Event: eventStart, ID: newID(now), Time: now, Image: attempt.Image, Scenarios: slices.Clone(attempt.Scenarios)},
 		signer:    attempt.Signer,
+		log:       attempt.Log,
 		pending:   map[string]*pendingFile{},
 		lost:      map[string]error{},
 		scenarios: map[string]Scenario{},

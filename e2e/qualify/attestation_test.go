@@ -20,13 +20,18 @@ import (
 	"github.com/assay/assay/internal/testkit/evidencetest"
 )
 
-// documentedCommand returns the arguments of the cosign command in the manual, for this key and run.
-func documentedCommand(t *testing.T, public, run string) []string {
-	manual, err := os.ReadFile("../../docs/reference/evidence-format.md")
+// documented returns the arguments of the manual's command that starts so, with each old word replaced by its new one.
+func documented(t *testing.T, page, start string, oldNew ...string) []string {
+	manual, err := os.ReadFile("../../docs/reference/" + page)
 	require.NoError(t, err)
-	match := regexp.MustCompile(`(?m)^cosign (verify-blob-attestation (?:.*\\\n)*.*)`).FindSubmatch(manual)
-	require.NotNil(t, match)
-	return strings.Fields(strings.NewReplacer("\\\n", "", "cosign.pub", public, "out/latest", run).Replace(string(match[1])))
+	match := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(start) + `(?:.*\\\n)*.*`).Find(manual)
+	require.NotNil(t, match, start)
+	return strings.Fields(strings.NewReplacer(append(oldNew, "\\\n", "")...).Replace(string(match)))[1:]
+}
+
+// documentedCommand is the manual's cosign command for this key and run.
+func documentedCommand(t *testing.T, public, run string) []string {
+	return documented(t, "signing.md", "cosign verify-blob-attestation --key", "cosign.pub", public, "out/latest", run)
 }
 
 func TestStockCosignVerifiesTheAttestation(t *testing.T) {

@@ -8,12 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/testkit/evidencetest"
+	"github.com/assay/assay/internal/testkit/sigstoretest"
 )
 
 // TestFromPatchToRelease patches the operator, qualifies that image, and publishes it.
@@ -33,11 +34,11 @@ func TestFromPatchToRelease(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, fmt.Sprintf("%x", sha256.Sum256(ours)), record.Binary.SHA256, "the fix gives our own operator back")
 
-	private, public := evidencetest.Keys(t)
+	s := sigstoretest.Start(t)
 	out := u.path("out")
 	run := func(image string) *process {
-		return start(t, "env", "COSIGN_PASSWORD="+evidencetest.Password, assay(t), "run", "scaling", "--suite", "1", "--lab", sharedLab(t),
-			"--out", out, "--key", private, "--operator-image", image, "--provenance", recordFile)
+		return start(t, "env", "SIGSTORE_ID_TOKEN="+s.Token(t, sigstoretest.Workflow, time.Hour), assay(t), "run", "scaling", "--suite", "1", "--lab", sharedLab(t),
+			"--out", out, "--fulcio-url", s.Fulcio, "--rekor-url", s.Rekor, "--operator-image", image, "--provenance", recordFile)
 	}
 	require.Equal(t, 2, run(u.path("upstream.tar")).exitCode(), "the record is of another image")
 	content, err := os.ReadFile(archive)
@@ -49,17 +50,18 @@ func TestFromPatchToRelease(t *testing.T) {
 
 	require.Zero(t, run(archive).exitCode())
 	latest := filepath.Join(out, "latest")
-	runOffline(t, 0, assay(t), "verify", latest, "--key", public)
+	signedByIdentity(t, s, latest)
 	require.Equal(t, &record, intact(t, latest).Run.Provenance)
 
 	u.write("policy.yaml", fmt.Sprintf(`apiVersion: assay.internal/v1alpha1
 kind: Policy
-keys: [%s]
+trustedRoot: %s
+identities: [{issuer: %q, subject: %q}]
 scenarios: [scaling]
 pins:
   provenance: {commit: %s, baseImage: %s, patches: [%s]}
 limits: {maxFailedAttempts: 0}
-`, public, u.commit, record.Base.Manifest, record.Patches[0].SHA256))
+`, s.TrustedRoot, s.Issuer, sigstoretest.Subject, u.commit, record.Base.Manifest, record.Patches[0].SHA256))
 	gated := func(code int, image string, command ...string) string {
 		return runOffline(t, code, assay(t), append(command, latest, "--image", image,
 			"--policy", u.path("policy.yaml"), "--attempts", filepath.Join(out, "attempts.jsonl"))...)
@@ -70,12 +72,9 @@ limits: {maxFailedAttempts: 0}
 	released := tag + "@" + record.Manifest
 	require.Contains(t, gated(0, archive, "image", "publish", "--to", tag, "--anonymous"), "Published: "+released)
 
-	// What an auditor does, with the registry and the public key.
+	// What an auditor does, with the registry and the trusted root.
 	gated(0, released, "gate")
 	require.Contains(t, runOffline(t, 0, assay(t), "image", "verify", released, "--base", u.path("upstream.tar"),
 		"--provenance", filepath.Join(latest, evidence.ProvenanceFile)), record.Binary.SHA256+", as expected")
-	for _, spec := range []string{cosign2, cosign3} {
-		runOffline(t, 0, condaProgram(t, spec, "cosign"), "verify-attestation", "--key", public, "--insecure-ignore-tlog",
-			"--new-bundle-format=false", "--type", evidence.PredicateType, tag)
-	}
+	attestedByIdentity(t, s, tag)
 }

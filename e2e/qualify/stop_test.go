@@ -46,11 +46,12 @@ func TestAFullDiskGivesNoVerdict(t *testing.T) {
 
 func TestInterruptLeavesEvidenceAndNoFixture(t *testing.T) {
 	t.Parallel()
-	out := t.TempDir()
-	p := start(t, assay(t), "run", "standalone", "--out", out, "--lab", sharedLab(t))
+	out, vault := t.TempDir(), startVault(t)
+	p := start(t, "env", vault.with(assay(t), "run", "standalone", "--out", out, "--lab", sharedLab(t), "--key", vaultKey)...)
 	p.awaitStep("standalone: write and read")
 	require.NoError(t, p.Process.Signal(os.Interrupt))
 	require.Equal(t, 130, p.exitCode())
+	t.Run("the key service still signs it", func(t *testing.T) { vault.signed(t, filepath.Join(out, "latest")) })
 	v := intact(t, filepath.Join(out, "latest"))
 	require.Equal(t, evidence.Inconclusive, v.Run.Verdict)
 	require.Equal(t, evidence.Pass, checkOf(t, v.Scenarios[0], "cleanup.complete").Verdict)

@@ -13,6 +13,7 @@ import (
 var (
 	folderFlags   = []string{"out", "scratch"}
 	pathlessFlags = []string{
+		"certificate-identity", "certificate-identity-regexp", "certificate-oidc-issuer",
 		"container", "context", "deployment", "done", "lab", "members", "name", "namespace", "namespace-env",
 		"node-image", "operator-namespace", "registry", "replaced", "resource", "set", "sha256", "to",
 	}

@@ -9,15 +9,15 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/release/trust"
 )
 
 type imageVerifyFlags struct {
-	base, replaced, sha256, key, provenance string
+	base, replaced, sha256, provenance string
 }
 
 type imageResult struct {
@@ -25,9 +25,11 @@ type imageResult struct {
 	Verified bool   `json:"verified"`
 	*image.Verification
 	// HashExpected says that the replaced file was held to a hash given beforehand.
-	HashExpected bool     `json:"hashExpected,omitempty"`
-	Provenance   string   `json:"provenance,omitempty"`
-	Problems     []string `json:"problems"`
+	HashExpected bool   `json:"hashExpected,omitempty"`
+	Provenance   string `json:"provenance,omitempty"`
+	// Identity is the one that was required, and signed.
+	Identity *trust.Identity `json:"identity,omitempty"`
+	Problems []string        `json:"problems"`
 }
 
 func newImageVerifyCommand(s Streams) *cobra.Command {
@@ -49,14 +51,15 @@ Exits 0 if every check passes, 1 if one fails, 2 if the image does not exist, an
 	flags.StringVar(&f.replaced, "replaced", "", "the path, inside the image, of the file that may differ from --base")
 	flags.StringVar(&f.sha256, "sha256", "", "the hash that the --replaced file must have")
 	flags.StringVar(&f.provenance, "provenance", "", "check the image against this file from 'assay patch', which supplies --replaced and --sha256")
-	flags.StringVar(&f.key, "key", "", "require a cosign signature that matches this public key")
+	signerFlags := addSignerFlags(cmd)
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := refuseEmpty(flags); err != nil {
+		signers, err := signerFlags.load()
+		if err != nil {
 			return err
 		}
 		result := imageResult{Source: args[0], Problems: []string{}}
-		v, err := f.verify(cmd.Context(), args[0])
+		v, err := f.verify(cmd.Context(), args[0], signers)
 		if errors.As(err, new(image.Rejection)) {
 			result.Problems = strings.Split(strings.TrimPrefix(err.Error(), "image "+args[0]+": "), "\n")
 			return exit(exitRejected, out.print(s.Out, result, result.text()))
@@ -65,19 +68,12 @@ Exits 0 if every check passes, 1 if one fails, 2 if the image does not exist, an
 		}
 		result.Verified, result.Verification = true, &v
 		result.HashExpected, result.Provenance = f.sha256 != "", f.provenance
+		if signerFlags.key == "" && signers.Required() {
+			result.Identity = &signerFlags.identity
+		}
 		return out.print(s.Out, result, result.text())
 	}
 	return cmd
-}
-
-// refuseEmpty keeps an unset shell variable from turning off the check that a flag asks for.
-func refuseEmpty(flags *pflag.FlagSet) (err error) {
-	flags.Visit(func(flag *pflag.Flag) {
-		if flag.Value.String() == "" {
-			err = exit(exitUsage, fmt.Errorf("--%s is empty; give a value, or leave the flag out", flag.Name))
-		}
-	})
-	return err
 }
 
 var fileHash = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -104,16 +100,14 @@ func (f *imageVerifyFlags) complete() (*evidence.Provenance, error) {
 	return &record, err
 }
 
-func (f *imageVerifyFlags) verify(ctx context.Context, source string) (v image.Verification, err error) {
+func (f *imageVerifyFlags) verify(ctx context.Context, source string, signers trust.Signers) (v image.Verification, err error) {
 	record, err := f.complete()
 	if err != nil {
 		return v, exit(exitUsage, err)
 	}
 	o := image.VerifyOptions{Replaced: f.replaced, SHA256: f.sha256}
-	if f.key != "" {
-		if o.Key, err = evidence.LoadPublicKey(f.key); err != nil {
-			return v, exit(exitUsage, err)
-		}
+	if signers.Required() {
+		o.Signers = signers
 	}
 	img, err := image.Resolve(ctx, source)
 	if err != nil {
@@ -167,10 +161,13 @@ func (r imageResult) text() string {
 			line("SHA-256", "%s, not compared: give --sha256", file.SHA256)
 		}
 	}
-	if r.Signed != "" {
+	switch {
+	case r.Identity != nil:
+		line("Signature", "is by %s, and covers %s", r.Identity, r.Signed)
+	case r.Signed != "":
 		line("Signature", "matches --key, and covers %s", r.Signed)
-	} else {
-		line("Signature", "not checked: give --key")
+	default:
+		line("Signature", "not checked: give --key, or an identity")
 	}
 	return text.String()
 }

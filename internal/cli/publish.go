@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/gate"
+	"github.com/assay/assay/internal/release/trust"
 )
 
 type publishFlags struct {
@@ -43,7 +44,7 @@ image, or the download differs from the upload.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.source, "image", "", "the image that the runs tested: a registry reference, OCI layout or archive")
 	flags.StringVar(&f.to, "to", "", "the registry, repository and tag to publish as")
-	flags.StringVar(&f.policy, "policy", "", "the gate's policy, which must name a trusted key")
+	flags.StringVar(&f.policy, "policy", "", "the gate's policy, which must name a trusted key or identity")
 	addAttemptsFlag(cmd, &f.request)
 	flags.BoolVar(&f.release.Anonymous, "anonymous", false, "download without credentials, to check that the image is public")
 	out := addOutputFlag(cmd)
@@ -65,7 +66,11 @@ image, or the download differs from the upload.`,
 			return exit(exitRejected, out.print(s.Out, result, result.Gate.Text()+"Nothing was published.\n"))
 		}
 		for _, run := range result.Gate.Runs {
-			f.release.Attestations = append(f.release.Attestations, run.Attestation)
+			attestation, err := trust.AttestationOf(run.Evidence)
+			if err != nil {
+				return exit(exitRejected, fmt.Errorf("%s of run %s is damaged: %w", evidence.BundleFile, run.ID, err))
+			}
+			f.release.Attestations = append(f.release.Attestations, attestation)
 		}
 		_, _ = fmt.Fprintln(s.Err, "The gate is open. Publishing", f.release.Tag)
 		if err := img.Publish(cmd.Context(), f.release); err != nil {
@@ -86,15 +91,14 @@ func (f *publishFlags) resolve() (err error) {
 	case f.policy == "":
 		return errors.New("give --policy: nothing is published without an explicit policy")
 	}
-	f.release.PredicateType = evidence.PredicateType
 	if f.release.Tag, err = image.ParseTag(f.to); err != nil {
 		return fmt.Errorf("--to: %w", err)
 	}
 	if f.request.Policy, err = gate.LoadPolicy(f.policy); err != nil {
 		return err
 	}
-	if len(f.request.Policy.TrustedKeys()) == 0 {
-		return fmt.Errorf("%s names no trusted key, so it would accept forged evidence; list one under keys", f.policy)
+	if !f.request.Policy.RequiresSignature() {
+		return fmt.Errorf("%s names no trusted key or identity, so it would accept forged evidence; list one under keys or identities", f.policy)
 	}
 	return nil
 }

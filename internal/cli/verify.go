@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/release/trust"
 	"github.com/assay/assay/internal/release/verify"
 )
 
@@ -16,9 +17,10 @@ import (
 type verifyResult struct {
 	Dir    string `json:"dir"`
 	Intact bool   `json:"intact"`
-	// Signed says that a signature was checked against --key. Signer is the key that the run names.
+	// Signed says that a signature was checked. Signer is the key that the run names, and Identity its owner, if checked.
 	Signed        bool                   `json:"signed"`
 	Signer        string                 `json:"signer,omitempty"`
+	Identity      *trust.Identity        `json:"identity,omitempty"`
 	ID            string                 `json:"id,omitempty"`
 	Verdict       evidence.Verdict       `json:"verdict,omitempty"`
 	Image         string                 `json:"image,omitempty"`
@@ -32,6 +34,7 @@ type verifyResult struct {
 
 	versions string
 	skips    []string
+	keyless  bool
 }
 
 func newVerifyCommand(s Streams) *cobra.Command {
@@ -48,23 +51,22 @@ Exits 0 if the evidence is intact, even if the run failed; 1 if it is not, namin
 RUN is not a run; and 3 if another version of Assay made the run and this one disagrees.`,
 		Args: cobra.ExactArgs(1),
 	}
-	keyFile := cmd.Flags().String("key", "", "require a signature that matches this public key (a file or env://NAME)")
+	signerFlags := addSignerFlags(cmd)
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		var trusted []evidence.PublicKey
-		if cmd.Flags().Changed("key") {
-			key, err := evidence.LoadPublicKey(*keyFile)
-			if err != nil {
-				return exit(exitUsage, err)
-			}
-			trusted = append(trusted, key)
+		signers, err := signerFlags.load()
+		if err != nil {
+			return err
 		}
-		v, err := verify.Run(args[0], trusted...)
+		v, err := verify.Run(args[0])
 		if err != nil {
 			return exit(exitUsage, err)
 		}
 		defer v.Close()
+		signer, damage := signers.CheckRun(v.Verification)
+		v.Damage = append(v.Damage, damage...)
 		result := newVerifyResult(v)
+		result.Signed, result.Identity = signer.Key != "", signer.Identity
 		switch err := out.print(s.Out, result, result.text()); {
 		case err != nil:
 			return err
@@ -84,7 +86,7 @@ func newVerifyResult(v verify.Result) verifyResult {
 		return result
 	}
 	operator, _ := v.Run.Image(evidence.RoleOperator)
-	result.ID, result.Image, result.Signer, result.Signed = v.Run.ID, operator.Manifest, v.Run.Signer, v.SignedBy != ""
+	result.ID, result.Image, result.Signer, result.keyless = v.Run.ID, operator.Manifest, v.Run.Signer, v.Run.Keyless
 	result.StandIns, result.Declarations = v.Run.StandIns, v.Run.Declarations
 	result.Disagreements, result.versions = v.Disagreements, v.Versions()
 	if len(v.Disagreements) == 0 {
@@ -136,8 +138,12 @@ func (r verifyResult) text() string {
 		line("Checks repeated from the recordings: %d. None contradicts the recorded verdict.", r.Rejudged)
 	}
 	switch {
+	case r.Identity != nil:
+		line("Signed by %s.", r.Identity)
 	case r.Signed:
 		line("Signed by the key given, %s.", r.Signer)
+	case r.keyless:
+		line("The signature was NOT checked: give --certificate-identity, --certificate-oidc-issuer and --trusted-root. Checksums alone detect damage, but not forgery.")
 	case r.Signer != "":
 		line("The signature was NOT checked: give --key with the public key %s. Checksums alone detect damage, but not forgery.", r.Signer)
 	default:

@@ -1,32 +1,23 @@
 package image
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-const envelopeMedia = "application/vnd.dsse.envelope.v1+json"
-
 // Release says where an image goes, and with what.
 type Release struct {
-	Tag name.Tag
-	// Attestations are DSSE envelopes of PredicateType.
-	Attestations  [][]byte
-	PredicateType string
+	Tag          name.Tag
+	Attestations []Attestation
 	// Anonymous makes the checking download go without credentials.
 	Anonymous bool
 }
@@ -78,7 +69,8 @@ func (img *Image) Publish(ctx context.Context, r Release) error {
 		do    func(context.Context) error
 	}{
 		{"pushing the image", p.push},
-		{"attaching the attestations", p.attach},
+		{"attaching the attestations", p.attachEnvelopes},
+		{"attaching the attestations' bundles", p.attachBundles},
 		{"downloading the image again, before tagging it", p.download},
 		{"tagging the image", p.tag},
 		{"downloading the tag again", p.downloadTag},
@@ -114,43 +106,7 @@ func (p publisher) push(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.pusher.Put(ctx, p.own.Digest(p.img.Manifest), rawManifest{p.img})
-}
-
-// attach adds to the attestations that are there, in the layout that cosign reads.
-func (p publisher) attach(ctx context.Context) error {
-	tag := p.own.attachment(p.img.Manifest, "att")
-	holder := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
-	found, err := p.own.get(ctx, tag)
-	if err == nil {
-		holder, err = found.Image()
-	} else if notFound(err) {
-		err = nil
-	}
-	if err != nil {
-		return err
-	}
-	for _, envelope := range p.Attestations {
-		manifest, err := holder.Manifest()
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(manifest.Layers, holds(envelope)) {
-			continue
-		}
-		holder, err = mutate.Append(holder, mutate.Addendum{
-			Layer:       static.NewLayer(envelope, envelopeMedia),
-			Annotations: map[string]string{signatureAnnotation: "", "predicateType": p.PredicateType},
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return p.pusher.Push(ctx, tag, holder)
-}
-
-func holds(envelope []byte) func(v1.Descriptor) bool {
-	return func(layer v1.Descriptor) bool { return layer.Digest == digestOf(envelope) }
+	return p.pusher.Put(ctx, p.own.Digest(p.img.Manifest), p.img.raw())
 }
 
 func (p publisher) download(ctx context.Context) error {
@@ -162,34 +118,14 @@ func (p publisher) download(ctx context.Context) error {
 	if _, err := img.Verify(ctx, VerifyOptions{}); err != nil {
 		return err
 	}
-	found, err := p.check.get(ctx, p.check.attachment(p.img.Manifest, "att"))
-	if err != nil {
-		return err
-	}
-	holder, err := v1.ParseManifest(bytes.NewReader(found.Manifest))
-	if err != nil {
-		return err
-	}
-	if _, err := from.readSmall(ctx, "attestations' configuration", holder.Config); err != nil {
-		return err
-	}
-	for _, envelope := range p.Attestations {
-		i := slices.IndexFunc(holder.Layers, holds(envelope))
-		if i < 0 {
-			return reject("the registry did not keep the attestation %s", digestOf(envelope))
-		}
-		if _, err := from.readSmall(ctx, "attestation", holder.Layers[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return errors.Join(p.downloadEnvelopes(ctx, from), p.downloadBundles(ctx, from))
 }
 
 func (p publisher) tag(ctx context.Context) error {
 	if done, err := p.tagged(ctx); done || err != nil {
 		return err
 	}
-	return p.pusher.Put(ctx, p.Tag, rawManifest{p.img})
+	return p.pusher.Put(ctx, p.Tag, p.img.raw())
 }
 
 func (p publisher) downloadTag(ctx context.Context) error {
@@ -204,10 +140,15 @@ func (p publisher) downloadTag(ctx context.Context) error {
 }
 
 // rawManifest and originBlob give go-containerregistry the bytes that were verified.
-type rawManifest struct{ img *Image }
+type rawManifest struct {
+	content []byte
+	kind    types.MediaType
+}
 
-func (m rawManifest) RawManifest() ([]byte, error)        { return m.img.rawManifest, nil }
-func (m rawManifest) MediaType() (types.MediaType, error) { return m.img.descriptor.MediaType, nil }
+func (img *Image) raw() rawManifest { return rawManifest{img.rawManifest, img.descriptor.MediaType} }
+
+func (m rawManifest) RawManifest() ([]byte, error)        { return m.content, nil }
+func (m rawManifest) MediaType() (types.MediaType, error) { return m.kind, nil }
 
 type originBlob struct {
 	from origin

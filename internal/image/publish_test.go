@@ -16,9 +16,9 @@ import (
 )
 
 func (r *testRegistry) release(envelopes ...string) Release {
-	release := Release{Tag: must(ParseTag(r.host + "/team/operator:1")), PredicateType: "test"}
+	release := Release{Tag: must(ParseTag(r.host + "/team/operator:1"))}
 	for _, envelope := range envelopes {
-		release.Attestations = append(release.Attestations, []byte(envelope))
+		release.Attestations = append(release.Attestations, Attestation{PredicateType: "test", Envelope: []byte(envelope), Bundle: []byte("bundle of " + envelope)})
 	}
 	return release
 }
@@ -40,6 +40,9 @@ func TestPublishPushesTheSameBytesAndKeepsAttestations(t *testing.T) {
 	require.Len(t, attached, 2)
 	assert.Equal(t, digestOf([]byte("first")), attached[0].Digest)
 	assert.Equal(t, digestOf([]byte("second")), attached[1].Digest)
+	referrers := must(must(remote.Referrers(r.release().Tag.Digest(img.Manifest))).IndexManifest()).Manifests
+	require.Len(t, referrers, 2)
+	assert.Equal(t, bundleMedia, referrers[0].ArtifactType)
 }
 
 func TestPublishLeavesOutPlatformsThatWereNotQualified(t *testing.T) {
@@ -77,10 +80,11 @@ func TestPublishChecksWhatTheRegistryServes(t *testing.T) {
 	w := patchedDraft().write()
 	img := must(Resolve(t.Context(), w.save(t)))
 	for path, cause := range map[string]string{
-		w.top.Digest.String():                 "damaged manifest",
-		w.manifest.Config.Digest.String():     "configuration " + w.manifest.Config.Digest.String(),
-		w.manifest.Layers[0].Digest.String():  "layer " + w.manifest.Layers[0].Digest.String(),
-		digestOf([]byte("envelope")).String(): "attestation " + digestOf([]byte("envelope")).String(),
+		w.top.Digest.String():                           "damaged manifest",
+		w.manifest.Config.Digest.String():               "configuration " + w.manifest.Config.Digest.String(),
+		w.manifest.Layers[0].Digest.String():            "layer " + w.manifest.Layers[0].Digest.String(),
+		digestOf([]byte("bundle of envelope")).String(): "bundle " + digestOf([]byte("bundle of envelope")).String(),
+		digestOf([]byte("envelope")).String():           "attestation " + digestOf([]byte("envelope")).String(),
 	} {
 		r := newRegistry(t)
 		r.onGet(path, flipped)

@@ -136,15 +136,20 @@ func (r repository) signatures(ctx context.Context, digest string) ([]v1.Descrip
 	} else if !notFound(err) {
 		return nil, err
 	}
+	referrers, err := r.referrers(ctx, digest)
+	return append(manifests, referrers...), err
+}
+
+func (r repository) referrers(ctx context.Context, digest string) ([]v1.Descriptor, error) {
 	referrers, err := remote.Referrers(r.Digest(digest), remote.WithContext(ctx), remote.Reuse(r.puller))
 	if err != nil {
-		return manifests, err
+		return nil, err
 	}
 	index, err := referrers.IndexManifest()
 	if err != nil {
-		return manifests, err
+		return nil, err
 	}
-	return append(manifests, index.Manifests...), nil
+	return index.Manifests, nil
 }
 
 // invokerKeychain reads the Docker credentials of the user behind sudo, whose HOME sudo has replaced.

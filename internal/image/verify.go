@@ -13,8 +13,8 @@ type VerifyOptions struct {
 	Replaced string
 	// SHA256, if set, is the hash that the new file must have.
 	SHA256 string
-	// Key, if set, must have signed the image with cosign.
-	Key Key
+	// Signers, if set, are those of whom one must have signed the image with cosign.
+	Signers Signers
 }
 
 // Verification is what Verify established.
@@ -24,7 +24,7 @@ type Verification struct {
 	Bytes  int64 `json:"bytes"`
 	// Replaced is set when a base was given.
 	Replaced *Replacement `json:"replaced,omitempty"`
-	// Signed is the digest that the key signed: the index's or the manifest's.
+	// Signed is the digest that was signed: the index's or the manifest's.
 	Signed string `json:"signed,omitempty"`
 }
 
@@ -78,8 +78,8 @@ func (img *Image) verify(ctx context.Context, o VerifyOptions) (v Verification, 
 			return v, err
 		}
 	}
-	if o.Key != nil {
-		if v.Signed, err = img.signedBy(ctx, o.Key); err != nil {
+	if o.Signers != nil {
+		if v.Signed, err = img.signedBy(ctx, o.Signers); err != nil {
 			return v, fmt.Errorf("its signature: %w", err)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/internal/host/bytesize"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/release/rekor"
+	"github.com/assay/assay/internal/release/sign"
 	"github.com/assay/assay/internal/run/preflight"
 	"github.com/assay/assay/internal/subject"
 )
@@ -36,7 +36,8 @@ type Request struct {
 	Provenance, Key Optional[string]
 	// AskPassword, if set, gets the key's password when PasswordVariable is not set.
 	AskPassword func() ([]byte, error)
-	Log         rekor.Log
+	// Fulcio certifies a key for this run alone, and Rekor logs the signature.
+	Fulcio, Rekor sign.Address
 
 	Out, Scratch, BinDir string
 	MinScratch           bytesize.Size
@@ -92,7 +93,7 @@ func (r *Request) Target() (t Target, err error) {
 // ForPreflight returns options with the cluster and the profile, which is all that Preflight needs.
 func (r *Request) ForPreflight() (o Options, err error) {
 	o = Options{
-		Sizes: r.Sizes, OperatorImage: r.OperatorImage, Log: r.Log, BinDir: r.BinDir, Lab: r.Lab.Value, Out: r.Out, Scratch: r.Scratch,
+		Sizes: r.Sizes, OperatorImage: r.OperatorImage, BinDir: r.BinDir, Lab: r.Lab.Value, Out: r.Out, Scratch: r.Scratch,
 		MinScratch: int64(r.MinScratch), Parallel: r.Parallel, Seed: r.Seed.Value, Timeout: r.Timeout, Keep: r.Keep, Faults: r.Faults,
 	}
 	if err := CheckTimeout(r.Timeout); err != nil {
@@ -133,7 +134,7 @@ func (r *Request) Options() (o Options, err error) {
 		}
 		o.Provenance = &record
 	}
-	if o.Signer, err = r.signer(); err != nil {
+	if o.Signing, err = r.signing(); err != nil {
 		return o, err
 	}
 	err = r.chooseSuite(&o)

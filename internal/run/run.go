@@ -20,8 +20,8 @@ import (
 	"github.com/assay/assay/internal/fixture/monitor"
 	"github.com/assay/assay/internal/host/version"
 	"github.com/assay/assay/internal/image"
-	"github.com/assay/assay/internal/release/rekor"
 	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/release/sign"
 	"github.com/assay/assay/internal/run/preflight"
 	"github.com/assay/assay/internal/run/progress"
 	"github.com/assay/assay/internal/subject"
@@ -44,10 +44,8 @@ type Options struct {
 	Shard *evidence.Shard
 	// OperatorImage replaces the profile's.
 	OperatorImage string
-	// Signer signs the evidence. Without one it is only hashed.
-	Signer *evidence.Signer
-	// Log, if set, is the transparency log that gets the signed attestation.
-	Log rekor.Log
+	// Signing signs the evidence, and enters that in a log. Without it the evidence is only hashed.
+	Signing sign.Signing
 	// BinDir holds assay-operator and assay-agent; by default, the running program's folder.
 	BinDir string
 	// Provenance, if set, must be of the operator image, and is sealed into the evidence.
@@ -112,7 +110,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if err := r.getReady(bounded); err != nil {
 		return nil, err
 	}
-	if err := r.begin(); err != nil {
+	if err := r.begin(ctx); err != nil {
 		return nil, err
 	}
 	r.id, r.act = r.writer.ID(), r.play
@@ -128,7 +126,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if sealed.ID == "" {
 		return nil, err
 	}
-	return &Result{Dir: r.writer.Dir(), Run: sealed, Scenarios: r.results}, errors.Join(err, o.upload(ctx, r.writer.Dir(), r.display))
+	return &Result{Dir: r.writer.Dir(), Run: sealed, Scenarios: r.results}, err
 }
 
 // getReady does all that comes before the cluster.
@@ -165,14 +163,14 @@ func (r *runner) endStep() {
 }
 
 // begin records the attempt and its inputs.
-func (r *runner) begin() (err error) {
+func (r *runner) begin(ctx context.Context) (err error) {
 	if r.inventory, err = takeInventory(r.Subject, r.store, r.pins); err != nil {
 		return err
 	}
 	r.record.Harness = evidence.Harness{Version: version.Number, SHA256: r.inventory.harness, Checkers: check.Version()}
-	r.record.Images, r.record.Shard = r.images(), r.Shard
+	r.record.Images, r.record.Shard, r.record.Keyless = r.images(), r.Shard, r.Signing.Keyless()
 	r.recordChoices(&r.record)
-	attempt := evidence.Attempt{Image: r.pins[subject.RoleOperator].Manifest, Signer: r.Signer}
+	attempt := evidence.Attempt{Image: r.pins[subject.RoleOperator].Manifest, Signer: r.Signing.Signer, Log: r.Signing.Log(ctx, r.display)}
 	for _, s := range r.Scenarios {
 		attempt.Scenarios = append(attempt.Scenarios, s.Name)
 	}

@@ -10,11 +10,22 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/release/archive"
 )
 
 type chain struct {
 	path string
 	evidence.Attempts
+}
+
+// readChain reads a file, or ARCHIVE/path/inside.
+func readChain(path string) (evidence.Attempts, error) {
+	file, err := archive.OpenFile(path)
+	if err != nil {
+		return evidence.Attempts{}, err
+	}
+	defer file.Close()
+	return evidence.ReadAttemptsFrom(file, path)
 }
 
 // withoutChains returns the runs, less the chains that a pattern such as out/* matches too.
@@ -56,7 +67,7 @@ func (g *gate) checkAttempts(paths []string) error {
 	}
 	var chains []chain
 	for _, path := range paths {
-		switch attempts, err := evidence.ReadAttempts(path); {
+		switch attempts, err := readChain(path); {
 		case errors.Is(err, evidence.ErrBrokenChain):
 			g.refuse("%v", err)
 		case err != nil:

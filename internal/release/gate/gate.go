@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/release/trust"
 	"github.com/assay/assay/internal/release/verify"
 )
 
@@ -60,10 +61,12 @@ type Decision struct {
 type Run struct {
 	Dir string `json:"dir"`
 	ID  string `json:"id"`
-	// SignedBy is the trusted key that signed it, and Attestation the envelope that was checked.
-	SignedBy    string   `json:"signedBy,omitempty"`
-	Attestation []byte   `json:"-"`
-	NotTested   []string `json:"notTested"`
+	// SignedBy is the key that signed it, which is trusted itself or as that of Identity.
+	SignedBy  string          `json:"signedBy,omitempty"`
+	Identity  *trust.Identity `json:"identity,omitempty"`
+	NotTested []string        `json:"notTested"`
+	// Evidence has the attestation that was checked.
+	Evidence evidence.Verification `json:"-"`
 }
 
 // Waived is a waiver that was used.
@@ -93,7 +96,7 @@ func Decide(r Request) (Decision, error) {
 		g.policy = &Policy{}
 		g.note("no policy was given, so the gate requires every built-in scenario and accepts any profile and database image")
 	}
-	if len(g.policy.trusted) == 0 {
+	if !g.policy.RequiresSignature() {
 		g.note("no key is trusted, so no signature was checked: forged evidence would pass")
 	}
 	runs, err := g.withoutChains(r)
@@ -146,18 +149,14 @@ func (g *gate) note(format string, args ...any) {
 // admit verifies a run. One that lacks only a trusted signature is examined further, so that all
 // reasons are listed at once.
 func (g *gate) admit(path string) error {
-	v, err := verify.Run(path, g.policy.trusted...)
+	v, err := verify.Run(path)
 	if err != nil {
 		return err
 	}
-	for _, damage := range v.Damage {
+	defer v.Close()
+	signer, unsigned := g.policy.signers.CheckRun(v.Verification)
+	for _, damage := range slices.Concat(v.Damage, unsigned) {
 		g.refuse("the evidence in %s is rejected: %s", path, damage)
-	}
-	verified := v.Intact()
-	if len(v.Damage) == 1 && v.Damage[0].Path == evidence.AttestationFile {
-		if v, err = verify.Run(path); err != nil {
-			return err
-		}
 	}
 	if !v.Intact() {
 		return nil
@@ -172,8 +171,8 @@ func (g *gate) admit(path string) error {
 		return nil // out/* names the latest run twice
 	}
 	g.runs = append(g.runs, v.Verification)
-	if verified {
-		g.Runs = append(g.Runs, Run{Dir: v.Dir, ID: v.Run.ID, SignedBy: v.SignedBy, Attestation: v.Attestation, NotTested: v.Run.NotTested})
+	if len(unsigned) == 0 {
+		g.Runs = append(g.Runs, Run{Dir: v.Dir, ID: v.Run.ID, SignedBy: signer.Key, Identity: signer.Identity, NotTested: v.Run.NotTested, Evidence: v.Verification})
 	}
 	return nil
 }

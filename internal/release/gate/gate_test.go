@@ -149,7 +149,7 @@ func TestKeys(t *testing.T) {
 
 	d := decide(t, onlyScaling+"keys: ["+other+", "+public+"]", []string{signed})
 	closedFor(t, d)
-	assert.Equal(t, read(t, filepath.Join(signed, evidence.AttestationFile)), d.Runs[0].Attestation)
+	assert.Equal(t, read(t, filepath.Join(signed, evidence.AttestationFile)), d.Runs[0].Evidence.Attestation)
 	assert.Contains(t, d.Text(), "signed by sha256:")
 
 	d = decide(t, onlyScaling+"keys: ["+other+"]", []string{signed})

@@ -10,11 +10,11 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/host/bytesize"
 	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/host/version"
+	"github.com/assay/assay/internal/release/trust"
 )
 
 const (
@@ -26,13 +26,16 @@ const (
 type Policy struct {
 	APIVersion string   `yaml:"apiVersion" json:"apiVersion" jsonschema:"Always assay.internal/v1alpha1."`
 	Kind       string   `yaml:"kind" json:"kind" jsonschema:"Always Policy."`
-	Keys       []string `yaml:"keys" json:"keys,omitempty" jsonschema:"Public keys, relative to this file. Each run must be signed by one of them."`
+	Keys       []string `yaml:"keys" json:"keys,omitempty" jsonschema:"Public keys, relative to this file. One of them, or of the identities, must have signed each run."`
 	Suite      *int     `yaml:"suite" json:"suite,omitempty" jsonschema:"The suite whose scenarios and checks are required. By default, the highest of the runs."`
 	Scenarios  []string `yaml:"scenarios" json:"scenarios,omitempty" jsonschema:"The required scenarios, each with all of its checks. By default, all of the suite."`
 	Checks     []Check  `yaml:"checks" json:"checks,omitempty" jsonschema:"Further checks that must be present, such as those of a scenario that is not built in."`
 	Waivers    []Waiver `yaml:"waivers" json:"waivers,omitempty" jsonschema:"Checks that may be skipped or inconclusive. For a failure, see acceptedFailures."`
 	Pins       Pins     `yaml:"pins" json:"pins,omitzero"`
 	Limits     Limits   `yaml:"limits" json:"limits,omitzero"`
+
+	Identities  []trust.Identity `yaml:"identities" json:"identities,omitempty" jsonschema:"Signers without a key, such as CI jobs. They need trustedRoot."`
+	TrustedRoot string           `yaml:"trustedRoot" json:"trustedRoot,omitempty" jsonschema:"The trusted_root.json of the Sigstore instance that certifies the identities, relative to this file."`
 
 	AcceptedFailures []AcceptedFailure `yaml:"acceptedFailures" json:"acceptedFailures,omitempty" jsonschema:"Checks that may fail because of a known bug, each until a date."`
 
@@ -41,7 +44,7 @@ type Policy struct {
 	RefuseUntestedImages bool     `yaml:"refuseUntestedImages" json:"refuseUntestedImages,omitempty" jsonschema:"True to refuse an index that has other images than the tested one, such as one for arm64."`
 
 	path       string
-	trusted    []evidence.PublicKey
+	signers    trust.Signers
 	maxAge     time.Duration
 	minScratch bytesize.Size
 }
@@ -59,8 +62,8 @@ type Waiver struct {
 	Reason   string `yaml:"reason" json:"reason" jsonschema:"Why that is acceptable. The gate repeats it."`
 }
 
-// TrustedKeys returns the keys of which one must have signed each run.
-func (p *Policy) TrustedKeys() []evidence.PublicKey { return p.trusted }
+// RequiresSignature reports whether the policy trusts any key or identity.
+func (p *Policy) RequiresSignature() bool { return p.signers.Required() }
 
 // LoadPolicy reads a policy and its keys.
 func LoadPolicy(path string) (*Policy, error) {
@@ -86,7 +89,7 @@ func (p *Policy) decode(data []byte) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.loadKeys(), p.checkSuite(), p.checkNames(), p.checkAcceptedFailures(), p.checkRefusals(), p.Pins.normalize(), p.parseLimits())
+	return errors.Join(p.loadSigners(), p.checkSuite(), p.checkNames(), p.checkAcceptedFailures(), p.checkRefusals(), p.Pins.normalize(), p.parseLimits())
 }
 
 // unclearValues refuses what YAML would quietly turn into no limit, or another one. An unset variable
@@ -111,18 +114,21 @@ func unclearValues(key string, n *yaml.Node) []error {
 	return errs
 }
 
-func (p *Policy) loadKeys() error {
+func (p *Policy) loadSigners() (err error) {
+	var keys []string
 	for _, source := range p.Keys {
-		if !filepath.IsAbs(source) && !strings.Contains(source, "://") {
-			source = filepath.Join(filepath.Dir(p.path), source)
-		}
-		key, err := evidence.LoadPublicKey(source)
-		if err != nil {
-			return fmt.Errorf("keys: %w", err)
-		}
-		p.trusted = append(p.trusted, key)
+		keys = append(keys, p.beside(source))
 	}
-	return nil
+	p.signers, err = trust.Load(keys, p.Identities, p.beside(p.TrustedRoot))
+	return err
+}
+
+// beside reads a relative path from the policy's folder.
+func (p *Policy) beside(source string) string {
+	if source == "" || filepath.IsAbs(source) || strings.Contains(source, "://") {
+		return source
+	}
+	return filepath.Join(filepath.Dir(p.path), source)
 }
 
 func (p *Policy) checkSuite() error {

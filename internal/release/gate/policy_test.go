@@ -41,7 +41,7 @@ func TestTheExampleLoadsBesideAKey(t *testing.T) {
 	_, public := et.Keys(t)
 	p, err := LoadPolicy(written(t, filepath.Dir(public), "release.yaml", string(read(t, example))))
 	require.NoError(t, err)
-	assert.Len(t, p.TrustedKeys(), 1)
+	assert.True(t, p.RequiresSignature())
 	assert.Equal(t, catalog.NewestSuite, *p.Suite)
 	assert.Equal(t, version.Number, p.Pins.HarnessVersion)
 }

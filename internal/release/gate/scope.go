@@ -40,7 +40,7 @@ func (g *gate) describeRequired() {
 	p := g.policy
 	g.Required = Required{
 		Scenarios: append([]string{}, slices.Sorted(maps.Keys(g.required(catalog.Suite(g.Suite, nil))))...),
-		Checks:    len(g.held), Signature: len(p.trusted) > 0, Pins: p.Pins, Limits: p.Limits,
+		Checks:    len(g.held), Signature: p.RequiresSignature(), Pins: p.Pins, Limits: p.Limits,
 		RefuseDeclarations: p.RefuseDeclarations, RefuseUntestedImages: p.RefuseUntestedImages,
 	}
 }

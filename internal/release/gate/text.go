@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/release/report"
+	"github.com/assay/assay/internal/release/trust"
 )
 
 type printer struct{ strings.Builder }
@@ -38,7 +39,7 @@ func (d Decision) Text() string {
 	}
 	for _, run := range d.Runs {
 		if run.SignedBy != "" {
-			p.line("Verified: run %s, signed by %s", run.ID, run.SignedBy)
+			p.line("Verified: run %s, signed by %s", run.ID, trust.Signer{Key: run.SignedBy, Identity: run.Identity})
 		} else {
 			p.line("Verified: run %s, by its hashes only", run.ID)
 		}

@@ -13,7 +13,7 @@ import (
 
 // The audit build is compiled cold for each system of a release, and these clients take minutes.
 func TestTheAuditBuildHasNoClientOfAClusterOrDatabase(t *testing.T) {
-	heavy := regexp.MustCompile(`^(k8s\.io/|sigs\.k8s\.io/(controller-runtime|kind)|go\.mongodb\.org/|` + module + `(scenarios|operator|internal/run$))`)
+	heavy := regexp.MustCompile(`^(k8s\.io/|sigs\.k8s\.io/(controller-runtime|kind)|go\.mongodb\.org/mongo-driver/(v2|mongo)|` + module + `(scenarios|operator|internal/run$))`)
 	for system, tags := range map[string]string{"linux": "audit", "darwin": "", "windows": ""} {
 		list := exec.Command("go", "list", "-C", "../../..", "-tags", tags, "-deps", "./cmd/assay")
 		list.Env, list.Stderr = append(os.Environ(), "GOOS="+system, "CGO_ENABLED=0"), t.Output()

@@ -67,6 +67,11 @@ type Run struct {
 	Image string
 	// Key is the path of the private key to sign with, if any.
 	Key string
+	// Signer signs in place of Key, and Log gets the signature. SealError is part of the error that Seal must give.
+	Signer    *evidence.Signer
+	Log       evidence.Log
+	Keyless   bool
+	SealError string
 	// Scenarios are by default only scaling.
 	Scenarios []string
 	// StandIn adds a stand-in to the containers that ran, and Profile is the text of the profile's copy.
@@ -83,7 +88,7 @@ type Run struct {
 // Seal writes the run and returns its folder.
 func Seal(t testing.TB, r Run) string {
 	t.Helper()
-	attempt := evidence.Attempt{Image: cmp.Or(r.Image, Image), Scenarios: r.Scenarios}
+	attempt := evidence.Attempt{Image: cmp.Or(r.Image, Image), Scenarios: r.Scenarios, Signer: r.Signer, Log: r.Log}
 	if len(attempt.Scenarios) == 0 {
 		attempt.Scenarios = []string{"scaling"}
 	}
@@ -93,6 +98,7 @@ func Seal(t testing.TB, r Run) string {
 		require.NoError(t, err)
 	}
 	run := runOn(attempt.Image)
+	run.Keyless = r.Keyless
 	if r.Edit != nil {
 		r.Edit(&run)
 	}
@@ -111,8 +117,11 @@ func Seal(t testing.TB, r Run) string {
 		}
 		require.NoError(t, w.WriteScenario(s))
 	}
-	_, err = w.Seal(run, report.Render)
-	require.NoError(t, err)
+	if _, err = w.Seal(run, report.Render); r.SealError != "" {
+		require.ErrorContains(t, err, r.SealError)
+	} else {
+		require.NoError(t, err)
+	}
 	return w.Dir()
 }
 
