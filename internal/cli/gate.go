@@ -73,7 +73,7 @@ func readRelease(ctx context.Context, source string, r *gate.Request) (*image.Im
 		return nil, err
 	}
 	others, err := img.Others(ctx)
-	r.Image, r.Index = img.Manifest, img.Index
+	r.Image, r.Index = img.Manifest, img.OuterIndex()
 	for _, other := range others {
 		r.Others = append(r.Others, gate.Other(other))
 	}

@@ -6,14 +6,17 @@ import (
 	"log"
 	"net/http/httptest"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/random"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -56,6 +59,20 @@ func tagInNewRegistry(t *testing.T) string {
 	return server.Listener.Addr().String() + "/operator:1"
 }
 
+// pushed returns a tag that names the index in a layout from layoutFor.
+func pushed(t *testing.T, dir, index string) string {
+	top, err := layout.ImageIndexFromPath(dir)
+	require.NoError(t, err)
+	digest, err := v1.NewHash(index)
+	require.NoError(t, err)
+	list, err := top.ImageIndex(digest)
+	require.NoError(t, err)
+	tag, err := name.NewTag(tagInNewRegistry(t))
+	require.NoError(t, err)
+	require.NoError(t, remote.WriteIndex(tag, list))
+	return tag.String()
+}
+
 func TestTheOtherImagesOfAnIndexAreNotQualified(t *testing.T) {
 	private, public := et.Keys(t)
 	lax, strict := scalingPolicy(t, public, ""), scalingPolicy(t, public, "refuseUntestedImages: true")
@@ -66,6 +83,7 @@ func TestTheOtherImagesOfAnIndexAreNotQualified(t *testing.T) {
 	single, singleIndex, singleImages := layoutFor(t, "amd64")
 	run, tag, arm := runOn(index, images[0]), tagInNewRegistry(t), images[1]+" (linux/arm64)"
 	check, publish := []string{"gate", run}, []string{"image", "publish", run, "--to", tag}
+	tagOfBoth := pushed(t, both, index)
 	for _, tc := range []struct {
 		command       []string
 		image, policy string
@@ -74,6 +92,8 @@ func TestTheOtherImagesOfAnIndexAreNotQualified(t *testing.T) {
 	}{
 		{check, both, lax, 0, "Gate open for " + images[0] + "\nQualified: only this digest (linux/amd64), and not all of the index " + index + "\nNot qualified: " + arm},
 		{check, both, strict, 1, "has images that never ran, which the policy refuses: " + arm},
+		{check, tagOfBoth + "@" + images[0], strict, 1, "the index " + index + " has images that never ran, which the policy refuses: " + arm},
+		{check, strings.TrimSuffix(tagOfBoth, ":1") + "@" + images[0], strict, 0, "Gate open"},
 		{check, images[0], lax, 0, "A run took it from the index " + index},
 		{check, images[0], strict, 1, "a digest alone does not show"},
 		{check, index, lax, 1, "this digest is that of an index, of which it tested only the image " + images[0]},

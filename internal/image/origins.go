@@ -33,6 +33,8 @@ type origin struct {
 	listed []v1.Descriptor
 	// confirm, if set, checks that the origin's other ways to name the image lead to the same one.
 	confirm func(Pin) error
+	// tagged, for NAME:TAG@DIGEST, is what confirm found under the tag: top, or an index that holds it.
+	tagged *v1.Descriptor
 	// signatures, if set, lists the manifests that may hold signatures of a digest.
 	signatures func(digest string) ([]v1.Descriptor, error)
 	// remote origins are not asked for a layer that the store has. Local ones are always read in

@@ -19,11 +19,23 @@ type Other struct {
 	Unread bool
 }
 
+// OuterIndex returns the digest of the index that the source names, if any. Unlike Index, it counts the
+// one under the tag of NAME:TAG@DIGEST, which is what those get who pull the tag.
+func (img *Image) OuterIndex() string {
+	if tagged := img.from.tagged; tagged != nil && tagged.MediaType.IsIndex() {
+		return tagged.Digest.String()
+	}
+	return img.Index
+}
+
 // Others lists the source's other images, at any depth. It reads only indexes. One that is absent, as
 // when a single platform was saved, is no error.
 func (img *Image) Others(ctx context.Context) ([]Other, error) {
 	var others []Other
 	queue, seen, read := slices.Clone(img.from.listed), map[string]bool{img.Manifest: true}, 0
+	if img.from.tagged != nil {
+		queue = append(queue, *img.from.tagged)
+	}
 	list := func(content []byte) error {
 		var index v1.IndexManifest
 		err := decode(content, &index)

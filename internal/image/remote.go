@@ -57,7 +57,11 @@ func openRegistry(ctx context.Context, source string, credentials remote.Option)
 	from := repo.origin(ctx, top.Descriptor)
 	tagged, _, pinned := strings.Cut(source, "@")
 	if tag, err := name.NewTag(tagged, name.WithDefaultTag("")); pinned && err == nil && tag.TagStr() != "" {
-		from.confirm = func(Pin) error { return repo.checkTag(ctx, tag, top.Digest) }
+		from.tagged = new(v1.Descriptor)
+		from.confirm = func(Pin) (err error) {
+			*from.tagged, err = repo.checkTag(ctx, tag, top.Digest)
+			return err
+		}
 	}
 	return from, nil
 }
@@ -102,25 +106,25 @@ func wrongContent(err error) bool {
 		strings.Contains(err.Error(), "does not match requested digest"))
 }
 
-// checkTag confirms that a tag names the digest, or an index whose linux/amd64 image has it.
-func (r repository) checkTag(ctx context.Context, tag name.Tag, digest v1.Hash) error {
+// checkTag returns what a tag names, which must be the digest, or an index whose linux/amd64 image has it.
+func (r repository) checkTag(ctx context.Context, tag name.Tag, digest v1.Hash) (none v1.Descriptor, _ error) {
 	found, err := r.get(ctx, tag)
 	switch {
 	case notFound(err):
-		return reject("tag and digest disagree: the registry has no tag %s", tag.TagStr())
+		return none, reject("tag and digest disagree: the registry has no tag %s", tag.TagStr())
 	case err != nil:
-		return fmt.Errorf("the tag %s: %w", tag.TagStr(), err)
+		return none, fmt.Errorf("the tag %s: %w", tag.TagStr(), err)
 	case found.Digest == digest:
-		return nil
+		return found.Descriptor, nil
 	}
 	chosen, _, err := r.origin(ctx, found.Descriptor).descend(ctx)
 	if err != nil && !errors.As(err, new(Rejection)) {
-		return fmt.Errorf("the tag %s: %w", tag.TagStr(), err)
+		return none, fmt.Errorf("the tag %s: %w", tag.TagStr(), err)
 	}
 	if err != nil || chosen.Digest != digest {
-		return reject("tag and digest disagree: the tag %s names %s, not %s", tag.TagStr(), found.Digest, digest)
+		return none, reject("tag and digest disagree: the tag %s names %s, not %s", tag.TagStr(), found.Digest, digest)
 	}
-	return nil
+	return found.Descriptor, nil
 }
 
 // attachment is the tag under which cosign keeps a digest's signatures ("sig") or attestations ("att").
