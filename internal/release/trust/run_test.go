@@ -150,3 +150,31 @@ func TestWhatCannotBeTrustedIsRefused(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestAPatternMustNameTheOwnerOnAPublicHost(t *testing.T) {
+	const github, gitlab = "https://token.actions.githubusercontent.com", "https://gitlab.com"
+	root := sigstoretest.Start(t).TrustedRoot
+	for _, c := range []struct {
+		issuer, pattern string
+		anyone          bool
+	}{
+		{github, `https://github\.com/.*`, true},
+		{github, `https://github\.com/[^/]+/operator/.*`, true},
+		{github, `.*example/operator.*`, true},
+		{github, `.*/release\.yml@refs/heads/main`, true},
+		{github, `https://github\.com/example/.*|.*@refs/tags/v1`, true},
+		{gitlab, `https://gitlab\.com/.+//\.gitlab-ci\.yml@refs/heads/main`, true},
+		{github, `https://github\.com/example/.*`, false},
+		{github, `^(?i)https://github.com/(example|stranger)/operator/.*$`, false},
+		{gitlab, `https://gitlab\.com/example/.+//\.gitlab-ci\.yml@refs/heads/main`, false},
+		{"https://gitlab.example", `https://gitlab\.example/.*`, false},
+		{"https://accounts.example", `.*@example\.com`, false},
+	} {
+		_, err := trust.Load(nil, []trust.Identity{{Issuer: c.issuer, SubjectPattern: c.pattern}}, root)
+		if c.anyone {
+			assert.ErrorContains(t, err, "matches anyone", c.pattern)
+		} else {
+			assert.NoError(t, err, c.pattern)
+		}
+	}
+}

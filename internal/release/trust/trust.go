@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/sigstore/cosign/v2/pkg/cosign"
 	"github.com/sigstore/sigstore-go/pkg/root"
@@ -45,11 +46,25 @@ func (i Identity) forCosign() (cosign.Identity, error) {
 	if alone != nil || err != nil {
 		return id, fmt.Errorf("the subject's pattern: %w", errors.Join(alone, err))
 	}
-	// A public issuer vouches for all of its users.
-	if whole.MatchString("https://stranger.invalid/a/b") {
+	if whole.MatchString("https://stranger.invalid/a/b") || admitsAnyOwner(whole, i.Issuer) {
 		return id, fmt.Errorf("the pattern %q matches anyone; spell out the host and the owner", i.SubjectPattern)
 	}
 	return id, nil
+}
+
+// publicHosts begin the subjects of the issuers that vouch for anyone who signs up.
+var publicHosts = map[string]string{
+	"https://token.actions.githubusercontent.com": "https://github.com/",
+	"https://gitlab.com":                          "https://gitlab.com/",
+}
+
+// admitsAnyOwner reports whether a match can begin with a stranger's account. That is enough, since
+// the stranger chooses the rest: the names of the repository, the workflow and the branch.
+func admitsAnyOwner(anchored *regexp.Regexp, issuer string) bool {
+	host, public := publicHosts[issuer]
+	account := strings.NewReader(host + "nobodythatanypatternnames/")
+	anchored.MatchReader(account) // it stops reading once no match is possible
+	return public && account.Len() == 0
 }
 
 // Signers are those of whom one must have signed. The zero value requires no signature.
