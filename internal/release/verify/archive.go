@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -23,8 +24,9 @@ var (
 )
 
 // runIn verifies the one run at or below a path in an archive. Where the archive holds it more than
-// once, as when latest was uploaded as a copy, every copy must be intact.
-func runIn(a *archive.Archive, inside string, verify func(name string, folder fs.FS) (Result, error)) (r Result, err error) {
+// once, as when latest was uploaded as a copy, every copy must be intact. They must have the same
+// signature too, since the caller checks only that of the result.
+func runIn(a *archive.Archive, inside string) (r Result, err error) {
 	copies, err := findRun(a, inside)
 	if err != nil {
 		return r, err
@@ -34,11 +36,26 @@ func runIn(a *archive.Archive, inside string, verify func(name string, folder fs
 		if err != nil {
 			return r, err
 		}
-		if r, err = verify(a.Name(dir), folder); err != nil || !r.Intact() {
+		other := r
+		if r, err = judgeAgain(evidence.VerifyFS(a.Name(dir), folder)); err != nil || !r.Intact() {
 			return r, err
+		}
+		if file := differingSignature(r, other); other.Dir != "" && file != "" {
+			r.Damage = append(r.Damage, evidence.Damage{Path: file, Problem: "differs from that of the run's copy in " + other.Dir})
+			return r, nil
 		}
 	}
 	return r, nil
+}
+
+func differingSignature(a, b Result) (file string) {
+	switch {
+	case !bytes.Equal(a.Attestation, b.Attestation):
+		return evidence.AttestationFile
+	case !bytes.Equal(a.Bundle, b.Bundle):
+		return evidence.BundleFile
+	}
+	return ""
 }
 
 // findRun returns the folders that hold the run. It never chooses among runs, since the one that it
@@ -107,7 +124,7 @@ func isRun(a *archive.Archive, dir string) bool {
 	return err == nil && runID.MatchString(path.Base(dir))
 }
 
-// sameRun goes by run.json, which has the hash of every other file.
+// sameRun goes by run.json, which has the hash of every other file but the signatures.
 func sameRun(a *archive.Archive, dirs []string) bool {
 	if len(dirs) == 1 {
 		return true

@@ -1,9 +1,12 @@
 package verify
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +69,25 @@ func TestARunIsFoundInAnArchive(t *testing.T) {
 			assert.NoError(t, r.Close())
 		}
 	}
+}
+
+// Callers check the signature of the one copy that they get.
+func TestEveryCopyOfARunHasTheSameSignature(t *testing.T) {
+	private, _ := et.Keys(t)
+	dir := et.Seal(t, et.Run{Key: private})
+	genuine, err := os.ReadFile(filepath.Join(dir, evidence.AttestationFile))
+	require.NoError(t, err)
+	forged := regexp.MustCompile(`"sig":"[^"]*"`).ReplaceAll(genuine, []byte(`"sig":"AAAA"`))
+	sum := func(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+	forge := strings.NewReplacer(string(genuine), string(forged), sum(genuine), sum(forged))
+	entries := et.Entries(t, dir, "latest/")
+	for i := range entries {
+		entries[i].Text = forge.Replace(entries[i].Text)
+	}
+	r, err := Run(et.Download(t, et.Zip(t, append(entries, et.Entries(t, dir, "first/")...)...)))
+	require.NoError(t, err)
+	require.Len(t, r.Damage, 1)
+	assert.Contains(t, r.Damage[0].String(), "attestation.json: differs from that of the run's copy")
 }
 
 func TestAChangeInTransitHidesNoForgedVerdict(t *testing.T) {

@@ -49,20 +49,18 @@ func (d Disagreement) String() string {
 }
 
 // Run is evidence.Verify, followed for intact evidence by judging its recordings again. path is a
-// run's folder, an archive that holds one run, or ARCHIVE/folder/inside.
-func Run(path string, trusted ...evidence.PublicKey) (Result, error) {
+// run's folder, an archive that holds one run, or ARCHIVE/folder/inside. It checks no signature.
+func Run(path string) (Result, error) {
 	a, inside, err := archive.Open(path)
 	switch {
 	case errors.Is(err, archive.ErrNone):
-		return judgeAgain(evidence.Verify(path, trusted...))
+		return judgeAgain(evidence.Verify(path))
 	case errors.Is(err, archive.ErrFormat):
 		return Result{}, fmt.Errorf("%w, and %w: give the folder that holds run.json, or an archive of it", err, evidence.ErrNotRun)
 	case err != nil:
 		return Result{}, err
 	}
-	r, err := runIn(a, inside, func(name string, folder fs.FS) (Result, error) {
-		return judgeAgain(evidence.VerifyFS(name, folder, trusted...))
-	})
+	r, err := runIn(a, inside)
 	if err != nil {
 		return Result{}, errors.Join(err, a.Close())
 	}
