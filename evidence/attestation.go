@@ -163,15 +163,17 @@ func (v *verifier) checkBundle(payload, signature []byte) {
 	}
 	var bundle struct {
 		DSSEEnvelope struct {
-			Payload    []byte
-			Signatures []struct{ Sig []byte }
+			PayloadType string
+			Payload     []byte
+			Signatures  []struct{ Sig []byte }
 		}
 	}
 	if err := json.Unmarshal(data, &bundle); err != nil {
 		v.damaged(BundleFile, "is not the expected JSON: %v", err)
 		return
 	}
-	if e := bundle.DSSEEnvelope; !bytes.Equal(e.Payload, payload) || len(e.Signatures) != 1 || !bytes.Equal(e.Signatures[0].Sig, signature) {
+	e := bundle.DSSEEnvelope
+	if e.PayloadType != payloadType || !bytes.Equal(e.Payload, payload) || len(e.Signatures) != 1 || !bytes.Equal(e.Signatures[0].Sig, signature) {
 		v.damaged(BundleFile, "does not hold the envelope of %s", AttestationFile)
 		return
 	}

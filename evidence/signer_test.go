@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -74,6 +75,7 @@ func TestABundleMustHoldTheRunsOwnEnvelope(t *testing.T) {
 		bundle []byte
 	}{
 		"does not hold the envelope": {logged, other.Bundle},
+		"the envelope of":            {logged, bytes.Replace(logged.Bundle, []byte(payloadType), []byte("text/plain"), 1)},
 		"is not the expected JSON":   {logged, []byte("<html>")},
 		"which was not signed":       {sealedBy(t, Attempt{Log: wrappingLog{}}), logged.Bundle},
 	} {
