@@ -35,9 +35,9 @@ type testRegistry struct {
 	spoil atomic.Pointer[func(*http.Request, *httptest.ResponseRecorder)]
 }
 
-func newRegistry(t *testing.T, options ...registry.Option) *testRegistry {
+func newRegistry(t *testing.T) *testRegistry {
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
-	inner, r := registry.New(append(options, registry.Logger(log.New(io.Discard, "", 0)))...), &testRegistry{}
+	inner, r := registry.New(registry.Logger(log.New(io.Discard, "", 0))), &testRegistry{}
 	r.host = serve(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		answer := httptest.NewRecorder()
 		inner.ServeHTTP(answer, request)
