@@ -10,9 +10,10 @@ RELEASED := 1dfe3274854c285a80acb698515963f6db2ce5f3
 ROOT := scripts/as-root.sh
 DEVTOOL := bin/tools/devtool
 DEFECTS := $(patsubst fixtures/defects/%.patch,%,$(wildcard fixtures/defects/*.patch))
-E2E = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)))
+# The package that expects operators to time out comes last, when 'make ahead' no longer crowds the host.
+E2E = $(filter-out ./e2e/qualify/,$(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)))) ./e2e/qualify/
 
-.PHONY: qualify test unit e2e test-breakage test-cgroup2 build setup lint generate defects reproduce previous bench dist fuzz devtool always
+.PHONY: qualify test unit e2e test-breakage test-cgroup2 build setup lint generate defects reproduce previous bench dist ahead fuzz devtool always
 # The targets share two cores and one output folder.
 .NOTPARALLEL:
 # The compiler and the linters otherwise spend much of their time collecting garbage.
@@ -92,6 +93,11 @@ dist: build devtool
 	GOGC=300 $(DEVTOOL) dist '$(LDFLAGS)' $(TARGETS)
 # The other systems take minutes to compile, and the tests use only this archive.
 e2e: TARGETS := linux/amd64
+
+## ahead: after 'make devtool', compile what 'dist' and 'defects' need, and leave alone the programs that tests may be running
+ahead:
+	GOGC=300 $(DEVTOOL) audit-programs '$(LDFLAGS)'
+	GOGC=300 $(DEVTOOL) defect-images '$(LDFLAGS)'
 
 ## fuzz: each fuzz target, or those that match FUZZ, for FUZZTIME
 fuzz:

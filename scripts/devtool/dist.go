@@ -21,9 +21,10 @@ import (
 const harnessTarget = "linux/amd64"
 
 var (
-	targets     = []string{harnessTarget, "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64", "windows/arm64"}
-	programs    = []string{"assay", "assay-agent", "assay-operator"}
-	completions = map[string]string{"bash": "assay.bash", "zsh": "_assay", "fish": "assay.fish", "powershell": "assay.ps1"}
+	auditTargets = []string{"linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64", "windows/arm64"}
+	targets      = append([]string{harnessTarget}, auditTargets...)
+	programs     = []string{"assay", "assay-agent", "assay-operator"}
+	completions  = map[string]string{"bash": "assay.bash", "zsh": "_assay", "fish": "assay.fish", "powershell": "assay.ps1"}
 )
 
 // dist packs a release into dist/. The result depends on the programs in bin/, the checkout's content
@@ -95,17 +96,39 @@ func harnessRelease(ctx context.Context) (files, error) {
 	return release, err
 }
 
-// auditRelease cross-compiles the audit build, and returns its archive.
-func auditRelease(ctx context.Context, target, ldflags string) (files, error) {
+// auditPrograms cross-compiles every audit build into bin/audit.
+func auditPrograms(ctx context.Context, args []string) error {
+	if err := need(args, 1, "the linker's flags"); err != nil {
+		return err
+	}
+	for _, target := range auditTargets {
+		if _, err := auditProgram(ctx, target, args[0]); err != nil {
+			return fmt.Errorf("%s: %w", target, err)
+		}
+	}
+	return nil
+}
+
+func auditProgram(ctx context.Context, target, ldflags string) (path string, err error) {
 	system, architecture, _ := strings.Cut(target, "/")
 	program := inRepo("bin", "audit", system+"-"+architecture, "assay")
 	if system == "windows" {
 		program += ".exe"
 	}
-	build := command(ctx, "go", "build", "-tags", "audit", "-ldflags", ldflags, "-o", program, "./cmd/assay")
+	// The linker drops debug information anyway, so the compiler need not make it.
+	build := command(ctx, "go", "build", "-tags", "audit", "-gcflags", "all=-dwarf=false", "-ldflags", ldflags, "-o", program, "./cmd/assay")
 	build.Dir, build.Env = inRepo(), append(os.Environ(), "GOOS="+system, "GOARCH="+architecture)
 	if err := build.Run(); err != nil {
-		return nil, fmt.Errorf("go build: %w", err)
+		return "", fmt.Errorf("go build: %w", err)
+	}
+	return program, nil
+}
+
+// auditRelease returns the archive of an audit build.
+func auditRelease(ctx context.Context, target, ldflags string) (files, error) {
+	program, err := auditProgram(ctx, target, ldflags)
+	if err != nil {
+		return nil, err
 	}
 	content, err := distContent(ctx, program)
 	if err != nil {

@@ -21,13 +21,14 @@ import (
 )
 
 var commands = map[string]func(ctx context.Context, args []string) error{
-	"with-lab":      withLab,
-	"defect-images": defectImages,
-	"defects":       matrix,
-	"reproduce":     reproduce,
-	"bench":         bench,
-	"previous":      previousRelease,
-	"dist":          dist,
+	"with-lab":       withLab,
+	"defect-images":  defectImages,
+	"defects":        matrix,
+	"reproduce":      reproduce,
+	"bench":          bench,
+	"previous":       previousRelease,
+	"dist":           dist,
+	"audit-programs": auditPrograms,
 }
 
 func main() {
