@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 	"syscall"
 )
 
@@ -84,6 +85,9 @@ func fileOf(path string, data []byte) File {
 	return File{Path: path, Size: int64(len(data)), SHA256: hashOf(data)}
 }
 
+// hashBuffers save most of the system calls that io.Copy would make, and still fit a processor's cache.
+var hashBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
 func hashFile(folder fs.FS, path string) (File, error) {
 	file, err := folder.Open(path)
 	if err != nil {
@@ -91,7 +95,10 @@ func hashFile(folder fs.FS, path string) (File, error) {
 	}
 	defer file.Close()
 	hash := sha256.New()
-	size, err := io.Copy(hash, file)
+	buffer := hashBuffers.Get().(*[256 << 10]byte)
+	defer hashBuffers.Put(buffer)
+	// The wrapper hides the file's WriteTo, which would ignore the buffer.
+	size, err := io.CopyBuffer(hash, struct{ io.Reader }{file}, buffer[:])
 	return File{Path: path, Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
 }
 
