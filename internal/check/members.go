@@ -74,6 +74,8 @@ type Departure struct {
 	Serving map[string]bool `json:"serving,omitempty"`
 	// Voters is the fewest electable members that any of them listed, so that one which lags brings no blame.
 	Voters int `json:"voters,omitempty"`
+	// Unanswered says that the members were asked, and that none listed the voters.
+	Unanswered bool `json:"unanswered,omitempty"`
 }
 
 // LoadMembers reads the recording in a scenario's folder.

@@ -148,6 +148,16 @@ func TestQuorumKept(t *testing.T) {
 		"a shrink that deletes one of two voters": {
 			func(l *timeline) { l.ask(1).terminate(2, Departure{Voters: 3}).terminate(1, Departure{Voters: 2}) }, fail, "db-1 was deleted, which left 1 of 2 voting members",
 		},
+		"a shrink in which the last voter is silent": {
+			func(l *timeline) {
+				l.ask(1).terminate(2, Departure{Voters: 2}).terminate(1, Departure{Unanswered: true})
+			}, evidence.Inconclusive, "left 1 of up to 2 voting members",
+		},
+		"a silence that cannot hide a loss": {
+			func(l *timeline) {
+				l.ask(1).terminate(2, Departure{Unanswered: true}).terminate(1, Departure{Voters: 1})
+			}, pass, "2 times",
+		},
 		"a shrink that deletes four of seven voters": {
 			func(l *timeline) {
 				l.ask(7).start(3).ready(3).start(4).ready(4).start(5).ready(5).start(6).ready(6).ask(3)

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +24,8 @@ type replicaSet struct {
 	since time.Time
 	// shrinking lasts from the request to shrink a healthy set until enough pods have left, or until an excuse or a loss.
 	shrinking bool
+	// voters is the most that the set may still have in that shrink.
+	voters int
 
 	healthy      []stretch
 	departures   int
@@ -82,6 +85,7 @@ func (m Members) replay(database string) *replicaSet {
 func (set *replicaSet) ask(r Request) {
 	if r.Members > 0 {
 		set.shrinking = r.Members < set.size && !set.since.IsZero()
+		set.voters = set.size
 		set.asked, set.size = r.Members, min(set.size, r.Members)
 	}
 }
@@ -142,6 +146,11 @@ func (set *replicaSet) judgeShrink(left Sighting) {
 		}
 	}
 	set.shrinking = staying > set.asked
+	set.voters = cmp.Or(left.Departure.Voters, set.voters)
+	if left.Terminating && left.Departure.Unanswered && staying <= set.voters/2 {
+		set.doubts = append(set.doubts, fmt.Sprintf("at %s, in the shrink to %d, %s was deleted, which left %d of up to %d voting members; none said in time how many still voted",
+			clock(left.At), set.asked, left.Pod, staying, set.voters))
+	}
 	switch voters := left.Departure.Voters; {
 	case left.Terminating && voters > 0 && staying <= voters/2:
 		set.lost = append(set.lost, fmt.Sprintf("at %s, in the shrink to %d, %s was deleted, which left %d of %d voting members",
