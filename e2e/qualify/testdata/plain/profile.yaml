@@ -49,6 +49,14 @@ database:
           labels: {app: shop, set: {{ .Name }}}
         spec:
           securityContext: {fsGroup: 65532}
+          # A mongod that starts while its name still leads to the old pod leaves the set, and only another member can call it back.
+          initContainers:
+            - name: await-name
+              image: {{ .Images.starter }}
+              resources: {requests: {cpu: 50m}}
+              env:
+                - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+                - {name: AWAIT_ADDRESS, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           containers:
             - name: starter
               image: {{ .Images.starter }}

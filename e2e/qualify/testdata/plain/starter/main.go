@@ -9,9 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -37,7 +39,20 @@ var (
 	customer = options.Credential{Username: "till", Password: os.Getenv("SHOP_PHRASE"), AuthSource: "shop"}
 )
 
+// awaitName is all that the program does as an init container.
+func awaitName(address string) {
+	for tick := time.Tick(100 * time.Millisecond); ; <-tick {
+		if found, _ := net.LookupHost(pod + ".peers"); slices.Equal(found, []string{address}) {
+			return
+		}
+	}
+}
+
 func main() {
+	if address := os.Getenv("AWAIT_ADDRESS"); address != "" {
+		awaitName(address)
+		return
+	}
 	delay, err := time.ParseDuration(os.Getenv("DELAY"))
 	if err != nil {
 		log.Fatal(err)
