@@ -39,8 +39,8 @@ $ASSAY_CACHE. It does not need root, and is safe to interrupt or to run twice at
 		result := setupResult{Cache: tools.Cache, Kubectl: tools.Path("kubectl"), Images: map[image.Role]image.Pin{}}
 		text := fmt.Sprintf("%-11s %s\n%-11s %s\n", "cache", result.Cache, "kubectl", result.Kubectl)
 		for _, role := range image.Roles() {
-			if role == image.Mongod7 {
-				continue // the first run that needs it installs it
+			if image.OnDemand[role] != nil {
+				continue
 			}
 			pin, err := store.Builtin(cmd.Context(), role, image.Sources{Tools: tools})
 			if err != nil {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -21,7 +22,7 @@ import (
 // Role names an image that Assay assembles itself.
 type Role string
 
-// The built-in images. None has a shell.
+// The built-in images. None but Postgres has a shell.
 const (
 	// Operator has /assay-operator as its entry point.
 	Operator Role = "operator"
@@ -33,12 +34,20 @@ const (
 	Mongod7 Role = "mongod7"
 	// MongoTools has mongodump and mongorestore on PATH.
 	MongoTools Role = "mongotools"
+	// Postgres has toolchain.PostgresPrograms on PATH. It is made from the tools of toolchain.EnsurePostgres.
+	Postgres Role = "postgres"
 	// S3 has SeaweedFS's weed on PATH.
 	S3 Role = "s3"
 )
 
 // Roles lists the built-in images.
-func Roles() []Role { return []Role{Operator, Agent, Mongod, Mongod7, MongoTools, S3} }
+func Roles() []Role { return []Role{Operator, Agent, Mongod, Mongod7, MongoTools, Postgres, S3} }
+
+// OnDemand holds the installers of the images that set-up leaves to the first run that needs them.
+var OnDemand = map[Role]func(ctx context.Context, cache string, progress io.Writer) (*toolchain.Tools, error){
+	Mongod7:  toolchain.EnsureMongoDB7,
+	Postgres: toolchain.EnsurePostgres,
+}
 
 const (
 	nonRoot    = "65532:65532"
@@ -80,6 +89,8 @@ func (from Sources) recipe(role Role) (recipe, error) {
 		return from.toolRecipe(role, "mongod")
 	case MongoTools:
 		return from.toolRecipe(role, "mongodump", "mongorestore")
+	case Postgres:
+		return from.postgresRecipe()
 	case S3:
 		return from.toolRecipe(role, "weed")
 	}

@@ -15,13 +15,12 @@ import (
 func TestEveryBuiltinHasTheSameDigestsTwice(t *testing.T) {
 	tools, err := toolchain.Ensure(t.Context(), io.Discard)
 	require.NoError(t, err)
-	older, err := toolchain.EnsureMongoDB7(t.Context(), tools.Cache, io.Discard)
-	require.NoError(t, err)
 	cached, fresh := must(Open(tools.Cache)), newStore(t)
 	for _, role := range Roles() {
 		from := Sources{Tools: tools, BinDir: "../../bin"}
-		if role == Mongod7 {
-			from.Tools = older
+		if install := OnDemand[role]; install != nil {
+			from.Tools, err = install(t.Context(), tools.Cache, io.Discard)
+			require.NoError(t, err)
 		}
 		first, err := cached.Builtin(t.Context(), role, from)
 		require.NoError(t, err)

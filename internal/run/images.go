@@ -133,9 +133,9 @@ func (r *runner) pin(ctx context.Context, source string) (image.Pin, error) {
 		return image.Pin{}, InputError{fmt.Errorf("there is no %s; the built-in images are %v", source, image.Roles())}
 	}
 	from := image.Sources{Tools: r.tools, BinDir: r.BinDir}
-	if image.Role(name) == image.Mongod7 {
+	if install := image.OnDemand[image.Role(name)]; install != nil {
 		var err error
-		if from.Tools, err = toolchain.EnsureMongoDB7(ctx, r.tools.Cache, r.display); err != nil {
+		if from.Tools, err = install(ctx, r.tools.Cache, r.display); err != nil {
 			return image.Pin{}, err
 		}
 	}

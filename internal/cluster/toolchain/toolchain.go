@@ -85,6 +85,11 @@ func EnsureMongoDB7(ctx context.Context, cache string, progress io.Writer) (*Too
 	return ensureEnvironment(ctx, cache, environment(cache, "mongodb7", "MongoDB 7.0", condaPackages(mongodb7Pins), "mongod"), progress)
 }
 
+// EnsurePostgres returns tools with nothing but PostgreSQL's programs, which only a run with that engine needs.
+func EnsurePostgres(ctx context.Context, cache string, progress io.Writer) (*Tools, error) {
+	return ensureEnvironment(ctx, cache, environment(cache, "postgres", "PostgreSQL", condaPackages(postgresPins), PostgresPrograms...), progress)
+}
+
 func ensureEnvironment(ctx context.Context, cache string, conda part, progress io.Writer) (*Tools, error) {
 	if err := conda.prerequisite(); err != nil {
 		return nil, err

@@ -125,7 +125,7 @@ func TestEnsureGivesOneLineForAMissingInstaller(t *testing.T) {
 
 func TestPinsAreExact(t *testing.T) {
 	require.NotEmpty(t, condaPackages(condaPins))
-	for _, pin := range condaPackages(condaPins + mongodb7Pins) {
+	for _, pin := range condaPackages(condaPins + mongodb7Pins + postgresPins) {
 		assert.Regexp(t, `^[\w-]+=[\w.]+=\w+$`, pin)
 	}
 	for _, program := range goPrograms {
