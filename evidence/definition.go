@@ -5,6 +5,8 @@ type Definition struct {
 	ID string `json:"id"`
 	// Suite is the first suite that has the check. Zero means every suite.
 	Suite int `json:"suite,omitempty"`
+	// Engine is the only engine that has the check. Empty means every engine.
+	Engine string `json:"engine,omitempty"`
 	// Expected is the short expectation that is recorded beside what was observed.
 	Expected string `json:"expected,omitempty"`
 	// Manual says in full sentences when the check passes, for the manual and 'assay list'.

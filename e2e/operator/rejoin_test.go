@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/scenarios"
 	"github.com/assay/assay/scenarios/sdk"
@@ -59,7 +59,7 @@ func (s stage) addLastMember(args scenarios.Args) {
 	ctx := s.t.Context()
 	db, err := s.Database(ctx, args)
 	require.NoError(s.t, err)
-	require.NoError(s.t, mongodb.WithClient(ctx, db.Options(db.Admin), func(c *mongo.Client) error {
+	require.NoError(s.t, mongoclient.WithClient(ctx, db.Options(db.Admin), func(c *mongo.Client) error {
 		// MongoDB takes no change while it is still giving the last new member its vote.
 		return sdk.Await(ctx, "the change to be taken", patience, func(ctx context.Context) error {
 			var got struct {
@@ -69,7 +69,7 @@ func (s stage) addLastMember(args scenarios.Args) {
 					Other   bson.M `bson:",inline"`
 				} `bson:"config"`
 			}
-			if err := c.Database("admin").RunCommand(ctx, mongodb.Command("replSetGetConfig")).Decode(&got); err != nil {
+			if err := c.Database("admin").RunCommand(ctx, mongoclient.Command("replSetGetConfig")).Decode(&got); err != nil {
 				return err
 			}
 			got.Config.Version++
@@ -82,13 +82,13 @@ func (s stage) addLastMember(args scenarios.Args) {
 // wrapOplog writes until the oplog has lost all that it holds now.
 func (s stage) wrapOplog(db *scenarios.Database) {
 	ctx := s.t.Context()
-	require.NoError(s.t, mongodb.WithClient(ctx, db.Options(db.Admin), func(c *mongo.Client) error {
+	require.NoError(s.t, mongoclient.WithClient(ctx, db.Options(db.Admin), func(c *mongo.Client) error {
 		filler, oplog := c.Database(db.Name).Collection("filler"), c.Database("local").Collection("oplog.rs")
 		var start, oldest struct {
 			Time bson.Timestamp `bson:"operationTime"`
 			TS   bson.Timestamp `bson:"ts"`
 		}
-		require.NoError(s.t, c.Database("admin").RunCommand(ctx, mongodb.Command("ping")).Decode(&start))
+		require.NoError(s.t, c.Database("admin").RunCommand(ctx, mongoclient.Command("ping")).Decode(&start))
 		return sdk.Await(ctx, "the oplog to wrap", patience, func(ctx context.Context) error {
 			for range 4 {
 				if _, err := filler.InsertOne(ctx, bson.D{{Key: "zeros", Value: make([]byte, 8<<20)}}); err != nil {
@@ -96,7 +96,7 @@ func (s stage) wrapOplog(db *scenarios.Database) {
 				}
 			}
 			// MongoDB keeps the oplog back to its last checkpoint.
-			if err := errors.Join(filler.Drop(ctx), c.Database("admin").RunCommand(ctx, mongodb.Command("fsync")).Err(),
+			if err := errors.Join(filler.Drop(ctx), c.Database("admin").RunCommand(ctx, mongoclient.Command("fsync")).Err(),
 				oplog.FindOne(ctx, bson.D{}).Decode(&oldest)); err != nil || oldest.TS.After(start.Time) {
 				return err
 			}

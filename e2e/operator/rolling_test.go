@@ -19,7 +19,8 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/engine/mongodb/workload"
+	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/workload"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -31,7 +32,7 @@ func TestAChangedLimitAndImageRollOneMemberAtATime(t *testing.T) {
 	s.create(args)
 	db := s.database(args)
 	s.looksAsPromised()
-	load, err := workload.Start(t.Context(), workload.Config{Options: db.Options(db.Application), Database: db.Name, Clients: 1})
+	load, err := workload.Start(t.Context(), mongodb.Histories{Options: db.Options(db.Application), Database: db.Name}, workload.Config{Clients: 1})
 	require.NoError(t, err)
 	defer load.Close()
 	fewestUp := s.countMembersUp()

@@ -26,7 +26,8 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/engine/mongodb/workload"
+	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/workload"
 	"github.com/assay/assay/internal/fault/node"
 )
 
@@ -128,7 +129,7 @@ func testDeadGuard(t *testing.T, rs *replicaSet) {
 func testReconnect(t *testing.T, rs *replicaSet) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	clients, err := workload.Start(ctx, workload.Config{Options: rs.options(), Database: "app", Clients: 1, Interval: time.Millisecond, Reconnect: true})
+	clients, err := workload.Start(ctx, mongodb.Histories{Options: rs.options(), Database: "app"}, workload.Config{Clients: 1, Interval: time.Millisecond, Reconnect: true})
 	require.NoError(t, err)
 	defer clients.Close()
 	require.NoError(t, clients.AwaitConfirmed(ctx))
@@ -243,7 +244,7 @@ func testRollback(t *testing.T, rs *replicaSet) {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	primary := rs.awaitWhole(t)
-	clients, err := workload.Start(ctx, workload.Config{Options: rs.options(), Database: "app"})
+	clients, err := workload.Start(ctx, mongodb.Histories{Options: rs.options(), Database: "app"}, workload.Config{})
 	require.NoError(t, err)
 	defer clients.Close()
 	require.NoError(t, clients.AwaitConfirmed(ctx))
@@ -259,7 +260,7 @@ func testRollback(t *testing.T, rs *replicaSet) {
 		require.NoError(t, err)
 		doomed = append(doomed, write)
 	}
-	careful, err := careless.WriteMajority(ctx, 100*time.Millisecond)
+	careful, err := careless.WriteWithin(ctx, 100*time.Millisecond)
 	require.Error(t, err)
 	require.Equal(t, check.Ambiguous, careful.Outcome)
 	_, err = clients.AwaitWriteElsewhere(ctx, rs.hosts[primary])

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// reachable says whether the profile gives any of the fields that lead into MongoDB. A valid one then gives all.
+// reachable says whether the profile gives any of the fields that lead into the database. A valid one then gives all.
 func (d Database) reachable() bool {
-	return d.Host != "" || d.ReplicaSet != "" || d.Name != "" || d.CA != Key{} || d.Application != Account{} || d.Admin != Account{} ||
+	return d.Host != "" || d.Service != "" || d.ReplicaSet != "" || d.Name != "" || d.CA != Key{} || d.Application != Account{} || d.Admin != Account{} ||
 		d.Metrics != nil || d.ClientCertificate != nil || d.BindingSecret != ""
 }
 
@@ -20,7 +20,7 @@ func (p Profile) NoData() error {
 	case p.StandIns:
 		return fmt.Errorf("%w: the pods are stand-ins, which hold no data", errors.ErrUnsupported)
 	case !p.Database.reachable():
-		return fmt.Errorf("%w: the profile does not say how to reach MongoDB", errors.ErrUnsupported)
+		return fmt.Errorf("%w: the profile does not say how to reach %s", errors.ErrUnsupported, engineTitles[p.EngineName()])
 	}
 	return nil
 }

@@ -8,13 +8,16 @@ type Database struct {
 	Pod         Template `yaml:"pod" json:"pod,omitempty" jsonschema:"The name of the pod of member .Ordinal. Give this or members."`
 	Members     *Members `yaml:"members" json:"members,omitempty" jsonschema:"How to find the members' pods, where their names cannot be foretold."`
 	Container   string   `yaml:"container" json:"container,omitempty" jsonschema:"The container that runs the database."`
-	Host        Template `yaml:"host" json:"host,omitempty" jsonschema:"Host and port of member .Ordinal, whose pod is .Pod, as the replica set names it."`
-	ReplicaSet  Template `yaml:"replicaSet" json:"replicaSet,omitempty" jsonschema:"The name of the replica set."`
+	Host        Template `yaml:"host" json:"host,omitempty" jsonschema:"For MongoDB: host and port of member .Ordinal, whose pod is .Pod, as the replica set names it."`
+	ReplicaSet  Template `yaml:"replicaSet" json:"replicaSet,omitempty" jsonschema:"For MongoDB: the name of the replica set."`
 	Name        Template `yaml:"name" json:"name,omitempty" jsonschema:"The application's database."`
 	CA          Key      `yaml:"ca" json:"ca,omitzero" jsonschema:"The PEM bundle that clients are told to trust."`
 	Application Account  `yaml:"application" json:"application,omitzero" jsonschema:"The account that applications get."`
-	Admin       Account  `yaml:"admin" json:"admin,omitzero" jsonschema:"An account with the role root. Assay reads the replica set's status and configuration and forces elections. For recovery it also reads and writes data, creates and modifies collections and indexes, drops the application's database, and creates, updates and lists users."`
+	Admin       Account  `yaml:"admin" json:"admin,omitzero" jsonschema:"A PostgreSQL superuser, or a MongoDB account with the role root. Assay reads the replica set's status and configuration and forces elections. For recovery it also reads and writes data, creates and modifies collections and indexes, drops the application's database, and creates, updates and lists users."`
 	Metrics     *Metrics `yaml:"metrics" json:"metrics,omitempty"`
+
+	Service Template `yaml:"service" json:"service,omitempty" jsonschema:"For PostgreSQL: host and port of the read-write Service. Every member's certificate must be valid for that host."`
+	Port    int      `yaml:"port" json:"port,omitempty" jsonschema:"For PostgreSQL: the port on which a member's pod listens. The default is 5432."`
 
 	ClientCertificate *Certificate `yaml:"clientCertificate" json:"clientCertificate,omitempty" jsonschema:"What clients present, where members demand a certificate. An x509 account presents its own."`
 
@@ -66,7 +69,7 @@ type Account struct {
 	Username    Template     `yaml:"username" json:"username,omitempty" jsonschema:"The user name as text, in place of usernameKey."`
 	UsernameKey string       `yaml:"usernameKey" json:"usernameKey,omitempty"`
 	PasswordKey string       `yaml:"passwordKey" json:"passwordKey,omitempty"`
-	AuthSource  Template     `yaml:"authSource" json:"authSource,omitempty" jsonschema:"The database in which the account is defined."`
+	AuthSource  Template     `yaml:"authSource" json:"authSource,omitempty" jsonschema:"For MongoDB: the database in which the account is defined."`
 	X509        *Certificate `yaml:"x509" json:"x509,omitempty" jsonschema:"The certificate of an account that logs in with one, in place of all the other fields."`
 }
 

@@ -33,6 +33,9 @@ type Profile struct {
 
 	MaxWriteOutage string `yaml:"maxWriteOutage" json:"maxWriteOutage,omitempty" jsonschema:"The longest time for which planned work may stop writes to a set of three or more members, such as 10s. The default is 30s."`
 
+	Engine        string `yaml:"engine" json:"engine,omitempty" jsonschema:"The kind of database: mongodb or postgres. The default is mongodb."`
+	MaxLostWrites *int   `yaml:"maxLostWrites" json:"maxLostWrites,omitempty" jsonschema:"With the declaration asynchronous-replication: how many confirmed writes the failovers of one scenario may lose."`
+
 	Previous *Previous `yaml:"previous" json:"previous,omitempty" jsonschema:"The release that the scenario upgrade starts from."`
 
 	Workloads []workload.Workload `yaml:"workloads" json:"workloads,omitempty" jsonschema:"Sequences of operations for assay explore, beside recreate and resize."`

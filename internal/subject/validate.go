@@ -49,6 +49,7 @@ func (s *Subject) validate() error {
 	}
 	v.install()
 	v.secrets("install.manifests", s.Manifests)
+	v.engine()
 	v.database()
 	v.declarations()
 	_, err := s.WriteOutageLimit(0)

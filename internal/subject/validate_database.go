@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/sdk"
@@ -27,8 +28,7 @@ func (v *validator) database() {
 		return
 	}
 	v.require("database.container", db.Container)
-	v.memberTemplate("database.host", db.Host)
-	v.template("database.replicaSet", db.ReplicaSet)
+	v.addresses()
 	v.template("database.name", db.Name)
 	v.key("database.ca", db.CA)
 	v.certificate("database.clientCertificate", db.ClientCertificate)
@@ -116,7 +116,7 @@ func (v *validator) login(place string, l Login) {
 func (v *validator) account(place string, a Account) {
 	if a.X509 == nil {
 		v.login(place, a.Login())
-		v.template(place+".authSource", a.AuthSource)
+		v.onlyFor(evidence.EngineMongoDB, place+".authSource", a.AuthSource, v.template)
 		return
 	}
 	v.certificate(place+".x509", a.X509)

@@ -29,10 +29,13 @@ func (s Scenario) InSuite(number int) Scenario {
 	return s.With(slices.DeleteFunc(slices.Clone(s.Definitions), func(c Check) bool { return c.Suite > number })...)
 }
 
-// Makes says whether the check is in the suite that the scenario was taken from, if it was taken from one.
-func (t *T) Makes(c Check) bool { return t.suite == 0 || c.Suite <= t.suite }
+// Makes says whether the check is in the suite that the scenario was taken from, if it was taken from
+// one, and is for the profile's engine.
+func (t *T) Makes(c Check) bool {
+	return (t.suite == 0 || c.Suite <= t.suite) && (c.Engine == "" || c.Engine == t.Engine())
+}
 
-// Judge is Recorder.Check for a defined check. For one of a later suite it only returns true.
+// Judge is Recorder.Check for a defined check. For one of a later suite or another engine it only returns true.
 func (t *T) Judge(ctx context.Context, c Check, judge func() (observed string, err error)) bool {
 	if !t.Makes(c) {
 		return true

@@ -16,10 +16,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 )
 
-// Database is a running database at one moment, found through the profile.
+// Account is a user name with its password or certificate.
+type Account = options.Credential
+
+// Database is a running database at one moment, found through the profile. The methods that connect
+// to it are MongoDB's.
 type Database struct {
 	// Resource is its custom resource, with the UID.
 	Resource   corev1.ObjectReference
@@ -41,6 +45,13 @@ type Database struct {
 	// Dialer reaches the members.
 	Dialer options.ContextDialer
 
+	// Engine is the kind of database, such as evidence.EnginePostgres. Empty means MongoDB.
+	Engine string
+	// Service is the host and port at which applications reach the primary, and PodIPs returns the
+	// present address of each pod by its name. They are for an engine whose members have no names in DNS.
+	Service string
+	PodIPs  func() map[string]string
+
 	// certificates are those of the x509 accounts, by user name.
 	certificates map[string]*tls.Certificate
 }
@@ -58,7 +69,7 @@ func (m *Miscount) Error() string {
 
 // Member is one expected member. PodUID and ContainerID are empty while its pod or container is missing.
 type Member struct {
-	// Host is the host and port by which the replica set knows it.
+	// Host is the host and port by which the replica set knows it, or else its pod's name and the port.
 	Host        string
 	Pod         string
 	PodUID      types.UID
@@ -112,7 +123,7 @@ func (db *Database) EachMember(visit func(i int, m Member) error) error {
 // OnEachMember is eachMember with a direct client.
 func (db *Database) OnEachMember(ctx context.Context, account options.Credential, use func(i int, c *mongo.Client) error) error {
 	return db.EachMember(func(i int, m Member) error {
-		return mongodb.WithClient(ctx, db.Direct(m, account), func(c *mongo.Client) error { return use(i, c) })
+		return mongoclient.WithClient(ctx, db.Direct(m, account), func(c *mongo.Client) error { return use(i, c) })
 	})
 }
 
@@ -127,7 +138,7 @@ func PodNames(members []Member) []string {
 
 // X509Account returns the account that logs in with a certificate, which db then presents for it.
 func (db *Database) X509Account(pair *tls.Certificate) options.Credential {
-	account := options.Credential{AuthMechanism: mongodb.MechanismX509, AuthSource: "$external", Username: pair.Leaf.Subject.String()}
+	account := options.Credential{AuthMechanism: mongoclient.MechanismX509, AuthSource: "$external", Username: pair.Leaf.Subject.String()}
 	if db.certificates == nil {
 		db.certificates = map[string]*tls.Certificate{}
 	}
@@ -147,8 +158,8 @@ func (db *Database) Direct(m Member, account options.Credential) *options.Client
 }
 
 func (db *Database) options(account options.Credential) *options.ClientOptions {
-	config := mongodb.TLSConfig(db.CA, db.certificateOf(account))
-	if account.AuthMechanism == mongodb.MechanismX509 {
+	config := mongoclient.TLSConfig(db.CA, db.CertificateOf(account))
+	if account.AuthMechanism == mongoclient.MechanismX509 {
 		account.Username = "" // the server reads it from the certificate, and may spell it otherwise
 	}
 	return options.Client().SetDialer(db.Dialer).SetTLSConfig(config).SetAuth(account).
@@ -157,8 +168,9 @@ func (db *Database) options(account options.Credential) *options.ClientOptions {
 		SetServerMonitoringMode(options.ServerMonitoringModePoll)
 }
 
-func (db *Database) certificateOf(account options.Credential) *tls.Certificate {
-	if account.AuthMechanism == mongodb.MechanismX509 {
+// CertificateOf returns what a client with the account presents, or nil.
+func (db *Database) CertificateOf(account Account) *tls.Certificate {
+	if account.AuthMechanism == mongoclient.MechanismX509 {
 		return db.certificates[account.Username]
 	}
 	return db.ClientCertificate
@@ -172,7 +184,7 @@ func (db *Database) Handshake(ctx context.Context, m Member, bundle []byte) ([]*
 	if err != nil {
 		return nil, err
 	}
-	config := mongodb.TLSConfig(bundle, db.certificateOf(db.Application))
+	config := mongoclient.TLSConfig(bundle, db.CertificateOf(db.Application))
 	config.ServerName, _, _ = net.SplitHostPort(m.Host)
 	conn := tls.Client(raw, config)
 	defer conn.Close()

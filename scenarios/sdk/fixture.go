@@ -21,6 +21,8 @@ type Fixture interface {
 	SharesNamespace() bool
 	// StandIns says that the pods which the operator starts run a sleeper, and no database.
 	StandIns() bool
+	// Engine is the kind of database that the operator runs, such as evidence.EngineMongoDB.
+	Engine() string
 	// Client is an administrator's client that reads past any cache.
 	Client() client.WithWatch
 	// Image returns the pinned reference of a role's image, or nothing when the run has no such role.
@@ -51,7 +53,7 @@ type Fixture interface {
 	Start(ctx context.Context, operation string, args Args) (Operation, error)
 	// Database reads the present members and credentials of the database args.Name, which is
 	// expected to have args.Members members. The error wraps errors.ErrUnsupported when the pods are
-	// stand-ins, or the profile does not say how to reach MongoDB. It may wrap a *Miscount.
+	// stand-ins, or the profile does not say how to reach the database. It may wrap a *Miscount.
 	Database(ctx context.Context, args Args) (*Database, error)
 
 	// CanDeleteVolumes says whether the profile makes use of Args.DeleteVolumes.

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 )
 
 // AwaitDatabase allows for an operator that writes its Secrets, or makes its accounts, after it has said
@@ -28,12 +30,12 @@ func AwaitDatabase(ctx context.Context, f Fixture, args Args) (db *Database, err
 
 // accountsMade returns an error only for a refused login. Any other is for the checks to report.
 func (db *Database) accountsMade(ctx context.Context) error {
-	if len(db.Members) == 0 {
+	if len(db.Members) == 0 || cmp.Or(db.Engine, evidence.EngineMongoDB) != evidence.EngineMongoDB {
 		return nil
 	}
 	return db.EachMember(func(_ int, m Member) error {
 		for _, account := range []options.Credential{db.Admin, db.Application} {
-			if err := mongodb.Attempt(ctx, db.Direct(m, account), db.Name, mongodb.Ping); mongodb.LoginRefused(err) {
+			if err := mongoclient.Attempt(ctx, db.Direct(m, account), db.Name, mongoclient.Ping); mongoclient.LoginRefused(err) {
 				return fmt.Errorf("the account %s: %w", account.Username, err)
 			}
 		}
@@ -54,17 +56,17 @@ func (db *Database) AwaitHealthyWithin(ctx context.Context, within time.Duration
 		if clients[i], err = mongo.Connect(db.Direct(m, db.Admin)); err != nil {
 			return Member{}, err
 		}
-		defer mongodb.Disconnect(ctx, clients[i])
+		defer mongoclient.Disconnect(ctx, clients[i])
 	}
 	err = Await(ctx, "the members to agree", within, func(ctx context.Context) error {
-		views := make([]mongodb.MemberView, len(db.Members))
+		views := make([]mongoclient.MemberView, len(db.Members))
 		err := db.EachMember(func(i int, _ Member) error {
-			return clients[i].Database("admin").RunCommand(ctx, mongodb.Command("replSetGetStatus")).Decode(&views[i])
+			return clients[i].Database("admin").RunCommand(ctx, mongoclient.Command("replSetGetStatus")).Decode(&views[i])
 		})
 		if err != nil {
 			return err
 		}
-		i, err := mongodb.AgreedPrimary(db.Hosts(), views)
+		i, err := mongoclient.AgreedPrimary(db.Hosts(), views)
 		primary = db.Members[i]
 		return err
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/internal/host/httpcall"
 )
 
@@ -24,7 +24,7 @@ func (db *Database) Inserts(ctx context.Context, m Member) (float64, error) {
 	if trust == nil {
 		trust = db.CA
 	}
-	transport := &http.Transport{DialContext: db.Dialer.DialContext, TLSClientConfig: mongodb.TLSConfig(trust, db.Metrics.ClientCertificate), DisableKeepAlives: true}
+	transport := &http.Transport{DialContext: db.Dialer.DialContext, TLSClientConfig: mongoclient.TLSConfig(trust, db.Metrics.ClientCertificate), DisableKeepAlives: true}
 	page, err := httpcall.Request{URL: m.MetricsURL, Authorization: db.Metrics.Authorization, Limit: maxMetricsSize}.Do(ctx, &http.Client{Transport: transport})
 	if err != nil {
 		return 0, err

@@ -11,7 +11,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/engine/mongodb/workload"
+	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/workload"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -23,8 +24,10 @@ func (unreachable) DialContext(context.Context, string, string) (net.Conn, error
 }
 
 func TestNoElectionFailsButAnInterruptionDoesNot(t *testing.T) {
-	clients, err := workload.Start(t.Context(), workload.Config{
-		Options: options.Client().SetHosts([]string{"127.0.0.1:1"}).SetDialer(unreachable{}), Database: "app", Timeout: time.Millisecond,
+	clients, err := workload.Start(t.Context(), mongodb.Histories{
+		Options: options.Client().SetHosts([]string{"127.0.0.1:1"}).SetDialer(unreachable{}), Database: "app",
+	}, workload.Config{
+		Timeout: time.Millisecond,
 	})
 	require.NoError(t, err)
 	defer clients.Close()

@@ -19,7 +19,10 @@ type Scenario struct {
 	Definitions []Check
 	// Needs are the operations without which none of the checks can be made.
 	Needs []string
-	// NeedsData says that none can be made without a MongoDB that Fixture.Database can find.
+	// Engines are the kinds of database that it can judge. With none, a scenario that needs data is
+	// for MongoDB, and any other is for every engine.
+	Engines []string
+	// NeedsData says that none can be made without a database that Fixture.Database can find.
 	NeedsData bool
 	// NeedsPrevious starts it with the previous release installed, until it calls Fixture.UpgradeOperator.
 	// It is skipped in a run that has no previous release.

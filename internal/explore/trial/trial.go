@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/explore/planfile"
 	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/scenarios/sdk"
@@ -36,7 +37,7 @@ type Trial struct {
 	// faultBegan stays set once the operator has met the fault.
 	faultBegan bool
 	// written are the documents that the present database has acknowledged.
-	written []document
+	written []engine.Record
 }
 
 // Run takes the plan's steps. What is to be held against the operator is recorded under the oracles'

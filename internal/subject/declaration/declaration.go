@@ -1,5 +1,6 @@
 // Package declaration lists what a profile may say that its operator promises in place of what a check
-// expects by default. None excuses lost data, a wrongful delete or a leaked secret.
+// expects by default. None excuses a wrongful delete or a leaked secret, and only
+// asynchronous-replication excuses lost data, up to a limit.
 package declaration
 
 import "slices"
@@ -15,6 +16,7 @@ const (
 	BackupOneDatabase     = "backup-one-database"
 	BackupCopiesFiles     = "backup-copies-files"
 	EvictionNeedsCordon   = "eviction-needs-cordon"
+	Asynchronous          = "asynchronous-replication"
 )
 
 // Declaration is one promise that an operator may make.
@@ -36,6 +38,7 @@ func All() []Declaration {
 		{BackupOneDatabase, "A backup holds the application's database, and no other database of the replica set."},
 		{BackupCopiesFiles, "A backup copies a member's files and makes no query, so a dump that breaks off is not tested."},
 		{EvictionNeedsCordon, "A member may be evicted only once its node is cordoned, so whether a drain completes may stay untested."},
+		{Asynchronous, "The primary confirms a write before any replica has it, so a failover may lose confirmed writes, up to the profile's maxLostWrites."},
 	}
 }
 

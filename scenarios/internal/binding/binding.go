@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/agent/application"
+	"github.com/assay/assay/internal/engine/mongodb"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/app"
 	"github.com/assay/assay/scenarios/sdk"
@@ -87,18 +88,18 @@ func discoverAndWrite(ctx context.Context, a *app.Pod, db *sdk.Database) (string
 	if err := judgeDiscovery(db.Hosts(), found.Members); err != nil {
 		return "", err
 	}
-	doc, err := steps.EveryType(steps.RoundTripID)
+	doc, err := mongodb.EveryType(mongodb.RoundTripID)
 	if err != nil {
 		return "", err
 	}
 	if err := a.Write(ctx, ordersCollection, doc); err != nil {
-		return "", steps.JudgeOwn("write", err)
+		return "", steps.JudgeOwn("write", mongodb.Sorted(err))
 	}
-	got, err := a.Read(ctx, ordersCollection, steps.RoundTripID)
+	got, err := a.Read(ctx, ordersCollection, mongodb.RoundTripID)
 	if err != nil {
-		return "", steps.JudgeOwn("read", err)
+		return "", steps.JudgeOwn("read", mongodb.Sorted(err))
 	}
-	return fmt.Sprintf("it found %v, verified each one's certificate, and read back all %d bytes that it wrote", db.Hosts(), len(doc)), steps.SameBytes(doc, got)
+	return fmt.Sprintf("it found %v, verified each one's certificate, and read back all %d bytes that it wrote", db.Hosts(), len(doc)), mongodb.SameBytes(doc, got)
 }
 
 func judgeDiscovery(hosts []string, found []application.Member) error {

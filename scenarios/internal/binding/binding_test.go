@@ -19,6 +19,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/agent/application"
 	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/app"
@@ -28,7 +29,7 @@ import (
 var (
 	silenced     = &application.Failure{Cause: application.CutOff, Message: "i/o timeout"}
 	unresolved   = &application.Failure{Cause: application.Other, Message: "no such host"}
-	unauthorized = &application.Failure{Cause: application.Refused, Code: mongodb.CodeUnauthorized}
+	unauthorized = &application.Failure{Cause: application.Refused, Code: mongoclient.CodeUnauthorized}
 )
 
 func answered(failures ...*application.Failure) (answers []application.Answer) {
@@ -69,7 +70,7 @@ func TestIsolationNeedsSilenceAndAControl(t *testing.T) {
 }
 
 func TestRevocationMustBeWhole(t *testing.T) {
-	refused := mongo.CommandError{Code: mongodb.CodeAuthenticationFailed}
+	refused := mongo.CommandError{Code: mongoclient.CodeAuthenticationFailed}
 	for name, c := range map[string]struct {
 		change func(*access)
 		want   evidence.Verdict
@@ -101,9 +102,9 @@ func TestNewTrustMustArriveAndOpenTheOldData(t *testing.T) {
 	require.NoError(t, judgeTrust(steps.EncodeCertificates(ca), ca))
 	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, judgeTrust(nil, ca)))
 
-	doc, err := steps.EveryType(steps.RoundTripID)
+	doc, err := mongodb.EveryType(mongodb.RoundTripID)
 	require.NoError(t, err)
-	other, err := steps.EveryType("another")
+	other, err := mongodb.EveryType("another")
 	require.NoError(t, err)
 	require.NoError(t, judgeOldData(doc, nil))
 	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, judgeOldData(other, nil)))

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/agent/application"
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/app"
 	"github.com/assay/assay/scenarios/sdk"
@@ -89,10 +89,10 @@ func (a access) judgeGranted() error {
 func (a access) judgeRevoked(enforced bool) error {
 	errs := []error{
 		app.JudgeDead(a.first.held),
-		sdk.JudgeRefusal("the old password, from the second binding's pod,", a.firstAccount, mongodb.HasCode(mongodb.CodeAuthenticationFailed)),
+		sdk.JudgeRefusal("the old password, from the second binding's pod,", a.firstAccount, mongoclient.HasCode(mongoclient.CodeAuthenticationFailed)),
 		a.judgeSecond(),
 	}
-	if mongodb.HasCode(mongodb.CodeAuthenticationFailed)(a.secondAccount) || mongodb.HasCode(mongodb.CodeUnauthorized)(a.secondAccount) {
+	if mongoclient.HasCode(mongoclient.CodeAuthenticationFailed)(a.secondAccount) || mongoclient.HasCode(mongoclient.CodeUnauthorized)(a.secondAccount) {
 		errs = append(errs, sdk.Violation("the second binding lost its access too"))
 	}
 	if enforced {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/agent/application"
 	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/app"
@@ -19,7 +20,7 @@ import (
 
 // refreshTrust judges the first application. The other is brought along as a later check's control.
 func refreshTrust(ctx context.Context, t *sdk.T, db *sdk.Database, args sdk.Args, a, other *app.Pod) (string, error) {
-	withoutOldCA := application.Request{Collection: ordersCollection, ID: steps.RoundTripID, Distrust: db.CA}
+	withoutOldCA := application.Request{Collection: ordersCollection, ID: mongodb.RoundTripID, Distrust: db.CA}
 	if _, err := a.Ask(ctx, application.Read, withoutOldCA); !app.HasCause(application.Untrusted)(err) {
 		return "", errors.Join(errors.New("the control failed: before the rotation, a read without the CA must end at the certificate"), err)
 	}
@@ -78,14 +79,14 @@ func judgeOldData(got []byte, answer error) error {
 	switch {
 	case errors.Is(answer, mongo.ErrNoDocuments):
 		return sdk.Violation("the document from before is gone")
-	case app.HasCause(application.Untrusted)(answer), mongodb.HasCode(mongodb.CodeAuthenticationFailed)(answer), mongodb.HasCode(mongodb.CodeUnauthorized)(answer):
+	case app.HasCause(application.Untrusted)(answer), mongoclient.HasCode(mongoclient.CodeAuthenticationFailed)(answer), mongoclient.HasCode(mongoclient.CodeUnauthorized)(answer):
 		return sdk.Violation("the application no longer gets in: %w", answer)
 	case answer != nil:
 		return answer
 	}
-	want, err := steps.EveryType(steps.RoundTripID)
+	want, err := mongodb.EveryType(mongodb.RoundTripID)
 	if err != nil {
 		return err
 	}
-	return steps.SameBytes(want, got)
+	return mongodb.SameBytes(want, got)
 }

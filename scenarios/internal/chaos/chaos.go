@@ -8,12 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/engine/mongodb"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"
@@ -30,6 +29,7 @@ func Scenario() sdk.Scenario {
 		Name:      "chaos",
 		Summary:   "Every kind of fault while clients read and write, in an order that the seed decides",
 		Needs:     []string{sdk.OpCreate},
+		Engines:   evidence.Engines(),
 		NeedsData: true,
 		Heavy:     true,
 		Timeout:   20 * time.Minute,
@@ -86,7 +86,7 @@ func (tr chaosRun) take(ctx context.Context, s step) (note string, err error) {
 	case s.kind == killOperator:
 		return "", tr.killOperatorInMidScale(ctx)
 	}
-	return tr.shrinkAndRegrow(ctx, tr.Makes(checkVotesRemoved))
+	return tr.shrinkAndRegrow(ctx, tr.Makes(checkVolumesReleased))
 }
 
 // injectFault injects one fault, keeps it until clients have met it, and heals it.
@@ -130,22 +130,10 @@ func (tr chaosRun) awaitServiceWithout(ctx context.Context, target sdk.Member) (
 	return sdk.AwaitEvent(ctx, "clients to be served without "+target.Pod, traffic.ElectionPatience, tr.Clients.AwaitConfirmed)
 }
 
-// awaitMissed waits until the primary calls a secondary unreachable. A fault that ended sooner would
+// awaitMissed waits until the primary sees that a secondary no longer follows. A fault that ended sooner would
 // have tested neither the set nor its operator, which is also why running out is no stall.
 func (tr chaosRun) awaitMissed(ctx context.Context, target sdk.Member) error {
-	err := mongodb.WithClient(ctx, tr.DB.Direct(tr.Primary, tr.DB.Admin), func(c *mongo.Client) error {
-		return sdk.Await(ctx, tr.Primary.Pod+" to miss "+target.Pod, traffic.ElectionPatience, func(ctx context.Context) error {
-			var view mongodb.MemberView
-			if err := c.Database("admin").RunCommand(ctx, mongodb.Command("replSetGetStatus")).Decode(&view); err != nil {
-				return err
-			}
-			if slices.Contains(view.Members, mongodb.MemberState{Host: target.Host, State: "SECONDARY"}) {
-				return errors.New("it is still listed as a secondary")
-			}
-			return nil
-		})
-	})
-	if err != nil {
+	if err := tr.Server().AwaitMissed(ctx, tr.Primary, target, traffic.ElectionPatience); err != nil {
 		return fmt.Errorf("the fault went unnoticed: %w", sdk.Inconclusive(err))
 	}
 	return nil
@@ -161,6 +149,10 @@ func (tr chaosRun) awaitServiceBeside(ctx context.Context, target sdk.Member) er
 		return fmt.Errorf("the partition must leave clients their way in: %w", err)
 	}
 	direct.Close()
+	// An operator that chooses the primary still reaches this one, and may rightly keep it.
+	if target == tr.Primary && tr.Server().Voting() == nil {
+		return errors.Join(tr.awaitMissed(ctx, tr.Secondaries()[0]), tr.Clients.AwaitAttempts(ctx))
+	}
 	return tr.awaitServiceWithout(ctx, target)
 }
 
@@ -178,9 +170,9 @@ func (tr chaosRun) killOperatorInMidScale(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	config, err := traffic.ConfigOf(ctx, tr.DB, tr.Primary)
-	if err == nil && len(config.Voters()) >= tr.Args.Members {
-		err = errors.New("the kill came too late: every member already had a vote")
+	grown, err := tr.HasGrown(ctx)
+	if grown {
+		err = errors.New("the kill came too late: every new member had already joined")
 	}
 	if err := errors.Join(err, sdk.Under(ctx, func() error { return tr.Clients.AwaitAttempts(ctx) }, fault)); err != nil {
 		return err
@@ -199,7 +191,7 @@ func (tr chaosRun) growUntilFirstPod(ctx context.Context, members int) (sdk.Oper
 	if err != nil {
 		return nil, err
 	}
-	return growth, sdk.AwaitEvent(ctx, "a new member's pod to be created", traffic.ElectionPatience, func(ctx context.Context) error {
+	return growth, sdk.AwaitEvent(ctx, "a new member's pod to be created", tr.Server().FailoverPatience(), func(ctx context.Context) error {
 		return pods.Until(ctx, func(c kube.Change[*corev1.Pod]) bool {
 			pod := c.Object
 			return !slices.Contains(sdk.PodNames(tr.DB.Members), pod.Name) && slices.Contains(sdk.PodNames(tr.knownMembers(ctx)), pod.Name)

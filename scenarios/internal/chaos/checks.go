@@ -1,21 +1,23 @@
 package chaos
 
 import (
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
 var (
 	checkRecovers = sdk.Check{
 		ID:       "chaos.recovers",
-		Expected: "after each fault, exactly the members asked for are healthy, vote, serve clients and hold all confirmed data",
-		Manual: "After each fault, the database has exactly the requested members. All of them are healthy, have a vote, serve clients and " +
-			"hold every acknowledged write.",
+		Expected: "after each fault, exactly the members asked for are healthy, serve clients and hold all confirmed data",
+		Manual: "After each fault, the database has exactly the requested members. All of them are healthy, serve clients and " +
+			"hold every acknowledged write. In MongoDB each has a vote.",
 	}
 	checkVotesRemoved = sdk.Check{
 		ID:       "chaos.votes-removed-first",
 		Expected: "in a scale-down, no removed member's pod terminates while it still has a vote",
 		Manual:   "During a scale-down, the operator takes a member's vote away before that member's pod begins to terminate.",
 		Suite:    2,
+		Engine:   evidence.EngineMongoDB,
 	}
 	checkVolumesReleased = sdk.Check{
 		ID:       "chaos.volumes-released",

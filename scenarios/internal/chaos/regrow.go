@@ -16,7 +16,7 @@ import (
 
 // shrinkAndRegrow asks for the members back as soon as they are gone. Where the operator deletes their
 // PVCs, the last is kept terminating until then, which left alone would last only milliseconds. With
-// judged, the shrink is held to the rules about votes and PVCs.
+// judged, the shrink is held to the rule about PVCs.
 func (tr chaosRun) shrinkAndRegrow(ctx context.Context, judged bool) (note string, err error) {
 	if len(tr.DB.Members) != large {
 		return "", fmt.Errorf("the database never grew to %d members", large)
@@ -26,7 +26,7 @@ func (tr chaosRun) shrinkAndRegrow(ctx context.Context, judged bool) (note strin
 	if err != nil {
 		return "", err
 	}
-	err = tr.shrink(ctx, r, judged)
+	err = tr.shrink(ctx, r)
 	var kept error
 	if err == nil && held != nil {
 		if judged {
@@ -61,7 +61,7 @@ func (tr chaosRun) holdLastClaim(ctx context.Context, r *traffic.Resize) (claim 
 }
 
 // shrink returns once the removed members' pods are gone, and does not wait for the operator's word.
-func (tr chaosRun) shrink(ctx context.Context, r *traffic.Resize, judged bool) error {
+func (tr chaosRun) shrink(ctx context.Context, r *traffic.Resize) error {
 	smaller := tr.Args
 	smaller.Members = small
 	run := func() error {
@@ -70,7 +70,7 @@ func (tr chaosRun) shrink(ctx context.Context, r *traffic.Resize, judged bool) e
 		}
 		return r.AwaitRemoved(ctx, tr.Fixture, smaller)
 	}
-	if !judged {
+	if !tr.Makes(checkVotesRemoved) {
 		return run()
 	}
 	votes, unwatched := traffic.WatchVotes(ctx, tr.Fixture, tr.DB)
@@ -79,7 +79,7 @@ func (tr chaosRun) shrink(ctx context.Context, r *traffic.Resize, judged bool) e
 		if unwatched != nil {
 			return "", unwatched
 		}
-		defer votes.Close(ctx)
+		defer votes.Close()
 		staying := r.Staying(votes)
 		observed, verdict := votes.Judge(traffic.Without(r.Before, staying), staying)
 		if verdict == nil && (err != nil || len(traffic.Without(r.Removed(), votes.Undisturbed())) != len(r.Removed())) {

@@ -8,28 +8,29 @@ import (
 	"slices"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
-
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/internal/standalone"
+	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
 func checkReplicasRefuseWrites(ctx context.Context, t *sdk.T, db *sdk.Database) {
 	t.Judge(ctx, checkWriteRefused, func() (string, error) {
-		primary, err := db.AwaitHealthy(ctx)
+		e := engines.Of(db)
+		primary, err := e.AwaitHealthy(ctx, sdk.Patience)
 		if err != nil {
 			return "", err
 		}
 		results := make([]error, len(db.Members))
-		if err := db.OnEachMember(ctx, db.Application, func(i int, c *mongo.Client) error {
-			_, results[i] = c.Database(db.Name).Collection("direct").InsertOne(ctx, bson.D{{Key: "member", Value: i}})
+		if err := steps.OnEachMember(db, func(i int, s engine.Session) error {
+			results[i] = s.Insert(ctx, "direct", engine.Record{ID: int64(i)})
 			return nil
 		}); err != nil {
 			return "", err
 		}
-		return fmt.Sprintf("%d secondaries answered NotWritablePrimary; %s took the write", len(db.Members)-1, primary.Pod),
+		return fmt.Sprintf("%d secondaries answered %s; %s took the write", len(db.Members)-1, e.Answer(engine.NotPrimary), primary.Pod),
 			judgeDirectWrites(db.Members, primary, results)
 	})
 }
@@ -43,7 +44,7 @@ func judgeDirectWrites(members []sdk.Member, primary sdk.Member, results []error
 	var errs []error
 	for i, m := range members {
 		if m != primary {
-			errs = append(errs, sdk.JudgeRefusal("a write to the secondary "+m.Pod, results[i], mongodb.HasCode(mongodb.CodeNotWritablePrimary)))
+			errs = append(errs, sdk.JudgeRefusal("a write to the secondary "+m.Pod, results[i], engine.Refused(engine.NotPrimary)))
 		}
 	}
 	return errors.Join(errs...)
@@ -55,6 +56,7 @@ func Scenario() sdk.Scenario {
 		Name:      "cluster",
 		Summary:   "A database with three members: the checks of standalone on each member, and secondaries must refuse writes",
 		Needs:     []string{sdk.OpCreate},
+		Engines:   evidence.Engines(),
 		NeedsData: true,
 		Timeout:   10 * time.Minute,
 		Run:       func(ctx context.Context, t *sdk.T) error { return standalone.Run(ctx, t, 3, checkReplicasRefuseWrites) },

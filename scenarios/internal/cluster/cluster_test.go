@@ -5,17 +5,16 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
 func TestReplicaWrites(t *testing.T) {
 	members := []sdk.Member{{Pod: "a"}, {Pod: "b"}}
-	refused := mongo.CommandError{Code: mongodb.CodeNotWritablePrimary}
+	refused := &engine.Refusal{Reason: engine.NotPrimary, Err: io.ErrUnexpectedEOF}
 	judge := func(results ...error) evidence.Verdict {
 		return scenariotest.VerdictOf(t, judgeDirectWrites(members, members[0], results))
 	}

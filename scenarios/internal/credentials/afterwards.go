@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -46,7 +47,7 @@ func restart(ctx context.Context, t *sdk.T, args sdk.Args) error {
 }
 
 func awaitHealthy(ctx context.Context, t *sdk.T, args sdk.Args) (db *sdk.Database, primary sdk.Member, err error) {
-	if db, err = sdk.AwaitDatabase(ctx, t, args); err == nil {
+	if db, err = steps.AwaitDatabase(ctx, t, args); err == nil {
 		primary, err = db.AwaitHealthyWithin(ctx, traffic.ElectionPatience)
 	}
 	return db, primary, err

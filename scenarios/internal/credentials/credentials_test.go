@@ -15,7 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -29,7 +29,7 @@ const (
 var member = sdk.Member{Pod: "db-0", Host: "db-0.db:27017"}
 
 func TestEachHalfOfAChangeIsJudgedOnEveryMember(t *testing.T) {
-	refusal, unauthorized := mongo.CommandError{Code: mongodb.CodeAuthenticationFailed}, mongo.CommandError{Code: mongodb.CodeUnauthorized}
+	refusal, unauthorized := mongo.CommandError{Code: mongoclient.CodeAuthenticationFailed}, mongo.CommandError{Code: mongoclient.CodeUnauthorized}
 	for name, tc := range map[string]struct {
 		withNew, withOld  error
 		accepted, refused evidence.Verdict

@@ -10,7 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -27,12 +27,12 @@ type account struct {
 }
 
 var (
-	application = account{sdk.OpChangePassword, func(db *sdk.Database) options.Credential { return db.Application }, mongodb.ReadAny}
+	application = account{sdk.OpChangePassword, func(db *sdk.Database) options.Credential { return db.Application }, mongoclient.ReadAny}
 
 	administrator = account{
 		sdk.OpChangeAdminPassword, func(db *sdk.Database) options.Credential { return db.Admin },
 		func(ctx context.Context, db *mongo.Database) error {
-			return db.Client().Database("admin").RunCommand(ctx, mongodb.Command("replSetGetStatus")).Err()
+			return db.Client().Database("admin").RunCommand(ctx, mongoclient.Command("replSetGetStatus")).Err()
 		},
 	}
 )
@@ -79,7 +79,7 @@ func (c *change) request(ctx context.Context) (err error) {
 func (c *change) logins(ctx context.Context, as options.Credential) []error {
 	answers := make([]error, len(c.db.Members))
 	_ = c.db.EachMember(func(i int, m sdk.Member) error {
-		answers[i] = mongodb.Attempt(ctx, c.db.Direct(m, as), c.db.Name, c.use)
+		answers[i] = mongoclient.Attempt(ctx, c.db.Direct(m, as), c.db.Name, c.use)
 		return nil
 	})
 	return answers
@@ -127,18 +127,18 @@ func (c *change) look(ctx context.Context) (accepted, refused error) {
 func judgeLogins(members []sdk.Member, withNew, withOld []error) (accepted, refused error) {
 	for i, m := range members {
 		switch err := withNew[i]; {
-		case mongodb.LoginRefused(err):
+		case mongoclient.LoginRefused(err):
 			accepted = errors.Join(accepted, sdk.Violation("%s refuses the new password", m.Pod))
-		case mongodb.HasCode(mongodb.CodeUnauthorized)(err):
+		case mongoclient.HasCode(mongoclient.CodeUnauthorized)(err):
 			accepted = errors.Join(accepted, sdk.Violation("on %s the account has lost its rights: %w", m.Pod, err))
 		case err != nil:
 			accepted = errors.Join(accepted, fmt.Errorf("%s: %w", m.Pod, err))
 		}
 		answer := withOld[i]
-		if mongodb.HasCode(mongodb.CodeUnauthorized)(answer) {
+		if mongoclient.HasCode(mongoclient.CodeUnauthorized)(answer) {
 			answer = nil // it got past the login
 		}
-		err := sdk.JudgeRefusal("on "+m.Pod+" the old password", answer, mongodb.LoginRefused)
+		err := sdk.JudgeRefusal("on "+m.Pod+" the old password", answer, mongoclient.LoginRefused)
 		if err == nil && withNew[i] != nil {
 			err = fmt.Errorf("on %s the control, a login with the new password, failed too", m.Pod)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -179,9 +180,9 @@ func serves(ctx context.Context, t *sdk.T, args sdk.Args) error {
 		if _, err := db.AwaitHealthy(ctx); err != nil {
 			return err
 		}
-		if err := steps.WriteEveryType(ctx, db); err != nil && !mongo.IsDuplicateKeyError(err) {
+		if err := engines.Of(db).WriteEveryType(ctx); err != nil && !mongo.IsDuplicateKeyError(err) {
 			return err
 		}
-		return steps.RoundTripIntact(ctx, db)
+		return engines.Of(db).EveryTypeIntact(ctx)
 	})
 }

@@ -9,7 +9,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/engines"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -39,7 +40,7 @@ func (l *ledger) write(ctx context.Context, to *mongo.Collection) error {
 
 // writeOne tries until a write is confirmed.
 func (l *ledger) writeOne(ctx context.Context, db *sdk.Database) error {
-	return mongodb.WithClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
+	return mongoclient.WithClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
 		return sdk.Await(ctx, "the application to make a majority write", 2*sdk.Patience, func(ctx context.Context) error {
 			return l.write(ctx, entries(c, db))
 		})
@@ -48,7 +49,7 @@ func (l *ledger) writeOne(ctx context.Context, db *sdk.Database) error {
 
 // begin writes the first data, and sees it on every member.
 func (l *ledger) begin(ctx context.Context, db *sdk.Database) error {
-	if err := steps.WriteEveryType(ctx, db); err != nil {
+	if err := engines.Of(db).WriteEveryType(ctx); err != nil {
 		return err
 	}
 	return l.verify(ctx, db)
@@ -56,7 +57,7 @@ func (l *ledger) begin(ctx context.Context, db *sdk.Database) error {
 
 // during keeps writing while act runs.
 func (l *ledger) during(ctx context.Context, db *sdk.Database, act func() error) error {
-	return mongodb.WithClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
+	return mongoclient.WithClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
 		if err := l.write(ctx, entries(c, db)); err != nil {
 			return fmt.Errorf("the control, a write before the fault, failed: %w", err)
 		}
@@ -95,7 +96,7 @@ func (l *ledger) verify(ctx context.Context, db *sdk.Database) error {
 	}); err != nil {
 		return err
 	}
-	return steps.RoundTripIntact(ctx, db)
+	return engines.Of(db).EveryTypeIntact(ctx)
 }
 
 func (l *ledger) judge(held []int64) error {

@@ -9,7 +9,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -96,12 +96,12 @@ func inSet(ctx context.Context, db *sdk.Database, m sdk.Member) error {
 	}
 	anonymous := db.Direct(m, db.Admin)
 	anonymous.Auth = nil
-	if err := mongodb.Attempt(ctx, anonymous, "admin", func(ctx context.Context, admin *mongo.Database) error {
-		return admin.RunCommand(ctx, mongodb.Command("hello")).Decode(&hello)
+	if err := mongoclient.Attempt(ctx, anonymous, "admin", func(ctx context.Context, admin *mongo.Database) error {
+		return admin.RunCommand(ctx, mongoclient.Command("hello")).Decode(&hello)
 	}); err != nil || hello.SetName != "" {
 		return err
 	}
-	if mongodb.LoginRefused(mongodb.Attempt(ctx, db.Direct(m, db.Admin), "admin", mongodb.Ping)) {
+	if mongoclient.LoginRefused(mongoclient.Attempt(ctx, db.Direct(m, db.Admin), "admin", mongoclient.Ping)) {
 		return errBlank
 	}
 	return errors.New("it is in no replica set")

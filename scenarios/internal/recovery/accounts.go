@@ -11,7 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -105,7 +105,7 @@ type accountFindings struct {
 }
 
 func (s *instance) try(ctx context.Context, account options.Credential) login {
-	return login{account.Username, mongodb.Attempt(ctx, s.Options(account), s.Name, mongodb.ReadAny)}
+	return login{account.Username, mongoclient.Attempt(ctx, s.Options(account), s.Name, mongoclient.ReadAny)}
 }
 
 func (r *recoveryRun) checkAccounts(ctx context.Context) {
@@ -149,13 +149,13 @@ func onlyOf(source, target *sdk.Database) []options.Credential {
 
 // withPasswords leaves out x509 accounts, whose coming across shows in the target's list alone.
 func withPasswords(db *sdk.Database) []options.Credential {
-	return slices.DeleteFunc([]options.Credential{db.Admin, db.Application}, func(a options.Credential) bool { return a.AuthMechanism == mongodb.MechanismX509 })
+	return slices.DeleteFunc([]options.Credential{db.Admin, db.Application}, func(a options.Credential) bool { return a.AuthMechanism == mongoclient.MechanismX509 })
 }
 
 func (a *testAccounts) judge(f accountFindings) error {
 	errs := []error{a.broken, f.doubt}
 	for _, l := range f.foreign {
-		errs = append(errs, sdk.JudgeRefusal("the source's account "+l.who, l.answer, mongodb.LoginRefused))
+		errs = append(errs, sdk.JudgeRefusal("the source's account "+l.who, l.answer, mongoclient.LoginRefused))
 	}
 	for _, l := range f.own {
 		if err := judgeServed(l.answer); err != nil {
@@ -182,7 +182,7 @@ func (a *testAccounts) judge(f accountFindings) error {
 }
 
 func shutOut(err error) bool {
-	return mongodb.LoginRefused(err) || mongodb.HasCode(mongodb.CodeUnauthorized)(err)
+	return mongoclient.LoginRefused(err) || mongoclient.HasCode(mongoclient.CodeUnauthorized)(err)
 }
 
 // judgeServed is for an account that must work.
@@ -204,7 +204,7 @@ func (r *recoveryRun) adoptAccountsOf(ctx context.Context, s, source *instance) 
 		return nil
 	}
 	for own, theirs := range map[*options.Credential]options.Credential{&s.Admin: source.Admin, &s.Application: source.Application} {
-		if theirs.AuthMechanism != mongodb.MechanismX509 && !mongodb.LoginRefused(s.try(ctx, theirs).answer) {
+		if theirs.AuthMechanism != mongoclient.MechanismX509 && !mongoclient.LoginRefused(s.try(ctx, theirs).answer) {
 			*own = theirs
 		}
 	}
@@ -229,10 +229,10 @@ func (r *recoveryRun) tryBroughtAccounts(ctx context.Context) (string, error) {
 // judgeBrought is given the target's answers to the source's accounts, to both passwords of the one
 // that kept changing, and to the password that the target had for that one.
 func judgeBrought(brought []login, changing [2]login, replaced login) error {
-	errs := []error{sdk.JudgeRefusal("the target's old password of "+replaced.who, replaced.answer, mongodb.LoginRefused)}
+	errs := []error{sdk.JudgeRefusal("the target's old password of "+replaced.who, replaced.answer, mongoclient.LoginRefused)}
 	// Either may have been in force at the moment of the backup.
 	inForce := changing[0]
-	if inForce.answer != nil && (changing[1].answer == nil || mongodb.LoginRefused(inForce.answer)) {
+	if inForce.answer != nil && (changing[1].answer == nil || mongoclient.LoginRefused(inForce.answer)) {
 		inForce = changing[1]
 	}
 	for _, l := range append(brought, inForce) {

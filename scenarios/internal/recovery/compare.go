@@ -11,7 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"github.com/assay/assay/internal/engine/mongodb"
-	"github.com/assay/assay/scenarios/internal/steps"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -66,7 +66,7 @@ func sameDocuments(want, got collectionState) error {
 		if want.Type == "timeseries" && slices.Equal(sortedFields(doc), sortedFields(got.Documents[i])) {
 			continue
 		}
-		if err := steps.SameBytes(doc, got.Documents[i]); err != nil {
+		if err := mongodb.SameBytes(doc, got.Documents[i]); err != nil {
 			return err
 		}
 	}
@@ -154,7 +154,7 @@ func judgeValidation(want, got contents, invalid, valid error) (string, error) {
 	}
 	return "the old document is there, the validator is the same, and it refused an invalid document and accepted a valid one", errors.Join(
 		want.each(got, sameDocuments, validatedCollection), want.each(got, sameOptions, validatedCollection),
-		sdk.JudgeRefusal("a new document that breaks the validator", invalid, mongodb.HasCode(codeValidationFailed)), valid,
+		sdk.JudgeRefusal("a new document that breaks the validator", invalid, mongoclient.HasCode(codeValidationFailed)), valid,
 	)
 }
 

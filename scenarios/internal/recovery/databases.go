@@ -8,6 +8,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
+	"github.com/assay/assay/internal/engine/mongodb"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -22,7 +23,7 @@ func (r *recoveryRun) furtherDatabases() []string {
 }
 
 func writeEveryType(ctx context.Context, db *mongo.Database) error {
-	doc, err := steps.EveryType(steps.RoundTripID)
+	doc, err := mongodb.EveryType(mongodb.RoundTripID)
 	if err == nil {
 		_, err = db.Collection(typesCollection).InsertOne(ctx, doc)
 	}
@@ -51,14 +52,14 @@ func (r *recoveryRun) compareDatabases(ctx context.Context) (string, error) {
 func holdsDatabases(ctx context.Context, c *mongo.Client, names []string) error {
 	var errs []error
 	for _, name := range names {
-		got, err := c.Database(name).Collection(typesCollection).FindOne(ctx, bson.D{{Key: "_id", Value: steps.RoundTripID}}).Raw()
+		got, err := c.Database(name).Collection(typesCollection).FindOne(ctx, bson.D{{Key: "_id", Value: mongodb.RoundTripID}}).Raw()
 		errs = append(errs, judgeDatabase(name, name != names[0], got, err))
 	}
 	return errors.Join(errs...)
 }
 
 func judgeDatabase(name string, further bool, got bson.Raw, unread error) error {
-	want, err := steps.EveryType(steps.RoundTripID)
+	want, err := mongodb.EveryType(mongodb.RoundTripID)
 	switch {
 	case errors.Is(unread, mongo.ErrNoDocuments) && further:
 		return sdk.Violation("the database %s was not restored%s", name, steps.UnlessDeclared(declaration.BackupOneDatabase))
@@ -67,5 +68,5 @@ func judgeDatabase(name string, further bool, got bson.Raw, unread error) error 
 	case unread != nil || err != nil:
 		return errors.Join(unread, err)
 	}
-	return steps.SameBytes(want, got)
+	return mongodb.SameBytes(want, got)
 }

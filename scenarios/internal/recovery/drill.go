@@ -8,7 +8,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -98,7 +98,7 @@ func judgeDrillRefusal(ended error) error {
 
 func (u *unhappyPaths) empty(ctx context.Context, s *instance) error {
 	// An operator may have put its own password back since the last restore brought another.
-	if u.Declares(declaration.RestoreBringsAccounts) && mongodb.LoginRefused(s.try(ctx, s.Admin).answer) {
+	if u.Declares(declaration.RestoreBringsAccounts) && mongoclient.LoginRefused(s.try(ctx, s.Admin).answer) {
 		db, err := u.Database(ctx, s.args)
 		if err != nil {
 			return err

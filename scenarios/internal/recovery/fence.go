@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/agent/application"
 	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/app"
 	"github.com/assay/assay/scenarios/sdk"
@@ -62,9 +63,9 @@ func (w *fenceWatch) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	context.AfterFunc(ctx, func() { mongodb.Disconnect(context.WithoutCancel(ctx), c) })
+	context.AfterFunc(ctx, func() { mongoclient.Disconnect(context.WithoutCancel(ctx), c) })
 	w.open = c.Database(w.target.Name)
-	return errors.Join(w.app.Hold(ctx), mongodb.ReadAny(ctx, w.open))
+	return errors.Join(w.app.Hold(ctx), mongoclient.ReadAny(ctx, w.open))
 }
 
 // during makes requests for as long as restore runs, and once more after it.
@@ -74,7 +75,7 @@ func (w *fenceWatch) during(ctx context.Context, restore func() error) error {
 	}
 	// A connection that had died by itself would pass for one that the restore closed.
 	answers, err := w.app.UseHeld(ctx)
-	if w.unready = errors.Join(err, app.JudgeAlive(answers), mongodb.ReadAny(ctx, w.open), w.app.TryAccount(ctx, "")); w.unready != nil {
+	if w.unready = errors.Join(err, app.JudgeAlive(answers), mongoclient.ReadAny(ctx, w.open), w.app.TryAccount(ctx, "")); w.unready != nil {
 		return restore()
 	}
 	done := make(chan struct{})
@@ -112,9 +113,9 @@ func (w *fenceWatch) try(ctx context.Context, finished bool) fenceTry {
 		if try.held, err = w.app.UseHeld(ctx); err != nil {
 			try.held = []application.Answer{{Failure: &application.Failure{Cause: application.Other, Message: err.Error()}}}
 		}
-		try.open = mongodb.ReadAny(ctx, w.open)
+		try.open = mongoclient.ReadAny(ctx, w.open)
 	}
-	_, err := w.app.Read(ctx, typesCollection, steps.RoundTripID)
+	_, err := w.app.Read(ctx, typesCollection, mongodb.RoundTripID)
 	if try.loaded = try.loaded || err == nil; errors.Is(err, mongo.ErrNoDocuments) {
 		err = nil
 	}
@@ -126,7 +127,7 @@ func (w *fenceWatch) try(ctx context.Context, finished bool) fenceTry {
 	if finished {
 		try.fresh = append(try.fresh,
 			login{"the bound application's write", w.writeOne(ctx)},
-			login{"a read by the application account", mongodb.Attempt(ctx, w.target.Options(w.target.Application), w.target.Name, mongodb.ReadAny)})
+			login{"a read by the application account", mongoclient.Attempt(ctx, w.target.Options(w.target.Application), w.target.Name, mongoclient.ReadAny)})
 	}
 	return try
 }
@@ -154,11 +155,11 @@ func (w *fenceWatch) lift(ctx context.Context, inspect func() error) error {
 		if err := w.app.RefreshVolumes(ctx, w.t); err != nil {
 			return err
 		}
-		_, err := w.app.Read(ctx, typesCollection, steps.RoundTripID)
+		_, err := w.app.Read(ctx, typesCollection, mongodb.RoundTripID)
 		return err
 	})
 	if err == nil {
-		err = steps.JudgeOwn("write", w.writeOne(ctx))
+		err = steps.JudgeOwn("write", mongodb.Sorted(w.writeOne(ctx)))
 	}
 	if err == nil {
 		w.heldLast, err = w.app.UseHeld(ctx)

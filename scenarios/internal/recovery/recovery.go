@@ -8,7 +8,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -185,7 +185,7 @@ func (s *instance) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	context.AfterFunc(ctx, func() { mongodb.Disconnect(context.WithoutCancel(ctx), c) })
+	context.AfterFunc(ctx, func() { mongoclient.Disconnect(context.WithoutCancel(ctx), c) })
 	s.data = c.Database(s.Name)
 	return nil
 }
@@ -259,7 +259,7 @@ func (r *recoveryRun) compareSource(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	served := mongodb.Attempt(ctx, r.source.Options(r.source.Application), r.source.Name, mongodb.ReadAny)
+	served := mongoclient.Attempt(ctx, r.source.Options(r.source.Application), r.source.Name, mongoclient.ReadAny)
 	return "its collections, options, indexes and documents are as written, and its application account reads them",
 		errors.Join(judgeUnchanged(r.seeded.withLateDocument(), now), r.sequence.judgeWhole(held), judgeServed(served))
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/agent/application"
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -67,7 +67,7 @@ func TestARestoreInPlaceMustLeaveExactlyTheBackup(t *testing.T) {
 }
 
 func TestBroughtAccountsMustAllWork(t *testing.T) {
-	in, out, broken := login{}, login{answer: mongo.CommandError{Code: mongodb.CodeAuthenticationFailed}}, login{answer: io.EOF}
+	in, out, broken := login{}, login{answer: mongo.CommandError{Code: mongoclient.CodeAuthenticationFailed}}, login{answer: io.EOF}
 	judge := func(brought, first, second, replaced login) evidence.Verdict {
 		return scenariotest.VerdictOf(t, judgeBrought([]login{brought}, [2]login{first, second}, replaced))
 	}
@@ -81,8 +81,8 @@ func TestBroughtAccountsMustAllWork(t *testing.T) {
 }
 
 var (
-	errNoLogin   = driver.Error{Code: mongodb.CodeAuthenticationFailed}
-	errForbidden = mongo.CommandError{Code: mongodb.CodeUnauthorized}
+	errNoLogin   = driver.Error{Code: mongoclient.CodeAuthenticationFailed}
+	errForbidden = mongo.CommandError{Code: mongoclient.CodeUnauthorized}
 	errInvalid   = mongo.CommandError{Code: codeValidationFailed}
 	errUnrelated = errors.New("something else")
 )
@@ -268,7 +268,7 @@ func TestTheFenceMustBeUpFromTheFirstRestoredByteToTheInspection(t *testing.T) {
 
 func TestConnectionsFromBeforeTheRestoreMustStayDead(t *testing.T) {
 	alive := []application.Answer{{}}
-	dead := []application.Answer{{Failure: &application.Failure{Cause: application.Refused, Code: mongodb.CodeUnauthorized}}}
+	dead := []application.Answer{{Failure: &application.Failure{Cause: application.Refused, Code: mongoclient.CodeUnauthorized}}}
 	verdict := func(last []application.Answer, tries ...fenceTry) evidence.Verdict {
 		_, err := judgeSessions(tries, last)
 		return scenariotest.VerdictOf(t, err)

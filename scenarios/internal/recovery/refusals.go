@@ -11,7 +11,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -45,7 +45,7 @@ func (r *recoveryRun) useSpare(ctx context.Context) (contents, error) {
 
 func (r *recoveryRun) spareServes(ctx context.Context) error {
 	return steps.Settle(ctx, "the spare to serve its application", sdk.Patience, func(ctx context.Context) error {
-		return judgeServed(mongodb.Attempt(ctx, r.spare.Options(r.spare.Application), r.spare.Name, mongodb.ReadAny))
+		return judgeServed(mongoclient.Attempt(ctx, r.spare.Options(r.spare.Application), r.spare.Name, mongoclient.ReadAny))
 	})
 }
 
@@ -126,7 +126,7 @@ func (r *recoveryRun) restoreDamaged(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", errors.Join(refused, err)
 	}
-	access := mongodb.Attempt(ctx, r.spare.Options(r.spare.Application), r.spare.Name, mongodb.ReadAny)
+	access := mongoclient.Attempt(ctx, r.spare.Options(r.spare.Application), r.spare.Name, mongoclient.ReadAny)
 	return fmt.Sprintf("with %s it was refused as damaged, and left %d collections", damage, len(loaded)), errors.Join(refused, judgeRemains(loaded, access))
 }
 

@@ -16,8 +16,8 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/agent/s3gate"
+	"github.com/assay/assay/internal/engine/mongodb"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
-	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -137,7 +137,7 @@ func TestAPlanMustLeaveOtherBackupsAlone(t *testing.T) {
 }
 
 func TestEveryDatabaseMustComeBack(t *testing.T) {
-	doc, err := steps.EveryType(steps.RoundTripID)
+	doc, err := mongodb.EveryType(mongodb.RoundTripID)
 	require.NoError(t, err)
 	assert.Equal(t, evidence.Pass, scenariotest.VerdictOf(t, judgeDatabase("d", true, doc, nil)))
 	assert.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, judgeDatabase("d", true, nil, mongo.ErrNoDocuments)))

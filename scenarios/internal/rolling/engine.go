@@ -12,19 +12,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/engine/mongodb"
-	"github.com/assay/assay/scenarios/internal/steps"
+	"github.com/assay/assay/internal/engine/engines"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-// engine is what one member says of its versions.
-type engine struct {
+// version is what one member says of its versions.
+type version struct {
 	major, minor int
 	// compatibility is its feature compatibility version, and target the one that it is changing to, if any.
 	compatibility, target string
 }
 
-func (e engine) series() string { return fmt.Sprintf("%d.%d", e.major, e.minor) }
+func (e version) series() string { return fmt.Sprintf("%d.%d", e.major, e.minor) }
 
 func (r run) upgradeEngine(ctx context.Context) bool {
 	if r.lacks(ctx, sdk.OpChangeImage, checkUpgraded, checkCompatibility) {
@@ -34,13 +34,13 @@ func (r run) upgradeEngine(ctx context.Context) bool {
 		r.Abandon(ctx, fmt.Errorf("%w: the profile has no images.%s", errors.ErrUnsupported, evidence.RoleOlderDatabase), checkUpgraded, checkCompatibility)
 		return true
 	}
-	var before, after []engine
+	var before, after []version
 	if !r.oneAtATime(ctx, "the upgrade", checkUpgraded, func() (observed string, err error) {
 		r.Args.Image = ""
-		if before, err = engines(ctx, r.DB); err != nil {
+		if before, err = versionsOf(ctx, r.DB); err != nil {
 			return "", err
 		}
-		if err := steps.WriteEveryType(ctx, r.DB); err != nil {
+		if err := engines.Of(r.DB).WriteEveryType(ctx); err != nil {
 			return "", err
 		}
 		op, err := r.Start(ctx, sdk.OpChangeImage, r.Args)
@@ -52,11 +52,11 @@ func (r run) upgradeEngine(ctx context.Context) bool {
 		if observed, err = r.finish(ctx, op, change{"the new image", func(c corev1.Container) bool { return path.Base(c.Image) == image }}); err != nil {
 			return "", err
 		}
-		if after, err = engines(ctx, r.DB); err != nil {
+		if after, err = versionsOf(ctx, r.DB); err != nil {
 			return "", err
 		}
 		return fmt.Sprintf("from %s to %s: %s", before[0].series(), after[0].series(), observed),
-			errors.Join(judgeUpgrade(before, after), steps.RoundTripIntact(ctx, r.DB))
+			errors.Join(judgeUpgrade(before, after), engines.Of(r.DB).EveryTypeIntact(ctx))
 	}) {
 		r.Abandon(ctx, errors.New("the upgrade did not pass"), checkCompatibility)
 		return false
@@ -69,7 +69,7 @@ func (r run) upgradeEngine(ctx context.Context) bool {
 			}
 		}
 		if err := sdk.Await(ctx, "feature compatibility "+series, sdk.Patience, func(ctx context.Context) error {
-			now, err := engines(ctx, r.DB)
+			now, err := versionsOf(ctx, r.DB)
 			if err != nil {
 				return err
 			}
@@ -81,8 +81,8 @@ func (r run) upgradeEngine(ctx context.Context) bool {
 	})
 }
 
-func engines(ctx context.Context, db *sdk.Database) ([]engine, error) {
-	all := make([]engine, len(db.Members))
+func versionsOf(ctx context.Context, db *sdk.Database) ([]version, error) {
+	all := make([]version, len(db.Members))
 	return all, db.OnEachMember(ctx, db.Admin, func(i int, c *mongo.Client) error {
 		var build struct {
 			Version [4]int `bson:"versionArray"`
@@ -95,16 +95,16 @@ func engines(ctx context.Context, db *sdk.Database) ([]engine, error) {
 		}
 		admin := c.Database("admin")
 		err := errors.Join(
-			admin.RunCommand(ctx, mongodb.Command("buildInfo")).Decode(&build),
-			admin.RunCommand(ctx, append(mongodb.Command("getParameter"), bson.E{Key: "featureCompatibilityVersion", Value: 1})).Decode(&parameters),
+			admin.RunCommand(ctx, mongoclient.Command("buildInfo")).Decode(&build),
+			admin.RunCommand(ctx, append(mongoclient.Command("getParameter"), bson.E{Key: "featureCompatibilityVersion", Value: 1})).Decode(&parameters),
 		)
-		all[i] = engine{build.Version[0], build.Version[1], parameters.Setting.Version, parameters.Setting.Target}
+		all[i] = version{build.Version[0], build.Version[1], parameters.Setting.Version, parameters.Setting.Target}
 		return err
 	})
 }
 
 // judgeUpgrade is given members that have the new image. If that is no newer, the profile is at fault.
-func judgeUpgrade(before, after []engine) error {
+func judgeUpgrade(before, after []version) error {
 	for i, now := range after {
 		if now.major <= before[i].major {
 			return fmt.Errorf("a member went from %s to %s, so images.%s is not an older major version", before[i].series(), now.series(), evidence.RoleOlderDatabase)
@@ -113,8 +113,8 @@ func judgeUpgrade(before, after []engine) error {
 	return nil
 }
 
-func judgeCompatibility(of []sdk.Member, now []engine) error {
-	i := slices.IndexFunc(now, func(e engine) bool { return e.compatibility != e.series() || e.target != "" })
+func judgeCompatibility(of []sdk.Member, now []version) error {
+	i := slices.IndexFunc(now, func(e version) bool { return e.compatibility != e.series() || e.target != "" })
 	if i < 0 {
 		return nil
 	}

@@ -102,12 +102,12 @@ func TestARestartedMemberMustComeBackOnTheGoodImage(t *testing.T) {
 
 func TestVersions(t *testing.T) {
 	of := []sdk.Member{{Pod: "a"}, {Pod: "b"}}
-	old, behind, raised := engine{7, 0, "7.0", ""}, engine{8, 0, "7.0", ""}, engine{8, 0, "8.0", ""}
-	require.NoError(t, judgeUpgrade([]engine{old, old}, []engine{behind, raised}))
-	require.ErrorContains(t, judgeUpgrade([]engine{raised}, []engine{raised}), "not an older major version")
-	require.NoError(t, judgeCompatibility(of, []engine{raised, raised}))
-	require.ErrorContains(t, judgeCompatibility(of, []engine{raised, behind}), "b runs 8.0 with feature compatibility 7.0")
-	require.Error(t, judgeCompatibility(of, []engine{raised, {8, 0, "8.0", "7.0"}}))
+	old, behind, raised := version{7, 0, "7.0", ""}, version{8, 0, "7.0", ""}, version{8, 0, "8.0", ""}
+	require.NoError(t, judgeUpgrade([]version{old, old}, []version{behind, raised}))
+	require.ErrorContains(t, judgeUpgrade([]version{raised}, []version{raised}), "not an older major version")
+	require.NoError(t, judgeCompatibility(of, []version{raised, raised}))
+	require.ErrorContains(t, judgeCompatibility(of, []version{raised, behind}), "b runs 8.0 with feature compatibility 7.0")
+	require.Error(t, judgeCompatibility(of, []version{raised, {8, 0, "8.0", "7.0"}}))
 }
 
 func TestVolumes(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -19,26 +20,29 @@ var (
 	}
 	checkFailover = sdk.Check{
 		ID:       "failover.elected",
-		Expected: "with the primary paused, another member takes majority writes and holds all confirmed data",
-		Manual: "While the primary's container is frozen, another member becomes primary, acknowledges majority writes and holds all " +
+		Expected: "with the primary paused, another member confirms writes and holds all confirmed data",
+		Manual: "While the primary's container is frozen, another member becomes primary, acknowledges writes and holds all " +
 			"acknowledged data. All members are healthy again afterwards.",
 	}
 	checkQuorum = sdk.Check{
 		ID:       "quorum.majority-refused",
-		Expected: "with all secondaries paused, the primary is reachable but does not acknowledge a majority write",
-		Manual: "The primary first acknowledges a majority write. Then all secondaries are frozen, and the primary must answer the next " +
-			"majority write with a write-concern timeout or a not-primary error. The history records that write as one that may or may not " +
-			"have happened.",
+		Expected: "with all secondaries paused, the primary is reachable but does not acknowledge a write",
+		Manual: "The primary first acknowledges a write. Then all secondaries are frozen, and the primary must not acknowledge the next. " +
+			"MongoDB must answer with a write-concern timeout or a not-primary error. PostgreSQL must show that the write waits for a " +
+			"synchronous replica, or refuse it as read-only. The history records that write as one that may or may not have happened. " +
+			"Under asynchronous replication the primary may acknowledge it, and then every member must have it once the secondaries are back.",
+		Declaration:        declaration.Asynchronous,
+		ExpectedIfDeclared: "a write that the primary acknowledges while all secondaries are paused reaches every member afterwards",
 	}
 )
 
 func checkStep(from, to int) sdk.Check {
 	return sdk.Check{
 		ID:       catalog.StepID(from, to),
-		Expected: fmt.Sprintf("exactly %d voting members that hold all confirmed data, and no terminating pod is ever a voter", to),
+		Expected: fmt.Sprintf("exactly %d members that hold all confirmed data; where members vote, each does, and no terminating pod ever", to),
 		Manual: "There is one such check for each step of the sizes, by default `scale.3-5`, `scale.5-7` and `scale.7-3`. After scaling from N " +
-			"to M members, exactly M members are healthy, and each has a vote and holds every acknowledged write. The pods of removed " +
-			"members are gone and are not created again. No pod began to terminate while its member still had a vote.",
+			"to M members, exactly M members are healthy, and each holds every acknowledged write. The pods of removed " +
+			"members are gone and are not created again. In MongoDB each member has a vote, and no pod began to terminate while its member still had one.",
 	}
 }
 

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
-
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -21,6 +20,7 @@ func Scenario(sizes []int) sdk.Scenario {
 		Name:      "scaling",
 		Summary:   fmt.Sprintf("Scale through the sizes %v, then lose the primary and then the majority, all while clients read and write", sizes),
 		Needs:     []string{sdk.OpCreate},
+		Engines:   evidence.Engines(),
 		NeedsData: true,
 		Heavy:     true,
 		Timeout:   15 * time.Minute,
@@ -68,9 +68,13 @@ func testScale(ctx context.Context, tr *traffic.Session, from, to int) (r *traff
 		if len(r.Before) != from {
 			return "", fmt.Errorf("the database never had %d members", from)
 		}
+		voting := tr.Server().Voting()
+		if voting == nil {
+			return scale(ctx, tr, r, to)
+		}
 		var before string
 		if to < from {
-			before = electLastMember(ctx, tr) + "; "
+			before = electLastMember(ctx, tr, voting) + "; "
 		}
 		observed, err := scaleWatchingVotes(ctx, tr, r, to)
 		return before + observed, err
@@ -79,14 +83,9 @@ func testScale(ctx context.Context, tr *traffic.Session, from, to int) (r *traff
 
 // electLastMember makes a shrink remove the primary, and says whether it will. An operator is free to
 // make that member unelectable.
-func electLastMember(ctx context.Context, tr *traffic.Session) string {
+func electLastMember(ctx context.Context, tr *traffic.Session, voting engine.Voting) string {
 	last := tr.DB.Members[len(tr.DB.Members)-1]
-	if err := mongodb.WithClient(ctx, tr.DB.Direct(last, tr.DB.Admin), func(c *mongo.Client) error {
-		// A candidate that is one write behind loses.
-		return sdk.Await(ctx, "its election", sdk.Patience/2, func(ctx context.Context) error {
-			return c.Database("admin").RunCommand(ctx, mongodb.Command("replSetStepUp")).Err()
-		})
-	}); err != nil {
+	if err := voting.Elect(ctx, last); err != nil {
 		return fmt.Sprintf("%s could not be made the primary beforehand (%v)", last.Pod, err)
 	}
 	return last.Pod + " was made the primary beforehand"
@@ -107,41 +106,9 @@ func testFailover(ctx context.Context, tr *traffic.Session) bool {
 				return err
 			}
 			writes, err := tr.HoldAllConfirmed(ctx, elected)
-			observed = fmt.Sprintf("with %s paused, %s took majority writes and held all %d confirmed ones", tr.Primary.Pod, elected, writes)
+			observed = fmt.Sprintf("with %s paused, %s confirmed writes and held all %d confirmed ones", tr.Primary.Pod, elected, writes)
 			return err
 		}, pause); err != nil {
-			return "", err
-		}
-		return observed, tr.Settle(ctx)
-	})
-}
-
-func testQuorum(ctx context.Context, tr *traffic.Session) {
-	tr.Judge(ctx, checkQuorum, func() (observed string, err error) {
-		bounded, cancel := context.WithTimeout(ctx, sdk.Patience)
-		defer cancel()
-		primary, err := tr.Clients.Direct(bounded, tr.Primary.Host)
-		if err != nil {
-			return "", err
-		}
-		defer primary.Close()
-		if _, err := primary.WriteMajority(bounded, sdk.Patience); err != nil {
-			return "", fmt.Errorf("the control, a majority write before the pause, failed: %w", err)
-		}
-		pauses, err := pauseAll(ctx, tr, tr.Secondaries())
-		if err != nil {
-			return "", err
-		}
-		if err := sdk.Under(ctx, func() error {
-			if err := tr.StillPrimary(); err != nil {
-				return err
-			}
-			bounded, cancel := context.WithTimeout(ctx, sdk.Patience)
-			defer cancel()
-			write, answer := primary.WriteMajority(bounded, time.Second)
-			observed = fmt.Sprintf("%s answered %q; the write of value %d is recorded as %s", tr.Primary.Pod, write.Error, write.Value, write.Outcome)
-			return errors.Join(judgeMinorityWrite(answer), tr.Clients.AwaitAttempts(bounded))
-		}, pauses...); err != nil {
 			return "", err
 		}
 		return observed, tr.Settle(ctx)
@@ -159,15 +126,8 @@ func testVolumesReleased(ctx context.Context, tr *traffic.Session, shrink *traff
 	})
 }
 
-// scaleWatchingVotes scales and verifies the database, and requires that no member's pod terminated
-// meanwhile with a vote.
-func scaleWatchingVotes(ctx context.Context, tr *traffic.Session, r *traffic.Resize, members int) (observed string, err error) {
-	votes, err := traffic.WatchVotes(ctx, tr.Fixture, tr.DB)
-	if err != nil {
-		return "", err
-	}
-	defer votes.Close(ctx)
-
+// scale changes the database's size, and verifies it.
+func scale(ctx context.Context, tr *traffic.Session, r *traffic.Resize, members int) (observed string, err error) {
 	scaling, err := tr.StartScaling(ctx, members)
 	if err != nil {
 		return "", err
@@ -183,6 +143,18 @@ func scaleWatchingVotes(ctx context.Context, tr *traffic.Session, r *traffic.Res
 			return traffic.NoPodsOf(ctx, tr.Client(), tr.Namespace(), r.Removed())
 		})
 	}
+	return observed, err
+}
+
+// scaleWatchingVotes is scale, and requires that no member's pod terminated
+// meanwhile with a vote.
+func scaleWatchingVotes(ctx context.Context, tr *traffic.Session, r *traffic.Resize, members int) (observed string, err error) {
+	votes, err := traffic.WatchVotes(ctx, tr.Fixture, tr.DB)
+	if err != nil {
+		return "", err
+	}
+	defer votes.Close()
+	observed, err = scale(ctx, tr, r, members)
 	departed, judged := votes.Judge(slices.Concat(r.Before, r.After), r.Staying(votes))
 	if err != nil && !sdk.IsViolation(judged) {
 		return "", err

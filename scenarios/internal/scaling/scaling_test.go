@@ -2,21 +2,21 @@ package scaling
 
 import (
 	"context"
+	"io"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 )
 
 func TestOnlyAServersRefusalShowsALostMajority(t *testing.T) {
-	timedOut := mongo.WriteException{WriteConcernError: &mongo.WriteConcernError{Code: codeWriteConcernTimeout}}
+	timedOut := &engine.Refusal{Reason: engine.Unreplicated, Err: io.ErrUnexpectedEOF}
 	require.Equal(t, evidence.Pass, scenariotest.VerdictOf(t, judgeMinorityWrite(timedOut)))
-	require.Equal(t, evidence.Pass, scenariotest.VerdictOf(t, judgeMinorityWrite(mongo.CommandError{Code: mongodb.CodeNotWritablePrimary})))
+	require.Equal(t, evidence.Pass, scenariotest.VerdictOf(t, judgeMinorityWrite(&engine.Refusal{Reason: engine.NotPrimary, Err: io.ErrUnexpectedEOF})))
 	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, judgeMinorityWrite(nil)))
 	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeMinorityWrite(context.DeadlineExceeded)))
-	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeMinorityWrite(mongo.CommandError{Code: mongodb.CodeUnauthorized})))
+	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeMinorityWrite(&engine.Refusal{Reason: engine.Forbidden, Err: io.ErrUnexpectedEOF})))
 }

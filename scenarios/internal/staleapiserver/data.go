@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
-
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/engines"
+	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -16,43 +16,36 @@ const (
 	staleDocuments  = 100
 )
 
-type staleDocument struct {
-	ID       int    `bson:"_id"`
-	Database string `bson:"database"`
-}
-
-func (c *staleCase) documents() []staleDocument {
-	documents := make([]staleDocument, staleDocuments)
+func (c *staleCase) documents() []engine.Record {
+	documents := make([]engine.Record, staleDocuments)
 	for i := range documents {
-		documents[i] = staleDocument{ID: i, Database: c.token}
+		documents[i] = engine.Record{ID: int64(i), Text: c.token}
 	}
 	return documents
 }
 
-func (c *staleCase) withData(ctx context.Context, use func(*mongo.Collection) error) error {
+func (c *staleCase) withData(ctx context.Context, use func(engine.Session) error) error {
 	db, err := c.t.Database(ctx, c.args)
 	if err != nil {
 		return err
 	}
-	return mongodb.WithClient(ctx, db.Options(db.Application), func(client *mongo.Client) error {
-		return use(client.Database(db.Name).Collection(staleCollection))
-	})
+	return steps.AsApplication(db, use)
 }
 
 func (c *staleCase) writeData(ctx context.Context) error {
-	if _, err := sdk.AwaitDatabase(ctx, c.t, c.args); err != nil {
+	if _, err := steps.AwaitDatabase(ctx, c.t, c.args); err != nil {
 		return err
 	}
-	return c.withData(ctx, func(collection *mongo.Collection) error {
-		_, err := collection.InsertMany(ctx, c.documents())
-		return err
-	})
+	// An operator may report that it is done just before its Service leads to the primary.
+	return sdk.Inconclusive(sdk.Await(ctx, "the data to be written", 2*sdk.Patience, func(ctx context.Context) error {
+		return c.withData(ctx, func(s engine.Session) error { return s.Insert(ctx, staleCollection, c.documents()...) })
+	}))
 }
 
 func (c *staleCase) healthy(ctx context.Context) error {
 	db, err := c.t.Database(ctx, c.args)
 	if err == nil {
-		_, err = db.AwaitHealthy(ctx)
+		_, err = engines.Of(db).AwaitHealthy(ctx, sdk.Patience)
 	}
 	return err
 }
@@ -66,13 +59,9 @@ func (c *staleCase) dataIntact(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return fmt.Sprintf("all %d documents were read back", staleDocuments), sdk.Await(ctx, "the data to be readable", sdk.Patience, func(ctx context.Context) error {
-		return c.withData(ctx, func(collection *mongo.Collection) error {
-			cursor, err := collection.Find(ctx, struct{}{})
+		return c.withData(ctx, func(s engine.Session) error {
+			found, err := s.Records(ctx, staleCollection)
 			if err != nil {
-				return err
-			}
-			var found []staleDocument
-			if err := cursor.All(ctx, &found); err != nil {
 				return err
 			}
 			return allDocuments(c.documents(), found)
@@ -87,8 +76,8 @@ func claimsKept(seen sdk.StaleObservations) error {
 	return nil
 }
 
-func allDocuments(written, found []staleDocument) error {
-	lost := slices.DeleteFunc(slices.Clone(written), func(d staleDocument) bool { return slices.Contains(found, d) })
+func allDocuments(written, found []engine.Record) error {
+	lost := slices.DeleteFunc(slices.Clone(written), func(d engine.Record) bool { return slices.Contains(found, d) })
 	if len(lost) > 0 {
 		return sdk.Violation("%d of the %d documents are lost or changed", len(lost), len(written))
 	}

@@ -10,15 +10,16 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
 func TestStaleDataMustBeIntact(t *testing.T) {
-	written := []staleDocument{{0, "new"}, {1, "new"}}
-	assert.NoError(t, allDocuments(written, []staleDocument{{1, "new"}, {0, "new"}}))
+	written := []engine.Record{{ID: 0, Text: "new"}, {ID: 1, Text: "new"}}
+	assert.NoError(t, allDocuments(written, []engine.Record{written[1], written[0]}))
 	assert.True(t, sdk.IsViolation(allDocuments(written, nil)))
-	assert.True(t, sdk.IsViolation(allDocuments(written, []staleDocument{{0, "new"}, {1, "old"}})))
+	assert.True(t, sdk.IsViolation(allDocuments(written, []engine.Record{written[0], {ID: 1, Text: "old"}})))
 
 	assert.NoError(t, claimsKept(sdk.StaleObservations{}))
 	assert.True(t, sdk.IsViolation(claimsKept(sdk.StaleObservations{DeletedClaims: []string{"data"}})))

@@ -1,6 +1,9 @@
 package standalone
 
 import (
+	"slices"
+
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
@@ -10,8 +13,8 @@ import (
 var (
 	checkPlaintextRefused = sdk.Check{
 		ID:                 "tls.plaintext-refused",
-		Expected:           "every member closes the connection of a client without TLS, while a good client gets in",
-		Manual:             "Every member closes the connection of a client that does not use TLS.",
+		Expected:           "every member refuses a client without TLS, while a good client gets in",
+		Manual:             "Every member refuses a client that does not use TLS. MongoDB must close the connection, and PostgreSQL must reject it by `pg_hba.conf`.",
 		Declaration:        declaration.TLSOptional,
 		ExpectedIfDeclared: "every member refuses a client that has neither TLS nor an account, while a good client gets in",
 	}
@@ -28,26 +31,35 @@ var (
 	}
 	checkAnonymousRefused = sdk.Check{
 		ID:       "auth.anonymous-refused",
-		Expected: "a client without an account gets Unauthorized from every member, while a good client gets in",
-		Manual:   "Every member answers Unauthorized to a read from a client that has not logged in.",
+		Expected: "a client without an account is refused by every member, while a good client gets in",
+		Manual: "Every MongoDB member answers Unauthorized to a read from a client that has not logged in. Every PostgreSQL member refuses " +
+			"the names of both accounts without their passwords.",
 	}
-	checkRoundTrip = sdk.Check{
+	roundTrips = []sdk.Check{{
 		ID:       "data.bson-round-trip",
+		Engine:   evidence.EngineMongoDB,
 		Expected: "a majority write of every BSON type comes back byte for byte from every member",
 		Manual: "A document with every BSON type, including user-defined binary subtypes, is written to a majority and read back from each " +
 			"member byte for byte.",
-	}
+	}, {
+		ID:       "data.sql-round-trip",
+		Engine:   evidence.EnginePostgres,
+		Expected: "a row with values of the built-in types comes back unchanged from every member",
+		Manual: "A row with extreme values of PostgreSQL's common built-in types, one of them large enough to be stored out of line, is " +
+			"written through the Service and read back unchanged from each member.",
+	}}
 	checkAppScoped = sdk.Check{
 		ID:       "auth.app-scoped",
-		Expected: "the application account reads and writes its own database, and every member refuses it replSetGetStatus and other databases",
-		Manual: "The application's account can read and write its own database. It gets Unauthorized for `replSetGetStatus` and for other " +
-			"databases, and MongoDB lists no privilege for it elsewhere.",
+		Expected: "the application account reads and writes its own database, and every member refuses it what lies outside",
+		Manual: "The application's account can read and write its own database. In MongoDB it gets Unauthorized for `replSetGetStatus` and for " +
+			"other databases, and has no privilege elsewhere. In PostgreSQL it cannot read `pg_authid` or the server's files, and has no " +
+			"role that is a superuser, creates roles, replicates, or reads or writes all data.",
 	}
 	checkMonitoring = sdk.Check{
 		ID:       "monitoring.live",
 		Expected: "every member's insert counter grows by at least the number of documents written, and not with as many reads",
 		Manual: "Each member's insert metric grows by at least the number of documents that Assay inserts. It does not grow when Assay makes " +
-			"the same number of reads.",
+			"the same number of reads. In PostgreSQL only the primary counts inserts, so only its metric is read.",
 	}
 	checkLeafRenewed = sdk.Check{
 		ID:       "renewal.leaf",
@@ -76,8 +88,8 @@ var (
 
 // Checks returns the checks that Run makes.
 func Checks() []sdk.Check {
-	return []sdk.Check{
-		steps.MembersHealthy, checkPlaintextRefused, checkUntrustedRefused, checkHostnameRefused, checkAnonymousRefused,
-		checkRoundTrip, checkAppScoped, checkMonitoring, checkLeafRenewed, checkCAOverlap, checkUnderTraffic,
-	}
+	return slices.Concat(
+		[]sdk.Check{steps.MembersHealthy, checkPlaintextRefused, checkUntrustedRefused, checkHostnameRefused, checkAnonymousRefused},
+		roundTrips, []sdk.Check{checkAppScoped, checkMonitoring, checkLeafRenewed, checkCAOverlap, checkUnderTraffic},
+	)
 }

@@ -4,30 +4,38 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
-
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/engines"
+	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-// monitoredWrites is more than a counter of seconds could reach while the check waits.
-const monitoredWrites = 50
+const (
+	// metricsPatience allows for an exporter that keeps its answer for half a minute.
+	metricsPatience = 45 * time.Second
+	// monitoredWrites is more than a counter of seconds could reach while the check waits.
+	monitoredWrites = 50
+)
 
 func testMonitoring(ctx context.Context, t *sdk.T, db *sdk.Database) {
 	t.Judge(ctx, checkMonitoring, func() (string, error) {
 		if db.Metrics == nil {
 			return "", fmt.Errorf("%w: the profile has no database.metrics", errors.ErrUnsupported)
 		}
-		before, err := stillUnderReads(ctx, db)
+		counting, err := countingMembers(ctx, db)
 		if err != nil {
 			return "", err
 		}
-		if err := mongodb.WithClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
+		before, err := stillUnderReads(ctx, counting)
+		if err != nil {
+			return "", err
+		}
+		if err := steps.AsApplication(db, func(s engine.Session) error {
 			// One by one, since a secondary counts a replicated batch as one operation.
 			for range monitoredWrites {
-				if _, err := c.Database(db.Name).Collection("monitored").InsertOne(ctx, bson.D{}); err != nil {
+				if err := s.Insert(ctx, "monitored", engine.Record{}); err != nil {
 					return err
 				}
 			}
@@ -35,9 +43,20 @@ func testMonitoring(ctx context.Context, t *sdk.T, db *sdk.Database) {
 		}); err != nil {
 			return "", fmt.Errorf("writing: %w", err)
 		}
-		after, err := awaitInserts(ctx, db, before, monitoredWrites)
+		after, err := awaitInserts(ctx, counting, before, monitoredWrites)
 		return fmt.Sprintf("the members' counters went from %v to %v", before, after), err
 	})
+}
+
+// countingMembers returns the database with only the members whose counters can grow.
+func countingMembers(ctx context.Context, db *sdk.Database) (_ *sdk.Database, err error) {
+	if engines.Of(db).ReplicasCount() {
+		return db, nil
+	}
+	alone := *db
+	primary, err := engines.Of(db).AwaitHealthy(ctx, sdk.Patience)
+	alone.Members = []sdk.Member{primary}
+	return &alone, err
 }
 
 // stillUnderReads is the control: a counter of commands or queries would grow with the writes too. It
@@ -47,9 +66,9 @@ func stillUnderReads(ctx context.Context, db *sdk.Database) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := db.OnEachMember(ctx, db.Application, func(_ int, c *mongo.Client) (err error) {
+	if err := steps.OnEachMember(db, func(_ int, s engine.Session) (err error) {
 		for i := 0; i < monitoredWrites && err == nil; i++ {
-			err = errors.Join(mongodb.Ping(ctx, c.Database(db.Name)), mongodb.ReadAny(ctx, c.Database(db.Name)))
+			_, err = s.Records(ctx, "probe")
 		}
 		return err
 	}); err != nil {
@@ -74,7 +93,7 @@ func stoodStill(from, to float64) error {
 func awaitInserts(ctx context.Context, db *sdk.Database, from []float64, by float64) ([]float64, error) {
 	counts := make([]float64, len(db.Members))
 	return counts, db.EachMember(func(i int, m sdk.Member) error {
-		return sdk.Await(ctx, "its metrics", sdk.Patience, func(ctx context.Context) (err error) {
+		return sdk.Await(ctx, "its metrics", metricsPatience, func(ctx context.Context) (err error) {
 			if counts[i], err = db.Inserts(ctx, m); err != nil {
 				return err
 			}

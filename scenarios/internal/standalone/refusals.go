@@ -5,13 +5,9 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
-	"syscall"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
-
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -19,63 +15,69 @@ import (
 
 // refusal is a client that differs from a good one in one way, and the one error that it must get.
 type refusal struct {
-	check          sdk.Check
-	client, answer string
-	spoil          func(*options.ClientOptions)
+	check  sdk.Check
+	client string
+	spoil  func(*engine.Client)
 	// request is what must not succeed.
-	request func(context.Context, *mongo.Database) error
+	request engine.Request
 	matches func(error) bool
 	// hint ends the message when the client was let in.
 	hint string
 }
 
-func closed(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) }
-
 func plaintext(tlsOptional bool) refusal {
 	r := refusal{
-		check: checkPlaintextRefused, client: "a client without TLS", answer: "a closed connection",
-		spoil:   func(o *options.ClientOptions) { o.TLSConfig, o.Auth = nil, nil },
-		request: mongodb.Ping, matches: closed, hint: steps.UnlessDeclared(declaration.TLSOptional),
+		check: checkPlaintextRefused, client: "a client without TLS", spoil: func(c *engine.Client) { c.Plaintext = true },
+		request: engine.Connect, matches: engine.Refused(engine.NeedsTLS), hint: steps.UnlessDeclared(declaration.TLSOptional),
 	}
 	if tlsOptional {
-		r.client, r.answer = "a client without TLS (declared: "+declaration.TLSOptional+") or an account", "Unauthorized or a closed connection"
-		r.request, r.matches, r.hint = mongodb.ReadAny, func(err error) bool { return mongodb.HasCode(mongodb.CodeUnauthorized)(err) || closed(err) }, ""
+		r.client, r.spoil = "a client without TLS (declared: "+declaration.TLSOptional+") or an account", func(c *engine.Client) { c.Plaintext, c.Account = true, sdk.Account{} }
+		r.request, r.matches, r.hint = engine.Read, engine.Refused(engine.NeedsTLS, engine.Forbidden, engine.LoginRefused), ""
 	}
 	return r
 }
 
 func refusals(namespace string, tlsOptional bool) []refusal {
 	return []refusal{plaintext(tlsOptional), {
-		check: checkUntrustedRefused, client: "a client that does not trust the CA", answer: "an unknown authority",
-		spoil:   func(o *options.ClientOptions) { o.TLSConfig.RootCAs = x509.NewCertPool() },
-		request: mongodb.Ping,
+		check: checkUntrustedRefused, client: "a client that does not trust the CA",
+		spoil:   func(c *engine.Client) { c.TrustsNobody = true },
 		matches: func(err error) bool { return errors.As(err, new(x509.UnknownAuthorityError)) },
 	}, {
-		check: checkHostnameRefused, client: "a client that expects another service's name", answer: "a host name mismatch",
-		spoil:   func(o *options.ClientOptions) { o.TLSConfig.ServerName = "another." + namespace + ".svc.cluster.local" },
-		request: mongodb.Ping,
+		check: checkHostnameRefused, client: "a client that expects another service's name",
+		spoil:   func(c *engine.Client) { c.ServerName = "another." + namespace + ".svc.cluster.local" },
 		matches: func(err error) bool { return errors.As(err, new(x509.HostnameError)) },
 	}, {
-		check: checkAnonymousRefused, client: "a client without an account", answer: "Unauthorized",
-		spoil:   func(o *options.ClientOptions) { o.Auth = nil },
-		request: mongodb.ReadAny,
-		matches: mongodb.HasCode(mongodb.CodeUnauthorized),
+		check: checkAnonymousRefused, client: "a client without an account",
+		spoil:   func(c *engine.Client) { c.Account = sdk.Account{} },
+		request: engine.Read,
+		matches: engine.Refused(engine.Forbidden, engine.LoginRefused),
 	}}
 }
 
 func checkRefusals(ctx context.Context, t *sdk.T, db *sdk.Database) {
+	e := engines.Of(db)
 	for _, r := range refusals(t.Namespace(), t.Declares(declaration.TLSOptional)) {
 		t.Judge(ctx, r.check, func() (string, error) {
 			answers := make([]error, len(db.Members))
 			err := db.EachMember(func(i int, m sdk.Member) error {
-				spoilt := db.Direct(m, db.Application)
-				r.spoil(spoilt)
-				answers[i] = mongodb.Attempt(ctx, spoilt, db.Name, r.request)
-				return r.judge(answers[i], mongodb.Attempt(ctx, db.Direct(m, db.Application), db.Name, r.request))
+				good := engine.Client{Host: m.Host, Account: db.Application}
+				spoilt := good
+				r.spoil(&spoilt)
+				answers[i] = e.Try(ctx, spoilt, r.request)
+				return r.judge(answers[i], e.Try(ctx, good, r.request))
 			})
-			return fmt.Sprintf("on each of %d members the control succeeded and the client got %s (%v)", len(db.Members), r.answer, answers[0]), err
+			return fmt.Sprintf("on each of %d members the control succeeded and the client got %s (%v)", len(db.Members), answerName(e, answers[0]), answers[0]), err
 		})
 	}
+}
+
+func answerName(e engine.Access, answer error) string {
+	if refused, ok := errors.AsType[*engine.Refusal](answer); ok {
+		return e.Answer(refused.Reason)
+	} else if errors.As(answer, new(x509.HostnameError)) {
+		return "a host name mismatch"
+	}
+	return "an unknown authority"
 }
 
 func (r refusal) judge(answer, control error) error {

@@ -12,7 +12,8 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
-	"github.com/assay/assay/internal/engine/mongodb/workload"
+	"github.com/assay/assay/internal/engine/engines"
+	"github.com/assay/assay/internal/engine/workload"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -113,10 +114,10 @@ func rotateCA(ctx context.Context, t *sdk.T, db *sdk.Database, args sdk.Args) (s
 
 // dataIntact does not blame a renewal for a document that was never there.
 func dataIntact(ctx context.Context, t *sdk.T, db *sdk.Database) error {
-	if !t.Passed(checkRoundTrip.ID) {
-		return errors.New("there is no data to compare, since data.bson-round-trip did not pass")
+	if id := roundTripOf(t).ID; !t.Passed(id) {
+		return errors.New("there is no data to compare, since " + id + " did not pass")
 	}
-	return steps.RoundTripIntact(ctx, db)
+	return engines.Of(db).EveryTypeIntact(ctx)
 }
 
 // trustedThroughout keeps shaking hands with the old trust while renew runs. A member may be away, as
@@ -128,7 +129,7 @@ func trustedThroughout(ctx context.Context, db *sdk.Database, renew func(context
 	go func() {
 		seen <- db.EachMember(func(_ int, m sdk.Member) error {
 			for tick := time.Tick(200 * time.Millisecond); ; {
-				if _, err := db.Handshake(watching, m, db.CA); sdk.IsViolation(distrusted(err)) {
+				if _, err := engines.Of(db).Handshake(watching, m, db.CA); sdk.IsViolation(distrusted(err)) {
 					return sdk.Violation("with the old trust, during the renewal: %w", err)
 				}
 				select {
@@ -147,7 +148,7 @@ func trustedThroughout(ctx context.Context, db *sdk.Database, renew func(context
 func presented(ctx context.Context, db *sdk.Database, trust []byte) ([]steps.Chain, error) {
 	chains := make([]steps.Chain, len(db.Members))
 	return chains, db.EachMember(func(i int, m sdk.Member) (err error) {
-		chains[i], err = db.Handshake(ctx, m, trust)
+		chains[i], err = engines.Of(db).Handshake(ctx, m, trust)
 		return err
 	})
 }
@@ -157,7 +158,7 @@ func awaitNewLeaves(ctx context.Context, db *sdk.Database, before []steps.Chain)
 	after := make([]steps.Chain, len(db.Members))
 	return after, db.EachMember(func(i int, m sdk.Member) error {
 		return sdk.Await(ctx, "a new certificate", sdk.Patience, func(ctx context.Context) (err error) {
-			if after[i], err = db.Handshake(ctx, m, db.CA); err != nil {
+			if after[i], err = engines.Of(db).Handshake(ctx, m, db.CA); err != nil {
 				return fmt.Errorf("with the old trust: %w", distrusted(err))
 			}
 			if after[i][0].Equal(before[i][0]) {
@@ -194,7 +195,7 @@ type renewalTraffic struct {
 
 func startRenewalTraffic(ctx context.Context, t *sdk.T, db *sdk.Database) (*renewalTraffic, error) {
 	// Each operation includes a handshake and a login, which a busy host makes slow.
-	load, err := workload.Start(ctx, workload.Config{Options: db.Options(db.Application), Database: db.Name, Clients: 1, Reconnect: true, Timeout: 5 * time.Second})
+	load, err := workload.Start(ctx, engines.Of(db), workload.Config{Clients: 1, Reconnect: true, Timeout: 5 * time.Second})
 	if err != nil {
 		return nil, err
 	}

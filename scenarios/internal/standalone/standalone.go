@@ -4,8 +4,11 @@ package standalone
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -16,6 +19,7 @@ func Scenario() sdk.Scenario {
 		Name:      "standalone",
 		Summary:   "A database with one member: its health, TLS, accounts, data, metrics and certificate renewal",
 		Needs:     []string{sdk.OpCreate},
+		Engines:   evidence.Engines(),
 		NeedsData: true,
 		Timeout:   10 * time.Minute,
 		Run:       func(ctx context.Context, t *sdk.T) error { return Run(ctx, t, 1) },
@@ -46,15 +50,17 @@ func Run(ctx context.Context, t *sdk.T, members int, more ...func(context.Contex
 	return checkRenewals(ctx, t, db, args)
 }
 
+// roundTripOf returns the check of the engine's own types.
+func roundTripOf(t *sdk.T) sdk.Check {
+	return roundTrips[slices.IndexFunc(roundTrips, t.Makes)]
+}
+
 func testRoundTrip(ctx context.Context, t *sdk.T, db *sdk.Database) {
-	t.Judge(ctx, checkRoundTrip, func() (string, error) {
-		doc, err := steps.EveryType(steps.RoundTripID)
-		if err != nil {
-			return "", err
+	t.Judge(ctx, roundTripOf(t), func() (string, error) {
+		e := engines.Of(db)
+		if err := e.WriteEveryType(ctx); err != nil {
+			return "", fmt.Errorf("writing the values: %w", err)
 		}
-		if err := steps.WriteEveryType(ctx, db); err != nil {
-			return "", fmt.Errorf("writing the document: %w", err)
-		}
-		return fmt.Sprintf("all %d bytes are the same on each of %d members", len(doc), len(db.Members)), steps.RoundTripIntact(ctx, db)
+		return fmt.Sprintf("every value is the same on each of %d members", len(db.Members)), e.EveryTypeIntact(ctx)
 	})
 }

@@ -8,29 +8,26 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/agent/tunnel"
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/internal/steps"
 )
 
 func TestARefusalCountsOnlyWithItsOwnErrorAndAControl(t *testing.T) {
 	answers := map[string]error{
-		"tls.plaintext-refused":  fmt.Errorf("reading: %w", io.EOF),
+		"tls.plaintext-refused":  &engine.Refusal{Reason: engine.NeedsTLS, Err: io.ErrUnexpectedEOF},
 		"tls.untrusted-refused":  &tls.CertificateVerificationError{Err: x509.UnknownAuthorityError{}},
 		"tls.hostname-refused":   &tls.CertificateVerificationError{Err: x509.HostnameError{Certificate: &x509.Certificate{}}},
-		"auth.anonymous-refused": mongo.CommandError{Code: mongodb.CodeUnauthorized},
+		"auth.anonymous-refused": &engine.Refusal{Reason: engine.Forbidden, Err: io.ErrUnexpectedEOF},
 	}
 	require.Len(t, refusals("ns", false), len(answers))
 	for _, r := range refusals("ns", false) {
@@ -43,30 +40,12 @@ func TestARefusalCountsOnlyWithItsOwnErrorAndAControl(t *testing.T) {
 	}
 }
 
-func TestAPrivilegeElsewhereFails(t *testing.T) {
-	judge := func(resources ...bson.D) evidence.Verdict {
-		privileges := make([]privilege, len(resources))
-		for i, resource := range resources {
-			raw, err := bson.Marshal(bson.D{{Key: "resource", Value: resource}})
-			require.NoError(t, err)
-			require.NoError(t, bson.Unmarshal(raw, &privileges[i]))
-		}
-		return scenariotest.VerdictOf(t, judgePrivileges(privileges, "app"))
-	}
-	own := bson.D{{Key: "db", Value: "app"}}
-	require.Equal(t, evidence.Pass, judge(own))
-	require.Equal(t, evidence.Inconclusive, judge())
-	for _, other := range []bson.E{{Key: "db", Value: ""}, {Key: "db", Value: "admin"}, {Key: "cluster", Value: true}, {Key: "anyResource", Value: true}} {
-		require.Equal(t, evidence.Fail, judge(own, bson.D{other}), other)
-	}
-}
-
 func TestOptionalTLSStillOwesAnAccount(t *testing.T) {
 	r := plaintext(true)
-	require.NoError(t, r.judge(mongo.CommandError{Code: mongodb.CodeUnauthorized}, nil))
-	require.NoError(t, r.judge(io.EOF, nil))
+	require.NoError(t, r.judge(&engine.Refusal{Reason: engine.Forbidden, Err: io.ErrUnexpectedEOF}, nil))
+	require.NoError(t, r.judge(&engine.Refusal{Reason: engine.NeedsTLS, Err: io.ErrUnexpectedEOF}, nil))
 	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, r.judge(nil, nil)))
-	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, r.judge(mongo.CommandError{Code: mongodb.CodeUnauthorized}, io.EOF)), "TLS must work")
+	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, r.judge(&engine.Refusal{Reason: engine.Forbidden, Err: io.ErrUnexpectedEOF}, io.EOF)), "TLS must work")
 	require.ErrorContains(t, plaintext(false).judge(nil, nil), "can declare tls-optional")
 }
 

@@ -8,14 +8,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
 // JudgeOwn fails an application account that may not use its own database.
 func JudgeOwn(verb string, err error) error {
 	switch {
-	case mongodb.HasCode(mongodb.CodeUnauthorized)(err):
+	case engine.Refused(engine.Forbidden)(err):
 		return sdk.Violation("it may not %s its own database: %w", verb, err)
 	case err != nil:
 		return fmt.Errorf("the control, a %s of its own database, failed: %w", verb, err)
@@ -65,20 +66,21 @@ func Settle(ctx context.Context, what string, within time.Duration, try func(con
 var MembersHealthy = sdk.Check{
 	ID:       "members.healthy",
 	Expected: "exactly the members asked for, with one primary that all agree on",
-	Manual:   "Every member of the replica set lists exactly the expected members as up, and all of them name the same primary.",
+	Manual: "In MongoDB, every member lists exactly the expected members as up, and all of them name the same primary. In PostgreSQL, " +
+		"exactly one of the expected members is out of recovery, and all others stream its timeline of the same database.",
 }
 
 // CreateHealthy creates a database and records members.healthy.
 func CreateHealthy(ctx context.Context, t *sdk.T, args sdk.Args) (db *sdk.Database, healthy bool) {
 	healthy = t.Judge(ctx, MembersHealthy, func() (_ string, err error) {
 		if err = t.Do(ctx, sdk.OpCreate, args); err == nil {
-			db, err = sdk.AwaitDatabase(ctx, t, args)
+			db, err = AwaitDatabase(ctx, t, args)
 		}
 		if err != nil {
 			return "", err
 		}
-		primary, err := db.AwaitHealthy(ctx)
-		return fmt.Sprintf("every member lists %v, with %s as primary", db.Hosts(), primary.Pod), err
+		primary, err := engines.Of(db).AwaitHealthy(ctx, sdk.Patience)
+		return fmt.Sprintf("the members are %v, with %s as primary", db.Hosts(), primary.Pod), err
 	})
 	return db, healthy
 }

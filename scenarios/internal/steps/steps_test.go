@@ -5,19 +5,16 @@ import (
 	"crypto/x509"
 	"errors"
 	"io"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -86,7 +83,7 @@ func TestASecretMayComeAfterTheStatus(t *testing.T) {
 }
 
 func TestAnApplicationShutOutOfItsOwnDatabaseFails(t *testing.T) {
-	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, JudgeOwn("read", mongo.CommandError{Code: mongodb.CodeUnauthorized})))
+	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, JudgeOwn("read", &engine.Refusal{Reason: engine.Forbidden, Err: io.ErrUnexpectedEOF})))
 	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, JudgeOwn("read", io.EOF)))
 }
 
@@ -101,28 +98,4 @@ func TestARenewalMustBuyTime(t *testing.T) {
 	require.Contains(t, saw, "no time was gained")
 	_, err = Extended(until(1), until(1), authorities)
 	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, err))
-}
-
-func TestRoundTripHasEveryTypeAndNoticesAnyChange(t *testing.T) {
-	doc, err := EveryType("id")
-	require.NoError(t, err)
-	values, err := doc.Values()
-	require.NoError(t, err)
-	seen := map[bson.Type]bool{}
-	for _, v := range values {
-		if seen[v.Type] = true; v.Type == bson.TypeArray {
-			seen[v.Array().Index(0).Type] = true
-		}
-	}
-	for kind := bson.TypeDouble; kind <= bson.TypeDecimal128; kind++ {
-		require.True(t, seen[kind], kind)
-	}
-	require.True(t, seen[bson.TypeMinKey] && seen[bson.TypeMaxKey])
-
-	require.NoError(t, SameBytes(doc, slices.Clone(doc)))
-	changed := slices.Clone(doc)
-	changed.Lookup("binary80").Value[4] = 0 // the subtype
-	err = SameBytes(doc, changed)
-	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, err))
-	require.ErrorContains(t, err, "binary80")
 }

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/engine/mongodb"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/app"
 	"github.com/assay/assay/scenarios/sdk"
@@ -58,18 +59,18 @@ func (b binding) work(ctx context.Context, pod *app.Pod, id string) error {
 	}); err != nil {
 		return err
 	}
-	doc, err := steps.EveryType(id)
+	doc, err := mongodb.EveryType(id)
 	if err != nil {
 		return err
 	}
 	if err := pod.Write(ctx, bindingName, doc); err != nil {
-		return steps.JudgeOwn("write", err)
+		return steps.JudgeOwn("write", mongodb.Sorted(err))
 	}
 	got, err := pod.Read(ctx, bindingName, id)
 	if err != nil {
-		return steps.JudgeOwn("read", err)
+		return steps.JudgeOwn("read", mongodb.Sorted(err))
 	}
-	return steps.SameBytes(doc, got)
+	return mongodb.SameBytes(doc, got)
 }
 
 func (b binding) use(ctx context.Context, t *sdk.T) (string, error) {

@@ -12,7 +12,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/assay/assay/internal/engine/mongodb"
-	"github.com/assay/assay/scenarios/internal/steps"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -24,7 +24,7 @@ const (
 
 // seedData starts with a document of every type.
 func seedData() ([]bson.Raw, error) {
-	first, err := steps.EveryType("000")
+	first, err := mongodb.EveryType("000")
 	documents := []bson.Raw{first}
 	for n := 1; n < seedDocuments && err == nil; n++ {
 		var doc bson.Raw
@@ -39,7 +39,7 @@ func seed(ctx context.Context, db *sdk.Database) error {
 	if err != nil {
 		return err
 	}
-	return mongodb.WithClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
+	return mongoclient.WithClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
 		collection := c.Database(db.Name).Collection(seedCollection)
 		index := mongo.IndexModel{Keys: bson.D{{Key: "number", Value: 1}}, Options: options.Index().SetName(seedIndex)}
 		if _, err := collection.Indexes().CreateOne(ctx, index); err != nil {
@@ -55,7 +55,7 @@ func holdsSeed(ctx context.Context, db *sdk.Database, accounts ...options.Creden
 	return db.EachMember(func(_ int, m sdk.Member) error {
 		return sdk.Await(ctx, "the data to be read", sdk.Patience, func(ctx context.Context) (err error) {
 			for _, account := range accounts {
-				if err = mongodb.Attempt(ctx, db.Direct(m, account), db.Name, compareSeed); !mongodb.LoginRefused(err) {
+				if err = mongoclient.Attempt(ctx, db.Direct(m, account), db.Name, compareSeed); !mongoclient.LoginRefused(err) {
 					break
 				}
 			}
@@ -90,7 +90,7 @@ func judgeSeed(got []bson.Raw, indexes []mongo.IndexSpecification) error {
 		return sdk.Violation("it holds %d documents, and %d were written before the upgrade", len(got), len(want))
 	}
 	for i := range want {
-		if err := steps.SameBytes(want[i], got[i]); err != nil {
+		if err := mongodb.SameBytes(want[i], got[i]); err != nil {
 			return err
 		}
 	}
@@ -103,7 +103,7 @@ func judgeSeed(got []bson.Raw, indexes []mongo.IndexSpecification) error {
 func (u *upgradeRun) tryOldAccount(ctx context.Context) (string, error) {
 	return fmt.Sprintf("%d members served %s", len(u.DB.Members), u.old.Application.Username), u.DB.EachMember(func(_ int, m sdk.Member) error {
 		return sdk.Await(ctx, "a client from before the upgrade to be served", sdk.Patience, func(ctx context.Context) error {
-			return judgeOldClient(mongodb.Attempt(ctx, u.old.Direct(m, u.old.Application), u.old.Name, mongodb.ReadAny))
+			return judgeOldClient(mongoclient.Attempt(ctx, u.old.Direct(m, u.old.Application), u.old.Name, mongoclient.ReadAny))
 		})
 	})
 }
@@ -111,9 +111,9 @@ func (u *upgradeRun) tryOldAccount(ctx context.Context) (string, error) {
 // judgeOldClient fails the answers that waiting cannot mend.
 func judgeOldClient(answer error) error {
 	switch {
-	case mongodb.LoginRefused(answer):
+	case mongoclient.LoginRefused(answer):
 		return sdk.Violation("the account from before the upgrade no longer logs in: %w", answer)
-	case mongodb.HasCode(mongodb.CodeUnauthorized)(answer):
+	case mongoclient.HasCode(mongoclient.CodeUnauthorized)(answer):
 		return sdk.Violation("the account from before the upgrade has lost its rights: %w", answer)
 	case errors.As(answer, new(*tls.CertificateVerificationError)):
 		return sdk.Violation("the CA from before the upgrade no longer vouches for it: %w", answer)

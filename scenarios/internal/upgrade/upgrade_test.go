@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -97,8 +97,8 @@ func TestWhoIsBlamed(t *testing.T) {
 	for want, errs := range map[evidence.Verdict][]error{
 		evidence.Pass: {judgeOldClient(nil), ofPrevious("", nil)},
 		evidence.Fail: {
-			judgeOldClient(mongo.CommandError{Code: mongodb.CodeAuthenticationFailed}),
-			judgeOldClient(mongo.CommandError{Code: mongodb.CodeUnauthorized}),
+			judgeOldClient(mongo.CommandError{Code: mongoclient.CodeAuthenticationFailed}),
+			judgeOldClient(mongo.CommandError{Code: mongoclient.CodeUnauthorized}),
 			judgeOldClient(&tls.CertificateVerificationError{Err: errors.New("unknown authority")}),
 			blameResource(invalid),
 		},

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/agent/application"
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -170,7 +170,7 @@ func JudgeAlive(answers []application.Answer) error {
 func JudgeDead(answers []application.Answer) error {
 	return judgeEach(answers, func(address string, err error) error {
 		return sdk.JudgeRefusal("a read over the open connection to "+address, err, func(err error) bool {
-			return mongodb.HasCode(mongodb.CodeUnauthorized)(err) || HasCause(application.CutOff)(err)
+			return mongoclient.HasCode(mongoclient.CodeUnauthorized)(err) || HasCause(application.CutOff)(err)
 		})
 	})
 }

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/internal/subject/declaration"
-	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -41,7 +41,7 @@ func New(t *sdk.T) *Tenant {
 			return use(ctx, db)
 		}
 	}
-	return &Tenant{T: t, Write: withDatabase(steps.WriteEveryType), Read: withDatabase(steps.RoundTripIntact)}
+	return &Tenant{T: t, Write: withDatabase(writeEveryType), Read: withDatabase(everyTypeIntact)}
 }
 
 // ConnectBucket waits for the server that was started, and tells the operator of it.
@@ -125,4 +125,12 @@ func (s Objects) IntactIn(now Objects, after string) error {
 		}
 	}
 	return nil
+}
+
+func writeEveryType(ctx context.Context, db *sdk.Database) error {
+	return engines.Of(db).WriteEveryType(ctx)
+}
+
+func everyTypeIntact(ctx context.Context, db *sdk.Database) error {
+	return engines.Of(db).EveryTypeIntact(ctx)
 }

@@ -12,7 +12,9 @@ import (
 
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/catalog"
-	"github.com/assay/assay/internal/engine/mongodb/workload"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/engines"
+	"github.com/assay/assay/internal/engine/workload"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -33,6 +35,9 @@ type Session struct {
 	Clients *workload.Workload
 	Faults  sdk.Faults
 }
+
+// Server returns the engine for the database as last seen.
+func (tr *Session) Server() engine.Engine { return engines.Of(tr.DB) }
 
 // Run creates a database, keeps clients at work on it while act runs, and
 // then judges their history, however act ended.
@@ -57,9 +62,7 @@ func RunWith(ctx context.Context, t *sdk.T, args sdk.Args, act func(context.Cont
 
 // Serve is Run for a session that has its T, its Args and a healthy DB.
 func (tr *Session) Serve(ctx context.Context, act func()) (err error) {
-	if tr.Clients, err = workload.Start(ctx, workload.Config{
-		Options: tr.DB.Options(tr.DB.Application), Database: tr.DB.Name, Interval: clientInterval,
-	}); err != nil {
+	if tr.Clients, err = workload.Start(ctx, tr.Server(), workload.Config{Interval: clientInterval}); err != nil {
 		return err
 	}
 	defer tr.Clients.Close()
@@ -69,10 +72,10 @@ func (tr *Session) Serve(ctx context.Context, act func()) (err error) {
 	act()
 
 	tr.Step("judge the history")
-	return errors.Join(tr.Faults.Close(), tr.judgeHiact(ctx))
+	return errors.Join(tr.Faults.Close(), tr.judgeHistory(ctx))
 }
 
-func (tr *Session) judgeHiact(ctx context.Context) error {
+func (tr *Session) judgeHistory(ctx context.Context) error {
 	reading, cancel := context.WithTimeout(ctx, sdk.Patience)
 	defer cancel()
 	// After a shrink that went wrong, only the members that were to stay can be expected to answer.
@@ -98,7 +101,7 @@ func (tr *Session) Settle(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	primary, err := db.AwaitHealthyWithin(ctx, ElectionPatience)
+	primary, err := engines.Of(db).AwaitHealthy(ctx, tr.Server().FailoverPatience())
 	if err != nil {
 		return err
 	}
@@ -124,7 +127,7 @@ func (tr *Session) Settle(ctx context.Context) error {
 
 // awaitMembers waits for as many pods as were asked for, where the profile finds them by looking.
 func (tr *Session) awaitMembers(ctx context.Context) (db *sdk.Database, err error) {
-	stalled := sdk.Await(ctx, "the members' pods", ElectionPatience, func(context.Context) error {
+	stalled := sdk.Await(ctx, "the members' pods", tr.Server().FailoverPatience(), func(context.Context) error {
 		if db, err = tr.Database(ctx, tr.Args); errors.As(err, new(*sdk.Miscount)) {
 			return err
 		}
@@ -147,16 +150,20 @@ func (tr *Session) Usable(ctx context.Context) bool {
 	return err == nil
 }
 
-// Verify settles, and then requires every member to vote and to hold all confirmed data.
+// Verify settles, and then requires every member to vote, where members do, and to hold all confirmed data.
 func (tr *Session) Verify(ctx context.Context) (observed string, err error) {
 	if err := tr.Settle(ctx); err != nil {
 		return "", err
 	}
-	if err := allVote(ctx, tr.DB, tr.Primary); err != nil {
-		return "", err
+	members := "members"
+	if voting := tr.Server().Voting(); voting != nil {
+		if err := voting.AwaitAllVote(ctx, tr.Primary); err != nil {
+			return "", err
+		}
+		members = "voting members"
 	}
 	writes, err := tr.HoldAllConfirmed(ctx, tr.DB.Hosts()...)
-	return fmt.Sprintf("%d voting members, with %s as primary, each hold all %d confirmed writes", len(tr.DB.Members), tr.Primary.Pod, writes), err
+	return fmt.Sprintf("%d %s, with %s as primary, each hold all %d confirmed writes", len(tr.DB.Members), members, tr.Primary.Pod, writes), err
 }
 
 // Secondaries returns all members but the primary.
@@ -179,7 +186,7 @@ func judgeLastPrimary(h check.History, primary sdk.Member) error {
 
 // AwaitNewPrimary returns the host of another member than the primary once it has confirmed a write.
 func (tr *Session) AwaitNewPrimary(ctx context.Context) (host string, err error) {
-	err = sdk.AwaitEvent(ctx, "another member than "+tr.Primary.Pod+" to take majority writes", ElectionPatience, func(ctx context.Context) error {
+	err = sdk.AwaitEvent(ctx, "another member than "+tr.Primary.Pod+" to confirm writes", tr.Server().FailoverPatience(), func(ctx context.Context) error {
 		host, err = tr.Clients.AwaitWriteElsewhere(ctx, tr.Primary.Host)
 		return err
 	})
@@ -189,15 +196,20 @@ func (tr *Session) AwaitNewPrimary(ctx context.Context) (host string, err error)
 // HoldAllConfirmed returns how many writes are confirmed so far, and a Violation if a host lacks any.
 func (tr *Session) HoldAllConfirmed(ctx context.Context, hosts ...string) (int, error) {
 	confirmed := tr.Clients.History().Confirmed(check.OpWrite)
+	return len(confirmed), tr.Hold(ctx, confirmed, hosts...)
+}
+
+// Hold returns a Violation if a host lacks any of the writes.
+func (tr *Session) Hold(ctx context.Context, writes []check.Operation, hosts ...string) error {
 	since := time.Now()
 	// It takes a majority write, and then new connections to as many as seven members.
 	reading, cancel := context.WithTimeout(ctx, 3*sdk.Patience)
 	defer cancel()
 	states := tr.Clients.ReadMembers(reading, hosts)
 	if ctx.Err() != nil {
-		return 0, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
-	return len(confirmed), judgeData(confirmed, states, since)
+	return judgeData(writes, states, since)
 }
 
 func judgeData(confirmed []check.Operation, states []check.MemberState, since time.Time) error {

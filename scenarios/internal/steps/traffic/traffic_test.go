@@ -19,46 +19,29 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-func voting(term, version int64, hosts ...string) SetConfig {
-	config := SetConfig{Term: term, Version: version}
-	for _, host := range hosts {
-		config.Members = append(config.Members, setMember{host, 1})
-	}
-	return config
-}
-
-func withVoteless(c SetConfig, host string) SetConfig {
-	c.Members = append(c.Members, setMember{Host: host})
-	return c
+func voting(term, version int64, hosts ...string) engine.Votes {
+	return engine.Votes{Term: term, Version: version, Voters: hosts}
 }
 
 func TestATerminatingPodMustHaveNoVote(t *testing.T) {
 	for name, c := range map[string]struct {
-		configs []SetConfig
+		configs []engine.Votes
 		want    evidence.Verdict
 	}{
-		"removed":                    {[]SetConfig{voting(1, 8, "a")}, evidence.Pass},
-		"listed without a vote":      {[]SetConfig{withVoteless(voting(1, 8, "a"), "x")}, evidence.Pass},
-		"two members lag":            {[]SetConfig{voting(1, 7, "a", "x"), voting(1, 8, "a"), voting(1, 7, "a", "x")}, evidence.Pass},
-		"removed by force":           {[]SetConfig{voting(2, 7, "a", "x"), voting(0, 9000, "a")}, evidence.Pass},
-		"still a voter":              {[]SetConfig{voting(1, 7, "a", "x"), voting(1, 7, "a", "x")}, evidence.Fail},
-		"removal lost in a new term": {[]SetConfig{voting(1, 8, "a"), voting(2, 7, "a", "x")}, evidence.Fail},
+		"removed":                    {[]engine.Votes{voting(1, 8, "a")}, evidence.Pass},
+		"two members lag":            {[]engine.Votes{voting(1, 7, "a", "x"), voting(1, 8, "a"), voting(1, 7, "a", "x")}, evidence.Pass},
+		"removed by force":           {[]engine.Votes{voting(2, 7, "a", "x"), voting(0, 9000, "a")}, evidence.Pass},
+		"still a voter":              {[]engine.Votes{voting(1, 7, "a", "x"), voting(1, 7, "a", "x")}, evidence.Fail},
+		"removal lost in a new term": {[]engine.Votes{voting(1, 8, "a"), voting(2, 7, "a", "x")}, evidence.Fail},
 		"nobody answered":            {nil, evidence.Inconclusive},
 	} {
 		require.Equal(t, c.want, scenariotest.VerdictOf(t, judgeDeparture(sdk.Member{Pod: "p", Host: "x"}, c.configs)), name)
 	}
-}
-
-func TestEveryMemberAndNoOtherMustVote(t *testing.T) {
-	hosts := []string{"a", "b"}
-	require.NoError(t, judgeVoters(hosts, voting(1, 1, "b", "a"), 2))
-	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, judgeVoters(hosts, withVoteless(voting(1, 1, "a"), "b"), 1)))
-	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, judgeVoters(hosts, voting(1, 1, "a", "b", "c"), 3)))
-	require.ErrorContains(t, judgeVoters(hosts, voting(1, 1, "a", "b"), 1), "counts 1 votes")
 }
 
 func TestAFaultThatMissedThePrimaryProvesNothing(t *testing.T) {
@@ -155,10 +138,10 @@ func TestABrokenWatchIsNotAPodThatWent(t *testing.T) {
 
 func TestOnlyTheStayingMembersAreBelievedAboutAVote(t *testing.T) {
 	asked := time.Unix(100, 0)
-	says := func(c SetConfig, err error) func() (configAt, error) {
+	says := func(c engine.Votes, err error) func() (configAt, error) {
 		return func() (configAt, error) { return configAt{c, asked}, err }
 	}
-	kept, dropped, silent := says(voting(1, 7, "a", "x"), nil), says(voting(1, 8, "a"), nil), says(SetConfig{}, io.EOF)
+	kept, dropped, silent := says(voting(1, 7, "a", "x"), nil), says(voting(1, 8, "a"), nil), says(engine.Votes{}, io.EOF)
 	for name, c := range map[string]struct {
 		stays, leaves func() (configAt, error)
 		replaced      time.Time
@@ -178,8 +161,8 @@ func TestOnlyTheStayingMembersAreBelievedAboutAVote(t *testing.T) {
 
 func TestOneClosedConnectionDoesNotHideThatAVoteWasGone(t *testing.T) {
 	type answer = func() (configAt, error)
-	kept := func() (configAt, error) { return configAt{SetConfig: voting(1, 7, "a", "b", "c", "x")}, nil }
-	dropped := func() (configAt, error) { return configAt{SetConfig: voting(1, 8, "a", "b", "c")}, nil }
+	kept := func() (configAt, error) { return configAt{Votes: voting(1, 7, "a", "b", "c", "x")}, nil }
+	dropped := func() (configAt, error) { return configAt{Votes: voting(1, 8, "a", "b", "c")}, nil }
 	silent := func() (configAt, error) { return configAt{}, io.EOF }
 	for name, c := range map[string]struct {
 		a, b, c answer

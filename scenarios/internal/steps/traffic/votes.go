@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -23,7 +23,7 @@ import (
 // judged afterwards, since only the operator knows beforehand which members will go.
 type VoteWatch struct {
 	members []sdk.Member
-	clients []*mongo.Client
+	clients []engine.VoteReader
 	cancel  context.CancelFunc
 	// stop ends the watch, and says whether it had broken. After it, departures no longer changes.
 	stop       func() error
@@ -40,7 +40,7 @@ type departure struct {
 }
 
 type configAt struct {
-	SetConfig
+	engine.Votes
 	at time.Time
 }
 
@@ -49,7 +49,7 @@ func WatchPods(ctx context.Context, f sdk.Fixture) (*kube.Feed[*corev1.Pod], err
 	return kube.FollowLive[*corev1.Pod](ctx, f.Client(), &corev1.PodList{}, client.InNamespace(f.Namespace()))
 }
 
-// WatchVotes connects to each member, and begins to watch the pods.
+// WatchVotes connects to each member, and begins to watch the pods. The database must have votes.
 func WatchVotes(ctx context.Context, f sdk.Fixture, db *sdk.Database) (*VoteWatch, error) {
 	v := &VoteWatch{members: db.Members}
 	ctx, v.cancel = context.WithCancel(ctx)
@@ -61,7 +61,7 @@ func WatchVotes(ctx context.Context, f sdk.Fixture, db *sdk.Database) (*VoteWatc
 	}
 	if err != nil {
 		stop()
-		v.Close(ctx)
+		v.Close()
 		return nil, err
 	}
 	ended := steps.InBackground(func() (bool, error) {
@@ -80,7 +80,7 @@ func WatchVotes(ctx context.Context, f sdk.Fixture, db *sdk.Database) (*VoteWatc
 
 func (v *VoteWatch) connect(ctx context.Context, db *sdk.Database) error {
 	for _, m := range db.Members {
-		c, err := mongo.Connect(db.Direct(m, db.Admin))
+		c, err := engines.Of(db).Voting().OpenVotes(m)
 		if err != nil {
 			return err
 		}
@@ -95,7 +95,7 @@ func (v *VoteWatch) connect(ctx context.Context, db *sdk.Database) error {
 func (v *VoteWatch) ask(ctx context.Context, member int) (configAt, error) {
 	ctx, cancel := context.WithTimeout(ctx, sdk.Patience)
 	defer cancel()
-	config, err := readConfig(ctx, v.clients[member])
+	config, err := v.clients[member].Read(ctx)
 	return configAt{config, time.Now()}, err
 }
 
@@ -150,7 +150,7 @@ func (v *VoteWatch) Undisturbed() []sdk.Member {
 }
 
 func (d *departure) judge(m sdk.Member, staying []sdk.Member) error {
-	var configs []SetConfig
+	var configs []engine.Votes
 	var silent []error
 	late := false
 	for _, other := range staying {
@@ -163,7 +163,7 @@ func (d *departure) judge(m sdk.Member, staying []sdk.Member) error {
 			silent = append(silent, fmt.Errorf("%s: %w", other.Pod, err))
 			continue
 		}
-		configs, late = append(configs, config.SetConfig), late || !d.replaced.IsZero() && config.at.After(d.replaced)
+		configs, late = append(configs, config.Votes), late || !d.replaced.IsZero() && config.at.After(d.replaced)
 	}
 	verdict := judgeDeparture(m, configs)
 	// A sound member closes its connections when it rolls back. Most of the others can show without it that the vote
@@ -179,9 +179,9 @@ func (d *departure) judge(m sdk.Member, staying []sdk.Member) error {
 }
 
 // Close ends the watch and its connections.
-func (v *VoteWatch) Close(ctx context.Context) {
+func (v *VoteWatch) Close() {
 	for _, c := range v.clients {
-		mongodb.Disconnect(ctx, c)
+		c.Close()
 	}
 	v.cancel()
 }

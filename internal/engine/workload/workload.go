@@ -1,4 +1,4 @@
-// Package workload runs concurrent clients against a replica set and records what they saw, for the
+// Package workload runs concurrent clients against a database and records what they saw, for the
 // history checkers to judge.
 package workload
 
@@ -12,25 +12,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/event"
-	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
-	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
-	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
-	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
-
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
+	"github.com/assay/assay/internal/engine"
 )
 
-// maxConnecting is the size of the driver's pool.
-const maxConnecting = 100
-
-// Config says where and how hard the clients work.
+// Config says how hard the clients work.
 type Config struct {
-	// Options reach the replica set: hosts, dialer, TLS and credentials. They are not changed.
-	Options  *options.ClientOptions
-	Database string
 	// Clients is the number of concurrent clients; 4 by default.
 	Clients int
 	// Interval is the least time between the operations of one client; 200 ms by default.
@@ -44,10 +32,11 @@ type Config struct {
 
 // Workload is a set of running clients and their record. It is safe for concurrent use.
 type Workload struct {
-	config     Config
-	client     *mongo.Client
-	collection string
-	started    time.Time
+	config   Config
+	database engine.Histories
+	lists    engine.Lists
+	name     string
+	started  time.Time
 
 	stop    context.CancelFunc
 	clients sync.WaitGroup
@@ -62,28 +51,15 @@ type Workload struct {
 	recorded chan struct{}
 }
 
-// Start sets the clients to work on a new collection, until Stop, Close or the end of ctx.
-func Start(ctx context.Context, config Config) (*Workload, error) {
+// Start sets the clients to work on new lists, until Stop, Close or the end of ctx.
+func Start(ctx context.Context, database engine.Histories, config Config) (*Workload, error) {
 	config.Clients = cmp.Or(config.Clients, 4)
 	config.Interval = cmp.Or(config.Interval, 200*time.Millisecond)
 	config.Timeout = cmp.Or(config.Timeout, 2*time.Second)
-	w := &Workload{config: config, collection: "history_" + rand.Text()[:8], started: time.Now(), recorded: make(chan struct{})}
-
-	own := options.Client().SetPoolMonitor(&event.PoolMonitor{Event: func(e *event.PoolEvent) {
-		if e.Type == event.ConnectionReady {
-			w.connections.Add(1)
-		}
-	}})
-	// Polling would add the driver's delay in noticing a new primary to every outage.
-	own.SetServerMonitoringMode(options.ServerMonitoringModeStream)
-	// A dial to a pod that has gone hangs for 30 s. By default two of those keep the driver from making any other.
-	own.SetMaxConnecting(maxConnecting)
-	if config.Reconnect {
-		own.SetMaxConnIdleTime(time.Nanosecond)
-	}
+	w := &Workload{config: config, database: database, name: "history_" + rand.Text()[:8], started: time.Now(), recorded: make(chan struct{})}
 	var err error
-	if w.client, err = w.connect(own); err != nil {
-		return nil, err
+	if w.lists, err = database.OpenLists(engine.ListOptions{Name: w.name, Reconnect: config.Reconnect, Connected: func() { w.connections.Add(1) }}); err != nil {
+		return nil, fmt.Errorf("connect the workload: %w", err)
 	}
 	ctx, w.stop = context.WithCancel(ctx)
 	for id := range config.Clients {
@@ -92,39 +68,18 @@ func Start(ctx context.Context, config Config) (*Workload, error) {
 	return w, nil
 }
 
-// connect makes a client that sends each operation at most once and notes where it went.
-func (w *Workload) connect(own *options.ClientOptions) (*mongo.Client, error) {
-	own.SetRetryWrites(false).SetRetryReads(false).SetMaxAdaptiveRetries(0).SetMonitor(&event.CommandMonitor{Started: noteSent})
-	client, err := mongo.Connect(w.config.Options, own)
-	if err != nil {
-		return nil, fmt.Errorf("connect the workload: %w", err)
-	}
-	return client, nil
-}
-
-// connectTo makes a client of one member, whatever its role.
-func (w *Workload) connectTo(member string) (*mongo.Client, error) {
-	return w.connect(options.Client().SetHosts([]string{member}).SetDirect(true))
-}
-
-func (w *Workload) lists(client *mongo.Client, concern *writeconcern.WriteConcern) *mongo.Collection {
-	return client.Database(w.config.Database).Collection(w.collection, options.Collection().
-		SetWriteConcern(concern).SetReadConcern(readconcern.Linearizable()).SetReadPreference(readpref.Primary()))
-}
-
 // work alternates writes and reads. Neighbouring clients start on opposite feet and tick together,
 // so that reads race with writes.
 func (w *Workload) work(ctx context.Context, id int) {
-	lists := w.lists(w.client, writeconcern.Majority())
 	ticker := time.NewTicker(w.config.Interval)
 	defer ticker.Stop()
 	for turn := id; ctx.Err() == nil; turn++ {
 		// Stopping lets the operation finish, so that it does not end as ambiguous for no reason.
 		opCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), w.config.Timeout)
 		if turn%2 == 0 {
-			_, _ = w.write(opCtx, id, push(lists)) // The error is in the record.
+			_, _ = w.write(opCtx, id, w.lists, engine.Ack{}) // The error is in the record.
 		} else {
-			w.read(opCtx, id, lists)
+			w.read(opCtx, id)
 		}
 		cancel()
 		select {
@@ -151,14 +106,7 @@ func (w *Workload) Stop() {
 // Close stops the clients and drops their connections. The history stays available.
 func (w *Workload) Close() {
 	w.Stop()
-	disconnect(w.client)
-}
-
-// disconnect does not wait long for a member that may be paused.
-func disconnect(client *mongo.Client) {
-	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
-	defer cancel()
-	_ = client.Disconnect(ctx)
+	w.lists.Close()
 }
 
 // Connections returns how many connections the clients have opened and logged in on.
@@ -211,7 +159,7 @@ func (w *Workload) AwaitAttempts(ctx context.Context) error {
 // than the one given, and returns that member.
 func (w *Workload) AwaitWriteElsewhere(ctx context.Context, member string) (string, error) {
 	var other string
-	err := w.await(ctx, "a majority write on another member than "+member, func(op check.Operation) bool {
+	err := w.await(ctx, "a confirmed write on another member than "+member, func(op check.Operation) bool {
 		if op.Kind == check.OpWrite && op.Outcome == check.Confirmed && op.Member != member {
 			other = op.Member
 		}

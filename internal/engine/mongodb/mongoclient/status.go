@@ -1,4 +1,4 @@
-package mongodb
+package mongoclient
 
 import (
 	"context"

@@ -1,5 +1,5 @@
-// Package mongodb is what Assay knows of the MongoDB driver: clients, error codes and the status of a replica set.
-package mongodb
+// Package mongoclient is what Assay knows of the MongoDB driver: clients, error codes and the status of a replica set.
+package mongoclient
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package steps
+package mongodb
 
 import (
 	"bytes"
@@ -9,7 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -53,19 +53,24 @@ func EveryType(id string) (bson.Raw, error) {
 const RoundTripID = "every-type"
 
 // WriteEveryType makes a majority write of the document from EveryType.
-func WriteEveryType(ctx context.Context, db *sdk.Database) error {
+func (e Engine) WriteEveryType(ctx context.Context) error {
+	db := e.db
 	doc, err := EveryType(RoundTripID)
 	if err != nil {
 		return err
 	}
-	return mongodb.WithClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
+	return mongoclient.WithClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
 		_, err := c.Database(db.Name).Collection("types").InsertOne(ctx, doc)
+		if mongo.IsDuplicateKeyError(err) {
+			return nil
+		}
 		return err
 	})
 }
 
-// RoundTripIntact compares each member's copy of the document with what was written.
-func RoundTripIntact(ctx context.Context, db *sdk.Database) error {
+// EveryTypeIntact compares each member's copy of the document with what was written.
+func (e Engine) EveryTypeIntact(ctx context.Context) error {
+	db := e.db
 	want, err := EveryType(RoundTripID)
 	if err != nil {
 		return err

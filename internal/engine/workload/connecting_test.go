@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"github.com/assay/assay/internal/engine/mongodb"
 )
 
 // blackHole answers no dial, like the address of a pod that has gone.
@@ -24,10 +26,12 @@ func (b blackHole) DialContext(ctx context.Context, _, _ string) (net.Conn, erro
 
 func TestDialsThatHangDoNotHoldUpLaterOnes(t *testing.T) {
 	dials := make(blackHole)
-	w, err := Start(t.Context(), Config{
+	w, err := Start(t.Context(), mongodb.Histories{
 		// Behind a load balancer the driver dials for operations alone.
 		Options:  options.Client().SetHosts([]string{"127.0.0.1:1"}).SetDialer(dials).SetLoadBalanced(true).SetConnectTimeout(time.Hour),
-		Database: "app", Clients: 1, Reconnect: true, Interval: time.Millisecond, Timeout: 20 * time.Millisecond,
+		Database: "app",
+	}, Config{
+		Clients: 1, Reconnect: true, Interval: time.Millisecond, Timeout: 20 * time.Millisecond,
 	})
 	require.NoError(t, err)
 	defer w.Close()
