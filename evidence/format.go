@@ -121,6 +121,10 @@ type Run struct {
 	StandIns bool `json:"standIns,omitempty"`
 	// Suite is the suite of scenarios and checks. Read it with SuiteNumber.
 	Suite int `json:"suite,omitempty"`
+	// Engine is the kind of database. Read it with EngineName.
+	Engine string `json:"engine,omitempty"`
+	// Promise is what the histories were held to. A run without one allows no lost write.
+	Promise Promise `json:"promise,omitzero"`
 	// Sizes are those that the scenario scaling goes through. Without them they were 3, 5, 7 and 3.
 	Sizes        []int         `json:"sizes,omitempty"`
 	Variables    []Variable    `json:"variables,omitempty"`

@@ -54,11 +54,13 @@ func validate(list []scenarios.Scenario) error {
 // A scenario that a later suite adds does not take its name from a program's own, unless that names a suite.
 func shadowsBuiltin(s scenarios.Scenario) bool {
 	for number := 1; number <= scenarios.NewestSuite; number++ {
-		forms := catalog.Suite(number, catalog.SizesOf(s.Name, s.Checks))
-		if form, ok := catalog.Find(forms, s.Name); ok && (s.Suite == 0 || s.Suite == number) && slices.Equal(form.Checks(), s.Checks) {
-			return false
+		for _, engine := range evidence.Engines() {
+			form, ok := catalog.Find(catalog.Suite(engine, number, catalog.SizesOf(s.Name, s.Checks)), s.Name)
+			if ok && (s.Suite == 0 || s.Suite == number) && slices.Equal(form.Checks(), s.ForEngine(engine).Checks) {
+				return false
+			}
 		}
 	}
-	_, builtin := catalog.Find(catalog.Suite(cmp.Or(s.Suite, 1), nil), s.Name)
+	_, builtin := catalog.Find(catalog.Suite(evidence.EngineMongoDB, cmp.Or(s.Suite, 1), nil), s.Name)
 	return builtin
 }

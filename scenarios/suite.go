@@ -3,10 +3,12 @@
 package scenarios
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/scenarios/internal/backuporphans"
 	"github.com/assay/assay/scenarios/internal/binding"
@@ -28,12 +30,27 @@ import (
 // that a check which is added later does not change the result of an older profile, policy or run.
 const NewestSuite = catalog.NewestSuite
 
-// Suite returns the built-in scenarios of a suite, from 1 to NewestSuite.
-func Suite(number int) ([]Scenario, error) {
-	if err := catalog.CheckSuite(number); err != nil {
+// Suite returns MongoDB's built-in scenarios of a suite, from 1 to NewestSuite.
+func Suite(number int) ([]Scenario, error) { return SuiteFor(evidence.EngineMongoDB, number) }
+
+// SuiteFor returns the scenarios and checks that a suite has for an engine, such as evidence.EnginePostgres.
+func SuiteFor(engine string, number int) ([]Scenario, error) {
+	if err := cmp.Or(catalog.CheckEngine(engine), catalog.CheckSuite(number)); err != nil {
 		return nil, err
 	}
-	return suite(number), nil
+	return forEngine(engine, suite(number)), nil
+}
+
+// All returns the newest suite with the scenarios and checks of every engine, for a list or a manual.
+func All() []Scenario { return suite(NewestSuite) }
+
+func forEngine(engine string, all []Scenario) (list []Scenario) {
+	for _, s := range all {
+		if s.Judges(engine) {
+			list = append(list, s.ForEngine(engine))
+		}
+	}
+	return list
 }
 
 func suite(number int) (list []Scenario) {
@@ -61,15 +78,25 @@ func suite(number int) (list []Scenario) {
 	return list
 }
 
-// Builtin returns the scenarios of suite 1.
-func Builtin() []Scenario { return suite(1) }
+// Builtin returns MongoDB's scenarios of suite 1.
+func Builtin() []Scenario { return forEngine(evidence.EngineMongoDB, suite(1)) }
 
-// Named returns a built-in scenario as it is in the first suite that has it.
-func Named(name string) (Scenario, error) {
+// Named returns a built-in scenario for MongoDB, as it is in the first suite that has it.
+func Named(name string) (Scenario, error) { return NamedFor(evidence.EngineMongoDB, name) }
+
+// NamedFor is Named for any engine.
+func NamedFor(engine, name string) (Scenario, error) {
+	if err := catalog.CheckEngine(engine); err != nil {
+		return Scenario{}, err
+	}
 	for number := 1; number <= NewestSuite; number++ {
 		for _, s := range suite(number) {
-			if s.Name == name {
-				return s, nil
+			switch {
+			case s.Name != name:
+			case s.Judges(engine):
+				return s.ForEngine(engine), nil
+			default:
+				return Scenario{}, fmt.Errorf("the engine %s has no scenario %s; its scenarios are %s", engine, name, strings.Join(catalog.NamesFor(engine), ", "))
 			}
 		}
 	}
@@ -90,8 +117,13 @@ func WithSizes(list []Scenario, sizes []int) ([]Scenario, error) {
 		if s.Suite > 0 && s.Name == sized.Name {
 			sized := sized.InSuite(s.Suite)
 			s.Summary, s.Run = sized.Summary, sized.Run
-			list[i] = s.With(sized.Definitions...)
+			list[i] = s.With(withSteps(s.Definitions, sized.Definitions)...)
 		}
 	}
 	return list, nil
+}
+
+// withSteps returns the checks of sized, without those of an engine that the given ones were not taken for.
+func withSteps(given, sized []evidence.Definition) []evidence.Definition {
+	return slices.DeleteFunc(sized, func(d evidence.Definition) bool { return d.Engine != "" && !slices.Contains(given, d) })
 }

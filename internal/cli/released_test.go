@@ -13,11 +13,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/testkit/released"
 )
 
-var suiteOneNote = catalog.SuiteNote(1)
+var suiteOneNote = catalog.SuiteNote(evidence.EngineMongoDB, 1)
 
 // The sample is a real run of every scenario by release 0.1.0. Never regenerate it.
 const (

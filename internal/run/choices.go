@@ -30,13 +30,16 @@ func (o Options) recordChoices(run *evidence.Run) {
 	s := o.Subject
 	run.Profile = evidence.Profile{Name: s.Name, SHA256: profileHash(s, o.Sizes)}
 	run.Suite, run.Sizes, run.StandIns = cmp.Or(o.Suite, 1), o.SizesInForce(), s.StandIns
+	if run.Promise = s.Promise(); s.EngineName() != evidence.EngineMongoDB {
+		run.Engine = s.EngineName()
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Variables)) {
 		value := s.Variables[name]
 		run.Variables = append(run.Variables, evidence.Variable{Name: name, Value: redactedValue(s, value), Set: slices.Contains(s.Set, name+"="+value)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Declares)) {
 		d, _ := declaration.Named(name) // the profile is valid
-		run.Declarations = append(run.Declarations, evidence.Declaration{Name: name, Means: d.Means, Reason: redacted(s, s.Declares[name]), Checks: catalog.ChangedBy(name)})
+		run.Declarations = append(run.Declarations, evidence.Declaration{Name: name, Means: d.Means, Reason: redacted(s, s.Declares[name]), Checks: catalog.ChangedBy(s.EngineName(), name)})
 	}
 }
 

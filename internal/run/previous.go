@@ -23,7 +23,7 @@ func (o Options) withoutUpgrade(list []scenarios.Scenario) []scenarios.Scenario 
 	lacks := func(s catalog.Scenario) bool {
 		return !slices.ContainsFunc(list, func(given scenarios.Scenario) bool { return given.Name == s.Name })
 	}
-	if o.Subject.HasPrevious() || slices.ContainsFunc(catalog.Suite(o.Suite, nil), lacks) {
+	if o.Subject.HasPrevious() || slices.ContainsFunc(catalog.Suite(o.Subject.EngineName(), o.Suite, nil), lacks) {
 		return list
 	}
 	return slices.DeleteFunc(slices.Clone(list), func(s scenarios.Scenario) bool { return s.NeedsPrevious && s.Suite > 0 })

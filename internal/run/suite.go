@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/host/strictyaml"
@@ -20,7 +21,7 @@ func (r *Request) ForNames(names []string) (Options, error) {
 		return o, err
 	}
 	o.Requested = len(names) > 0
-	chosen, err := selectScenarios(o.Suite, names)
+	chosen, err := selectScenarios(o.Subject.EngineName(), o.Suite, names)
 	if err != nil {
 		return o, err
 	}
@@ -57,6 +58,9 @@ func (r *Request) ForScenarios(list []scenarios.Scenario) (Options, error) {
 	if err := catalog.CheckSuite(o.Suite); err != nil {
 		return o, fmt.Errorf("%s: %w", source, err)
 	}
+	if list, err = forEngine(o.Subject.EngineName(), list); err != nil {
+		return o, err
+	}
 	if own := sizesOf(list); catalog.SizesNote(own) != "" && !slices.Equal(own, o.SizesInForce()) {
 		if o.Sizes != nil {
 			return o, fmt.Errorf("--sizes %s: the scenario scaling was given the sizes %s", catalog.FormatSizes(o.Sizes), catalog.FormatSizes(own))
@@ -65,6 +69,25 @@ func (r *Request) ForScenarios(list []scenarios.Scenario) (Options, error) {
 	}
 	err = r.setScenarios(&o, o.withoutUpgrade(list))
 	return o, err
+}
+
+// forEngine leaves out the checks of other engines, and refuses a program's scenario that is not for this one.
+func forEngine(engine string, given []scenarios.Scenario) (list []scenarios.Scenario, err error) {
+	for _, s := range given {
+		s = s.ForEngine(engine)
+		form, builtin := catalog.Find(catalog.Suite(engine, s.Suite, catalog.SizesOf(s.Name, s.Checks)), s.Name)
+		lacks := func(d evidence.Definition) bool { return d.Engine != "" && !slices.Contains(s.Checks, d.ID) }
+		switch {
+		case s.Suite > 0 && (!s.Judges(engine) || builtin && slices.ContainsFunc(form.Definitions, lacks)):
+			return nil, fmt.Errorf("the scenario %s was not taken for the profile's engine, %s; take built-in scenarios from scenarios.SuiteFor(%[2]q, %d)", s.Name, engine, s.Suite)
+		case !s.Judges(engine):
+			return nil, fmt.Errorf("the scenario %s is not for the profile's engine, %s; if it can judge that engine, name it in the scenario's Engines", s.Name, engine)
+		case len(s.Checks) == 0:
+			return nil, fmt.Errorf("the scenario %s has no check for the profile's engine, %s", s.Name, engine)
+		}
+		list = append(list, s)
+	}
+	return list, nil
 }
 
 // chooseSuite sets the suite of options that have their subject, and checks their sizes.
@@ -114,7 +137,7 @@ func (r *Request) setScenarios(o *Options, list []scenarios.Scenario) (err error
 
 // ScenariosOf returns the scenarios that a run with the profile would have. Its errors name the place in the profile.
 func ScenariosOf(s *subject.Subject) ([]scenarios.Scenario, error) {
-	list, err := scenarios.Suite(cmp.Or(s.Suite, 1))
+	list, err := scenarios.SuiteFor(s.EngineName(), cmp.Or(s.Suite, 1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", s.Describe("suite"), err)
@@ -141,7 +164,7 @@ func sizesOf(list []scenarios.Scenario) []int {
 
 // selectScenarios returns the named scenarios, or all of the suite's. One that the suite lacks is taken
 // from the first that has it.
-func selectScenarios(suite int, names []string) ([]scenarios.Scenario, error) {
+func selectScenarios(engine string, suite int, names []string) ([]scenarios.Scenario, error) {
 	known := catalog.Names()
 	for _, name := range names {
 		if !slices.Contains(known, name) {
@@ -149,13 +172,13 @@ func selectScenarios(suite int, names []string) ([]scenarios.Scenario, error) {
 				name, strictyaml.Nearest(name, known), strings.Join(known, ", "))
 		}
 	}
-	all, err := scenarios.Suite(suite)
+	all, err := scenarios.SuiteFor(engine, suite)
 	if err != nil || len(names) == 0 {
 		return all, err
 	}
 	var chosen []scenarios.Scenario
 	for _, name := range slices.DeleteFunc(known, func(name string) bool { return !slices.Contains(names, name) }) {
-		s, err := scenarios.Named(name)
+		s, err := scenarios.NamedFor(engine, name)
 		if err != nil {
 			return nil, err
 		}

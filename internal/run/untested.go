@@ -44,7 +44,7 @@ func notTested(run evidence.Run, results ...evidence.Scenario) []string {
 		}
 	}
 	list = append(list, upgradeNotTested(run, results)...)
-	suite, _ := scenarios.Suite(run.SuiteNumber()) // what a newer suite adds has a line of its own in the reports
+	suite, _ := scenarios.SuiteFor(run.EngineName(), run.SuiteNumber()) // what a newer suite adds has a line of its own in the reports
 	for _, s := range suite {
 		if !s.NeedsPrevious && !slices.ContainsFunc(run.Scenarios, func(asked evidence.Summary) bool { return asked.Scenario == s.Name }) {
 			list = append(list, "the scenario "+s.Name)

@@ -19,6 +19,17 @@ var engineTitles = map[string]string{evidence.EngineMongoDB: "MongoDB", evidence
 // EngineName returns the profile's engine, or else the default.
 func (p Profile) EngineName() string { return cmp.Or(p.Engine, evidence.EngineMongoDB) }
 
+// Promise returns what the profile says may become of a confirmed write. MongoDB has no choice, and so names none.
+func (p Profile) Promise() evidence.Promise {
+	switch {
+	case p.MaxLostWrites != nil:
+		return evidence.Promise{Replication: evidence.Asynchronous, MaxLostWrites: *p.MaxLostWrites}
+	case p.EngineName() == evidence.EngineMongoDB:
+		return evidence.Promise{}
+	}
+	return evidence.Promise{Replication: evidence.Synchronous}
+}
+
 // MemberPort returns the port of a member that has no database.host.
 func (d Database) MemberPort() int { return cmp.Or(d.Port, postgresPort) }
 

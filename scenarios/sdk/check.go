@@ -29,6 +29,30 @@ func (s Scenario) InSuite(number int) Scenario {
 	return s.With(slices.DeleteFunc(slices.Clone(s.Definitions), func(c Check) bool { return c.Suite > number })...)
 }
 
+// Judges says whether the scenario is for an engine, such as evidence.EnginePostgres.
+func (s Scenario) Judges(engine string) bool {
+	if len(s.Engines) == 0 {
+		return !s.NeedsData || engine == evidence.EngineMongoDB
+	}
+	return slices.Contains(s.Engines, engine)
+}
+
+// ForEngine returns the scenario without the checks that only other engines have.
+func (s Scenario) ForEngine(engine string) Scenario {
+	all := s.Definitions
+	s.Definitions = slices.DeleteFunc(slices.Clone(all), func(c Check) bool { return !c.For(engine) })
+	// Checks may have ids without a definition, and an id may have a definition for each engine.
+	var ids []string
+	for i, id := range s.Checks {
+		defines := func(c Check) bool { return c.ID == id }
+		if !slices.ContainsFunc(all, defines) || slices.ContainsFunc(s.Definitions, defines) && !slices.Contains(s.Checks[:i], id) {
+			ids = append(ids, id)
+		}
+	}
+	s.Checks = ids
+	return s
+}
+
 // Makes says whether the check is in the suite that the scenario was taken from, if it was taken from
 // one, and is for the profile's engine.
 func (t *T) Makes(c Check) bool {

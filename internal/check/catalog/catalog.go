@@ -27,6 +27,8 @@ type Scenario struct {
 	NeedsData bool `json:"needsData,omitempty"`
 	// NeedsPrevious says that it runs only with a previous release.
 	NeedsPrevious bool `json:"needsPrevious,omitempty"`
+	// Engines are those that have it.
+	Engines []string `json:"engines"`
 	// Definitions are its checks, without their texts.
 	Definitions []evidence.Definition `json:"checks"`
 }
@@ -39,7 +41,7 @@ func (s Scenario) Checks() (ids []string) {
 	return ids
 }
 
-// Newest returns the scenarios of the newest suite, which has all that the older ones have.
+// Newest returns the scenarios of the newest suite, with all that any engine or older suite has.
 func Newest() (list []Scenario) {
 	if err := json.Unmarshal(table, &list); err != nil {
 		panic(err) // a test reads the same table
@@ -55,6 +57,14 @@ func Names() (names []string) {
 	return names
 }
 
+// NamesFor returns the names of an engine's scenarios.
+func NamesFor(engine string) (names []string) {
+	for _, s := range Suite(engine, NewestSuite, nil) {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
 // Find returns the scenario of that name in a list.
 func Find(list []Scenario, name string) (Scenario, bool) {
 	if i := slices.IndexFunc(list, func(s Scenario) bool { return s.Name == name }); i >= 0 {
@@ -63,9 +73,9 @@ func Find(list []Scenario, name string) (Scenario, bool) {
 	return Scenario{}, false
 }
 
-// ChangedBy returns the ids of the checks that a declaration changes.
-func ChangedBy(declaration string) (ids []string) {
-	for _, s := range Newest() {
+// ChangedBy returns the ids of the engine's checks that a declaration changes.
+func ChangedBy(engine, declaration string) (ids []string) {
+	for _, s := range Suite(engine, NewestSuite, nil) {
 		for _, d := range s.Definitions {
 			if d.Declaration == declaration && !slices.Contains(ids, d.ID) {
 				ids = append(ids, d.ID)
@@ -91,17 +101,28 @@ func CheckSuite(number int) error {
 	return nil
 }
 
-// Suite returns the scenarios of a suite, with scaling at the given sizes. It takes the newest suite in
-// place of an unknown one, and the default sizes in place of invalid ones.
-func Suite(number int, sizes []int) (list []Scenario) {
+// CheckEngine returns an error unless there is such an engine.
+func CheckEngine(engine string) error {
+	if !slices.Contains(evidence.Engines(), engine) {
+		return fmt.Errorf("there is no engine %q; this assay has %s", engine, strings.Join(evidence.Engines(), " and "))
+	}
+	return nil
+}
+
+// Suite returns an engine's scenarios of a suite, with scaling at the given sizes. It takes the newest suite in
+// place of an unknown one, MongoDB in place of an unknown engine, and the default sizes in place of invalid ones.
+func Suite(engine string, number int, sizes []int) (list []Scenario) {
+	if CheckEngine(engine) != nil {
+		engine = evidence.EngineMongoDB
+	}
 	if CheckSuite(number) != nil {
 		number = NewestSuite
 	}
 	for _, s := range Newest() {
-		if s.Suite > number {
+		if s.Suite > number || !slices.Contains(s.Engines, engine) {
 			continue
 		}
-		s.Definitions = slices.DeleteFunc(s.Definitions, func(d evidence.Definition) bool { return d.Suite > number })
+		s.Definitions = slices.DeleteFunc(s.Definitions, func(d evidence.Definition) bool { return d.Suite > number || !d.For(engine) })
 		if s.Name == Scaling && CheckSizes(sizes) == nil {
 			s.Definitions = withSteps(s.Definitions, sizes)
 		}
@@ -125,7 +146,7 @@ func AddedIn(scenario, id string) int {
 }
 
 // SuiteNote says in a line what a suite does not test. It is empty for the newest.
-func SuiteNote(number int) string {
+func SuiteNote(engine string, number int) string {
 	switch {
 	case CheckSuite(number) != nil:
 		return fmt.Sprintf("This version of Assay does not know suite %d. Its newest suite is %d.", number, NewestSuite)
@@ -133,7 +154,7 @@ func SuiteNote(number int) string {
 		return ""
 	}
 	note := fmt.Sprintf("Suite %d is not the newest, which is %d", number, NewestSuite)
-	missing := lacks(Suite(number, nil), Newest())
+	missing := lacks(Suite(engine, number, nil), Suite(engine, NewestSuite, nil))
 	if rules := slices.DeleteFunc(check.RuleIDs(NewestSuite), func(id string) bool { return AddedIn("", id) <= number }); len(rules) > 0 {
 		missing = append(missing, strings.Join(rules, ", ")+" in any scenario")
 	}

@@ -10,8 +10,11 @@ import (
 
 func TestASuiteOnlyAdds(t *testing.T) {
 	for number := 1; number < NewestSuite; number++ {
-		assert.Empty(t, lacks(Newest(), Suite(number, nil)))
-		assert.NotEmpty(t, lacks(Suite(number, nil), Newest()))
+		for _, engine := range evidence.Engines() {
+			older, newest := Suite(engine, number, nil), Suite(engine, NewestSuite, nil)
+			assert.Empty(t, lacks(newest, older))
+			assert.NotEmpty(t, lacks(older, newest))
+		}
 	}
 }
 
@@ -26,7 +29,7 @@ func TestWhatAnOlderSuiteLacks(t *testing.T) {
 	older := []Scenario{scenario("a", "a.1"), scenario("b", "b.1")}
 	newer := []Scenario{scenario("a", "a.0", "a.1", "a.2"), older[1], scenario("c", "c.1")}
 	assert.Equal(t, []string{"a.0, a.2 in a", "the scenario c"}, lacks(older, newer))
-	assert.Regexp(t, `^Suite 1 is not the newest, .* chaos.volumes-released in chaos; .*quorum.kept, .* in any scenario\.$`, SuiteNote(1))
-	assert.Empty(t, SuiteNote(NewestSuite))
-	assert.Contains(t, SuiteNote(NewestSuite+1), "does not know suite")
+	assert.Regexp(t, `^Suite 1 is not the newest, .* chaos.volumes-released in chaos; .*quorum.kept, .* in any scenario\.$`, SuiteNote(evidence.EngineMongoDB, 1))
+	assert.Empty(t, SuiteNote(evidence.EngineMongoDB, NewestSuite))
+	assert.Contains(t, SuiteNote(evidence.EngineMongoDB, NewestSuite+1), "does not know suite")
 }

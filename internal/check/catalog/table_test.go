@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios"
@@ -20,13 +22,12 @@ import (
 var update = flag.Bool("update", false, "rewrite catalog.json")
 
 func TestTheTableIsCurrent(t *testing.T) {
-	newest, err := scenarios.Suite(scenarios.NewestSuite)
-	require.NoError(t, err)
 	var table []catalog.Scenario
-	for _, s := range newest {
-		first, err := scenarios.Named(s.Name)
+	for _, s := range scenarios.All() {
+		engines := slices.DeleteFunc(evidence.Engines(), func(engine string) bool { return !s.Judges(engine) })
+		first, err := scenarios.NamedFor(engines[0], s.Name)
 		require.NoError(t, err)
-		entry := catalog.Scenario{Name: s.Name, Suite: first.Suite, NeedsData: s.NeedsData, NeedsPrevious: s.NeedsPrevious}
+		entry := catalog.Scenario{Name: s.Name, Suite: first.Suite, NeedsData: s.NeedsData, NeedsPrevious: s.NeedsPrevious, Engines: engines}
 		for _, d := range s.Definitions {
 			require.NotEmpty(t, d.Expected, d.ID)
 			require.NotEmpty(t, d.Manual, d.ID)
@@ -47,13 +48,19 @@ func TestTheTableIsCurrent(t *testing.T) {
 }
 
 func TestTheCatalogAgreesWithTheScenariosOfAnySuiteAndSizes(t *testing.T) {
+	for _, engine := range evidence.Engines() {
+		t.Run(engine, func(t *testing.T) { requireAgreement(t, engine) })
+	}
+}
+
+func requireAgreement(t *testing.T, engine string) {
 	for number := 1; number <= scenarios.NewestSuite; number++ {
 		for _, sizes := range [][]int{scenarios.DefaultSizes(), {5, 4, 6}, {3, 4, 5, 6, 7, 3}} {
-			list, err := scenarios.Suite(number)
+			list, err := scenarios.SuiteFor(engine, number)
 			require.NoError(t, err)
 			list, err = scenarios.WithSizes(list, sizes)
 			require.NoError(t, err)
-			listed := catalog.Suite(number, sizes)
+			listed := catalog.Suite(engine, number, sizes)
 			require.Len(t, listed, len(list))
 			for i, s := range list {
 				assert.Equal(t, s.Name, listed[i].Name)
@@ -69,7 +76,7 @@ func TestTheCatalogAgreesWithTheScenariosOfAnySuiteAndSizes(t *testing.T) {
 
 func TestEachDeclarationChangesACheck(t *testing.T) {
 	for _, name := range declaration.Names() {
-		assert.NotEmpty(t, catalog.ChangedBy(name), name)
+		assert.NotEmpty(t, append(catalog.ChangedBy(evidence.EngineMongoDB, name), catalog.ChangedBy(evidence.EnginePostgres, name)...), name)
 	}
-	assert.Equal(t, []string{"renewal.ca-overlap", "binding.trust-refreshed"}, catalog.ChangedBy(declaration.CASubjectKept))
+	assert.Equal(t, []string{"renewal.ca-overlap", "binding.trust-refreshed"}, catalog.ChangedBy(evidence.EngineMongoDB, declaration.CASubjectKept))
 }

@@ -43,7 +43,7 @@ func (g *gate) checkResults() {
 			g.refuseRun(run, "%s", doubt)
 		}
 		// A run of an older suite is refused for that, and not once more for each check that it lacks.
-		required := g.required(catalog.Suite(min(g.Suite, run.SuiteNumber()), run.Sizes))
+		required := g.required(catalog.Suite(g.engine(), min(g.Suite, run.SuiteNumber()), run.Sizes))
 		for _, s := range v.Scenarios {
 			ran = ran || s.Verdict != evidence.Skipped
 			accepted := g.checkFailures(run, s)
@@ -59,7 +59,7 @@ func (g *gate) checkResults() {
 			}
 		}
 	}
-	required := g.required(catalog.Suite(g.Suite, g.policy.Pins.Sizes))
+	required := g.required(catalog.Suite(g.engine(), g.Suite, g.policy.Pins.Sizes))
 	for _, name := range slices.Sorted(maps.Keys(required)) {
 		if !seen[name] {
 			g.hold(name, required[name]...)
@@ -106,7 +106,7 @@ func (g *gate) hold(scenario string, ids ...string) {
 // isNewer says that a run has a check only because its suite is newer than the one required. A scenario
 // that is itself newer is required only by name, and then with all of its checks.
 func (g *gate) isNewer(run evidence.Run, scenario, id string) bool {
-	_, inSuite := catalog.Find(catalog.Suite(g.Suite, run.Sizes), scenario)
+	_, inSuite := catalog.Find(catalog.Suite(g.engine(), g.Suite, run.Sizes), scenario)
 	added := catalog.AddedIn(scenario, id)
 	return inSuite && added > g.Suite && added <= run.SuiteNumber()
 }

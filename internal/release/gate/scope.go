@@ -39,7 +39,7 @@ type Unmade struct {
 func (g *gate) describeRequired() {
 	p := g.policy
 	g.Required = Required{
-		Scenarios: append([]string{}, slices.Sorted(maps.Keys(g.required(catalog.Suite(g.Suite, nil))))...),
+		Scenarios: append([]string{}, slices.Sorted(maps.Keys(g.required(catalog.Suite(g.engine(), g.Suite, nil))))...),
 		Checks:    len(g.held), Signature: p.RequiresSignature(), Pins: p.Pins, Limits: p.Limits,
 		RefuseDeclarations: p.RefuseDeclarations, RefuseUntestedImages: p.RefuseUntestedImages,
 	}
@@ -48,7 +48,7 @@ func (g *gate) describeRequired() {
 func (g *gate) describeNeverRan() {
 	never := NeverRan{Scenarios: []string{}, Checks: []Unmade{}, NotTested: []string{}}
 	ran, made := map[string]bool{}, map[Check]bool{}
-	for _, s := range catalog.Suite(g.Suite, nil) {
+	for _, s := range catalog.Suite(g.engine(), g.Suite, nil) {
 		ran[s.Name] = false
 	}
 	var unmade []Unmade

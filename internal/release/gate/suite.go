@@ -28,7 +28,7 @@ func (g *gate) checkSuite() {
 			g.refuseRun(v.Run, "it used suite %d, but %s suite %d; run it again with --suite %[3]d", suite, source, g.Suite)
 		}
 	}
-	if note := catalog.SuiteNote(g.Suite); note != "" {
+	if note := catalog.SuiteNote(g.engine(), g.Suite); note != "" {
 		g.note("%s", note)
 	}
 }

@@ -14,7 +14,7 @@ func (g *gate) required(suite []catalog.Scenario) map[string][]string {
 	policy := *g.policy
 	if policy.Pins.PreviousImage != "" {
 		// The pin would mean nothing without the scenario, whichever suite is required.
-		s, _ := catalog.Find(catalog.Newest(), catalog.Upgrade)
+		s, _ := catalog.Find(catalog.Suite(g.engine(), catalog.NewestSuite, nil), catalog.Upgrade)
 		policy.Checks = slices.Clone(policy.Checks)
 		for _, id := range s.Checks() {
 			policy.Checks = append(policy.Checks, Check{catalog.Upgrade, id})

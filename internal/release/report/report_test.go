@@ -117,7 +117,7 @@ func TestGoldenReports(t *testing.T) {
 	for _, name := range []string{evidence.ReportMarkdown, evidence.ReportJUnit} {
 		path := filepath.Join("testdata", name)
 		// That line grows with the newest suite, and the catalog's tests cover it.
-		reports[name] = strings.ReplaceAll(reports[name], catalog.SuiteNote(1), "THE NOTE ON SUITE 1")
+		reports[name] = strings.ReplaceAll(reports[name], catalog.SuiteNote(evidence.EngineMongoDB, 1), "THE NOTE ON SUITE 1")
 		if *update {
 			require.NoError(t, os.WriteFile(path, []byte(reports[name]), 0o644))
 		}

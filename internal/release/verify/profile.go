@@ -68,7 +68,7 @@ func (r *Result) checkStandIns(copies []profileCopy) {
 		}
 		return
 	}
-	ofItsSuite, ofTheNewest := checksOnData(r.Run.SuiteNumber()), checksOnData(catalog.NewestSuite)
+	ofItsSuite, ofTheNewest := checksOnData(r.Run.EngineName(), r.Run.SuiteNumber()), checksOnData(r.Run.EngineName(), catalog.NewestSuite)
 	for _, s := range r.Scenarios {
 		// A user's scenario of an older suite may have taken an id before a newer suite did.
 		onData := ofItsSuite
@@ -84,8 +84,8 @@ func (r *Result) checkStandIns(copies []profileCopy) {
 	}
 }
 
-func checksOnData(suite int) (ids []string) {
-	for _, s := range catalog.Suite(suite, nil) {
+func checksOnData(engine string, suite int) (ids []string) {
+	for _, s := range catalog.Suite(engine, suite, nil) {
 		for _, d := range s.Definitions {
 			if s.NeedsData || d.NeedsData {
 				ids = append(ids, d.ID)

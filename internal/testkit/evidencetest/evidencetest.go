@@ -149,7 +149,7 @@ func (r Run) play(t testing.TB, w *evidence.Writer, run evidence.Run, name strin
 	inputs := []evidence.Input{{Name: "harness", SHA256: run.Harness.SHA256}, {Name: "profile.yaml", SHA256: run.Profile.SHA256}}
 	s := evidence.Scenario{Scenario: name, Started: run.Started, Seconds: 40, Inputs: evidence.Inputs{Before: inputs, After: slices.Clone(inputs)}}
 	declared := []string{name + ".works"}
-	if builtin, ok := catalog.Find(catalog.Suite(run.SuiteNumber(), run.Sizes), name); ok {
+	if builtin, ok := catalog.Find(catalog.Suite(run.EngineName(), run.SuiteNumber(), run.Sizes), name); ok {
 		declared = builtin.Checks()
 	}
 
