@@ -37,7 +37,7 @@ func TestNoElectionFailsButAnInterruptionDoesNot(t *testing.T) {
 	}
 	stalled := sdk.AwaitEvent(t.Context(), "an election", 20*time.Millisecond, election)
 	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, stalled))
-	require.ErrorContains(t, stalled, "a majority write on another member than a")
+	require.ErrorContains(t, stalled, "a confirmed write on another member than a")
 
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
