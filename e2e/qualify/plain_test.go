@@ -137,26 +137,17 @@ type plain struct {
 func newPlain(t *testing.T) plain {
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/plain")))
-	saveStarter(t, filepath.Join(dir, "starter.tar"))
+	saveStarter(t, "./testdata/plain/starter", filepath.Join(dir, "starter.tar"))
 
-	authority := func(name string) *issued {
-		return issue(t, nil, &x509.Certificate{
-			Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(72 * time.Hour),
-			IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-		})
-	}
 	// Members know each other by their organisation.
 	pair := func(parent *issued, name, organisation string, life time.Duration) string {
-		leaf := issue(t, parent, &x509.Certificate{
+		return issue(t, parent, &x509.Certificate{
 			Subject: pkix.Name{CommonName: name, Organization: []string{organisation}}, DNSNames: []string{"*.peers"}, NotAfter: time.Now().Add(life),
 			KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-		})
-		key, err := x509.MarshalPKCS8PrivateKey(leaf.key)
-		require.NoError(t, err)
-		return string(append(leaf.pem(), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...))
+		}).withKey(t)
 	}
 	const day = 24 * time.Hour
-	root, metricsRoot := authority("shop root"), authority("metrics root")
+	root, metricsRoot := authority(t, "shop root"), authority(t, "metrics root")
 	return plain{t, dir, map[string]string{
 		"root": string(root.pem()), "metricsRoot": string(metricsRoot.pem()),
 		"first": pair(root, "member", "shop", day), "second": pair(root, "member", "shop", 2*day),
@@ -192,10 +183,10 @@ func (p plain) assertNoSecretIn(dir string) {
 	}))
 }
 
-func saveStarter(t *testing.T, path string) {
+func saveStarter(t *testing.T, pkg, path string) {
 	u := upstream{t: t, dir: t.TempDir()}
 	u.asUser(".", []string{"CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-trimpath -buildvcs=false"},
-		"go", "build", "-ldflags", "-s -w", "-o", u.path("starter"), "./testdata/plain/starter")
+		"go", "build", "-ldflags", "-s -w", "-o", u.path("starter"), pkg)
 	var archive bytes.Buffer
 	_, err := image.WriteOperatorArchive(t.Context(), u.path("starter"), &archive)
 	require.NoError(t, err)
@@ -224,4 +215,17 @@ func issue(t *testing.T, parent *issued, template *x509.Certificate) *issued {
 
 func (i *issued) pem() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: i.Raw})
+}
+
+func (i *issued) withKey(t *testing.T) string {
+	key, err := x509.MarshalPKCS8PrivateKey(i.key)
+	require.NoError(t, err)
+	return string(append(i.pem(), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...))
+}
+
+func authority(t *testing.T, name string) *issued {
+	return issue(t, nil, &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(72 * time.Hour),
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	})
 }
