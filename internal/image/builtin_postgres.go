@@ -13,9 +13,13 @@ import (
 // postgresModules are opened by the server as it needs them, so no header lists them.
 var postgresModules = []string{"plpgsql.so", "dict_snowball.so", "libpqwalreceiver.so", "pgoutput.so"}
 
-// postgresData match what initdb and the server read, which they find relative to their own folder.
-var postgresData = []string{"postgres.bki", "*.sql", "*.sample", "sql_features.txt", "extension/plpgsql*", "timezonesets/*", "tsearch_data/*"}
+// postgresData match what initdb and the server read under share.
+var postgresData = []string{
+	"postgres.bki", "*.sql", "*.sample", "sql_features.txt", "extension/plpgsql*", "timezonesets/*", "tsearch_data/*",
+	"zoneinfo/*", "zoneinfo/*/*", "zoneinfo/*/*/*",
+}
 
+// postgresRecipe keeps modules and data at their paths in the cache, which conda writes into the programs.
 func (from Sources) postgresRecipe() (recipe, error) {
 	r, err := from.toolRecipe(Postgres, toolchain.PostgresPrograms...)
 	if err != nil {
@@ -25,21 +29,20 @@ func (from Sources) postgresRecipe() (recipe, error) {
 	if err := r.addProgram("/bin/sh", "/bin/sh", ""); err != nil {
 		return recipe{}, err
 	}
-	lib, share := filepath.Join(from.Tools.Conda, "lib"), filepath.Join(from.Tools.Conda, "share")
-	if err := r.addLibraries("postgres", postgresModules, lib); err != nil {
-		return recipe{}, err
+	for _, module := range postgresModules {
+		path := filepath.Join(from.Tools.Conda, "lib", module)
+		if err := r.addFile(path, path); err != nil {
+			return recipe{}, err
+		}
 	}
+	share := filepath.Join(from.Tools.Conda, "share")
 	err = filepath.WalkDir(share, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		name := strings.TrimPrefix(path, share+"/")
-		if strings.HasPrefix(name, "zoneinfo/") {
-			return r.addFile(path, path) // the server has this one folder's whole path built in
-		}
 		for _, pattern := range postgresData {
-			if matches, _ := filepath.Match(pattern, name); matches {
-				return r.addFile(path, "/usr/local/share/"+name)
+			if matches, _ := filepath.Match(pattern, strings.TrimPrefix(path, share+"/")); matches {
+				return r.addFile(path, path)
 			}
 		}
 		return nil

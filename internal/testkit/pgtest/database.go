@@ -1,0 +1,25 @@
+package pgtest
+
+import (
+	"net"
+	"strconv"
+
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/scenarios/sdk"
+)
+
+// Database returns the cluster as a scenario finds it, with a member for each of its present servers.
+func (c *Cluster) Database() *sdk.Database {
+	ips := map[string]string{}
+	db := &sdk.Database{
+		Engine: evidence.EnginePostgres, Name: DatabaseName, Service: c.Service(), CA: c.CA, Dialer: c,
+		Application: sdk.Account{Username: ApplicationUser, Password: ApplicationPassword},
+		Admin:       sdk.Account{Username: AdminUser, Password: AdminPassword},
+		PodIPs:      func() map[string]string { return ips },
+	}
+	for _, s := range c.Servers {
+		ips[s.Name] = s.IP
+		db.Members = append(db.Members, sdk.Member{Host: net.JoinHostPort(s.Name, strconv.Itoa(c.Port)), Pod: s.Name})
+	}
+	return db
+}
