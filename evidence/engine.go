@@ -33,3 +33,6 @@ type Promise struct {
 
 // IsAsynchronous says whether a failover may lose confirmed writes.
 func (p Promise) IsAsynchronous() bool { return p.Replication == Asynchronous }
+
+// LostAtFailover names the measurement of the confirmed writes that a scenario's failovers lost under an asynchronous promise.
+const LostAtFailover = "confirmed writes lost at a failover"

@@ -22,6 +22,9 @@ const (
 // StaleTraces names the recording that ReadStaleCases reads.
 const StaleTraces = "the API traces"
 
+// declaredAsynchronous is the name of the profile's declaration, whose package a checker may not import.
+const declaredAsynchronous = "asynchronous-replication"
+
 // GenericChecks returns the checks that every scenario gets.
 func GenericChecks() []evidence.Definition {
 	return []evidence.Definition{runningDigest, inputsUnchanged, noSecrets, noCrash, CleanupComplete}
@@ -76,15 +79,20 @@ var (
 		ID:       NoLostWritesID,
 		Expected: "each confirmed write is on every final member, and nothing that no client sent",
 		Manual: "The clients append values to lists and read the lists back. At the end, every member holds every acknowledged write and " +
-			"everything that a client has read, and holds nothing that no client sent.",
-		Recording: HistoryFile,
+			"everything that a client has read, and holds nothing that no client sent. With asynchronous replication, a write counts as lost " +
+			"at a failover if no member holds it, and its member confirmed no later write that lasted before another member took over.",
+		Declaration:        declaredAsynchronous,
+		ExpectedIfDeclared: "each confirmed write is on every final member, but for up to maxLostWrites that failovers lost, and nothing that no client sent",
+		Recording:          HistoryFile,
 	}
 	linearizable = evidence.Definition{
 		ID:       LinearizableID,
 		Expected: "one order of all operations respects real time and explains every read",
 		Manual: "The reads and writes of each list can be put in one order that agrees with when they happened and explains every value that " +
-			"was read.",
-		Recording: HistoryFile,
+			"was read. With asynchronous replication, the writes that were lost at a failover are taken out first, also from the reads.",
+		Declaration:        declaredAsynchronous,
+		ExpectedIfDeclared: "without the writes that failovers lost, one order of all operations respects real time and explains every read",
+		Recording:          HistoryFile,
 	}
 	enoughTraffic = evidence.Definition{
 		ID:       EnoughTrafficID,

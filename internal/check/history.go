@@ -20,6 +20,8 @@ type History struct {
 	Faults     []FaultWindow
 	// Final is what each member held after the clients had stopped.
 	Final []MemberState
+	// Promise says whether a failover may lose confirmed writes, and how many.
+	Promise evidence.Promise
 }
 
 // OperationKind says what a client asked for.

@@ -54,7 +54,7 @@ func LongestWriteOutage(h History) time.Duration {
 }
 
 // HistoryFigures returns the time to a new primary after each fault that was followed by one, the
-// longest write outage, and latency percentiles of the confirmed operations.
+// longest write outage, latency percentiles of the confirmed operations, and LossFigures.
 func HistoryFigures(h History) []evidence.Measurement {
 	figures := append(electionFigures(h), evidence.Measurement{
 		Name: "longest write outage", Value: LongestWriteOutage(h).Round(time.Millisecond).Seconds(), Unit: "s",
@@ -62,7 +62,7 @@ func HistoryFigures(h History) []evidence.Measurement {
 	for _, kind := range []OperationKind{OpWrite, OpRead} {
 		figures = append(figures, latencyFigures(kind, h.Confirmed(kind))...)
 	}
-	return figures
+	return append(figures, LossFigures(h)...)
 }
 
 // electionFigures puts a change of primary down to a fault unless the old primary confirmed a write

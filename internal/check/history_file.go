@@ -9,6 +9,8 @@ import (
 	"io"
 	"io/fs"
 	"time"
+
+	"github.com/assay/assay/evidence"
 )
 
 // HistoryFile is the name of a history inside its scenario's folder.
@@ -33,12 +35,17 @@ type historyHeader struct {
 	Started time.Time `json:"started"`
 	// Records counts the lines that follow, so that a file cut short is not judged as a whole one.
 	Records int `json:"records"`
+	// Promise is left out unless it is asynchronous.
+	Promise evidence.Promise `json:"promise,omitzero"`
 }
 
 // WriteHistory saves a history as JSON lines.
 func WriteHistory(w io.Writer, h History) error {
 	records := len(h.Operations) + len(h.Faults) + len(h.Final)
-	lines := []historyLine{{Header: &historyHeader{historyVersion, h.Started.UTC(), records}}}
+	if !h.asynchronous() {
+		h.Promise = evidence.Promise{}
+	}
+	lines := []historyLine{{Header: &historyHeader{historyVersion, h.Started.UTC(), records, h.Promise}}}
 	for i := range h.Operations {
 		lines = append(lines, historyLine{Operation: &h.Operations[i]})
 	}
@@ -133,7 +140,10 @@ func (r *historyReader) begin(header *historyHeader) error {
 	if header.Version != historyVersion {
 		return fmt.Errorf("the history has version %d, and this Assay reads version %d", header.Version, historyVersion)
 	}
-	r.header, r.history.Started = header, header.Started
+	if p := header.Promise; p.MaxLostWrites < 0 || p.Replication != evidence.Asynchronous && p != (evidence.Promise{}) {
+		return fmt.Errorf("unknown promise %q with the limit %d", p.Replication, p.MaxLostWrites)
+	}
+	r.header, r.history.Started, r.history.Promise = header, header.Started, header.Promise
 	return nil
 }
 

@@ -14,7 +14,23 @@ import (
 
 // Linearizable judges whether the operations on each list can be put in one order that respects
 // real time and explains every read. A search that outlasts the limit is inconclusive.
+// Under an asynchronous promise, the writes that failovers undid are taken out first.
 func Linearizable(h History, limit time.Duration) evidence.Check {
+	rest, lost := h.afterFailovers()
+	c := ordered(rest, limit)
+	if !h.asynchronous() {
+		return c
+	}
+	c.Expected = linearizable.ExpectedIfDeclared + " (declared: " + linearizable.Declaration + ")"
+	if _, read := h.holders(); read == 0 && c.Verdict == evidence.Fail && len(Primaries(h)) > 1 {
+		c.Verdict, c.Observed = evidence.Inconclusive, "no member's final state shows which writes the failovers lost, and with all of them: "+c.Observed
+	} else if len(lost) > 0 {
+		c.Observed = fmt.Sprintf("without the %d confirmed writes that failovers lost, %s", len(lost), c.Observed)
+	}
+	return c
+}
+
+func ordered(h History, limit time.Duration) evidence.Check {
 	lists := map[int64][]Operation{}
 	for _, op := range h.Operations {
 		lists[op.Key] = append(lists[op.Key], op)

@@ -15,7 +15,33 @@ type listEntry struct{ key, value int64 }
 
 // NoLostWrites judges whether each confirmed write is on every final member, and nothing is there
 // that no client sent. An ambiguous write may be present or absent, unless a read has confirmed it.
+// Under an asynchronous promise, failovers may lose writes up to its limit.
 func NoLostWrites(h History) evidence.Check {
+	rest, lost := h.afterFailovers()
+	c := allKept(rest)
+	if !h.asynchronous() {
+		return c
+	}
+	c.Expected = noLostWrites.ExpectedIfDeclared + " (declared: " + noLostWrites.Declaration + ")"
+	if len(lost) > h.Promise.MaxLostWrites {
+		c.Verdict = evidence.Fail
+	}
+	if len(lost) > 0 {
+		c.Observed = DescribeLoss(lost, h.Promise) + "; apart from those, " + c.Observed
+	}
+	return c
+}
+
+// DescribeLoss counts and names writes that were lost at failovers.
+func DescribeLoss(lost []Operation, promise evidence.Promise) string {
+	names := make([]string, len(lost))
+	for i, op := range lost {
+		names[i] = fmt.Sprintf("value %d (list %d, confirmed by %s at %s)", op.Value, op.Key, op.Member, op.End.Round(time.Millisecond))
+	}
+	return fmt.Sprintf("failovers lost %d confirmed writes, and the limit is %d: %s", len(lost), promise.MaxLostWrites, firstFew(names, ", "))
+}
+
+func allKept(h History) evidence.Check {
 	confirmed, reads := h.Confirmed(OpWrite), h.Confirmed(OpRead)
 	outcomes := writeOutcomes(h.Operations)
 	var violations, unread []string

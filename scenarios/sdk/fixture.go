@@ -8,6 +8,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/evidence"
 )
 
 // Fixture is one scenario's share of a cluster: two fresh namespaces and a running operator. Assay
@@ -23,6 +25,8 @@ type Fixture interface {
 	StandIns() bool
 	// Engine is the kind of database that the operator runs, such as evidence.EngineMongoDB.
 	Engine() string
+	// Promise is what the profile says that a failover may do to confirmed writes.
+	Promise() evidence.Promise
 	// Client is an administrator's client that reads past any cache.
 	Client() client.WithWatch
 	// Image returns the pinned reference of a role's image, or nothing when the run has no such role.

@@ -78,5 +78,6 @@ func TestEachDeclarationChangesACheck(t *testing.T) {
 	for _, name := range declaration.Names() {
 		assert.NotEmpty(t, append(catalog.ChangedBy(evidence.EngineMongoDB, name), catalog.ChangedBy(evidence.EnginePostgres, name)...), name)
 	}
+	assert.Subset(t, catalog.ChangedBy(evidence.EnginePostgres, declaration.Asynchronous), []string{"history.no-lost-writes", "history.linearizable"})
 	assert.Equal(t, []string{"renewal.ca-overlap", "binding.trust-refreshed"}, catalog.ChangedBy(evidence.EngineMongoDB, declaration.CASubjectKept))
 }

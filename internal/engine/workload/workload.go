@@ -28,6 +28,8 @@ type Config struct {
 	// Reconnect gives every operation a new connection, with its own TLS handshake and login.
 	// That is costly, so use it with one or two clients.
 	Reconnect bool
+	// Promise goes into the history.
+	Promise evidence.Promise
 }
 
 // Workload is a set of running clients and their record. It is safe for concurrent use.
@@ -116,7 +118,7 @@ func (w *Workload) Connections() int { return int(w.connections.Load()) }
 func (w *Workload) History(faults ...evidence.Fault) check.History {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	h := check.History{Started: w.started, Operations: slices.Clone(w.operations)}
+	h := check.History{Started: w.started, Operations: slices.Clone(w.operations), Promise: w.config.Promise}
 	for _, f := range faults {
 		h.Faults = append(h.Faults, check.FaultWindow{
 			Kind: f.Kind, Target: f.Target, Start: f.Start.Sub(w.started), End: f.End.Sub(w.started),

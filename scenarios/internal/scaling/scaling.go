@@ -106,7 +106,7 @@ func testFailover(ctx context.Context, tr *traffic.Session) bool {
 				return err
 			}
 			writes, err := tr.HoldAllConfirmed(ctx, elected)
-			observed = fmt.Sprintf("with %s paused, %s confirmed writes and held all %d confirmed ones", tr.Primary.Pod, elected, writes)
+			observed = fmt.Sprintf("with %s paused, %s confirmed writes and held all %d confirmed ones%s", tr.Primary.Pod, elected, writes, tr.LossNote())
 			return err
 		}, pause); err != nil {
 			return "", err

@@ -195,7 +195,7 @@ type renewalTraffic struct {
 
 func startRenewalTraffic(ctx context.Context, t *sdk.T, db *sdk.Database) (*renewalTraffic, error) {
 	// Each operation includes a handshake and a login, which a busy host makes slow.
-	load, err := workload.Start(ctx, engines.Of(db), workload.Config{Clients: 1, Reconnect: true, Timeout: 5 * time.Second})
+	load, err := workload.Start(ctx, engines.Of(db), workload.Config{Clients: 1, Reconnect: true, Timeout: 5 * time.Second, Promise: steps.Promise(t)})
 	if err != nil {
 		return nil, err
 	}
@@ -224,6 +224,9 @@ func (r *renewalTraffic) judge(ctx context.Context) {
 	history := r.load.Finish(bounded, r.db.Hosts())
 	gap := check.LongestWriteOutage(history)
 	r.t.Measure("renewal.longest-gap", gap.Seconds(), "s")
+	for _, m := range check.LossFigures(history) {
+		r.t.Measure(m.Name, m.Value, m.Unit)
+	}
 
 	lost := check.NoLostWrites(history)
 	r.t.Record(ctx, checkUnderTraffic.Result(lost.Verdict, lost.Observed))

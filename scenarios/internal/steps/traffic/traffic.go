@@ -34,6 +34,9 @@ type Session struct {
 	Primary sdk.Member
 	Clients *workload.Workload
 	Faults  sdk.Faults
+
+	// lostAtFailover is how many writes the last look at the members' data excused.
+	lostAtFailover int
 }
 
 // Server returns the engine for the database as last seen.
@@ -62,7 +65,7 @@ func RunWith(ctx context.Context, t *sdk.T, args sdk.Args, act func(context.Cont
 
 // Serve is Run for a session that has its T, its Args and a healthy DB.
 func (tr *Session) Serve(ctx context.Context, act func()) (err error) {
-	if tr.Clients, err = workload.Start(ctx, tr.Server(), workload.Config{Interval: clientInterval}); err != nil {
+	if tr.Clients, err = workload.Start(ctx, tr.Server(), workload.Config{Interval: clientInterval, Promise: steps.Promise(tr.T)}); err != nil {
 		return err
 	}
 	defer tr.Clients.Close()
@@ -163,7 +166,7 @@ func (tr *Session) Verify(ctx context.Context) (observed string, err error) {
 		members = "voting members"
 	}
 	writes, err := tr.HoldAllConfirmed(ctx, tr.DB.Hosts()...)
-	return fmt.Sprintf("%d %s, with %s as primary, each hold all %d confirmed writes", len(tr.DB.Members), members, tr.Primary.Pod, writes), err
+	return fmt.Sprintf("%d %s, with %s as primary, each hold all %d confirmed writes%s", len(tr.DB.Members), members, tr.Primary.Pod, writes, tr.LossNote()), err
 }
 
 // Secondaries returns all members but the primary.
@@ -193,23 +196,47 @@ func (tr *Session) AwaitNewPrimary(ctx context.Context) (host string, err error)
 	return host, err
 }
 
-// HoldAllConfirmed returns how many writes are confirmed so far, and a Violation if a host lacks any.
+// HoldAllConfirmed returns how many writes are confirmed so far, and a Violation if a host lacks any
+// that the promise does not excuse.
 func (tr *Session) HoldAllConfirmed(ctx context.Context, hosts ...string) (int, error) {
 	confirmed := tr.Clients.History().Confirmed(check.OpWrite)
 	return len(confirmed), tr.Hold(ctx, confirmed, hosts...)
 }
 
-// Hold returns a Violation if a host lacks any of the writes.
-func (tr *Session) Hold(ctx context.Context, writes []check.Operation, hosts ...string) error {
-	since := time.Now()
+// LossNote is the end of a sentence that says that members hold the writes. It is empty unless the last Hold excused some.
+func (tr *Session) LossNote() string {
+	if tr.lostAtFailover == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" but the %d that failovers lost", tr.lostAtFailover)
+}
+
+// Hold returns a Violation if a host lacks any of the writes. Under an asynchronous promise it excuses
+// those that failovers lost, up to the limit.
+func (tr *Session) Hold(ctx context.Context, writes []check.Operation, hosts ...string) (err error) {
+	// The members are sure to have caught up only with what was confirmed before they are read.
+	since, history := time.Now(), tr.Clients.History()
 	// It takes a majority write, and then new connections to as many as seven members.
 	reading, cancel := context.WithTimeout(ctx, 3*sdk.Patience)
 	defer cancel()
-	states := tr.Clients.ReadMembers(reading, hosts)
+	history.Final = tr.Clients.ReadMembers(reading, hosts)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return judgeData(writes, states, since)
+	tr.lostAtFailover, err = judgePromised(writes, history, since)
+	return err
+}
+
+// judgePromised also returns how many of the writes it excused.
+func judgePromised(writes []check.Operation, h check.History, since time.Time) (int, error) {
+	lost := h.LostAtFailover()
+	if len(lost) > h.Promise.MaxLostWrites {
+		return 0, sdk.Violation("%s", check.DescribeLoss(lost, h.Promise))
+	}
+	kept := slices.DeleteFunc(slices.Clone(writes), func(write check.Operation) bool {
+		return slices.ContainsFunc(lost, func(op check.Operation) bool { return op.Value == write.Value })
+	})
+	return len(writes) - len(kept), judgeData(kept, h.Final, since)
 }
 
 func judgeData(confirmed []check.Operation, states []check.MemberState, since time.Time) error {
