@@ -16,6 +16,7 @@ type Engine interface {
 	Topology
 	Data
 	Histories
+	Lifecycle
 }
 
 // Client says where a connection goes and as whom. By default it uses TLS, and trusts the database's CA.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,9 +25,12 @@ type view struct {
 	Followers int
 }
 
+// ownTimeline is a primary's. Its control file has a new one only after the next checkpoint.
+const ownTimeline = "('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int"
+
 const viewQuery = `SELECT pg_is_in_recovery(), (SELECT system_identifier FROM pg_control_system()),
 	CASE WHEN pg_is_in_recovery() THEN coalesce((SELECT received_tli FROM pg_stat_wal_receiver WHERE status = 'streaming'), 0)
-	ELSE ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int END,
+	ELSE ` + ownTimeline + ` END,
 	(SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming')`
 
 // AwaitHealthy waits until one member is the primary, and every other streams its timeline.
@@ -100,15 +104,21 @@ func (e Engine) Standing(ctx context.Context, m sdk.Member, ip string) (engine.S
 // AwaitMissed waits until a replica has not reported, for some seconds, a position that the primary has passed.
 // The primary drops it only after wal_sender_timeout, which is a minute by default.
 func (e Engine) AwaitMissed(ctx context.Context, primary, replica sdk.Member, within time.Duration) error {
-	const query = `SELECT count(*) FROM pg_stat_replication WHERE host(client_addr) = $1
-		AND (flush_lsn >= pg_current_wal_flush_lsn() OR reply_time > now() - interval '5 seconds')`
+	const query = `SELECT coalesce(host(client_addr), '') FROM pg_stat_replication
+		WHERE flush_lsn >= pg_current_wal_flush_lsn() OR reply_time > now() - interval '5 seconds'`
 	return sdk.Await(ctx, primary.Pod+" to miss "+replica.Pod, within, func(ctx context.Context) error {
 		return e.asAdmin(ctx, primary, func(ctx context.Context, conn *pgx.Conn) error {
-			var following int
-			if err := conn.QueryRow(ctx, query, e.db.PodIPs()[replica.Pod]).Scan(&following); err != nil || following == 0 {
+			followers, err := rowsOf(ctx, conn, pgx.RowTo[string], query)
+			if err != nil {
 				return err
 			}
-			return errors.New("it still follows")
+			ips := e.db.PodIPs()
+			// Behind a proxy or a NAT no follower has a member's address, and only their number tells.
+			known := slices.ContainsFunc(e.db.Members, func(m sdk.Member) bool { return ips[m.Pod] != "" && slices.Contains(followers, ips[m.Pod]) })
+			if known && slices.Contains(followers, ips[replica.Pod]) || !known && len(followers) >= len(e.db.Members)-1 {
+				return errors.New("it still follows")
+			}
+			return nil
 		})
 	})
 }
