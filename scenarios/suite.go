@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/scenarios/internal/credentials"
 	"github.com/assay/assay/scenarios/internal/dnsorphans"
 	"github.com/assay/assay/scenarios/internal/durability"
+	"github.com/assay/assay/scenarios/internal/isolation"
 	"github.com/assay/assay/scenarios/internal/recovery"
 	"github.com/assay/assay/scenarios/internal/rolling"
 	"github.com/assay/assay/scenarios/internal/scaling"
@@ -68,6 +69,7 @@ func suite(number int) (list []Scenario) {
 		rolling.Scenario(),
 		durability.Scenario(),
 		credentials.Scenario(),
+		isolation.Scenario(),
 		upgrade.Scenario(),
 	} {
 		// A scenario that is newer than suite 1 names its first suite.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/internal/agent/apiproxy"
 	"github.com/assay/assay/internal/agent/application"
+	"github.com/assay/assay/internal/agent/lostnode"
 	"github.com/assay/assay/internal/agent/pullserver"
 	"github.com/assay/assay/internal/agent/s3gate"
 	"github.com/assay/assay/internal/agent/standin"
@@ -24,6 +25,7 @@ import (
 var commands = map[string]func(ctx context.Context, args []string) error{
 	"application": application.Main,
 	"dns":         zoneserver.Main,
+	"lost-node":   lostnode.Main,
 	"node":        node.Main,
 	"pause":       pause,
 	"proxy":       apiproxy.Main,

@@ -27,7 +27,9 @@ const (
 )
 
 // isFatal knows the kinds of fault under which a member cannot stop by itself.
-func isFatal(kind string) bool { return kind == "pause" || kind == "kill-container" }
+func isFatal(kind string) bool {
+	return kind == "pause" || kind == "kill-container" || kind == kindIsolation
+}
 
 func judgeShutdown(folder fs.FS) (evidence.Check, error) {
 	m, err := LoadMembers(folder)

@@ -83,7 +83,6 @@ func (h *held) apply(ctx context.Context) (string, error) {
 		report.Guard, h.agent.nodeName, h.agent.request.Deadline, report.Detail), err
 }
 
-// confirm needs the guard to be alive, since a guard applies its fault once and ends when it lifts it.
 func (h *held) confirm(ctx context.Context) (string, error) {
 	if _, _, err := h.target.verify(ctx, h.agent.config.Conn); err != nil {
 		return "", err
@@ -93,6 +92,11 @@ func (h *held) confirm(ctx context.Context) (string, error) {
 	} else if !slices.EqualFunc(now, h.agent.request.Peers, slices.Equal) {
 		return "", fmt.Errorf("the peers moved from %v to %v", h.agent.request.Peers, now)
 	}
+	return h.awaitEffect(ctx)
+}
+
+// awaitEffect needs the guard to be alive, since a guard applies its fault once and ends when it lifts it.
+func (h *held) awaitEffect(ctx context.Context) (string, error) {
 	var report node.Report
 	err := wait.Poll(ctx, "the fault to take effect", pollInterval, func(context.Context) (err error) {
 		report, err = h.agent.do(ctx, node.Inspect)

@@ -19,6 +19,7 @@ import (
 const (
 	KindPause         = "pause"
 	KindPartition     = "partition"
+	KindIsolation     = "isolation"
 	KindKillContainer = "kill-container"
 	KindDeletePod     = "delete-pod"
 	KindEvictPod      = "evict-pod"
@@ -29,7 +30,7 @@ const (
 // Config is what an Injector works with.
 type Config struct {
 	Conn *kube.Conn
-	// Maker makes all faults but pauses, which only the agent can.
+	// Maker makes all faults but pauses and isolations, which only the agent can.
 	Maker Maker
 	// Namespace is where agent pods run. It must admit privileged pods.
 	Namespace string

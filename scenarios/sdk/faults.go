@@ -3,7 +3,11 @@ package sdk
 import (
 	"context"
 	"errors"
+	"time"
 )
+
+// NodeGrace is how long Kubernetes waits, by default, before it marks the pods of a silent node as not ready.
+const NodeGrace = 50 * time.Second
 
 // Faults injects faults into a fixture. Each one checks the chain of UIDs from the fixture's resource
 // to its target before it acts, and is recorded in the evidence when it ends.
@@ -29,8 +33,8 @@ type Faults interface {
 type Fault interface {
 	// Confirm proves that the fault has taken effect and has not lapsed.
 	Confirm(ctx context.Context) error
-	// Heal lifts a pause or a partition, even if ctx has ended. After a kill or a deletion it waits
-	// for the replacement to run, or returns a *Stall.
+	// Heal lifts a pause, a partition or an isolation, even if ctx has ended. After a kill or a deletion it
+	// waits for the replacement to run, or returns a *Stall.
 	Heal(ctx context.Context) error
 }
 

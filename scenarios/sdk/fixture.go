@@ -66,6 +66,10 @@ type Fixture interface {
 	Faults(ctx context.Context) Faults
 	// KillMembers sends SIGKILL to all members' containers at the same moment, and returns a fault for each.
 	KillMembers(ctx context.Context, db *Database) ([]Fault, error)
+	// Isolate cuts a member's pod off as the loss of its node would, until it is healed or ctx ends: from the other
+	// members, the operator, the apiserver and every client but the one in spared. The kubelet's probes go on, and
+	// may restart the container. After NodeGrace the pod is marked as not ready.
+	Isolate(ctx context.Context, db *Database, m Member, spared *AgentPod) (Fault, error)
 	// Evict asks the Eviction API once to remove a member's pod. A refusal, such as a disruption budget's
 	// 429, is the apiserver's error and no fault. The pod need not be running. Heal records the fault.
 	Evict(ctx context.Context, db *Database, m Member) (Fault, error)

@@ -15,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
+
+	"github.com/assay/assay/internal/agent/admission"
 )
 
 func member(t *testing.T) *corev1.Pod {
@@ -38,11 +40,11 @@ func admit(t *testing.T, pod, old *corev1.Pod) *corev1.Pod {
 	body, err := json.Marshal(admissionv1.AdmissionReview{Request: request})
 	require.NoError(t, err)
 	answer := httptest.NewRecorder()
-	admitter{"agent"}.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", bytes.NewReader(body)))
+	admitter("agent").ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", bytes.NewReader(body)))
 	var review admissionv1.AdmissionReview
 	require.NoError(t, json.Unmarshal(answer.Body.Bytes(), &review))
 	require.Equal(t, request.UID, review.Response.UID)
-	var patch []specPatch
+	var patch []admission.Replacement[*corev1.PodSpec]
 	require.NoError(t, json.Unmarshal(review.Response.Patch, &patch))
 	return &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: *patch[0].Value}
 }
@@ -87,7 +89,7 @@ func TestAnUpdateDoesNotBringTheImageBack(t *testing.T) {
 func TestWhatIsNoReviewIsRefused(t *testing.T) {
 	for _, body := range []string{"", "{}", `{"request": {"object": 1}}`} {
 		answer := httptest.NewRecorder()
-		admitter{"agent"}.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(body)))
+		admitter("agent").ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(body)))
 		assert.Equal(t, http.StatusBadRequest, answer.Code, body)
 	}
 }

@@ -72,6 +72,9 @@ func needs(mapper meta.RESTMapper, op *operator, suite int, makesCRDs bool, faul
 	}
 	if suite > 1 {
 		add("list watch", "*.*") // the rules look at objects of every kind
+		// An isolation keeps its pod from being ready.
+		add("create patch delete", "mutatingwebhookconfigurations"+admission)
+		add("patch", "pods/status")
 	}
 	return all
 }

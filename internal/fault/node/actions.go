@@ -22,6 +22,9 @@ type toggle interface {
 }
 
 func openToggle(r Request) (toggle, error) {
+	if r.Spared != nil {
+		return openIsolation(r)
+	}
 	if len(r.Peers) > 0 {
 		return openPartition(r)
 	}

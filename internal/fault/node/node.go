@@ -41,9 +41,11 @@ type Request struct {
 	ID          string `json:"id"`
 	PodUID      string `json:"podUID"`
 	ContainerID string `json:"containerID"`
-	// Peers has the addresses of each pod that a partition cuts off. With none, the fault is a pause.
-	Peers    [][]netip.Addr `json:"peers,omitempty"`
-	Deadline time.Duration  `json:"deadline,omitempty"`
+	// Peers has the addresses of each pod that a partition cuts off. With neither them nor Spared, the fault is a pause.
+	Peers [][]netip.Addr `json:"peers,omitempty"`
+	// Spared makes the fault an isolation.
+	Spared   *Spared       `json:"spared,omitempty"`
+	Deadline time.Duration `json:"deadline,omitempty"`
 	// Reach is what the action of that name connects to.
 	Reach []netip.AddrPort `json:"reach,omitempty"`
 }
@@ -53,7 +55,7 @@ type Report struct {
 	// Holds says that the kernel has the fault in force.
 	Holds bool `json:"holds"`
 	// Effective says that the fault has had its effect: every task is frozen, or packets to or from
-	// every peer were dropped.
+	// every peer were dropped, or in an isolation packets in both directions.
 	Effective bool `json:"biting"`
 	// Guard is the process that will lift the fault, or 0.
 	Guard  int    `json:"guard,omitempty"`

@@ -2,123 +2,37 @@ package node
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 
-	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
 )
 
-// partition drops all packets between a pod and its peers. Its rules are a table of their own inside
-// the pod's network namespace, so they touch nothing of the node's and go when the pod goes.
+// partition drops all packets between a pod and its peers.
 type partition struct {
-	conn  *nftables.Conn
-	table *nftables.Table
+	firewall
 	peers [][]netip.Addr
 }
 
-var directions = []struct {
-	name string
-	hook *nftables.ChainHook
-	// v4 and v6 are the offsets of the peer's address in the IP header.
-	v4, v6 uint32
-}{
-	{"from-peers", nftables.ChainHookInput, 12, 8},
-	{"to-peers", nftables.ChainHookOutput, 16, 24},
-}
-
 func openPartition(r Request) (toggle, error) {
-	network, err := podNetwork(r.PodUID)
-	if err != nil {
-		return nil, err
-	}
-	defer network.Close()
-	conn, err := nftables.New(nftables.WithNetNSFd(int(network.Fd())), nftables.AsLasting())
-	if err != nil {
-		return nil, fmt.Errorf("open nftables in the pod's network: %w", err)
-	}
-	return &partition{conn, &nftables.Table{Name: "assay-" + r.ID, Family: nftables.TableFamilyINet}, r.Peers}, nil
+	f, err := openFirewall(r)
+	return &partition{f, r.Peers}, err
 }
 
-// podNetwork opens the network namespace of a pod's processes, which must not be the node's own.
-// The network outlives any one container, so the pod is enough to find it again.
-func podNetwork(uid string) (*os.File, error) {
-	hierarchy, err := freezerHierarchy()
-	if err != nil {
-		return nil, err
-	}
-	cgroup, err := hierarchy.pod(uid)
-	if err != nil {
-		return nil, err
-	}
-	nodes, err := os.Stat("/proc/1/ns/net")
-	if err != nil {
-		return nil, fmt.Errorf("pod %s: %w", uid, err)
-	}
-	refusal := fmt.Errorf("its processes are %w", errGone)
-	for _, pid := range processes(cgroup) {
-		network, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", pid))
-		if err != nil {
-			continue // The process has ended.
-		}
-		if info, err := network.Stat(); err == nil && !os.SameFile(info, nodes) {
-			return network, nil
-		}
-		_ = network.Close()
-		refusal = errors.New("it shares the node's network, which a partition must not touch")
-	}
-	return nil, fmt.Errorf("pod %s: %w", uid, refusal)
-}
-
-// apply adds all rules in one transaction.
 func (p *partition) apply(context.Context) error {
-	p.conn.AddTable(p.table)
-	for _, d := range directions {
-		chain := p.conn.AddChain(&nftables.Chain{
-			Name: d.name, Table: p.table, Type: nftables.ChainTypeFilter, Hooknum: d.hook, Priority: nftables.ChainPriorityRaw,
-		})
+	return p.add(func(d direction) (rules [][]expr.Any) {
 		for _, peer := range slices.Concat(p.peers...) {
-			family, offset := nftables.TableFamilyIPv4, d.v4
-			if peer.Is6() {
-				family, offset = nftables.TableFamilyIPv6, d.v6
-			}
-			p.conn.AddRule(&nftables.Rule{Table: p.table, Chain: chain, Exprs: []expr.Any{
-				&expr.Meta{Key: expr.MetaKeyNFPROTO, Register: 1},
-				&expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: []byte{byte(family)}},
-				&expr.Payload{DestRegister: 1, Base: expr.PayloadBaseNetworkHeader, Offset: offset, Len: uint32(peer.BitLen() / 8)},
-				&expr.Cmp{Op: expr.CmpOpEq, Register: 1, Data: peer.AsSlice()},
-				&expr.Counter{},
-				&expr.Verdict{Kind: expr.VerdictDrop},
-			}})
+			rules = append(rules, slices.Concat(d.with(peer), countAndDrop()))
 		}
-	}
-	if err := p.conn.Flush(); err != nil {
-		return fmt.Errorf("add the partition's rules: %w", err)
-	}
-	return nil
-}
-
-// undo adds the table before it deletes it, in one transaction, so that it need not exist.
-func (p *partition) undo() error {
-	p.conn.AddTable(p.table)
-	p.conn.DelTable(p.table)
-	if err := p.conn.Flush(); err != nil {
-		return fmt.Errorf("delete the partition's rules: %w", err)
-	}
-	return nil
+		return rules
+	})
 }
 
 func (p *partition) state() (Report, error) {
-	tables, err := p.conn.ListTablesOfFamily(p.table.Family)
-	if err != nil {
-		return Report{}, fmt.Errorf("list the pod's nftables: %w", err)
-	}
-	if !slices.ContainsFunc(tables, func(t *nftables.Table) bool { return t.Name == p.table.Name }) {
-		return Report{Detail: "the pod has no nftables table " + p.table.Name}, nil
+	if absent, err := p.absent(); absent != "" || err != nil {
+		return Report{Detail: absent}, err
 	}
 	dropped, err := p.dropped()
 	if err != nil {
@@ -143,22 +57,16 @@ func (p *partition) dropped() ([]uint64, error) {
 	}
 	counts := make([]uint64, len(p.peers))
 	for _, d := range directions {
-		rules, err := p.conn.GetRules(p.table, &nftables.Chain{Name: d.name, Table: p.table})
+		byRule, err := p.counts(d)
 		if err != nil {
-			return nil, fmt.Errorf("read the partition's rules: %w", err)
+			return nil, err
 		}
-		if len(rules) != len(peerOfRule) {
-			return nil, fmt.Errorf("chain %s has %d rules for %d addresses", d.name, len(rules), len(peerOfRule))
+		if len(byRule) != len(peerOfRule) {
+			return nil, fmt.Errorf("chain %s has %d rules for %d addresses", d.name, len(byRule), len(peerOfRule))
 		}
-		for i, rule := range rules {
-			for _, e := range rule.Exprs {
-				if counter, ok := e.(*expr.Counter); ok {
-					counts[peerOfRule[i]] += counter.Packets
-				}
-			}
+		for i, packets := range byRule {
+			counts[peerOfRule[i]] += packets
 		}
 	}
 	return counts, nil
 }
-
-func (p *partition) Close() error { return p.conn.CloseLasting() }

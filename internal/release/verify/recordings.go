@@ -34,10 +34,11 @@ type saved struct {
 
 // checkers judge each kind of recording that a check's definition may name.
 var checkers = map[string]func(saved) ([]evidence.Check, error){
-	check.HistoryFile:    judgeHistory,
-	check.StaleTraces:    judgeStale,
-	oracle.Trials:        judgeExploration,
-	check.ContainersFile: judgeContainers,
+	check.HistoryFile:      judgeHistory,
+	check.IsolationHistory: judgeIsolation,
+	check.StaleTraces:      judgeStale,
+	oracle.Trials:          judgeExploration,
+	check.ContainersFile:   judgeContainers,
 }
 
 // recordings returns all that is judged again, as the checks' definitions say.
@@ -102,6 +103,11 @@ func judgeHistory(s saved) ([]evidence.Check, error) {
 		return nil, err
 	}
 	return check.JudgeHistory(history), nil
+}
+
+func judgeIsolation(s saved) ([]evidence.Check, error) {
+	history, err := check.LoadHistory(s.folder)
+	return []evidence.Check{check.SingleWriter(history)}, err
 }
 
 func judgeStale(s saved) ([]evidence.Check, error) {

@@ -34,6 +34,8 @@ type Session struct {
 	Primary sdk.Member
 	Clients *workload.Workload
 	Faults  sdk.Faults
+	// Saved is the whole history, once Serve has returned.
+	Saved check.History
 
 	// lostAtFailover is how many writes the last look at the members' data excused.
 	lostAtFailover int
@@ -90,6 +92,7 @@ func (tr *Session) judgeHistory(ctx context.Context) error {
 	for _, m := range check.HistoryFigures(history) {
 		tr.Measure(m.Name, m.Value, m.Unit)
 	}
+	tr.Saved = history
 	var file bytes.Buffer
 	if err := check.WriteHistory(&file, history); err != nil {
 		return err
