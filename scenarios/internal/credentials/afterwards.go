@@ -19,7 +19,7 @@ func grow(ctx context.Context, t *sdk.T, args sdk.Args) (string, error) {
 	return fmt.Sprintf("the operator then grew the database to %d members", args.Members), err
 }
 
-// restart restarts the operator and a secondary, either of which may bring an old password back.
+// restart restarts the operator and a replica, either of which may bring an old password back.
 func restart(ctx context.Context, t *sdk.T, args sdk.Args) error {
 	db, primary, err := awaitHealthy(ctx, t, args)
 	if err != nil {
@@ -28,12 +28,12 @@ func restart(ctx context.Context, t *sdk.T, args sdk.Args) error {
 	if err := errors.Join(t.StopOperator(ctx), t.StartOperator(ctx)); err != nil {
 		return sdk.Inconclusive(err)
 	}
-	secondary := db.Members[0]
-	if secondary.Host == primary.Host {
-		secondary = db.Members[1]
+	replica := db.Members[0]
+	if replica.Host == primary.Host {
+		replica = db.Members[1]
 	}
 	faults := t.Faults(ctx)
-	deletion, err := faults.DeletePod(ctx, db, secondary)
+	deletion, err := faults.DeletePod(ctx, db, replica)
 	if err == nil {
 		err = errors.Join(deletion.Confirm(ctx), deletion.Heal(ctx))
 	}
@@ -41,14 +41,15 @@ func restart(ctx context.Context, t *sdk.T, args sdk.Args) error {
 		_, _, err = awaitHealthy(ctx, t, args)
 	}
 	if err != nil {
-		return fmt.Errorf("restarting %s after the change: %w", secondary.Pod, err)
+		return fmt.Errorf("restarting %s after the change: %w", replica.Pod, err)
 	}
 	return nil
 }
 
 func awaitHealthy(ctx context.Context, t *sdk.T, args sdk.Args) (db *sdk.Database, primary sdk.Member, err error) {
 	if db, err = steps.AwaitDatabase(ctx, t, args); err == nil {
-		primary, err = db.AwaitHealthyWithin(ctx, traffic.ElectionPatience)
+		server := engines.Of(db)
+		primary, err = server.AwaitHealthy(ctx, server.FailoverPatience())
 	}
 	return db, primary, err
 }

@@ -16,25 +16,25 @@ var (
 	checkOldPassword = sdk.Check{
 		ID:       "password.old-refused",
 		Suite:    2,
-		Expected: "every member answers AuthenticationFailed to the application's old password, while the new one gets in",
-		Manual: "Every member answers AuthenticationFailed to a new connection with the application's old password. This must still hold " +
-			"after the operator and a member have restarted.",
+		Expected: "every member refuses a login with the application's old password, while the new one gets in",
+		Manual: "Every member refuses a new connection with the application's old password: MongoDB with AuthenticationFailed, and PostgreSQL " +
+			"with an SQLSTATE of class 28. This must still hold after the operator and a member have restarted.",
 	}
 	checkAdminPassword = sdk.Check{
 		ID:       "password.admin-changed",
 		Suite:    2,
-		Expected: "after the administrator's password is changed, every member accepts the new one and answers AuthenticationFailed to the old one",
-		Manual: "After the operation `change-admin-password`, every member accepts the administrator's new password, and answers " +
-			"AuthenticationFailed to the old one. If the profile has `scale`, the operator can then grow the database to 5 members. " +
+		Expected: "after the administrator's password is changed, every member accepts the new one and refuses a login with the old one",
+		Manual: "After the operation `change-admin-password`, every member accepts the administrator's new password, and refuses " +
+			"a login with the old one. If the profile has `scale`, the operator can then grow the database to 5 members. " +
 			"The new password still holds after the operator and a member have restarted.",
 	}
 	checkChainValid = sdk.Check{
 		ID:       "certificates.chain-valid",
 		Suite:    2,
 		Expected: "what each member presents is always valid under the published CA bundle, and no certificate outlives its issuers",
-		Manual: "The chain that each member presents is valid for its host name under the CA bundle that is published at that moment, and the " +
-			"member's certificate ends no later than the CAs above it. Assay looks at an ordinary database, and about once a second " +
-			"while certificates are renewed.",
+		Manual: "The chain that each member presents is valid under the CA bundle that is published at that moment: in MongoDB for the member's " +
+			"host name, and in PostgreSQL for the Service's. The member's certificate ends no later than the CAs above it. " +
+			"Assay looks at an ordinary database, and about once a second while certificates are renewed.",
 	}
 	checkRenewed = sdk.Check{
 		ID:       "certificates.renewed-unasked",

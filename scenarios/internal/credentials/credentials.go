@@ -19,6 +19,7 @@ func Scenario() sdk.Scenario {
 		Summary:   "Change passwords, and watch short-lived certificates being renewed without a request",
 		Suite:     2,
 		Needs:     []string{sdk.OpCreate},
+		Engines:   evidence.Engines(),
 		NeedsData: true,
 		Timeout:   30 * time.Minute,
 		Run:       run,
@@ -69,7 +70,7 @@ func run(ctx context.Context, t *sdk.T) error {
 	if adminChanged {
 		admin.judge(ctx)
 		t.Judge(ctx, checkAdminPassword, func() (string, error) {
-			_, err := admin.db.AwaitHealthy(ctx)
+			_, err := engines.Of(admin.db).AwaitHealthy(ctx, sdk.Patience)
 			return "the members are healthy", err
 		})
 	}

@@ -29,7 +29,7 @@ const (
 var member = sdk.Member{Pod: "db-0", Host: "db-0.db:27017"}
 
 func TestEachHalfOfAChangeIsJudgedOnEveryMember(t *testing.T) {
-	refusal, unauthorized := mongo.CommandError{Code: mongoclient.CodeAuthenticationFailed}, mongo.CommandError{Code: mongoclient.CodeUnauthorized}
+	refusal, unauthorized := &engine.Refusal{Reason: engine.LoginRefused, Err: errors.New("who?")}, &engine.Refusal{Reason: engine.Forbidden, Err: errors.New("no")}
 	for name, tc := range map[string]struct {
 		withNew, withOld  error
 		accepted, refused evidence.Verdict
@@ -109,7 +109,7 @@ func TestTheWholeChainMustLastAsLongAsItsLeaf(t *testing.T) {
 }
 
 func (w *watch) see(leaf *pair, bundle ...*pair) {
-	w.note(sighting{member: member, chain: chainOf(leaf), before: bundleOf(bundle...), after: bundleOf(bundle...), at: time.Now()})
+	w.note(sighting{member: member, address: member.Host, chain: chainOf(leaf), before: bundleOf(bundle...), after: bundleOf(bundle...), at: time.Now()})
 }
 
 func TestOnlyACertificateThatEndsLaterIsARenewal(t *testing.T) {
@@ -125,6 +125,19 @@ func TestOnlyACertificateThatEndsLaterIsARenewal(t *testing.T) {
 	require.Error(t, w.renewed(2))
 	assert.NoError(t, w.invalid)
 	assert.NoError(t, w.distrusted)
+}
+
+func TestAMemberUnderANewNameTakesOverTheRenewalsOfTheOneItReplaces(t *testing.T) {
+	var w watch
+	ca, other := issue(t, nil, true, year), issue(t, nil, true, year)
+	w.see(issue(t, ca, false, time.Hour), ca)
+	successor := sdk.Member{Pod: "db-4", Host: "db-4:5432"}
+	w.follow([]string{successor.Host})
+	require.ErrorContains(t, w.renewed(1), successor.Host)
+	w.note(sighting{successor, member.Host, chainOf(issue(t, other, false, 2*time.Hour)), bundleOf(other), bundleOf(other), time.Now()})
+	require.NoError(t, w.renewed(1))
+	assert.NoError(t, w.invalid)
+	assert.True(t, sdk.IsViolation(w.distrusted))
 }
 
 func TestARenewalChangesTheCAOnlyIfItMustAndSaysSoFirst(t *testing.T) {
@@ -150,7 +163,7 @@ func TestABundleThatChangesDuringAHandshakeIsNoViolation(t *testing.T) {
 	var w watch
 	old, next := issue(t, nil, true, year), issue(t, nil, true, year)
 	leaf := issue(t, next, false, time.Hour)
-	w.note(sighting{member: member, chain: chainOf(leaf), before: bundleOf(old), after: bundleOf(next), at: time.Now()})
+	w.note(sighting{member: member, address: member.Host, chain: chainOf(leaf), before: bundleOf(old), after: bundleOf(next), at: time.Now()})
 	require.NoError(t, w.invalid)
 	w.see(leaf, old)
 	require.True(t, sdk.IsViolation(w.invalid))

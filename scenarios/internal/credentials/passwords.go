@@ -21,20 +21,14 @@ const changePatience = time.Minute
 // account is one whose password a profile may be able to change.
 type account struct {
 	operation string
-	of        func(*sdk.Database) options.Credential
+	of        func(*sdk.Database) sdk.Account
 	// use is a request that needs the account's rights.
-	use func(context.Context, *mongo.Database) error
+	use engine.Request
 }
 
 var (
-	application = account{sdk.OpChangePassword, func(db *sdk.Database) options.Credential { return db.Application }, mongoclient.ReadAny}
-
-	administrator = account{
-		sdk.OpChangeAdminPassword, func(db *sdk.Database) options.Credential { return db.Admin },
-		func(ctx context.Context, db *mongo.Database) error {
-			return db.Client().Database("admin").RunCommand(ctx, mongoclient.Command("replSetGetStatus")).Err()
-		},
-	}
+	application   = account{sdk.OpChangePassword, func(db *sdk.Database) sdk.Account { return db.Application }, engine.Read}
+	administrator = account{sdk.OpChangeAdminPassword, func(db *sdk.Database) sdk.Account { return db.Admin }, engine.Administer}
 )
 
 // change is the change of one account's password, with the checks for its two halves.
@@ -44,7 +38,7 @@ type change struct {
 	args              sdk.Args
 	accepted, refused sdk.Check
 
-	old options.Credential
+	old sdk.Account
 	// db is the database as last seen.
 	db *sdk.Database
 }
@@ -66,8 +60,8 @@ func (c *change) request(ctx context.Context) (err error) {
 		return fmt.Errorf("%w: the account logs in with a certificate", errors.ErrUnsupported)
 	}
 	if c.Supports(c.operation) {
-		if err := errors.Join(c.logins(ctx, c.old)...); err != nil {
-			return fmt.Errorf("the control, a login before the change, failed: %w", err)
+		if err := c.control(ctx); err != nil {
+			return err
 		}
 	}
 	args := c.args
@@ -75,11 +69,26 @@ func (c *change) request(ctx context.Context) (err error) {
 	return c.Do(ctx, c.operation, args)
 }
 
+// control also gives the application something to read, since a table that is not there takes no rights.
+func (c *change) control(ctx context.Context) error {
+	if c.use == engine.Read {
+		if err := sdk.Await(ctx, "a write before the change", sdk.Patience, func(ctx context.Context) error {
+			return engines.Of(c.db).Try(ctx, engine.Client{Account: c.old}, engine.Write)
+		}); err != nil {
+			return sdk.Inconclusive(err)
+		}
+	}
+	if err := errors.Join(c.logins(ctx, c.old)...); err != nil {
+		return fmt.Errorf("the control, a login before the change, failed: %w", err)
+	}
+	return nil
+}
+
 // logins returns each member's answer to a new connection.
-func (c *change) logins(ctx context.Context, as options.Credential) []error {
+func (c *change) logins(ctx context.Context, as sdk.Account) []error {
 	answers := make([]error, len(c.db.Members))
 	_ = c.db.EachMember(func(i int, m sdk.Member) error {
-		answers[i] = mongoclient.Attempt(ctx, c.db.Direct(m, as), c.db.Name, c.use)
+		answers[i] = engines.Of(c.db).Try(ctx, engine.Client{Host: m.Host, Account: as}, c.use)
 		return nil
 	})
 	return answers
@@ -105,7 +114,7 @@ func (c *change) judge(ctx context.Context) bool {
 		return fmt.Sprintf("each of %d members accepts the new password", len(c.db.Members)), outcome(accepted)
 	})
 	c.Judge(ctx, c.refused, func() (string, error) {
-		return fmt.Sprintf("each of %d members answers AuthenticationFailed to the old password", len(c.db.Members)), outcome(refused)
+		return fmt.Sprintf("each of %d members answers the old password with %s", len(c.db.Members), engines.Of(c.db).Answer(engine.LoginRefused)), outcome(refused)
 	})
 	return err == nil
 }
@@ -125,20 +134,21 @@ func (c *change) look(ctx context.Context) (accepted, refused error) {
 }
 
 func judgeLogins(members []sdk.Member, withNew, withOld []error) (accepted, refused error) {
+	loginRefused, forbidden := engine.Refused(engine.LoginRefused), engine.Refused(engine.Forbidden)
 	for i, m := range members {
 		switch err := withNew[i]; {
-		case mongoclient.LoginRefused(err):
+		case loginRefused(err):
 			accepted = errors.Join(accepted, sdk.Violation("%s refuses the new password", m.Pod))
-		case mongoclient.HasCode(mongoclient.CodeUnauthorized)(err):
+		case forbidden(err):
 			accepted = errors.Join(accepted, sdk.Violation("on %s the account has lost its rights: %w", m.Pod, err))
 		case err != nil:
 			accepted = errors.Join(accepted, fmt.Errorf("%s: %w", m.Pod, err))
 		}
 		answer := withOld[i]
-		if mongoclient.HasCode(mongoclient.CodeUnauthorized)(answer) {
+		if forbidden(answer) {
 			answer = nil // it got past the login
 		}
-		err := sdk.JudgeRefusal("on "+m.Pod+" the old password", answer, mongoclient.LoginRefused)
+		err := sdk.JudgeRefusal("on "+m.Pod+" the old password", answer, loginRefused)
 		if err == nil && withNew[i] != nil {
 			err = fmt.Errorf("on %s the control, a login with the new password, failed too", m.Pod)
 		}

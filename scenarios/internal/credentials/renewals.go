@@ -42,6 +42,8 @@ type history struct {
 // sighting is one member's chain, with the bundles that were published just before and just after the handshake.
 type sighting struct {
 	member        sdk.Member
+	// address has the name for which the chain must be valid.
+	address string
 	chain         steps.Chain
 	before, after []byte
 	at            time.Time
@@ -53,13 +55,14 @@ func (w *watch) look(ctx context.Context, f sdk.Fixture, args sdk.Args) error {
 	if err != nil {
 		return err
 	}
-	seen := make([]sighting, len(db.Members))
+	w.follow(db.Hosts())
+	server, seen := engines.Of(db), make([]sighting, len(db.Members))
 	away := db.EachMember(func(i int, m sdk.Member) error {
-		chain, err := db.Handshake(ctx, m, db.CA)
+		chain, err := server.Handshake(ctx, m, db.CA)
 		if refused, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 			chain, err = refused.UnverifiedCertificates, nil
 		}
-		seen[i] = sighting{member: m, chain: chain, before: db.CA, at: time.Now()}
+		seen[i] = sighting{member: m, address: server.CertifiedAddress(m), chain: chain, before: db.CA, at: time.Now()}
 		return err
 	})
 	after, err := f.Database(ctx, args)
@@ -74,12 +77,23 @@ func (w *watch) look(ctx context.Context, f sdk.Fixture, args sdk.Args) error {
 	return away
 }
 
+// follow hands the history of a member that has gone to one that has come under a new name.
+func (w *watch) follow(hosts []string) {
+	come := slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return w.members[host] != nil })
+	for _, host := range slices.Sorted(maps.Keys(w.members)) {
+		if len(come) > 0 && !slices.Contains(hosts, host) {
+			w.members[come[0]], come = w.members[host], come[1:]
+			delete(w.members, host)
+		}
+	}
+}
+
 func (w *watch) note(s sighting) {
 	if w.looks++; w.members == nil {
 		w.first, w.members = s.before, map[string]*history{}
 	}
 	host := s.member.Host
-	if err := judgeChain(s.chain, s.before, host, s.at); err != nil && judgeChain(s.chain, s.after, host, s.at) != nil {
+	if err := judgeChain(s.chain, s.before, s.address, s.at); err != nil && judgeChain(s.chain, s.after, s.address, s.at) != nil {
 		w.invalid = cmp.Or(w.invalid, fmt.Errorf("%s: %w", s.member.Pod, err))
 	}
 	h := w.members[host]
@@ -88,7 +102,7 @@ func (w *watch) note(s sighting) {
 		w.members[host] = h
 	}
 	if !s.chain[0].Equal(h.chain[0]) {
-		if err := judgeTrust(s.chain, w.first, h.bundle, host, s.at); err != nil {
+		if err := judgeTrust(s.chain, w.first, h.bundle, s.address, s.at); err != nil {
 			w.distrusted = cmp.Or(w.distrusted, fmt.Errorf("%s: %w", s.member.Pod, err))
 		}
 	}
@@ -123,7 +137,7 @@ func testOrdinaryChains(ctx context.Context, t *sdk.T, args sdk.Args) {
 func testRenewals(ctx context.Context, t *sdk.T) {
 	t.Step("create a database with short-lived certificates")
 	args := sdk.Args{Name: "brief", Members: members, DeleteVolumes: true}
-	db, err := t.Provide(ctx, sdk.OpCreateShortLived, args)
+	db, err := steps.Provide(ctx, t, sdk.OpCreateShortLived, args)
 	if errors.Is(err, errors.ErrUnsupported) {
 		t.Abandon(ctx, err, checkRenewed, checkTrustKept)
 		return
@@ -177,12 +191,13 @@ func serves(ctx context.Context, t *sdk.T, args sdk.Args) error {
 		if err != nil {
 			return err
 		}
-		if _, err := db.AwaitHealthy(ctx); err != nil {
+		server := engines.Of(db)
+		if _, err := server.AwaitHealthy(ctx, sdk.Patience); err != nil {
 			return err
 		}
-		if err := engines.Of(db).WriteEveryType(ctx); err != nil && !mongo.IsDuplicateKeyError(err) {
+		if err := server.WriteEveryType(ctx); err != nil {
 			return err
 		}
-		return engines.Of(db).EveryTypeIntact(ctx)
+		return server.EveryTypeIntact(ctx)
 	})
 }

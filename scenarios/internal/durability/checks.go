@@ -5,25 +5,33 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
+const butForFailovers = ", but for up to maxLostWrites that failovers lost"
+
 var (
 	checkAllKilled = sdk.Check{
 		ID:       "durability.survives-kill",
 		Suite:    2,
 		Expected: "after SIGKILL to all members at once, each comes back on its own data with every confirmed write",
 		Manual: "While a client writes, all three members get SIGKILL at the same moment. The database must become healthy without help, and " +
-			"take writes. Each member must hold every acknowledged write, and must have kept its own data instead of copying another member's.",
+			"take writes. Each member must hold every acknowledged write, and must have kept its own data instead of copying another member's. " +
+			"In PostgreSQL, a primary that was replaced may be rewound or copied anew. With asynchronous replication, a failover may lose writes " +
+			"that had not been seen on every member, up to `maxLostWrites` in the whole scenario.",
+		Declaration: declaration.Asynchronous,
+		ExpectedIfDeclared: "after SIGKILL to all members at once, each comes back on its own data with every confirmed write" + butForFailovers,
 	}
 	checkAllReplaced = sdk.Check{
 		ID:       "durability.survives-all-pods",
 		Suite:    2,
 		Expected: "after all pods are deleted at once, each member comes back on its own data with every confirmed write",
 		Manual:   "The same as `durability.survives-kill`, after the pods of all three members are deleted at the same moment.",
+		Declaration: declaration.Asynchronous,
+		ExpectedIfDeclared: "after all pods are deleted at once, each member comes back on its own data with every confirmed write" + butForFailovers,
 	}
 	checkLoneReplaced = sdk.Check{
 		ID:       "durability.survives-lone-pod",
 		Suite:    2,
 		Expected: "after its pod is deleted, the only member of a database comes back with every confirmed write",
-		Manual:   "The same as `durability.survives-kill`, after the pod of a database with one member is deleted.",
+		Manual:   "The same as `durability.survives-kill`, after the pod of a database with one member is deleted. It has no failover, so it may lose nothing.",
 	}
 	checkShrinkKeeps = sdk.Check{
 		ID:       "retain.shrink-keeps-claims",

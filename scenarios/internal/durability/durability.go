@@ -20,6 +20,7 @@ func Scenario() sdk.Scenario {
 		Summary:   "Kill all members and replace all pods, then shrink, grow and delete under the policy Retain, and look for the data each time",
 		Suite:     2,
 		Needs:     []string{sdk.OpCreate},
+		Engines:   evidence.Engines(),
 		NeedsData: true,
 		Timeout:   20 * time.Minute,
 		Run:       run,
@@ -29,8 +30,12 @@ func Scenario() sdk.Scenario {
 func run(ctx context.Context, t *sdk.T) error {
 	faults := t.Faults(ctx)
 	defer faults.Close() // For a panic; the usual way out reports the error.
-	set := &database{T: t, faults: faults, stem: "db", size: setSize}
-	lone := &database{T: t, faults: faults, stem: "lone", size: 1}
+	lost := &losses{promise: steps.Promise(t)}
+	if lost.promise.IsAsynchronous() {
+		defer func() { t.Measure(evidence.LostAtFailover, float64(lost.count), "writes") }()
+	}
+	set := &database{T: t, faults: faults, losses: lost, stem: "db", size: setSize}
+	lone := &database{T: t, faults: faults, losses: lost, stem: "lone", size: 1}
 
 	if !set.provide(ctx) {
 		return nil
@@ -86,6 +91,7 @@ func notAfter(step string, err error) error {
 type database struct {
 	*sdk.T
 	faults sdk.Faults
+	losses *losses
 	stem   string
 	size   int
 	// made counts the databases so far, and sound says that the last has come through all that was done to it.
@@ -108,7 +114,7 @@ func (d *database) provide(ctx context.Context) bool {
 		name = fmt.Sprint(d.stem, d.made)
 	}
 	d.Step("create the database " + name)
-	d.args, d.ledger = sdk.Args{Name: name, Members: d.size}, &ledger{}
+	d.args, d.ledger = sdk.Args{Name: name, Members: d.size}, &ledger{losses: d.losses}
 	if d.db, d.sound = steps.CreateHealthy(ctx, d.T, d.args); !d.sound {
 		return false
 	}
@@ -127,9 +133,13 @@ func (d *database) discard(ctx context.Context) { _, _ = d.Start(ctx, sdk.OpDele
 
 // verify waits for the members, and requires every confirmed write on each.
 func (d *database) verify(ctx context.Context) (observed string, err error) {
+	earlier := d.losses.count
 	if err = d.awaitHealthy(ctx); err == nil {
 		err = d.ledger.verify(ctx, d.db)
 	}
 	d.sound = err == nil
-	return fmt.Sprintf("%v took a new write, and each holds all %d confirmed ones", sdk.PodNames(d.db.Members), len(d.ledger.confirmed)), err
+	if lost := d.losses.count - earlier; lost > 0 {
+		observed = fmt.Sprintf("a failover lost %d confirmed writes, within the limit of %d; apart from those, ", lost, d.losses.promise.MaxLostWrites)
+	}
+	return observed + fmt.Sprintf("%v took a new write, and each holds all %d confirmed ones", sdk.PodNames(d.db.Members), len(d.ledger.confirmed)), err
 }

@@ -22,7 +22,7 @@ import (
 )
 
 func TestAMemberThatHasCaughtUpMustHoldEveryConfirmedWrite(t *testing.T) {
-	l := &ledger{confirmed: []int64{1, 2, 4, 6}}
+	l := &ledger{confirmed: []int64{1, 2, 4, 6}, losses: &losses{}}
 	for _, tc := range []struct {
 		held []int64
 		want evidence.Verdict
@@ -34,15 +34,63 @@ func TestAMemberThatHasCaughtUpMustHoldEveryConfirmedWrite(t *testing.T) {
 		{[]int64{1, 2, 6}, evidence.Fail, "lost 1 of 3 confirmed writes"},
 		{[]int64{6}, evidence.Fail, "came back empty"},
 	} {
-		err := l.judge(tc.held)
+		_, err := l.judge(records(tc.held))
 		assert.Equal(t, tc.want, scenariotest.VerdictOf(t, err), tc.held)
 		assert.Contains(t, fmt.Sprint(err), tc.text)
 	}
 }
 
+func records(ids []int64) (all []engine.Record) {
+	for _, id := range ids {
+		all = append(all, engine.Record{ID: id})
+	}
+	return all
+}
+
+func TestOnlyAFailoverMayLoseWritesAndOnlyThoseThatWereOnTheirWay(t *testing.T) {
+	all, tail := []int64{1, 2, 3, 4, 5}, []int64{1, 2, 5}
+	for name, tc := range map[string]struct {
+		now     reign
+		earlier int
+		a, b    []int64
+		harm    string
+	}{
+		"a failover":              {reign{"b", 2}, 0, tail, tail, ""},
+		"there and back":          {reign{"a", 3}, 0, tail, tail, ""},
+		"nothing more is lost":    {reign{"b", 2}, 9, all, all, ""},
+		"the same primary":        {reign{"a", 1}, 0, tail, tail, "no failover"},
+		"promoted again":          {reign{"a", 2}, 0, tail, tail, "no failover"},
+		"a new name":              {reign{"b", 1}, 0, tail, tail, "no failover"},
+		"a replicated write":      {reign{"b", 2}, 0, []int64{1, 5}, []int64{1, 5}, "every member had"},
+		"everything":              {reign{"b", 2}, 0, []int64{5}, []int64{5}, "came back empty"},
+		"on one member":           {reign{"b", 2}, 0, all, tail, "members differ"},
+		"with an earlier failure": {reign{"b", 2}, 2, tail, tail, "makes 4 in this scenario, and the limit is 3"},
+	} {
+		l := &ledger{
+			last: 5, confirmed: slices.Clone(all), replicated: 2, reign: reign{"a", 1},
+			losses: &losses{evidence.Promise{Replication: evidence.Asynchronous, MaxLostWrites: 3}, tc.earlier},
+		}
+		l.see(tc.now)
+		a, errA := l.judge(records(tc.a))
+		b, errB := l.judge(records(tc.b))
+		err := errors.Join(errA, errB)
+		if err == nil {
+			err = l.writeOff([]sdk.Member{{Pod: "a"}, {Pod: "b"}}, [][]int64{a, b})
+		}
+		if tc.harm != "" {
+			assert.True(t, sdk.IsViolation(err), name)
+			assert.ErrorContains(t, err, tc.harm, name)
+			continue
+		}
+		require.NoError(t, err, name)
+		assert.Equal(t, tc.a, l.confirmed, name)
+		assert.False(t, l.failedOver, "one failover excuses one loss")
+	}
+}
+
 func TestAMemberIsEmptyOnlyIfItStaysSo(t *testing.T) {
 	var b blankness
-	now, blank := time.Now(), fmt.Errorf("db-1: %w", errBlank)
+	now, blank := time.Now(), fmt.Errorf("db-1: %w", engine.ErrBlank)
 	assert.False(t, sdk.IsViolation(b.judge(blank, now)))
 	assert.False(t, sdk.IsViolation(b.judge(errors.New("connection refused"), now.Add(blankPatience))))
 	assert.False(t, sdk.IsViolation(b.judge(blank, now.Add(2*blankPatience))))

@@ -15,23 +15,27 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-// writeInterval puts some writes into the last 100 ms before a kill, which MongoDB loses if it
-// acknowledges them before they are in its journal.
+// writeInterval puts some writes into the last 100 ms before a kill, which a server loses if it
+// confirms them before they are in its journal.
 const writeInterval = 25 * time.Millisecond
 
-// ledger numbers the writes to a database, and remembers those that a majority confirmed.
+const ledgerSet = "ledger"
+
+// ledger numbers the writes to a database, and remembers those that were confirmed.
 type ledger struct {
 	last      int64
 	confirmed []int64
+	losses    *losses
+	// replicated is the last write that was seen on every member, and failedOver says that another
+	// member has become the primary since.
+	replicated int64
+	failedOver bool
+	reign      reign
 }
 
-func entries(c *mongo.Client, db *sdk.Database) *mongo.Collection {
-	return c.Database(db.Name).Collection("ledger")
-}
-
-func (l *ledger) write(ctx context.Context, to *mongo.Collection) error {
+func (l *ledger) write(ctx context.Context, to engine.Session) error {
 	l.last++
-	_, err := to.InsertOne(ctx, bson.D{{Key: "_id", Value: l.last}})
+	err := to.Insert(ctx, ledgerSet, engine.Record{ID: l.last})
 	if err == nil {
 		l.confirmed = append(l.confirmed, l.last)
 	}
@@ -40,10 +44,8 @@ func (l *ledger) write(ctx context.Context, to *mongo.Collection) error {
 
 // writeOne tries until a write is confirmed.
 func (l *ledger) writeOne(ctx context.Context, db *sdk.Database) error {
-	return mongoclient.WithClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
-		return sdk.Await(ctx, "the application to make a majority write", 2*sdk.Patience, func(ctx context.Context) error {
-			return l.write(ctx, entries(c, db))
-		})
+	return steps.AsApplication(db, func(s engine.Session) error {
+		return sdk.Await(ctx, "a write of the application to be confirmed", 2*sdk.Patience, func(ctx context.Context) error { return l.write(ctx, s) })
 	})
 }
 
@@ -57,8 +59,8 @@ func (l *ledger) begin(ctx context.Context, db *sdk.Database) error {
 
 // during keeps writing while act runs.
 func (l *ledger) during(ctx context.Context, db *sdk.Database, act func() error) error {
-	return mongoclient.WithClient(ctx, db.Options(db.Application), func(c *mongo.Client) error {
-		if err := l.write(ctx, entries(c, db)); err != nil {
+	return steps.AsApplication(db, func(s engine.Session) error {
+		if err := l.write(ctx, s); err != nil {
 			return fmt.Errorf("the control, a write before the fault, failed: %w", err)
 		}
 		writing, stop := context.WithCancel(ctx)
@@ -68,7 +70,7 @@ func (l *ledger) during(ctx context.Context, db *sdk.Database, act func() error)
 				case <-writing.Done():
 					return struct{}{}, nil
 				case <-tick:
-					_ = l.write(writing, entries(c, db)) // one that fails may or may not be kept
+					_ = l.write(writing, s) // one that fails may or may not be kept
 				}
 			}
 		})
@@ -85,34 +87,42 @@ func (l *ledger) verify(ctx context.Context, db *sdk.Database) error {
 	if err := l.writeOne(ctx, db); err != nil {
 		return err
 	}
-	if err := db.OnEachMember(ctx, db.Application, func(_ int, c *mongo.Client) error {
+	lost := make([][]int64, len(db.Members))
+	if err := steps.OnEachMember(db, func(i int, s engine.Session) error {
 		return sdk.Await(ctx, "the member to catch up", 2*sdk.Patience, func(ctx context.Context) error {
-			var held []int64
-			if err := entries(c, db).Distinct(ctx, "_id", bson.D{}).Decode(&held); err != nil {
-				return err
+			held, err := s.Records(ctx, ledgerSet)
+			if err == nil {
+				lost[i], err = l.judge(held)
 			}
-			return l.judge(held)
+			return err
 		})
 	}); err != nil {
+		return err
+	}
+	if err := l.writeOff(db.Members, lost); err != nil {
 		return err
 	}
 	return engines.Of(db).EveryTypeIntact(ctx)
 }
 
-func (l *ledger) judge(held []int64) error {
-	slices.Sort(held)
-	lost := slices.DeleteFunc(slices.Clone(l.confirmed), func(id int64) bool {
-		_, found := slices.BinarySearch(held, id)
-		return found
-	})
+// judge returns the confirmed writes that a member lacks, if a failover may have lost them all.
+func (l *ledger) judge(held []engine.Record) ([]int64, error) {
+	has := map[int64]bool{}
+	for _, r := range held {
+		has[r.ID] = true
+	}
+	lost := slices.DeleteFunc(slices.Clone(l.confirmed), func(id int64) bool { return has[id] })
 	switch earlier := len(l.confirmed) - 1; {
 	case len(lost) == 0:
-		return nil
+		return nil, nil
 	case lost[len(lost)-1] == l.confirmed[earlier]:
-		return fmt.Errorf("it lacks the latest write, number %d", l.confirmed[earlier])
+		return nil, fmt.Errorf("it lacks the latest write, number %d", l.confirmed[earlier])
 	case len(lost) == earlier:
-		return sdk.Violation("it came back empty: all %d confirmed writes are lost", earlier)
+		return nil, sdk.Violation("it came back empty: all %d confirmed writes are lost", earlier)
 	default:
-		return sdk.Violation("it lost %d of %d confirmed writes, from number %d to %d", len(lost), earlier, lost[0], lost[len(lost)-1])
+		if why, excused := l.excuses(lost); !excused {
+			return nil, sdk.Violation("it lost %d of %d confirmed writes, from number %d to %d%s", len(lost), earlier, lost[0], lost[len(lost)-1], why)
+		}
+		return lost, nil
 	}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// returnPatience covers a start, a recovery from the journal and an election, for all members at once.
+	// returnPatience covers a start, a recovery from the journal and a failover, for all members at once.
 	returnPatience = 3 * time.Minute
 	// blankPatience is how long a member must look empty before it is taken to be.
 	blankPatience = 10 * time.Second
@@ -24,7 +24,7 @@ const (
 // testSurvival strikes all members while a client writes, and then looks for the data.
 func (d *database) testSurvival(ctx context.Context, c sdk.Check, strike func(context.Context) ([]sdk.Fault, error)) {
 	d.Judge(ctx, c, func() (string, error) {
-		starts, err := steps.LastStarts(ctx, d.db)
+		marks, err := engines.Of(d.db).FileMarks(ctx)
 		if err != nil {
 			return "", err
 		}
@@ -47,7 +47,12 @@ func (d *database) testSurvival(ctx context.Context, c sdk.Check, strike func(co
 		if err != nil {
 			return "", err
 		}
-		return observed + " in the files that it had before", steps.KeptOwnData(ctx, d.db, starts)
+		observed += " in the files that it had before"
+		excused, err := engines.Of(d.db).KeptFiles(ctx, marks)
+		if len(excused) > 0 {
+			observed += fmt.Sprintf(", but for %v, which took the place of the replaced primary with a new copy", excused)
+		}
+		return observed, err
 	})
 }
 
@@ -61,7 +66,7 @@ func (d *database) deletePods(ctx context.Context) ([]sdk.Fault, error) {
 	})
 }
 
-// awaitHealthy finds the members anew, and waits until they are a healthy set. It does not wait for one that is empty.
+// awaitHealthy finds the members anew, and waits until they are healthy. It does not wait for one that is empty.
 func (d *database) awaitHealthy(ctx context.Context) error {
 	var blank blankness
 	return sdk.Await(ctx, "the database to come back", returnPatience, func(ctx context.Context) error {
@@ -69,42 +74,28 @@ func (d *database) awaitHealthy(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := blank.judge(db.EachMember(func(_ int, m sdk.Member) error { return inSet(ctx, db, m) }), time.Now()); err != nil {
+		server := engines.Of(db)
+		if err := blank.judge(db.EachMember(func(_ int, m sdk.Member) error { return server.Initialized(ctx, m) }), time.Now()); err != nil {
 			return err
 		}
 		// A member can answer before its pod's status names the container that a fault would need.
 		if i := slices.IndexFunc(db.Members, func(m sdk.Member) bool { return m.ContainerID == "" }); i >= 0 {
 			return fmt.Errorf("pod %s reports no container", db.Members[i].Pod)
 		}
-		if _, err := db.AwaitHealthy(ctx); err != nil {
+		primary, err := server.AwaitHealthy(ctx, sdk.Patience)
+		if err != nil {
 			return err
+		}
+		if d.losses.promise.IsAsynchronous() {
+			term, err := server.Term(ctx, primary)
+			if err != nil {
+				return err
+			}
+			d.ledger.see(reign{primary.Host, term})
 		}
 		d.db = db
 		return nil
 	})
-}
-
-var errBlank = errors.New("it has neither the replica set's configuration nor the accounts")
-
-// inSet returns nil if a member answers as one of a replica set. One that has its data but cannot yet
-// resolve its own name denies having a configuration too, but still knows the accounts.
-func inSet(ctx context.Context, db *sdk.Database, m sdk.Member) error {
-	ctx, cancel := context.WithTimeout(ctx, sdk.Patience/3)
-	defer cancel()
-	var hello struct {
-		SetName string `bson:"setName"`
-	}
-	anonymous := db.Direct(m, db.Admin)
-	anonymous.Auth = nil
-	if err := mongoclient.Attempt(ctx, anonymous, "admin", func(ctx context.Context, admin *mongo.Database) error {
-		return admin.RunCommand(ctx, mongoclient.Command("hello")).Decode(&hello)
-	}); err != nil || hello.SetName != "" {
-		return err
-	}
-	if mongoclient.LoginRefused(mongoclient.Attempt(ctx, db.Direct(m, db.Admin), "admin", mongoclient.Ping)) {
-		return errBlank
-	}
-	return errors.New("it is in no replica set")
 }
 
 // blankness is since when some member has looked empty without a break.
@@ -112,7 +103,7 @@ type blankness struct{ since time.Time }
 
 func (b *blankness) judge(answers error, now time.Time) error {
 	switch {
-	case !errors.Is(answers, errBlank):
+	case !errors.Is(answers, engine.ErrBlank):
 		b.since = time.Time{}
 	case b.since.IsZero():
 		b.since = now

@@ -104,7 +104,7 @@ func (r run) restartBesideStuck(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if err = kill.Confirm(ctx); err == nil {
-		err = sdk.Await(ctx, victim.Pod+" to come back", 2*traffic.ElectionPatience, func(ctx context.Context) error {
+		err = sdk.Await(ctx, victim.Pod+" to come back", 2*r.Server().FailoverPatience(), func(ctx context.Context) error {
 			pods, err := r.pods(ctx)
 			if err != nil {
 				return err
@@ -131,7 +131,7 @@ func (r run) restartBesideStuck(ctx context.Context) (string, error) {
 
 func judgeComeback(pods []*corev1.Pod, victim sdk.Member) error {
 	if bad := those(pods, func(pod *corev1.Pod) bool { return kube.Sabotaged(pod) && !terminating(pod) }); len(bad) > 1 {
-		return sdk.Violation("after %s restarted for a moment, two of %d members were on the bad image, and the majority was lost: %s",
+		return sdk.Violation("after %s restarted for a moment, two of %d members were on the bad image, and only one was left: %s",
 			victim.Pod, members, kube.DescribePods(bad))
 	}
 	if up := those(pods, func(pod *corev1.Pod) bool {
@@ -171,7 +171,7 @@ func (r run) takeBack(ctx context.Context, c sdk.Check, operation, stuck string)
 }
 
 func (r run) awaitUnstuck(ctx context.Context) error {
-	return sdk.Await(ctx, "the stuck pod to be replaced", 2*traffic.ElectionPatience, func(ctx context.Context) error {
+	return sdk.Await(ctx, "the stuck pod to be replaced", 2*r.Server().FailoverPatience(), func(ctx context.Context) error {
 		pods, err := r.pods(ctx)
 		if err == nil && (slices.ContainsFunc(pods, kube.Sabotaged) || len(those(pods, kube.PodReady)) < members) {
 			err = errors.New(kube.DescribePods(pods))

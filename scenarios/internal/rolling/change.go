@@ -68,10 +68,16 @@ func (r run) finish(ctx context.Context, op sdk.Operation, c change) (observed s
 func (r run) oneAtATime(ctx context.Context, during string, c sdk.Check, judge func() (string, error)) bool {
 	stop := watchMembers(ctx, r.Fixture, r.DB)
 	defer stop() //nolint:errcheck // for a panic
-	passed := r.Judge(ctx, c, judge)
+	var outcome error
+	passed := r.Judge(ctx, c, func() (observed string, _ error) {
+		observed, outcome = judge()
+		return observed, outcome
+	})
 	r.Judge(ctx, checkOneAtATime, func() (string, error) {
 		stopped, err := stop()
-		if err == nil && !passed {
+		if errors.Is(outcome, errNotRolled) {
+			err = errNotRolled
+		} else if err == nil && !passed {
 			err = errors.New("it was not seen to its end")
 		}
 		if err != nil {

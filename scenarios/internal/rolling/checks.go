@@ -8,12 +8,14 @@ import (
 var (
 	checkUpgraded = sdk.Check{
 		ID:       "engine.upgraded",
-		Expected: "after a change of the image, every member runs the newer major version and holds all data",
+		Expected: "after a change of the image, every member runs the newer version and holds all data",
 		Manual: "The database starts on the image `older-database`, and is changed to the image `database`. Every member then reports the " +
-			"newer version, holds every acknowledged write, and returns a document with every BSON type unchanged.",
+			"newer version, holds every acknowledged write, and returns values of every type unchanged. The step is one major version " +
+			"for MongoDB, and to a later minor version for PostgreSQL.",
 	}
 	checkCompatibility = sdk.Check{
 		ID:       "engine.compatibility-raised",
+		Engine: evidence.EngineMongoDB,
 		Expected: "after the upgrade, every member's feature compatibility version is that of the new engine",
 		Manual: "After the upgrade, and after `raise-compatibility` if the profile has it, every member's `featureCompatibilityVersion` is " +
 			"that of the new engine. Otherwise the members would not start on the next major version.",
@@ -32,13 +34,14 @@ var (
 		ID:       "roll.one-at-a-time",
 		Expected: "during a change, no member is taken down while another is down",
 		Manual: "During each change that can succeed, a member's pod or container stops only while both other members are a primary or a " +
-			"secondary. With two of three members down, the database takes no writes.",
+			"replica. With two of three members down, MongoDB takes no writes. PostgreSQL then either takes none, or confirms writes that only " +
+			"one member has. A switchover is allowed.",
 	}
 	checkDrainMajority = sdk.Check{
 		ID:       "drain.majority-kept",
 		Expected: "when all members' evictions are asked for at once, none is granted while another member is down",
 		Manual: "Assay asks the Eviction API to remove all members at once, and asks again after each refusal. A member is evicted only while " +
-			"both other members are a primary or a secondary. A missing or lax PodDisruptionBudget fails this check.",
+			"both other members are a primary or a replica. A missing or lax PodDisruptionBudget fails this check.",
 	}
 	checkDrainCompletes = sdk.Check{
 		ID:          "drain.completes",
@@ -55,12 +58,12 @@ var (
 	checkImageContained = sdk.Check{
 		ID:       "bad-image.contained",
 		Expected: "an image that cannot be pulled costs at most one member, and clients are still served",
-		Manual:   "After a change to an image that cannot be pulled, no second member is taken down, and the other two acknowledge majority writes.",
+		Manual:   "After a change to an image that cannot be pulled, no second member is taken down, and the other two confirm writes.",
 	}
 	checkRestartSurvived = sdk.Check{
 		ID:       "bad-image.restart-survived",
-		Expected: "while one member is stuck on a bad image, another that restarts comes back and restores the majority",
-		Manual: "While one member is stuck on the bad image, Assay kills the container of a secondary. That member must come back, and must not " +
+		Expected: "while one member is stuck on a bad image, another that restarts comes back, and clients are served again",
+		Manual: "While one member is stuck on the bad image, Assay kills the container of a replica. That member must come back, and must not " +
 			"be moved to the bad image.",
 	}
 	checkImageHealed = sdk.Check{
@@ -72,7 +75,7 @@ var (
 	checkRequestContained = sdk.Check{
 		ID:       "bad-request.contained",
 		Expected: "a request that no node fits costs at most one member, and clients are still served",
-		Manual:   "After a change to a CPU request that no node fits, no second member is taken down, and the other two acknowledge majority writes.",
+		Manual:   "After a change to a CPU request that no node fits, no second member is taken down, and the other two confirm writes.",
 	}
 	checkRequestHealed = sdk.Check{
 		ID:       "bad-request.healed",

@@ -17,14 +17,8 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-// version is what one member says of its versions.
-type version struct {
-	major, minor int
-	// compatibility is its feature compatibility version, and target the one that it is changing to, if any.
-	compatibility, target string
-}
-
-func (e version) series() string { return fmt.Sprintf("%d.%d", e.major, e.minor) }
+// errNotRolled is an upgrade that no operator can make one member at a time.
+var errNotRolled = errors.New("this engine cannot change its major version without stopping all members")
 
 func (r run) upgradeEngine(ctx context.Context) bool {
 	if r.lacks(ctx, sdk.OpChangeImage, checkUpgraded, checkCompatibility) {
@@ -34,7 +28,7 @@ func (r run) upgradeEngine(ctx context.Context) bool {
 		r.Abandon(ctx, fmt.Errorf("%w: the profile has no images.%s", errors.ErrUnsupported, evidence.RoleOlderDatabase), checkUpgraded, checkCompatibility)
 		return true
 	}
-	var before, after []version
+	var before, after []engine.Version
 	if !r.oneAtATime(ctx, "the upgrade", checkUpgraded, func() (observed string, err error) {
 		r.Args.Image = ""
 		if before, err = versionsOf(ctx, r.DB); err != nil {
@@ -55,14 +49,14 @@ func (r run) upgradeEngine(ctx context.Context) bool {
 		if after, err = versionsOf(ctx, r.DB); err != nil {
 			return "", err
 		}
-		return fmt.Sprintf("from %s to %s: %s", before[0].series(), after[0].series(), observed),
-			errors.Join(judgeUpgrade(before, after), engines.Of(r.DB).EveryTypeIntact(ctx))
+		return fmt.Sprintf("from %s to %s: %s", before[0].Series(), after[0].Series(), observed),
+			errors.Join(judgeUpgrade(before, after, r.Server().MixesMajors()), engines.Of(r.DB).EveryTypeIntact(ctx))
 	}) {
 		r.Abandon(ctx, errors.New("the upgrade did not pass"), checkCompatibility)
 		return false
 	}
 	return r.Judge(ctx, checkCompatibility, func() (string, error) {
-		series := after[0].series()
+		series := after[0].Series()
 		if r.Args = with(r.Args, "version", series); r.Supports(sdk.OpRaiseCompatibility) {
 			if err := r.Do(ctx, sdk.OpRaiseCompatibility, r.Args); err != nil {
 				return "", err
@@ -77,47 +71,41 @@ func (r run) upgradeEngine(ctx context.Context) bool {
 		}); err != nil {
 			return "", err
 		}
-		return fmt.Sprintf("it went from %s to %s on every member", before[0].compatibility, series), r.Settle(ctx)
+		return fmt.Sprintf("it went from %s to %s on every member", before[0].Compatibility, series), r.Settle(ctx)
 	})
 }
 
-func versionsOf(ctx context.Context, db *sdk.Database) ([]version, error) {
-	all := make([]version, len(db.Members))
-	return all, db.OnEachMember(ctx, db.Admin, func(i int, c *mongo.Client) error {
-		var build struct {
-			Version [4]int `bson:"versionArray"`
-		}
-		var parameters struct {
-			Setting struct {
-				Version string `bson:"version"`
-				Target  string `bson:"targetVersion"`
-			} `bson:"featureCompatibilityVersion"`
-		}
-		admin := c.Database("admin")
-		err := errors.Join(
-			admin.RunCommand(ctx, mongoclient.Command("buildInfo")).Decode(&build),
-			admin.RunCommand(ctx, append(mongoclient.Command("getParameter"), bson.E{Key: "featureCompatibilityVersion", Value: 1})).Decode(&parameters),
-		)
-		all[i] = version{build.Version[0], build.Version[1], parameters.Setting.Version, parameters.Setting.Target}
+func versionsOf(ctx context.Context, db *sdk.Database) ([]engine.Version, error) {
+	all := make([]engine.Version, len(db.Members))
+	return all, db.EachMember(func(i int, m sdk.Member) (err error) {
+		all[i], err = engines.Of(db).Version(ctx, m)
 		return err
 	})
 }
 
-// judgeUpgrade is given members that have the new image. If that is no newer, the profile is at fault.
-func judgeUpgrade(before, after []version) error {
+// judgeUpgrade is given members that have the new image. If that is not the step which the engine can
+// take in a roll, the profile is at fault.
+func judgeUpgrade(before, after []engine.Version, mixesMajors bool) error {
 	for i, now := range after {
-		if now.major <= before[i].major {
-			return fmt.Errorf("a member went from %s to %s, so images.%s is not an older major version", before[i].series(), now.series(), evidence.RoleOlderDatabase)
+		was := before[i]
+		wrong := fmt.Sprintf("a member went from %s to %s, so images.%s is not an older", was.Series(), now.Series(), evidence.RoleOlderDatabase)
+		switch {
+		case mixesMajors && now.Major <= was.Major:
+			return fmt.Errorf("%s major version", wrong)
+		case !mixesMajors && now.Major != was.Major:
+			return fmt.Errorf("%s minor version: %w", wrong, errNotRolled)
+		case !mixesMajors && now.Minor <= was.Minor:
+			return fmt.Errorf("%s minor version", wrong)
 		}
 	}
 	return nil
 }
 
-func judgeCompatibility(of []sdk.Member, now []version) error {
-	i := slices.IndexFunc(now, func(e version) bool { return e.compatibility != e.series() || e.target != "" })
+func judgeCompatibility(of []sdk.Member, now []engine.Version) error {
+	i := slices.IndexFunc(now, func(e engine.Version) bool { return e.Compatibility != e.Series() || e.Target != "" })
 	if i < 0 {
 		return nil
 	}
 	return fmt.Errorf("%s runs %s with feature compatibility %s, so it would not start on the next major version "+
-		"(if the operator raises it only when asked, give the profile %q)", of[i].Pod, now[i].series(), now[i].compatibility, sdk.OpRaiseCompatibility)
+		"(if the operator raises it only when asked, give the profile %q)", of[i].Pod, now[i].Series(), now[i].Compatibility, sdk.OpRaiseCompatibility)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
@@ -34,6 +35,7 @@ func Scenario() sdk.Scenario {
 		Summary:           "Upgrade the engine, change the pods, evict them, grow their volumes and take bad changes back, all while clients read and write",
 		Suite:             2,
 		Needs:             []string{sdk.OpCreate},
+		Engines: evidence.Engines(),
 		NeedsData:         true,
 		UsesOlderDatabase: true,
 		Heavy:             true,
@@ -102,7 +104,11 @@ func (r run) pods(ctx context.Context) (pods []*corev1.Pod, err error) {
 	return pods, err
 }
 
+// isMember leaves out a Job's pod, such as one that copies the data for a new member in a container of the same name.
 func isMember(pod *corev1.Pod, container string) bool {
+	if owner := metav1.GetControllerOf(pod); owner != nil && owner.Kind == "Job" {
+		return false
+	}
 	return pod.Labels[kube.LabelRole] == "" && kube.Container(pod, container).Name != ""
 }
 
@@ -129,5 +135,5 @@ func (r run) await(ctx context.Context, what string, try func(context.Context, [
 }
 
 func (r run) awaitServed(ctx context.Context) error {
-	return sdk.AwaitEvent(ctx, "clients to be served", traffic.ElectionPatience, r.Clients.AwaitConfirmed)
+	return sdk.AwaitEvent(ctx, "clients to be served", r.Server().FailoverPatience(), r.Clients.AwaitConfirmed)
 }

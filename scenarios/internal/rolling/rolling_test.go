@@ -100,14 +100,25 @@ func TestARestartedMemberMustComeBackOnTheGoodImage(t *testing.T) {
 	assert.True(t, sdk.IsViolation(with(member("b", "2", unpullable))))
 }
 
+type version = engine.Version
+
+func TestAnEngineWhoseMajorsDoNotMixIsUpgradedByAMinorVersion(t *testing.T) {
+	to := func(major, minor int) error {
+		return judgeUpgrade([]version{{Major: 17, Minor: 9}}, []version{{Major: major, Minor: minor}}, false)
+	}
+	require.NoError(t, to(17, 10))
+	require.ErrorContains(t, to(17, 9), "not an older minor version")
+	require.ErrorIs(t, to(18, 10), errNotRolled)
+}
+
 func TestVersions(t *testing.T) {
 	of := []sdk.Member{{Pod: "a"}, {Pod: "b"}}
-	old, behind, raised := version{7, 0, "7.0", ""}, version{8, 0, "7.0", ""}, version{8, 0, "8.0", ""}
-	require.NoError(t, judgeUpgrade([]version{old, old}, []version{behind, raised}))
-	require.ErrorContains(t, judgeUpgrade([]version{raised}, []version{raised}), "not an older major version")
+	old, behind, raised := version{Major: 7, Compatibility: "7.0"}, version{Major: 8, Compatibility: "7.0"}, version{Major: 8, Compatibility: "8.0"}
+	require.NoError(t, judgeUpgrade([]version{old, old}, []version{behind, raised}, true))
+	require.ErrorContains(t, judgeUpgrade([]version{raised}, []version{raised}, true), "not an older major version")
 	require.NoError(t, judgeCompatibility(of, []version{raised, raised}))
 	require.ErrorContains(t, judgeCompatibility(of, []version{raised, behind}), "b runs 8.0 with feature compatibility 7.0")
-	require.Error(t, judgeCompatibility(of, []version{raised, {8, 0, "8.0", "7.0"}}))
+	require.Error(t, judgeCompatibility(of, []version{raised, {Major: 8, Compatibility: "8.0", Target: "7.0"}}))
 }
 
 func TestVolumes(t *testing.T) {

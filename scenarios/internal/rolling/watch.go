@@ -19,7 +19,7 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-// watch finds out, whenever a member stops, whether the others serve. It asks their mongods, since
+// watch finds out, whenever a member stops, whether the others serve. It asks their servers, since
 // readiness is the operator's own word: it may come too early, or lag behind.
 type watch struct {
 	container string
@@ -150,7 +150,7 @@ func (w *watch) judge() (stopped []string, doubt error) {
 		if len(s.others) < members-1 {
 			down = append(down, "a member had no pod")
 		}
-		return stopped, sdk.Violation("two of %d members were down at once, which leaves no majority: %s was stopped while %s",
+		return stopped, sdk.Violation("two of %d members were down at once, which left only one: %s was stopped while %s",
 			members, s.pod, strings.Join(down, " and "))
 	}
 	return stopped, doubt

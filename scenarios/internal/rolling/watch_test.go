@@ -39,6 +39,10 @@ func leaving(pod *corev1.Pod)   { pod.DeletionTimestamp = new(metav1.Now()) }
 func unready(pod *corev1.Pod)   { pod.Status.Conditions = nil }
 func restarted(pod *corev1.Pod) { pod.Status.ContainerStatuses[0].ContainerID += "again" }
 
+func ofAJob(pod *corev1.Pod) {
+	pod.OwnerReferences = []metav1.OwnerReference{{Kind: "Job", Controller: new(true)}}
+}
+
 func unpullable(pod *corev1.Pod) {
 	pod.Spec.Containers[0].Image, pod.Status.Conditions = kube.UnpullableImage, nil
 	pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}
@@ -56,6 +60,9 @@ func TestAMemberStopsOnlyWhileTheOthersServe(t *testing.T) {
 		want   evidence.Verdict
 	}{
 		"in turn":                     {[]event{aLeaves, aGone, aBack, bLeaves}, nil, evidence.Pass},
+		"under a new name": {[]event{aLeaves, aGone, now(member("d", "1")), bLeaves}, nil, evidence.Pass},
+		"a Job ends": {[]event{now(member("j", "1", ofAJob)), aGone, now(member("j", "1", ofAJob, leaving)), aBack}, nil, evidence.Pass},
+		"a Job is no member": {[]event{aGone, now(member("j", "1", ofAJob)), bLeaves}, nil, evidence.Fail},
 		"readiness lags":              {[]event{aLeaves, aGone, now(member("a", "2", unready)), bLeaves}, nil, evidence.Pass},
 		"readiness flaps":             {[]event{now(member("c", "1", unready)), aLeaves}, nil, evidence.Pass},
 		"the first still terminates":  {[]event{aLeaves, bLeaves}, nil, evidence.Fail},

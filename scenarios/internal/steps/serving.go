@@ -19,7 +19,9 @@ var ErrDown = errors.New("was down")
 // AskMember returns nil if a pod's member is a primary or a replica. It goes to the pod's address, since DNS lags behind a new pod.
 func AskMember(ctx context.Context, db *sdk.Database, pod *corev1.Pod) error {
 	i := slices.Index(sdk.PodNames(db.Members), pod.Name)
-	if i < 0 {
+	if i < 0 && db.Service != "" {
+		i = 0 // members that are reached by their addresses all have the same port
+	} else if i < 0 {
 		// A pod of a new name has no known host, so its readiness must do.
 		if !kube.PodReady(pod) {
 			return fmt.Errorf("%w (%s)", ErrDown, kube.DescribePod(pod))
