@@ -138,6 +138,15 @@ func (s *Server) Rewind(to *Server) {
 	require.NoError(s.t, err, "%s", output)
 }
 
+// Clone stops the server, and replaces its files with a base backup of another.
+func (s *Server) Clone(of *Server) {
+	s.t.Helper()
+	s.Crash()
+	require.NoError(s.t, os.RemoveAll(s.Dir))
+	output, err := Command(s.t, "pg_basebackup", "--no-sync", "--checkpoint=fast", "-D", s.Dir, "-d", of.local()).CombinedOutput()
+	require.NoError(s.t, err, "%s", output)
+}
+
 // CatchUp waits until a replica has replayed all that a primary has now.
 func (s *Server) CatchUp(with *Server) {
 	s.t.Helper()

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/internal/steps"
-	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"
 )
 

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )

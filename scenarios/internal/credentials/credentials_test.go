@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"errors"
 	"fmt"
 	"io"
 	"testing"
@@ -12,10 +13,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"

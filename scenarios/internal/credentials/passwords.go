@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
-
-	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )

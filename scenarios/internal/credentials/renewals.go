@@ -10,8 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
-
 	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -41,9 +39,9 @@ type history struct {
 
 // sighting is one member's chain, with the bundles that were published just before and just after the handshake.
 type sighting struct {
-	member        sdk.Member
+	member sdk.Member
 	// address has the name for which the chain must be valid.
-	address string
+	address       string
 	chain         steps.Chain
 	before, after []byte
 	at            time.Time

@@ -1,6 +1,7 @@
 package durability
 
 import (
+	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -16,15 +17,15 @@ var (
 			"take writes. Each member must hold every acknowledged write, and must have kept its own data instead of copying another member's. " +
 			"In PostgreSQL, a primary that was replaced may be rewound or copied anew. With asynchronous replication, a failover may lose writes " +
 			"that had not been seen on every member, up to `maxLostWrites` in the whole scenario.",
-		Declaration: declaration.Asynchronous,
+		Declaration:        declaration.Asynchronous,
 		ExpectedIfDeclared: "after SIGKILL to all members at once, each comes back on its own data with every confirmed write" + butForFailovers,
 	}
 	checkAllReplaced = sdk.Check{
-		ID:       "durability.survives-all-pods",
-		Suite:    2,
-		Expected: "after all pods are deleted at once, each member comes back on its own data with every confirmed write",
-		Manual:   "The same as `durability.survives-kill`, after the pods of all three members are deleted at the same moment.",
-		Declaration: declaration.Asynchronous,
+		ID:                 "durability.survives-all-pods",
+		Suite:              2,
+		Expected:           "after all pods are deleted at once, each member comes back on its own data with every confirmed write",
+		Manual:             "The same as `durability.survives-kill`, after the pods of all three members are deleted at the same moment.",
+		Declaration:        declaration.Asynchronous,
 		ExpectedIfDeclared: "after all pods are deleted at once, each member comes back on its own data with every confirmed write" + butForFailovers,
 	}
 	checkLoneReplaced = sdk.Check{

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )

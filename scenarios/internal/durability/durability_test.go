@@ -3,6 +3,7 @@ package durability
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"

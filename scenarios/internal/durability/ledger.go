@@ -6,11 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
-
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/engine/engines"
-	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )

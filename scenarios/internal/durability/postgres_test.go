@@ -55,15 +55,6 @@ func awaitWrites(s *pgtest.Server) {
 	}
 }
 
-// clone gives a server a base backup of another in place of its files.
-func clone(t *testing.T, s, of *pgtest.Server) {
-	s.Crash()
-	require.NoError(t, os.RemoveAll(s.Dir))
-	output, err := pgtest.Command(t, "pg_basebackup", "--no-sync", "--checkpoint=fast", "-D", s.Dir, "-d", of.Local()).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	s.Follow(of)
-}
-
 // age makes the servers' files older than any copy, as they are in a cluster.
 func age(t *testing.T, c *pgtest.Cluster) {
 	for _, s := range c.Servers {
@@ -75,7 +66,7 @@ func TestPostgreSQLMembersMustComeBackWithTheirData(t *testing.T) {
 	asynchronous := func(limit int) evidence.Promise {
 		return evidence.Promise{Replication: evidence.Asynchronous, MaxLostWrites: limit}
 	}
-	restart := func(_ *testing.T, _ *pgtest.Cluster, primary, replica *pgtest.Server) {
+	restart := func(_ *pgtest.Cluster, primary, replica *pgtest.Server) {
 		primary.Crash()
 		replica.Crash()
 		primary.Start()
@@ -89,18 +80,19 @@ func TestPostgreSQLMembersMustComeBackWithTheirData(t *testing.T) {
 		replica.Promote()
 		c.Route(replica)
 	}
-	rewound := func(_ *testing.T, c *pgtest.Cluster, primary, replica *pgtest.Server) {
+	rewound := func(c *pgtest.Cluster, primary, replica *pgtest.Server) {
 		failOver(c, primary, replica)
 		primary.Rewind(replica)
 		primary.Follow(replica)
 	}
-	copied := func(t *testing.T, c *pgtest.Cluster, primary, replica *pgtest.Server) {
+	copied := func(c *pgtest.Cluster, primary, replica *pgtest.Server) {
 		failOver(c, primary, replica)
-		clone(t, primary, replica)
+		primary.Clone(replica)
+		primary.Follow(replica)
 	}
 	for name, tc := range map[string]struct {
 		promise evidence.Promise
-		harm    func(t *testing.T, c *pgtest.Cluster, primary, replica *pgtest.Server)
+		harm    func(c *pgtest.Cluster, primary, replica *pgtest.Server)
 		want    evidence.Verdict
 		text    string
 	}{
@@ -108,10 +100,11 @@ func TestPostgreSQLMembersMustComeBackWithTheirData(t *testing.T) {
 		"a loss against the promise": {evidence.Promise{}, rewound, evidence.Fail, `it lost \d+ of \d+ confirmed writes`},
 		"a loss within the limit":    {asynchronous(10000), rewound, evidence.Pass, `^a failover lost \d+ .* had before$`},
 		"a new copy for the primary": {asynchronous(10000), copied, evidence.Pass, `but for \[db-0\]`},
-		"a new copy for a replica": {evidence.Promise{}, func(t *testing.T, _ *pgtest.Cluster, primary, replica *pgtest.Server) {
-			clone(t, replica, primary)
+		"a new copy for a replica": {evidence.Promise{}, func(_ *pgtest.Cluster, primary, replica *pgtest.Server) {
+			replica.Clone(primary)
+			replica.Follow(primary)
 		}, evidence.Fail, "^db-1: it lost its data"},
-		"a loss without a failover": {asynchronous(10000), func(_ *testing.T, _ *pgtest.Cluster, primary, _ *pgtest.Server) {
+		"a loss without a failover": {asynchronous(10000), func(_ *pgtest.Cluster, primary, _ *pgtest.Server) {
 			primary.SQL("DELETE FROM ledger WHERE id = 2")
 		}, evidence.Fail, "no failover"},
 	} {
@@ -119,7 +112,7 @@ func TestPostgreSQLMembersMustComeBackWithTheirData(t *testing.T) {
 			t.Parallel()
 			c := pgtest.Start(t, pgtest.Options{Replicas: 1})
 			age(t, c)
-			got := survives(t, c, tc.promise, func() { tc.harm(t, c, c.Servers[0], c.Servers[1]) })
+			got := survives(t, c, tc.promise, func() { tc.harm(c, c.Servers[0], c.Servers[1]) })
 			assert.Equal(t, tc.want, got.Verdict)
 			assert.Regexp(t, tc.text, got.Observed)
 		})

@@ -7,10 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
-
-	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
-	"github.com/assay/assay/scenarios/internal/steps"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -50,7 +48,7 @@ func (d *database) testSurvival(ctx context.Context, c sdk.Check, strike func(co
 		observed += " in the files that it had before"
 		excused, err := engines.Of(d.db).KeptFiles(ctx, marks)
 		if len(excused) > 0 {
-			observed += fmt.Sprintf(", but for %v, which took the place of the replaced primary with a new copy", excused)
+			observed += fmt.Sprintf(", but for %v, a new copy in place of the deposed primary", excused)
 		}
 		return observed, err
 	})

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"
 )
 

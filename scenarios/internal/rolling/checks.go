@@ -1,6 +1,7 @@
 package rolling
 
 import (
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -15,7 +16,7 @@ var (
 	}
 	checkCompatibility = sdk.Check{
 		ID:       "engine.compatibility-raised",
-		Engine: evidence.EngineMongoDB,
+		Engine:   evidence.EngineMongoDB,
 		Expected: "after the upgrade, every member's feature compatibility version is that of the new engine",
 		Manual: "After the upgrade, and after `raise-compatibility` if the profile has it, every member's `featureCompatibilityVersion` is " +
 			"that of the new engine. Otherwise the members would not start on the next major version.",

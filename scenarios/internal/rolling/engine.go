@@ -7,13 +7,11 @@ import (
 	"path"
 	"slices"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/engine/engines"
-	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/sdk"
 )
 

@@ -35,7 +35,7 @@ func Scenario() sdk.Scenario {
 		Summary:           "Upgrade the engine, change the pods, evict them, grow their volumes and take bad changes back, all while clients read and write",
 		Suite:             2,
 		Needs:             []string{sdk.OpCreate},
-		Engines: evidence.Engines(),
+		Engines:           evidence.Engines(),
 		NeedsData:         true,
 		UsesOlderDatabase: true,
 		Heavy:             true,

@@ -60,9 +60,9 @@ func TestAMemberStopsOnlyWhileTheOthersServe(t *testing.T) {
 		want   evidence.Verdict
 	}{
 		"in turn":                     {[]event{aLeaves, aGone, aBack, bLeaves}, nil, evidence.Pass},
-		"under a new name": {[]event{aLeaves, aGone, now(member("d", "1")), bLeaves}, nil, evidence.Pass},
-		"a Job ends": {[]event{now(member("j", "1", ofAJob)), aGone, now(member("j", "1", ofAJob, leaving)), aBack}, nil, evidence.Pass},
-		"a Job is no member": {[]event{aGone, now(member("j", "1", ofAJob)), bLeaves}, nil, evidence.Fail},
+		"under a new name":            {[]event{aLeaves, aGone, now(member("d", "1")), bLeaves}, nil, evidence.Pass},
+		"a Job ends":                  {[]event{now(member("j", "1", ofAJob)), aGone, now(member("j", "1", ofAJob, leaving)), aBack}, nil, evidence.Pass},
+		"a Job is no member":          {[]event{aGone, now(member("j", "1", ofAJob)), bLeaves}, nil, evidence.Fail},
 		"readiness lags":              {[]event{aLeaves, aGone, now(member("a", "2", unready)), bLeaves}, nil, evidence.Pass},
 		"readiness flaps":             {[]event{now(member("c", "1", unready)), aLeaves}, nil, evidence.Pass},
 		"the first still terminates":  {[]event{aLeaves, bLeaves}, nil, evidence.Fail},
