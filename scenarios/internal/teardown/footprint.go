@@ -29,25 +29,36 @@ func owns(db *tenant.DB, o metav1.Object) bool {
 			return true
 		}
 	}
-	return strings.Contains(o.GetName(), db.Args.Name) ||
-		slices.ContainsFunc(o.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return string(owner.UID) == db.UID })
+	return strings.Contains(o.GetName(), db.Args.Name) || isOwner(db, o)
 }
 
-// objectsOf lists what must go with the database. Secrets and the like may be kept on purpose, and so may
-// claims, unless the profile can ask for their deletion.
+func isOwner(db *tenant.DB, o metav1.Object) bool {
+	return slices.ContainsFunc(o.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return string(owner.UID) == db.UID })
+}
+
+// mustGo leaves out a pod that has ended, and a claim that may be kept on purpose. A claim may not be kept if the
+// profile has asked for its deletion, or while the resource is its owner.
+func mustGo(db *tenant.DB, o metav1.Object, claimsDeleted bool) bool {
+	switch o := o.(type) {
+	case *corev1.Pod:
+		return owns(db, o) && o.Status.Phase != corev1.PodSucceeded && o.Status.Phase != corev1.PodFailed
+	case *corev1.PersistentVolumeClaim:
+		return isOwner(db, o) || claimsDeleted && owns(db, o)
+	}
+	return owns(db, o)
+}
+
+// objectsOf lists what must go with the database. Secrets and the like may be kept on purpose.
 func objectsOf(ctx context.Context, db *tenant.DB) (names []string, err error) {
-	lists := map[string]client.ObjectList{"statefulset": &appsv1.StatefulSetList{}, "deployment": &appsv1.DeploymentList{}, "pod": &corev1.PodList{}}
-	if db.CanDeleteVolumes() {
-		lists["claim"] = &corev1.PersistentVolumeClaimList{}
+	lists := map[string]client.ObjectList{
+		"statefulset": &appsv1.StatefulSetList{}, "deployment": &appsv1.DeploymentList{}, "pod": &corev1.PodList{}, "claim": &corev1.PersistentVolumeClaimList{},
 	}
 	for kind, list := range lists {
 		if err := db.Client().List(ctx, list, client.InNamespace(db.Namespace())); err != nil {
 			return nil, err
 		}
 		if err := meta.EachListItem(list, func(item runtime.Object) error {
-			pod, isPod := item.(*corev1.Pod)
-			ended := isPod && (pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed)
-			if o, ok := item.(metav1.Object); ok && !ended && owns(db, o) {
+			if o, ok := item.(metav1.Object); ok && mustGo(db, o, db.CanDeleteVolumes()) {
 				names = append(names, kind+"/"+o.GetName())
 			}
 			return nil
