@@ -17,6 +17,7 @@ type Engine interface {
 	Data
 	Histories
 	Lifecycle
+	Samples
 }
 
 // Client says where a connection goes and as whom. By default it uses TLS, and trusts the database's CA.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
 	"github.com/assay/assay/internal/subject/workload"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -45,7 +46,7 @@ var builtinOperations = map[string]BuiltinOperation{
 
 	sdk.OpStore:   {Creates: true, NeedsStore: true},
 	sdk.OpBackup:  {Params: []string{"backup"}, Creates: true, NeedsStore: true, NeedsMembers: true, RunsJob: true},
-	sdk.OpRestore: {Params: []string{"restore", "backup"}, Creates: true, NeedsStore: true, NeedsMembers: true, RunsJob: true},
+	sdk.OpRestore: {Params: []string{"restore", "backup", "source"}, Creates: true, NeedsStore: true, NeedsMembers: true, RunsJob: true},
 	sdk.OpInspect: {Params: []string{"restore"}, NeedsStore: true},
 
 	sdk.OpBackupRetrying: {Params: []string{"backup"}, NeedsStore: true},

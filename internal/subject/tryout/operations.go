@@ -8,11 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/internal/cluster/kube"
-	"github.com/assay/assay/scenarios/sdk"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/subject/declaration"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 // exercise tries operations that need each other. It is left out if the profile lacks one of needs.
@@ -169,13 +171,14 @@ func (t *tryout) backUp(ctx context.Context) {
 	if !t.do(ctx, sdk.OpStore, sdk.Args{Store: store}, idle) {
 		return
 	}
-	params := map[string]string{"backup": further("backup"), "restore": further("restore")}
+	params := map[string]string{"backup": further("backup"), "restore": further("restore"), "source": further("source")}
 	source := sdk.Args{Name: further("source"), Members: 1, DeleteVolumes: true, Store: store, Params: params}
 	target := source
 	target.Name = further("target")
+	_, creates := t.Sandbox.Subject.Declares[declaration.RestoreCreatesDatabase]
 	for _, args := range []sdk.Args{source, target} {
 		defer t.delete(ctx, args)
-		if !t.do(ctx, sdk.OpCreate, args, idle) {
+		if (args.Name == source.Name || !creates) && !t.do(ctx, sdk.OpCreate, args, idle) {
 			return
 		}
 	}

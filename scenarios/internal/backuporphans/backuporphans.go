@@ -138,7 +138,7 @@ func (r *orphansRun) restore(ctx context.Context) error {
 		return sdk.Inconclusive(err)
 	}
 	args := r.restored.Args
-	args.Params = map[string]string{"restore": "restore", "backup": r.source.backup}
+	args.Params = map[string]string{"restore": "restore", "backup": r.source.backup, "source": r.source.Args.Name}
 	if err := r.Do(ctx, sdk.OpRestore, args); err != nil {
 		// A half-loaded database may never be backed up.
 		if !errors.Is(err, errors.ErrUnsupported) {

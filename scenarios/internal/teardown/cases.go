@@ -195,7 +195,7 @@ func (r *teardownRun) unobstruct(ctx context.Context) error {
 }
 
 func (r *teardownRun) resume(ctx context.Context) (string, error) {
-	return "the database that was failing at the restart came up unasked, and took a majority write", r.resumed.Then(func() error {
+	return "the database that was failing at the restart came up unasked, and confirmed a write", r.resumed.Then(func() error {
 		var pods corev1.PodList
 		if err := r.Client().List(ctx, &pods, client.InNamespace(r.Namespace())); err != nil {
 			return err

@@ -1,8 +1,6 @@
 package teardown
 
-import (
-	"github.com/assay/assay/scenarios/sdk"
-)
+import "github.com/assay/assay/scenarios/sdk"
 
 var (
 	checkFailedCreate = sdk.Check{
@@ -21,7 +19,7 @@ var (
 		ID:       "teardown.create-resumes",
 		Expected: "restarted during a failing creation, the operator finishes it once the obstacle is gone",
 		Manual: "The operator is restarted while something blocks the creation of a database. Once the obstacle is removed, the database comes " +
-			"up without any change to its spec. If the operator uses a bucket, the database must also accept a majority write.",
+			"up without any change to its spec. If the operator uses a bucket, the database must also confirm a write.",
 	}
 	checkOperatorDown = sdk.Check{
 		ID:       "teardown.operator-down",

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/scenarios/internal/steps/tenant"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -26,6 +27,7 @@ func Scenario() sdk.Scenario {
 		Name:    "teardown",
 		Summary: "A database is deleted while its creation fails, while the operator is down, while clean-up fails, and with its namespace",
 		Needs:   []string{sdk.OpCreate, sdk.OpDelete},
+		Engines: evidence.Engines(),
 		Timeout: 20 * time.Minute,
 		Run:     func(ctx context.Context, t *sdk.T) error { return run(ctx, tenant.New(t)) },
 	}.With(checkFailedCreate, checkRetryingCreate, checkCreateResumes, checkOperatorDown, checkCleanupRetried, checkForeignFinalizer, checkNamespaceGoes)

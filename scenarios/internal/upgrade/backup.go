@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
-
 	"github.com/assay/assay/internal/subject/declaration"
+	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -37,14 +36,17 @@ func (u *upgradeRun) backUp(ctx context.Context) {
 	}
 }
 
-func (u *upgradeRun) restore(ctx context.Context) (string, error) {
+func (u *upgradeRun) restore(ctx context.Context) (_ string, err error) {
 	switch {
 	case u.noBackup != nil:
 		return "", u.noBackup
 	case u.fresh == nil:
 		return "", errors.New("the candidate made no database to restore into")
 	}
-	args := with(u.freshArgs, map[string]string{"restore": "after-upgrade", "backup": backupName})
+	target, args := u.fresh, with(u.freshArgs, map[string]string{"restore": "after-upgrade", "backup": backupName, "source": u.Args.Name})
+	if u.Declares(declaration.RestoreCreatesDatabase) {
+		args.Name = "restored"
+	}
 	if err := u.Do(ctx, sdk.OpRestore, args); err != nil {
 		return "", err
 	}
@@ -53,9 +55,14 @@ func (u *upgradeRun) restore(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	accounts := []options.Credential{u.fresh.Application}
+	if steps.RestoreRebuilds(u.T) {
+		if target, err = steps.AwaitRestored(ctx, u.T, args); err != nil {
+			return "", err
+		}
+	}
+	accounts := []sdk.Account{target.Application}
 	if u.Declares(declaration.RestoreBringsAccounts) {
 		accounts = append(accounts, u.old.Application)
 	}
-	return "a new database got " + seeded, holdsSeed(ctx, u.fresh, accounts...)
+	return "a new database got " + seeded, holdsSeed(ctx, target, accounts...)
 }

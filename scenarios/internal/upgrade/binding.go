@@ -26,6 +26,9 @@ type binding struct {
 
 // bind also makes the control: all that must work after the upgrade works before it.
 func (u *upgradeRun) bind(ctx context.Context) (b binding) {
+	if !u.Makes(checkBindingWorks) {
+		return binding{missing: errors.ErrUnsupported}
+	}
 	var err error
 	if b.pod, err = app.Bind(ctx, u.T, u.Args, bindingName); err == nil {
 		b.uri, err = b.readURI(ctx, u.T)
@@ -52,7 +55,7 @@ func (b binding) readURI(ctx context.Context, t *sdk.T) (string, error) {
 // work has a pod use the account that was first given, and then write and read with what it has mounted.
 func (b binding) work(ctx context.Context, pod *app.Pod, id string) error {
 	if err := sdk.Await(ctx, "the application "+pod.Name+" to get in", sdk.Patience, func(ctx context.Context) error {
-		if err := judgeOldClient(pod.TryAccount(ctx, b.uri)); err != nil {
+		if err := judgeOldClient(mongodb.Sorted(pod.TryAccount(ctx, b.uri))); err != nil {
 			return err
 		}
 		return pod.TryAccount(ctx, "")

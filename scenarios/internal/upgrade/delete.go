@@ -34,7 +34,7 @@ func (u *upgradeRun) remove(ctx context.Context) (string, error) {
 	if err := u.Do(ctx, sdk.OpDelete, u.Args); err != nil {
 		return "", err
 	}
-	if err := sdk.Await(ctx, "the members' pods to go", 2*traffic.ElectionPatience, func(ctx context.Context) error {
+	if err := sdk.Await(ctx, "the members' pods to go", 2*u.Server().FailoverPatience(), func(ctx context.Context) error {
 		return traffic.NoPodsOf(ctx, u.Client(), u.Namespace(), slices.Concat(u.made.Before, u.DB.Members))
 	}); err != nil || !u.CanDeleteVolumes() {
 		return observed, err

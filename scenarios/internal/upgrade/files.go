@@ -38,6 +38,9 @@ func (u *upgradeRun) keptFiles(ctx context.Context) (string, error) {
 	kept := *u.DB
 	kept.Members = u.oldMembers()
 	renewed := slices.DeleteFunc(u.oldMembers(), func(m sdk.Member) bool { return !u.hasNewPod(m) })
+	if len(renewed) == 0 {
+		return "", fmt.Errorf("%w: the candidate replaced the deleted member by one with another host name", errors.ErrUnsupported)
+	}
 	return fmt.Sprintf("%v run on the files that they had under the previous release, %v in new pods", sdk.PodNames(kept.Members), sdk.PodNames(renewed)),
 		steps.KeptOwnData(ctx, &kept, u.starts)
 }

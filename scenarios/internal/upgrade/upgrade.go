@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/traffic"
@@ -22,9 +23,10 @@ var errNotTakenOver = errors.New("the candidate did not take over")
 func Scenario() sdk.Scenario {
 	return sdk.Scenario{
 		Name:          catalog.Upgrade,
-		Summary:       "The previous release makes a database, a backup and a binding; the candidate replaces it under traffic, and must carry on with them",
+		Summary:       "The previous release makes a database, a backup and, for MongoDB, a binding; the candidate replaces it under traffic, and must carry on with them",
 		Suite:         2,
 		Needs:         []string{sdk.OpCreate},
+		Engines:       evidence.Engines(),
 		NeedsData:     true,
 		NeedsPrevious: true,
 		Heavy:         true,
@@ -86,17 +88,17 @@ func (u *upgradeRun) create(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if u.DB, err = u.Provide(ctx, sdk.OpCreate, u.Args); err != nil {
+	if u.DB, err = steps.Provide(ctx, u.T, sdk.OpCreate, u.Args); err != nil {
 		return err
 	}
-	if _, err := u.DB.AwaitHealthy(ctx); err != nil {
+	if _, err := u.Server().AwaitHealthy(ctx, sdk.Patience); err != nil {
 		return err
 	}
 	u.old, u.made = u.DB, u.BeginResize(ctx)
 	if u.starts, err = steps.LastStarts(ctx, u.old); err != nil {
 		return err
 	}
-	return seed(ctx, u.old)
+	return u.Server().WriteSample(ctx)
 }
 
 func (u *upgradeRun) lacks(operations ...string) error {
@@ -156,7 +158,7 @@ func (u *upgradeRun) takeOver(ctx context.Context) (observed string, err error) 
 	// A ready pod may still be waiting for the lease, and the old database's status is still the previous release's word.
 	u.Step("have the candidate make a new database")
 	u.freshArgs = sdk.Args{Name: "fresh", Members: 1, DeleteVolumes: true, Store: u.Args.Store}
-	if u.fresh, err = u.Provide(ctx, sdk.OpCreate, u.freshArgs); err != nil {
+	if u.fresh, err = steps.Provide(ctx, u.T, sdk.OpCreate, u.freshArgs); err != nil {
 		return "", err
 	}
 

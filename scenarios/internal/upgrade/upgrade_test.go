@@ -4,20 +4,17 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -80,25 +77,13 @@ func TestMembersRestartOneAtATime(t *testing.T) {
 	assert.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, err))
 }
 
-func TestTheOldDataMustBeWhole(t *testing.T) {
-	whole, err := seedData()
-	require.NoError(t, err)
-	indexes := []mongo.IndexSpecification{{Name: seedIndex}}
-	require.NoError(t, judgeSeed(whole, indexes))
-	changed := slices.Clone(whole)
-	changed[7] = changed[8]
-	for _, err := range []error{judgeSeed(nil, nil), judgeSeed(whole[1:], indexes), judgeSeed(changed, indexes), judgeSeed(whole, nil)} {
-		assert.True(t, sdk.IsViolation(err), err)
-	}
-}
-
 func TestWhoIsBlamed(t *testing.T) {
 	invalid := fmt.Errorf("operation scale: %w", apierrors.NewInvalid(schema.GroupKind{Kind: "DB"}, "db", nil))
 	for want, errs := range map[evidence.Verdict][]error{
 		evidence.Pass: {judgeOldClient(nil), ofPrevious("", nil)},
 		evidence.Fail: {
-			judgeOldClient(mongo.CommandError{Code: mongoclient.CodeAuthenticationFailed}),
-			judgeOldClient(mongo.CommandError{Code: mongoclient.CodeUnauthorized}),
+			judgeOldClient(&engine.Refusal{Reason: engine.LoginRefused, Err: errors.New("no")}),
+			judgeOldClient(&engine.Refusal{Reason: engine.Forbidden, Err: errors.New("no")}),
 			judgeOldClient(&tls.CertificateVerificationError{Err: errors.New("unknown authority")}),
 			blameResource(invalid),
 		},

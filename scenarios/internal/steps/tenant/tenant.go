@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/internal/subject/declaration"
+	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -22,7 +23,7 @@ type Tenant struct {
 	*sdk.T
 	Store  sdk.Store
 	Bucket *sdk.Bucket
-	// Write puts a document into a database, and Read compares it.
+	// Write puts a value of every type into a database, and Read compares them.
 	Write, Read func(context.Context, sdk.Args) error
 
 	mu sync.Mutex
@@ -34,7 +35,7 @@ type Tenant struct {
 func New(t *sdk.T) *Tenant {
 	withDatabase := func(use func(context.Context, *sdk.Database) error) func(context.Context, sdk.Args) error {
 		return func(ctx context.Context, args sdk.Args) error {
-			db, err := sdk.AwaitDatabase(ctx, t, args)
+			db, err := steps.AwaitDatabase(ctx, t, args)
 			if err != nil {
 				return err
 			}
