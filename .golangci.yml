@@ -1,7 +1,6 @@
 version: "2"
 run:
   build-tags: [e2e, slow]
-  timeout: 20m
 linters:
   default: standard
   enable: [bodyclose, errorlint, gocognit, misspell, nilerr, revive, unparam]

@@ -1,6 +1,7 @@
 # One set of build flags everywhere keeps one build cache warm, and makes the images reproducible.
 export CGO_ENABLED := 0
-export GOFLAGS := -trimpath -buildvcs=false
+# 'lint' runs all of go vet, so 'go test' need not analyze every dependency again for its few checks.
+export GOFLAGS := -trimpath -buildvcs=false -vet=off
 export GOWORK := off
 LDFLAGS := -s -w
 
@@ -10,14 +11,16 @@ RELEASED := 1dfe3274854c285a80acb698515963f6db2ce5f3
 ROOT := scripts/as-root.sh
 DEVTOOL := bin/tools/devtool
 DEFECTS := $(patsubst fixtures/defects/%.patch,%,$(wildcard fixtures/defects/*.patch))
-# The package that expects operators to time out comes last, when 'make ahead' no longer crowds the host.
-E2E = $(filter-out ./e2e/qualify/,$(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)))) ./e2e/qualify/
+# These packages need no lab, or start their own.
+E2E_NO_LAB := ./evidence/ ./examples/go/feature/ ./examples/go/provider/ ./internal/cluster/toolchain/ ./internal/fault/node/ ./internal/image/
+# The package that expects operators to time out comes last, when little is left of what CI runs beside the tests.
+E2E = $(filter-out $(E2E_NO_LAB) ./e2e/qualify/,$(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)))) ./e2e/qualify/
 
 .PHONY: qualify test unit e2e test-breakage test-cgroup2 build setup lint generate defects reproduce previous bench dist ahead fuzz devtool always
 # The targets share two cores and one output folder.
 .NOTPARALLEL:
 # The compiler and the linters otherwise spend much of their time collecting garbage.
-build devtool lint unit: export GOGC := 300
+build devtool setup lint unit e2e defects: export GOGC := 300
 
 ## qualify: run every scenario against the built-in operator; ARGS go to 'assay run'
 qualify: setup
@@ -30,10 +33,11 @@ test: unit e2e
 unit:
 	go test ./...
 
-## e2e: the tests that do; each package gets a lab
+## e2e: the tests that do; each package that needs a lab gets a new one
 e2e: setup devtool dist previous
 	scripts/test-tools.sh
 	scripts/go-install.sh bin/go-install
+	PATH="$(CURDIR)/bin:$$PATH" go test -tags e2e -count 1 -p 1 -timeout 20m -exec '"$(CURDIR)/$(ROOT)"' $(E2E_NO_LAB)
 	go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 70m \
 		-exec '"$(CURDIR)/$(ROOT)" "$(CURDIR)/$(DEVTOOL)" with-lab' $(E2E)
 
@@ -58,7 +62,7 @@ setup: build
 
 ## lint: the compiler, go vet and golangci-lint, on tests too; and that no generated file is stale
 lint:
-	go build ./...
+	go build -ldflags '$(LDFLAGS)' ./...
 	go vet -tags e2e,slow ./...
 	scripts/lint.sh
 	scripts/check-generated.sh
@@ -70,7 +74,7 @@ generate:
 
 ## defects: the matrix of every defect against the check that must catch it
 defects: setup devtool
-	GOGC=300 $(DEVTOOL) defect-images '$(LDFLAGS)'
+	$(DEVTOOL) defect-images '$(LDFLAGS)'
 	$(ROOT) $(DEVTOOL) with-lab $(DEVTOOL) defects
 
 ## reproduce: show the failure of one defect, given as DEFECT=NAME; ARGS go to 'assay run'

@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"text/tabwriter"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/testkit/defects"
@@ -64,16 +61,11 @@ func matrix(ctx context.Context, _ []string) error {
 	}
 	runs := runsOf(all)
 	outcomes, errs := make([]outcome, len(runs)), make([]error, len(runs))
-	var group errgroup.Group
-	group.SetLimit(min(runtime.NumCPU()+1, 6))
-	for i, r := range runs {
-		group.Go(func() error {
-			outcomes[i], errs[i] = r.run(ctx, io.Discard, "--lab", os.Getenv(labVariable))
-			fmt.Fprintf(os.Stderr, "%s on %s ended after %.0f s\n", r.scenario, r.image, outcomes[i].wall.Seconds())
-			return nil
-		})
-	}
-	_ = group.Wait()
+	machineSlots().each(len(runs), func(i int) {
+		r := runs[i]
+		outcomes[i], errs[i] = r.run(ctx, io.Discard, "--lab", os.Getenv(labVariable))
+		fmt.Fprintf(os.Stderr, "%s on %s ended after %.0f s\n", r.scenario, r.image, outcomes[i].wall.Seconds())
+	})
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "DEFECT\tIMAGE\tSCENARIO\tCHECK\tSECONDS\tRESULT")

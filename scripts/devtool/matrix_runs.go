@@ -40,12 +40,16 @@ func runsOf(all []defects.Defect) (runs []defectRun) {
 	return runs
 }
 
-// length only orders the runs. A replay takes its steps at least three times.
+// length only orders the runs. A replay takes its steps at least three times, and the defects of
+// rolling and upgrade make them wait out several timeouts.
 func (r defectRun) length() int {
 	if i := slices.Index(shortScenarios, r.scenario); i >= 0 {
 		return i
 	}
-	if r.plan != "" {
+	switch r.scenario {
+	case "rolling", catalog.Upgrade:
+		return len(shortScenarios) + 2
+	case defects.Replay:
 		return len(shortScenarios) + 1
 	}
 	return len(shortScenarios)

@@ -49,10 +49,11 @@ func TestTheDefectsOfAnImageShareARunForEachScenario(t *testing.T) {
 		{Name: "d", Image: "d", Scenario: "teardown", Check: "teardown.namespace"},
 		{Name: "e", Image: "x", Scenario: defects.Replay, Check: "explore.converges"},
 		{Name: "f", Image: "x", Scenario: defects.Replay, Check: "explore.no-panic"},
+		{Name: "g", Image: "x", Scenario: "upgrade", Check: "upgrade.deletes"},
 	}) {
 		got = append(got, fmt.Sprintf("%s %s: %d in suite %d", r.image, cmp.Or(r.plan, r.scenario), len(r.defects), r.suite()))
 	}
 	require.Equal(t, []string{
-		"x e: 1 in suite 1", "x f: 1 in suite 1", "x chaos: 2 in suite 2", "d teardown: 1 in suite 1", "x standalone: 2 in suite 1",
+		"x upgrade: 1 in suite 2", "x e: 1 in suite 1", "x f: 1 in suite 1", "x chaos: 2 in suite 2", "d teardown: 1 in suite 1", "x standalone: 2 in suite 1",
 	}, got)
 }

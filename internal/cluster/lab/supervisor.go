@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // supervisor is the starter's handle on a lab. When parentPipe closes, as it does however the starter
@@ -79,9 +81,9 @@ func listenFile(network, address string) (*os.File, error) {
 		return nil, err
 	}
 	defer listener.Close()
-	if unix, ok := listener.(*net.UnixListener); ok {
-		unix.SetUnlinkOnClose(false)
-		return unix.File()
+	if socket, ok := listener.(*net.UnixListener); ok {
+		socket.SetUnlinkOnClose(false)
+		return socket.File()
 	}
 	return listener.(*net.TCPListener).File()
 }
@@ -136,8 +138,14 @@ func supervise(s spec) error {
 	return withRecords(ctx, func() error { return os.RemoveAll(string(recordOf(s.Name))) })
 }
 
+// timerSlack is how late a timer of the lab's processes may fire. With the default of 50 µs, the runtimes
+// of some hundred Go programs wake up so often that it costs a tenth or more of the lab's CPU time.
+const timerSlack = time.Millisecond
+
 // keepInit runs the init process until it dies or ctx ends. Its death kills all else in the lab.
 func keepInit(ctx context.Context, s spec, log io.Writer, sockets ...*os.File) error {
+	// All that this locked thread starts inherits it. A lab also works without.
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(timerSlack.Nanoseconds()), 0, 0, 0)
 	cmd, err := roleCommand(s, initRole, s.Name)
 	if err == nil {
 		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWPID | syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWIPC
