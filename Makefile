@@ -11,10 +11,6 @@ RELEASED := 1dfe3274854c285a80acb698515963f6db2ce5f3
 ROOT := scripts/as-root.sh
 DEVTOOL := bin/tools/devtool
 DEFECTS := $(patsubst fixtures/defects/%.patch,%,$(wildcard fixtures/defects/*.patch))
-# These packages need no lab, or start their own.
-E2E_NO_LAB := ./evidence/ ./examples/go/feature/ ./examples/go/provider/ ./internal/cluster/toolchain/ ./internal/fault/node/ ./internal/image/
-# The package that expects operators to time out comes last, when little is left of what CI runs beside the tests.
-E2E = $(filter-out $(E2E_NO_LAB) ./e2e/qualify/,$(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build e2e' .)))) ./e2e/qualify/
 
 .PHONY: qualify test unit e2e test-breakage test-cgroup2 build setup lint generate defects reproduce previous bench dist ahead fuzz devtool always
 # The targets share two cores and one output folder.
@@ -36,10 +32,7 @@ unit:
 ## e2e: the tests that do; each package that needs a lab gets a new one
 e2e: setup devtool dist previous
 	scripts/test-tools.sh
-	scripts/go-install.sh bin/go-install
-	PATH="$(CURDIR)/bin:$$PATH" go test -tags e2e -count 1 -p 1 -timeout 20m -exec '"$(CURDIR)/$(ROOT)"' $(E2E_NO_LAB)
-	go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 70m \
-		-exec '"$(CURDIR)/$(ROOT)" "$(CURDIR)/$(DEVTOOL)" with-lab' $(E2E)
+	scripts/e2e.sh
 
 ## test-breakage: interrupt runs, fill their disks and kill parts of their clusters; too slow for CI
 test-breakage: setup

@@ -1,9 +1,7 @@
 #!/bin/sh
 # go-install.sh DIR installs the programs into DIR as 'go install ./cmd/...' in a clone does, and
-# deletes that clone. A test runs them.
+# deletes that clone. A test runs them. test-tools.sh installs the C compiler for this.
 set -eu
-"$(dirname "$0")/need.sh" gcc gcc
-"$(dirname "$0")/need.sh" gencat libc6-dev # it comes with the headers of the C library
 mkdir -p "$1"
 GOBIN=$(cd "$1" && pwd)
 work=$(mktemp -d)

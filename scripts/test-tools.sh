@@ -5,6 +5,8 @@ need=$(dirname "$0")/need.sh
 "$need" openssl openssl
 "$need" unshare util-linux
 "$need" named bind9
+"$need" gcc gcc
+"$need" gencat libc6-dev # it comes with the headers of the C library
 for cosign in 2.6.0=ha1ccbab_0 3.0.4=ha1ccbab_0; do
 	"$(dirname "$0")/conda-tool.sh" "cosign=$cosign" >/dev/null
 done
