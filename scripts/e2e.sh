@@ -3,12 +3,17 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# These need no lab, or start their own. Each other package gets a new one.
-no_lab=(./evidence ./examples/go/feature ./examples/go/provider ./internal/cluster/toolchain ./internal/fault/node ./internal/image)
-# This one expects operators to time out, so it comes when little is left to compile beside the tests.
+# This package expects operators to time out, so it comes when little is left to compile beside the tests.
 last=./e2e/qualify
-mapfile -t others < <(grep -rl --include='*_test.go' '^//go:build e2e' . | xargs dirname | sort -u |
-	grep -vxF "$(printf '%s\n' "${no_lab[@]}" "$last")")
+no_lab=() others=()
+for package in $(grep -rl --include='*_test.go' '^//go:build e2e' . | xargs dirname | sort -u | grep -vxF "$last"); do
+	# A package gets a new lab if its tests ask for the name of one.
+	if grep -q ASSAY_TEST_LAB "$package"/*_test.go; then
+		others+=("$package")
+	else
+		no_lab+=("$package")
+	fi
+done
 
 status=0
 run() {
