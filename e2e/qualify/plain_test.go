@@ -35,6 +35,7 @@ func TestASecondProfile(t *testing.T) {
 	skipped := map[string]map[string]string{
 		"standalone": basics,
 		"cluster":    basics,
+		"isolation":  {},
 		"scaling":    {"scale.3-4": noScale, "scale.4-3": noScale, "scale.volumes-released": noScale},
 		"chaos":      {"chaos.recovers": noScale, "chaos.votes-removed-first": noScale, "chaos.volumes-released": noScale},
 	}

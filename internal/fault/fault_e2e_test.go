@@ -53,6 +53,7 @@ func TestFaultsInALab(t *testing.T) {
 		{"faults heal after the agent's pod is deleted", testDeletedAgent},
 		{"a partition by Chaos Mesh is judged by the packets", testMeshPartition},
 		{"writes lost in a rollback are named", testRollback},
+		{"an isolation outlasts a restart, and ends without the harness", testIsolation},
 		{"a killed container and a deleted pod are replaced", testKillAndDelete},
 	} {
 		require.True(t, t.Run(test.name, func(t *testing.T) { test.run(t, rs) }), "the rest need a sound replica set")

@@ -20,6 +20,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/evidence"
@@ -116,7 +117,8 @@ func (rs *replicaSet) statefulSet(mongod string) *appsv1.StatefulSet {
 				Volumes:                       []corev1.Volume{{Name: "data"}},
 				Containers: []corev1.Container{{
 					Name: "mongod", Image: mongod, VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/data"}},
-					Command: []string{"mongod", "--replSet=db", "--dbpath=/data", "--bind_ip_all", "--nounixsocket", "--wiredTigerCacheSizeGB=0.25"},
+					Command:        []string{"mongod", "--replSet=db", "--dbpath=/data", "--bind_ip_all", "--nounixsocket", "--wiredTigerCacheSizeGB=0.25"},
+					ReadinessProbe: &corev1.Probe{PeriodSeconds: 1, ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(27017)}}},
 				}},
 			}},
 		},

@@ -42,7 +42,11 @@ type bar struct {
 	Unconfirmed bool
 }
 
-type band struct{ Label, Left, Width string }
+type band struct {
+	Label, Left, Width string
+	// Second marks a primary whose term began before the last one's had ended.
+	Second bool
+}
 
 type tick struct{ Label, At string }
 
@@ -55,7 +59,7 @@ func newLatency(h check.History, lead time.Duration) *latency {
 	}
 	faults := slices.SortedStableFunc(slices.Values(h.Faults), func(a, b check.FaultWindow) int { return cmp.Compare(a.Start, b.Start) })
 	l := &latency{Rows: latencyRows(writes, faults)}
-	l.draw(writes, faults, check.Primaries(h), lead)
+	l.draw(writes, faults, check.Writers(h), lead)
 	return l
 }
 
@@ -116,7 +120,7 @@ func (l *latency) draw(writes []check.Operation, faults []check.FaultWindow, pri
 		return percent(1 - max(math.Log10(max(took.Seconds()*1000, 1))/5, 0.02))
 	}
 	between := func(label string, from, to time.Duration) band {
-		return band{label, percent(x(from)), percent(x(to) - x(from))}
+		return band{Label: label, Left: percent(x(from)), Width: percent(x(to) - x(from))}
 	}
 
 	var slowest [columns]time.Duration
@@ -133,8 +137,10 @@ func (l *latency) draw(writes []check.Operation, faults []check.FaultWindow, pri
 	for i, fault := range faults {
 		l.Faults = append(l.Faults, between(fmt.Sprint(i+1), fault.Start, fault.End))
 	}
-	for _, primary := range primaries {
-		l.Primaries = append(l.Primaries, between(memberName(primary.Member), primary.Start, primary.End))
+	for i, primary := range primaries {
+		term := between(memberName(primary.Member), primary.Start, primary.End)
+		term.Second = i > 0 && primary.Start < primaries[i-1].End
+		l.Primaries = append(l.Primaries, term)
 	}
 	for took := 10 * time.Millisecond; took <= 10*time.Second; took *= 10 {
 		l.Levels = append(l.Levels, tick{strings.Replace(brief(took), ".0", "", 1), y(took)})

@@ -37,6 +37,7 @@ type section struct {
 	Tally    string
 	Timeline timeline
 	Latency  *latency
+	Lost     []loss
 }
 
 var headlines = map[evidence.Verdict]string{
@@ -64,6 +65,7 @@ func newPage(run evidence.Run, scenarios []evidence.Scenario, files fs.FS) page 
 		p.Scenarios = append(p.Scenarios, section{
 			Scenario: s, Name: s.Scenario, Tally: tallyChecks(s.Checks),
 			Timeline: scenarioTimeline(s, saved.history), Latency: newLatency(saved.history, saved.history.Started.Sub(s.Started)),
+			Lost: losses(saved.history, saved.history.Started.Sub(s.Started)),
 		})
 		p.StaleReads = append(p.StaleReads, saved.staleReads...)
 		for _, err := range saved.unreadable {

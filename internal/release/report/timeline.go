@@ -14,7 +14,7 @@ import (
 type timeline []span
 
 type span struct {
-	// Kind is "step", "fault", "primary", or a scenario's verdict.
+	// Kind is "step", "fault", "primary", "writers", or a scenario's verdict.
 	Kind, Name      string
 	Offset, Seconds float64
 	// Unended marks a fault with no recorded end, which is drawn to the end of the axis.
@@ -36,8 +36,15 @@ func runTimeline(run evidence.Run, scenarios []evidence.Scenario) timeline {
 
 func scenarioTimeline(s evidence.Scenario, h check.History) timeline {
 	spans := stepSpans(s.Steps)
-	for _, primary := range check.Primaries(h) {
+	for _, primary := range check.Writers(h) {
 		spans = append(spans, span{Kind: "primary", Name: memberName(primary.Member), start: h.Started.Add(primary.Start), Seconds: (primary.End - primary.Start).Seconds()})
+	}
+	if two := check.FindTwoWriters(h); two != nil {
+		last := two.Stale[len(two.Stale)-1]
+		spans = append(spans, span{
+			Kind: "writers", Name: memberName(last.Member) + " and " + memberName(two.Successor.Member),
+			start: h.Started.Add(two.Successor.End), Seconds: (last.End - two.Successor.End).Seconds(),
+		})
 	}
 	for _, fault := range s.Faults {
 		name := fault.Kind + " on " + fault.Target

@@ -82,8 +82,9 @@ func TestAnotherVersionDisagreesWithoutDamage(t *testing.T) {
 func TestWhatIsJudgedAgain(t *testing.T) {
 	assert.Equal(t, []recording{
 		{check.HistoryFile, []string{"renewal.under-traffic"}, []string{"standalone", "cluster"}, check.NoLostWritesID, nil},
-		{check.HistoryFile, []string{check.NoLostWritesID, check.LinearizableID, check.EnoughTrafficID}, []string{"scaling", "chaos", "rolling", "upgrade"}, "", nil},
+		{check.HistoryFile, []string{check.NoLostWritesID, check.LinearizableID, check.EnoughTrafficID}, []string{"scaling", "chaos", "rolling", "isolation", "upgrade"}, "", nil},
 		{check.StaleTraces, []string{check.StaleViewServed, check.StaleNoWrongfulDelete, check.StaleNoWrongfulWrite}, []string{"stale-apiserver"}, "", nil},
+		{check.IsolationHistory, []string{check.SingleWriterCheck.ID}, []string{"isolation"}, "", nil},
 		{oracle.Trials, sdk.Scenario{}.With(oracle.Definitions()...).Checks, []string{"explore", "replay"}, "", nil},
 		{check.ContainersFile, []string{"image.running-digest", "logs.no-secrets", check.NoCrashID}, nil, "", nil},
 	}, slices.DeleteFunc(recordings(), func(r recording) bool { return r.rule != nil }))

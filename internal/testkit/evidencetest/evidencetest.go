@@ -165,6 +165,9 @@ func (r Run) play(t testing.TB, w *evidence.Writer, run evidence.Run, name strin
 
 	if slices.Contains(declared, check.NoLostWritesID) || slices.Contains(declared, "renewal.under-traffic") {
 		h := history(s.Started)
+		if slices.Contains(declared, check.SingleWriterCheck.ID) {
+			h = Isolated(s.Started, 10)
+		}
 		if r.EditHistory != nil {
 			r.EditHistory(&h)
 		}
@@ -172,6 +175,7 @@ func (r Run) play(t testing.TB, w *evidence.Writer, run evidence.Run, name strin
 		err := check.WriteHistory(&file, h)
 		save(check.HistoryFile, file.Bytes(), err)
 		judged = append(judged, check.JudgeHistory(h)...)
+		judged = append(judged, check.SingleWriter(h))
 		for _, f := range h.Faults {
 			s.Faults = append(s.Faults, evidence.Fault{Kind: f.Kind, Target: f.Target, Start: h.Started.Add(f.Start), End: h.Started.Add(f.End)})
 		}
