@@ -73,6 +73,7 @@ func unshown(results []evidence.Scenario) (list []string) {
 		{"engine.upgraded", "an upgrade of the database engine"},
 		{"roll.applied", "a rolling change of the members' pods"},
 		{"drain.majority-kept", "a drain of the members' nodes"},
+		{"isolation.single-writer", "whether a primary that is cut off stops taking writes"},
 		{"durability.survives-all-pods", "whether data survives the loss of all pods"},
 		{"retain.delete-keeps-claims", "whether retained volumes survive a delete"},
 		{"password.old-refused", "a change of a password"},
