@@ -31,7 +31,8 @@ type sideClient struct {
 
 // startSideClient returns once enough of its writes are confirmed.
 func startSideClient(ctx context.Context, tr *traffic.Session) (*sideClient, error) {
-	pod, err := tr.StartAgent(ctx, sdk.Agent{Name: "assay-side-client", Role: "side-client", Args: []string{"pause"}})
+	// Profiles let this role through their network policies.
+	pod, err := tr.StartAgent(ctx, sdk.Agent{Name: "assay-side-client", Role: "probe", Args: []string{"pause"}})
 	if err != nil {
 		return nil, err
 	}
