@@ -18,6 +18,7 @@ type Engine interface {
 	Histories
 	Lifecycle
 	Samples
+	Backups
 }
 
 // Client says where a connection goes and as whom. By default it uses TLS, and trusts the database's CA.

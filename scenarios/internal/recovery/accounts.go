@@ -8,10 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
-
-	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -27,49 +24,32 @@ const (
 // named auditor, so that a replayed change of its password would find something to change.
 type testAccounts struct {
 	// auditors are the passwords that the source's has in turn.
-	auditors           [2]options.Credential
-	sourceOnly, target options.Credential
+	auditors           [2]sdk.Account
+	sourceOnly, target sdk.Account
 	// listed are the target's accounts before the restore.
 	listed  []string
 	changes int
 	broken  error
 }
 
-func newAccount(name string) options.Credential {
-	return options.Credential{Username: name, Password: rand.Text(), AuthSource: "admin"}
-}
-
-// setAccount runs createUser or updateUser.
-func (s *instance) setAccount(ctx context.Context, verb string, account options.Credential) error {
-	return s.data.Client().Database(account.AuthSource).RunCommand(ctx, bson.D{
-		{Key: verb, Value: account.Username},
-		{Key: "pwd", Value: account.Password},
-		{Key: "roles", Value: bson.A{bson.D{{Key: "role", Value: "read"}, {Key: "db", Value: s.Name}}}},
-		{Key: "mechanisms", Value: bson.A{"SCRAM-SHA-256"}},
-	}).Err()
-}
-
-func (s *instance) listAccounts(ctx context.Context) (names []string, err error) {
-	var info struct{ Users []struct{ User, DB string } }
-	err = s.data.Client().Database("admin").RunCommand(ctx, bson.D{{Key: "usersInfo", Value: bson.D{{Key: "forAllDBs", Value: true}}}}).Decode(&info)
-	for _, u := range info.Users {
-		names = append(names, u.DB+"."+u.User)
-	}
-	return names, err
+func newAccount(name string) sdk.Account {
+	return sdk.Account{Username: name, Password: rand.Text(), AuthSource: "admin"}
 }
 
 func (r *recoveryRun) prepareAccounts(ctx context.Context) (err error) {
 	a := &r.accounts
-	a.auditors = [2]options.Credential{newAccount("auditor"), newAccount("auditor")}
+	a.auditors = [2]sdk.Account{newAccount("auditor"), newAccount("auditor")}
 	a.sourceOnly, a.target = newAccount("source-only"), newAccount("auditor")
-	if err := errors.Join(
-		r.source.setAccount(ctx, "createUser", a.auditors[0]),
-		r.source.setAccount(ctx, "createUser", a.sourceOnly),
-		r.target.setAccount(ctx, "createUser", a.target),
-	); err != nil {
+	err = errors.Join(r.source.data.CreateReader(ctx, a.auditors[0]), r.source.data.CreateReader(ctx, a.sourceOnly))
+	// If there is no target yet, the spare shows which accounts a new database has.
+	unrestored := r.spare
+	if !r.creates() {
+		unrestored, err = r.target, errors.Join(err, r.target.data.CreateReader(ctx, a.target))
+	}
+	if err != nil {
 		return fmt.Errorf("making accounts: %w", err)
 	}
-	a.listed, err = r.target.listAccounts(ctx)
+	a.listed, err = unrestored.data.Accounts(ctx)
 	return err
 }
 
@@ -81,7 +61,7 @@ func (r *recoveryRun) changePasswords(ctx context.Context, done <-chan struct{})
 			return changes, nil
 		case <-pace:
 		}
-		if err := r.source.setAccount(ctx, "updateUser", r.accounts.auditors[(changes+1)%2]); err != nil {
+		if err := r.source.data.ChangeReader(ctx, r.accounts.auditors[(changes+1)%2]); err != nil {
 			return changes, fmt.Errorf("changing a password: %w", err)
 		}
 	}
@@ -104,8 +84,8 @@ type accountFindings struct {
 	doubt error
 }
 
-func (s *instance) try(ctx context.Context, account options.Credential) login {
-	return login{account.Username, mongoclient.Attempt(ctx, s.Options(account), s.Name, mongoclient.ReadAny)}
+func (s *instance) try(ctx context.Context, account sdk.Account) login {
+	return login{account.Username, s.data.ReadAs(ctx, account)}
 }
 
 func (r *recoveryRun) checkAccounts(ctx context.Context) {
@@ -117,7 +97,7 @@ func (r *recoveryRun) checkAccounts(ctx context.Context) {
 }
 
 func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
-	try := func(s *instance, account options.Credential) login { return s.try(ctx, account) }
+	try := func(s *instance, account sdk.Account) login { return s.try(ctx, account) }
 	// The operator may take a moment to let its application account in again.
 	err := steps.Settle(ctx, "the target to accept its application account", sdk.Patience, func(context.Context) error {
 		return judgeServed(try(r.target, r.target.Application).answer)
@@ -128,34 +108,36 @@ func (r *recoveryRun) tryAccounts(ctx context.Context) (string, error) {
 		f.foreign, f.controls = append(f.foreign, try(r.target, account)), append(f.controls, try(r.source, account))
 	}
 	f.foreign = append(f.foreign, try(r.target, a.auditors[(a.changes+1)%2]))
-	f.own = []login{try(r.target, r.target.Admin), try(r.target, a.target)}
+	if f.own = []login{try(r.target, r.target.Admin)}; !r.creates() {
+		f.own = append(f.own, try(r.target, a.target))
+	}
 	var sourceErr, targetErr error
-	f.source, sourceErr = r.source.listAccounts(ctx)
-	f.target, targetErr = r.target.listAccounts(ctx)
+	f.source, sourceErr = r.source.data.Accounts(ctx)
+	f.target, targetErr = r.target.data.Accounts(ctx)
 	f.doubt = errors.Join(err, sourceErr, targetErr)
-	return fmt.Sprintf("a password changed %d times during the backup; the target refused %d logins of the source's, accepted its own 3, and lists no account that it gained",
-		a.changes, len(f.foreign)), a.judge(f)
+	return fmt.Sprintf("a password changed %d times during the backup; the target refused %d logins of the source's, accepted its own %d, and lists no account that it gained",
+		a.changes, len(f.foreign), 1+len(f.own)), a.judge(f)
 }
 
 // onlyOf returns the source's accounts but those that the target had too before the restore, as it does
 // when a profile gives every database the same Secret.
-func onlyOf(source, target *sdk.Database) []options.Credential {
-	return slices.DeleteFunc(withPasswords(source), func(a options.Credential) bool {
-		return slices.ContainsFunc([]options.Credential{target.Admin, target.Application}, func(b options.Credential) bool {
+func onlyOf(source, target *sdk.Database) []sdk.Account {
+	return slices.DeleteFunc(withPasswords(source), func(a sdk.Account) bool {
+		return slices.ContainsFunc([]sdk.Account{target.Admin, target.Application}, func(b sdk.Account) bool {
 			return a.Username == b.Username && a.Password == b.Password && a.AuthSource == b.AuthSource
 		})
 	})
 }
 
 // withPasswords leaves out x509 accounts, whose coming across shows in the target's list alone.
-func withPasswords(db *sdk.Database) []options.Credential {
-	return slices.DeleteFunc([]options.Credential{db.Admin, db.Application}, func(a options.Credential) bool { return a.AuthMechanism == mongoclient.MechanismX509 })
+func withPasswords(db *sdk.Database) []sdk.Account {
+	return slices.DeleteFunc([]sdk.Account{db.Admin, db.Application}, func(a sdk.Account) bool { return a.Password == "" })
 }
 
 func (a *testAccounts) judge(f accountFindings) error {
 	errs := []error{a.broken, f.doubt}
 	for _, l := range f.foreign {
-		errs = append(errs, sdk.JudgeRefusal("the source's account "+l.who, l.answer, mongoclient.LoginRefused))
+		errs = append(errs, sdk.JudgeRefusal("the source's account "+l.who, l.answer, loginRefused))
 	}
 	for _, l := range f.own {
 		if err := judgeServed(l.answer); err != nil {
@@ -181,9 +163,10 @@ func (a *testAccounts) judge(f accountFindings) error {
 	return fmt.Errorf("%w: source and target had an account with the same password from the start, so its coming across could not be seen", errors.ErrUnsupported)
 }
 
-func shutOut(err error) bool {
-	return mongoclient.LoginRefused(err) || mongoclient.HasCode(mongoclient.CodeUnauthorized)(err)
-}
+var (
+	loginRefused = engine.Refused(engine.LoginRefused)
+	shutOut      = engine.Refused(engine.LoginRefused, engine.Forbidden)
+)
 
 // judgeServed is for an account that must work.
 func judgeServed(answer error) error {
@@ -195,16 +178,16 @@ func judgeServed(answer error) error {
 
 // adoptAccounts has a restored s use the source's passwords, if a restore is declared to bring them. An
 // account for which the source's does not work keeps its own, so that the data can still be judged.
-func (r *recoveryRun) adoptAccounts(ctx context.Context, s *instance) error {
-	return r.adoptAccountsOf(ctx, s, r.source)
-}
-
-func (r *recoveryRun) adoptAccountsOf(ctx context.Context, s, source *instance) error {
+func (r *recoveryRun) adoptAccounts(ctx context.Context, s, source *instance) error {
 	if !r.Declares(declaration.RestoreBringsAccounts) {
 		return nil
 	}
-	for own, theirs := range map[*options.Credential]options.Credential{&s.Admin: source.Admin, &s.Application: source.Application} {
-		if theirs.AuthMechanism != mongoclient.MechanismX509 && !mongoclient.LoginRefused(s.try(ctx, theirs).answer) {
+	for own, theirs := range map[*sdk.Account]sdk.Account{&s.Admin: source.Admin, &s.Application: source.Application} {
+		// After a rebuild the operator may put the passwords of its own Secrets in force.
+		if steps.RestoreRebuilds(r.T) && !loginRefused(s.try(ctx, *own).answer) {
+			continue
+		}
+		if theirs.Password != "" && !loginRefused(s.try(ctx, theirs).answer) {
 			*own = theirs
 		}
 	}
@@ -214,7 +197,14 @@ func (r *recoveryRun) adoptAccountsOf(ctx context.Context, s, source *instance) 
 func (r *recoveryRun) tryBroughtAccounts(ctx context.Context) (string, error) {
 	a := &r.accounts
 	accounts := append(withPasswords(r.source.Database), a.sourceOnly)
-	return fmt.Sprintf("the target accepted %d accounts of the source's; for one whose password changed %d times during the backup it accepted one of those passwords, and no longer its own",
+	if steps.RestoreRebuilds(r.T) {
+		if control := r.source.try(ctx, a.sourceOnly); control.answer != nil {
+			return "", fmt.Errorf("the control, %s on the source, failed: %w", control.who, control.answer)
+		}
+		// The operator may have given the accounts that it manages the passwords in the target's own Secrets.
+		accounts = []sdk.Account{r.target.Admin, r.target.Application, a.sourceOnly}
+	}
+	return fmt.Sprintf("the target accepted %d accounts of the source's; for one whose password changed %d times during the backup it accepted one of those passwords, and no other",
 			len(accounts), a.changes),
 		steps.Settle(ctx, "the target to accept the source's accounts", sdk.Patience, func(ctx context.Context) error {
 			var brought []login
@@ -229,10 +219,10 @@ func (r *recoveryRun) tryBroughtAccounts(ctx context.Context) (string, error) {
 // judgeBrought is given the target's answers to the source's accounts, to both passwords of the one
 // that kept changing, and to the password that the target had for that one.
 func judgeBrought(brought []login, changing [2]login, replaced login) error {
-	errs := []error{sdk.JudgeRefusal("the target's old password of "+replaced.who, replaced.answer, mongoclient.LoginRefused)}
+	errs := []error{sdk.JudgeRefusal("the target's old password of "+replaced.who, replaced.answer, loginRefused)}
 	// Either may have been in force at the moment of the backup.
 	inForce := changing[0]
-	if inForce.answer != nil && (changing[1].answer == nil || mongoclient.LoginRefused(inForce.answer)) {
+	if inForce.answer != nil && (changing[1].answer == nil || loginRefused(inForce.answer)) {
 		inForce = changing[1]
 	}
 	for _, l := range append(brought, inForce) {

@@ -1,6 +1,8 @@
 package recovery
 
 import (
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -8,31 +10,36 @@ import (
 var (
 	checkIdentical = sdk.Check{
 		ID:       "recovery.bson-identical",
+		Engine:   evidence.EngineMongoDB,
 		Expected: "the restored documents are byte for byte the source's, and a write made after the backup is absent",
 		Manual: "The restored documents are byte for byte those of the source database, and a document that was written after the backup is " +
 			"absent.",
 	}
 	checkPointInTime = sdk.Check{
 		ID:       "recovery.point-in-time",
-		Expected: "of the ordered writes to two collections, the target holds a prefix that ends during the backup",
-		Manual: "During the backup, Assay makes numbered writes that alternate between two collections, some in transactions, and keeps a " +
-			"count of them in a large collection. The restored database must hold all writes up to one number, none after it, and a count " +
+		Expected: "of the ordered writes to two collections or tables, the target holds a prefix that ends during the backup",
+		Manual: "During the backup, Assay makes numbered writes that alternate between two collections or tables, some in transactions, and keeps a " +
+			"count of them in the larger. The restored database must hold all writes up to one number, none after it, and a count " +
 			"that agrees. The check is inconclusive unless there were writes both before and after that number.",
+		Declaration:        declaration.RestoreReplaysArchive,
+		ExpectedIfDeclared: "the target holds all of the ordered writes that were made during the backup, since all were archived",
 	}
 	checkValidationKept = sdk.Check{
 		ID:       "recovery.validation-kept",
+		Engine:   evidence.EngineMongoDB,
 		Expected: "an old document that breaks the validator survives, and the validator refuses a new one",
 		Manual: "An old document that breaks its collection's validator is still there after the restore. The validator refuses a new invalid " +
 			"document with DocumentValidationFailure, and accepts a valid one.",
 	}
 	checkIndexesKept = sdk.Check{
 		ID:       "recovery.indexes-kept",
-		Expected: "unique, TTL, partial and hidden indexes have the options that they had",
-		Manual: "The restored unique, TTL, partial and hidden indexes have the same keys and options as in the source, and there are no other " +
-			"indexes.",
+		Expected: "unique, partial and other indexes have the keys and the options that they had",
+		Manual: "The restored indexes have the same keys and options as in the source, and there are no others. In MongoDB they are unique, " +
+			"TTL, partial and hidden ones. In PostgreSQL they are unique, expression, partial, covering, GIN and GiST ones, and each must be valid.",
 	}
 	checkCollectionsKept = sdk.Check{
 		ID:       "recovery.collections-kept",
+		Engine:   evidence.EngineMongoDB,
 		Expected: "views, capped and time-series collections have the options and the content that they had",
 		Manual: "A view, a capped collection and a time-series collection are restored with the same options and documents. The capped " +
 			"collection keeps its order.",
@@ -46,14 +53,14 @@ var (
 		ID:       "recovery.nonempty-refused",
 		Expected: "a restore into a database with data is refused for that reason, and the data is untouched and in service",
 		Manual: "The operator refuses, with the reason `not-empty`, to restore into a database that already has data. That data stays " +
-			"unchanged and available.",
+			"unchanged and available. If a restore creates its database, it may also be ignored when that database exists.",
 		Declaration:        declaration.RestoreInPlace,
 		ExpectedIfDeclared: "a restore into a database with data leaves the backup's data there, unmixed and in service",
 	}
 	checkDamagedRefused = sdk.Check{
 		ID:       "recovery.damaged-refused",
 		Expected: "the same backup with one bit changed is refused as damaged, and applications get at nothing of it",
-		Manual: "Assay changes one bit in the largest object of the backup that it has just restored. The operator refuses to restore it, with " +
+		Manual: "Assay changes one bit in the largest object, WAL apart, of the backup that it has just restored. The operator refuses to restore it, with " +
 			"the reason `damaged`, and applications can read none of its data. For an operator that restores in place, the target has " +
 			"data of its own, which must stay unchanged.",
 		Declaration: declaration.RestoreInPlace,
@@ -67,27 +74,14 @@ var (
 		Declaration:        declaration.RestoreBringsAccounts,
 		ExpectedIfDeclared: "the target accepts the source's accounts, each with one password",
 	}
-	checkSessionsClosed = sdk.Check{
-		ID:       "recovery.sessions-closed",
-		Expected: "a connection opened before the restore is unauthorized or cut off, even after inspection",
-		Manual: "Connections that worked just before the restore are closed or unauthorized once the restore has loaded any data. A bound " +
-			"application's old connections stay unusable after the restore has been inspected.",
-	}
-	checkFenced = sdk.Check{
-		ID:       "recovery.fenced",
-		Expected: "a bound application's requests work before the restore, fail during and after it, and work after inspection",
-		Manual: "A bound application can read before the restore. It is locked out from before the first data is loaded until the restore is " +
-			"marked as inspected, and can then read and write again. One request that succeeds while uninspected data is present fails the " +
-			"check.",
-	}
 	checkAllDatabases = sdk.Check{
 		ID:       "recovery.all-databases",
 		Suite:    2,
-		Expected: "each member of the restored set holds every database of the source",
+		Expected: "each restored member holds every database of the source",
 		Manual: "The source has three members, and data in three databases beside the application's. After the restore, each of the " +
 			"target's three members holds the data of all four.",
 		Declaration:        declaration.BackupOneDatabase,
-		ExpectedIfDeclared: "each member of the restored set holds the application's database",
+		ExpectedIfDeclared: "each restored member holds the application's database",
 	}
 	checkRefusedHonest = sdk.Check{
 		ID:       "recovery.refused-backup-honest",
@@ -105,6 +99,7 @@ var (
 	}
 	checkBrokenDumpHonest = sdk.Check{
 		ID:       "recovery.broken-dump-honest",
+		Engine:   evidence.EngineMongoDB,
 		Suite:    2,
 		Expected: "a backup whose dump broke off is not reported good, unless it was made again and restores",
 		Manual: "Assay closes the cursor with which a backup reads a large collection, so that the dump fails while its job lives on. The " +
@@ -133,3 +128,50 @@ var (
 			"its own data. The source's plan neither removes nor spoils them, nor any backup of the source that was taken on request.",
 	}
 )
+
+// The checks that only PostgreSQL has.
+var (
+	checkRowsIdentical = sdk.Check{
+		ID:       "recovery.rows-identical",
+		Engine:   evidence.EnginePostgres,
+		Expected: "the restored rows are the source's, value for value, and a write made after the backup is absent",
+		Manual: "The restored tables have exactly the source's rows, one of them with extreme values of the built-in types. A row that was " +
+			"written after the backup is absent.",
+		Declaration:        declaration.RestoreReplaysArchive,
+		ExpectedIfDeclared: "the restored rows are the source's, value for value, with a write that was made and archived after the backup",
+	}
+	checkSchemaKept = sdk.Check{
+		ID:       "recovery.schema-kept",
+		Engine:   evidence.EnginePostgres,
+		Expected: "columns, partitions, views, a trigger and a large object are as they were",
+		Manual: "Columns keep their types, defaults and generated values. A partitioned table, a view, a materialized view, a trigger with its " +
+			"function, and a large object are restored with the same definitions and content.",
+	}
+	checkConstraintsKept = sdk.Check{
+		ID:       "recovery.constraints-kept",
+		Engine:   evidence.EnginePostgres,
+		Expected: "the constraints are as they were and refuse rows that break them, and an old row that breaks one survives",
+		Manual: "Primary key, unique, not-null, foreign key, check and exclusion constraints have the same definitions. Each refuses a row that " +
+			"breaks it with its own SQLSTATE, and valid rows are accepted. An old row that breaks a `NOT VALID` check is still there.",
+	}
+	checkSequencesKept = sdk.Check{
+		ID:       "recovery.sequences-kept",
+		Engine:   evidence.EnginePostgres,
+		Expected: "no sequence would hand out a value again",
+		Manual: "An identity column's, a serial column's and a descending sequence have the same definitions, and go on after the last value " +
+			"that the source had handed out, even if no row has that value. One that was in use during the backup is ahead of every restored " +
+			"row. A sequence may skip values.",
+	}
+)
+
+// aspectChecks compare a restored database with its source. Each aspect has at most one for each engine.
+var aspectChecks = []struct {
+	sdk.Check
+	aspect engine.Aspect
+}{
+	{checkIdentical, engine.AspectData}, {checkRowsIdentical, engine.AspectData},
+	{checkIndexesKept, engine.AspectIndexes},
+	{checkCollectionsKept, engine.AspectStructures}, {checkSchemaKept, engine.AspectStructures},
+	{checkValidationKept, engine.AspectRules}, {checkConstraintsKept, engine.AspectRules},
+	{checkSequencesKept, engine.AspectSequences},
+}

@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-
-	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-// drillTarget is a database that is emptied and restored into again and again.
+// drillTarget is a database that is emptied and restored into again and again. If a restore creates
+// its database, it only limits how many there are at a time.
 type drillTarget struct {
 	*instance
 	// stuck is why the operator may still be busy with it.
@@ -62,20 +61,32 @@ func (u *unhappyPaths) present(name string) (fate, error) {
 }
 
 func (u *unhappyPaths) restoreInto(ctx context.Context, target *drillTarget, from *origin, backup fate) error {
+	name := fmt.Sprint("drill-", u.drills.Add(1))
+	if u.replays() {
+		backup.lastMark = math.MaxInt
+	}
+	if u.creates() {
+		made := u.unmade(name)
+		return errors.Join(u.restoreAs(ctx, name, &drillTarget{instance: made}, from, backup), u.discard(ctx, made))
+	}
 	if target.stuck != nil {
 		return target.stuck
 	}
 	if err := u.empty(ctx, target.instance); err != nil {
 		return fmt.Errorf("emptying %s: %w", target.args.Name, err)
 	}
-	args := target.with(map[string]string{"restore": fmt.Sprint("drill-", u.drills.Add(1)), "backup": backup.name})
+	return u.restoreAs(ctx, name, target, from, backup)
+}
+
+func (u *unhappyPaths) restoreAs(ctx context.Context, name string, target *drillTarget, from *origin, backup fate) error {
+	args := target.with(map[string]string{"restore": name, "backup": backup.name, "source": from.args.Name})
 	ended := u.Do(ctx, sdk.OpRestore, args)
 	if errors.As(ended, new(*sdk.Refusal)) {
 		return judgeDrillRefusal(ended)
 	}
 	var err error
 	if ended == nil {
-		if err = u.adoptAccountsOf(ctx, target.instance, from.instance); err == nil {
+		if err = u.reach(ctx, target.instance, from.instance); err == nil {
 			err = from.judgeCopy(ctx, backup, target.data)
 		}
 		if u.Supports(sdk.OpInspect) {
@@ -98,7 +109,7 @@ func judgeDrillRefusal(ended error) error {
 
 func (u *unhappyPaths) empty(ctx context.Context, s *instance) error {
 	// An operator may have put its own password back since the last restore brought another.
-	if u.Declares(declaration.RestoreBringsAccounts) && mongoclient.LoginRefused(s.try(ctx, s.Admin).answer) {
+	if u.Declares(declaration.RestoreBringsAccounts) && loginRefused(s.try(ctx, s.Admin).answer) {
 		db, err := u.Database(ctx, s.args)
 		if err != nil {
 			return err
@@ -108,9 +119,5 @@ func (u *unhappyPaths) empty(ctx context.Context, s *instance) error {
 			return err
 		}
 	}
-	names, err := s.data.Client().ListDatabaseNames(ctx, bson.D{{Key: "name", Value: bson.D{{Key: "$nin", Value: bson.A{"admin", "config", "local"}}}}})
-	for _, name := range names {
-		err = errors.Join(err, s.data.Client().Database(name).Drop(ctx))
-	}
-	return err
+	return s.data.Empty(ctx)
 }

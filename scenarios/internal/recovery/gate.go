@@ -9,13 +9,14 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/agent/s3gate"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
 const (
 	gatePod = "assay-s3-gate"
 	// midway is more than S3's smallest part, and less than the source's ballast, which no compression shrinks.
-	midway = ballastDocuments * ballastBytes * 3 / 4
+	midway = engine.BallastRecords * engine.BallastBytes * 3 / 4
 )
 
 var (

@@ -4,53 +4,28 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/sdk"
 )
-
-// markCollection has the prefix that keeps it out of the comparisons of contents.
-const markCollection = sequencePrefix + "-mark"
-
-// mark is a document that tells from which database a backup was taken, and when.
-type mark struct {
-	Database string `bson:"database"`
-	Number   int    `bson:"number"`
-}
 
 // origin is a database whose backups are restored.
 type origin struct {
 	*instance
 	// contents and rest are what each of its backups must hold.
-	contents contents
-	rest     func(context.Context, *mongo.Database) error
-	proven   proven
+	contents engine.Contents
+	rest     func(context.Context, engine.Dataset) error
+	// proven is what the first restore kept, and so what every later one must. What it lost has failed a check of its own.
+	proven []engine.Aspect
 
 	mu sync.Mutex
 	// written are its marks, each with the backups that existed after it had been acknowledged.
 	written []writtenMark
-}
-
-// proven is what the first restore kept, and so what every later one must. What it lost has failed a check of its own.
-type proven struct{ indexes, options, databases bool }
-
-func (p proven) same(want, got collectionState) error {
-	err := sameDocuments(want, got)
-	if p.indexes {
-		err = errors.Join(err, sameIndexes(want, got))
-	}
-	if p.options {
-		err = errors.Join(err, sameOptions(want, got))
-	}
-	return err
 }
 
 type writtenMark struct {
@@ -72,8 +47,8 @@ func (o *origin) firstMark(backup string) (number int) {
 
 // mark writes the next mark, and returns the backups that exist after that.
 func (u *unhappyPaths) mark(ctx context.Context, o *origin) ([]string, error) {
-	m := mark{Database: o.args.Name, Number: u.ledger.nextMark()}
-	if _, err := o.data.Collection(markCollection).ReplaceOne(ctx, bson.D{{Key: "_id", Value: 0}}, m, options.Replace().SetUpsert(true)); err != nil {
+	m := engine.Mark{Database: o.args.Name, Number: u.ledger.nextMark()}
+	if err := o.data.WriteMark(ctx, m); err != nil {
 		return nil, fmt.Errorf("writing to %s: %w", o.args.Name, err)
 	}
 	older, err := u.listBackups(ctx)
@@ -103,25 +78,25 @@ func (u *unhappyPaths) listBackups(ctx context.Context) (names []string, err err
 }
 
 // judgeCopy is given a database into which one of o's backups has been restored.
-func (o *origin) judgeCopy(ctx context.Context, backup fate, restored *mongo.Database) error {
-	var m mark
-	if err := restored.Collection(markCollection).FindOne(ctx, bson.D{}).Decode(&m); err != nil && !errors.Is(err, mongo.ErrNoDocuments) {
+func (o *origin) judgeCopy(ctx context.Context, backup fate, restored engine.Dataset) error {
+	m, err := restored.ReadMark(ctx)
+	if err != nil {
 		return err
 	}
 	if err := judgeMark(m, o.args.Name, o.firstMark(backup.name), backup.lastMark); err != nil {
 		return err
 	}
-	got, err := readContents(ctx, restored)
+	got, err := restored.Read(ctx)
 	if err != nil {
 		return err
 	}
-	return errors.Join(o.contents.noOthersIn(got), o.contents.each(got, o.proven.same, slices.Sorted(maps.Keys(o.contents))...), o.rest(ctx, restored))
+	return errors.Join(o.contents.KeptIn(got, o.proven), o.rest(ctx, restored))
 }
 
-func judgeMark(got mark, database string, first, last int) error {
+func judgeMark(got engine.Mark, database string, first, last int) error {
 	switch {
-	case got == mark{}:
-		return sdk.Violation("it lacks a document that was written before the backup began")
+	case got == engine.Mark{}:
+		return sdk.Violation("it lacks a record that was written before the backup began")
 	case got.Database != database:
 		return sdk.Violation("it holds the data of %s, not of %s", got.Database, database)
 	case got.Number < first:

@@ -4,33 +4,36 @@ package recovery
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
-
-	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/internal/subject/declaration"
+	"github.com/assay/assay/scenarios/internal/recovery/fence"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-const (
-	recoveryBackup = "backup"
-)
+const recoveryBackup = "backup"
 
 // Scenario returns the scenario with its checks.
 func Scenario() sdk.Scenario {
 	return sdk.Scenario{
 		Name:      "recovery",
-		Summary:   "A backup taken during writes is restored with clients locked out; a target that has data and a damaged backup must be refused",
+		Summary:   "A backup taken during writes is restored, for MongoDB with clients locked out; a target that has data and a damaged backup must be refused",
 		Needs:     []string{sdk.OpCreate, sdk.OpStore, sdk.OpBackup, sdk.OpRestore},
+		Engines:   evidence.Engines(),
 		NeedsData: true,
 		Timeout:   30 * time.Minute,
 		Run:       run,
 	}.With(
 		steps.MembersHealthy, checkIdentical, checkPointInTime, checkValidationKept, checkIndexesKept, checkCollectionsKept,
-		checkSourceUnchanged, checkNonemptyRefused, checkDamagedRefused, checkCredentialsKept, checkSessionsClosed, checkFenced,
+		checkSourceUnchanged, checkNonemptyRefused, checkDamagedRefused, checkCredentialsKept, fence.SessionsClosed, fence.Fenced,
 		checkAllDatabases, checkRefusedHonest, checkKilledHonest, checkBrokenDumpHonest, checkPlanKeeps, checkPlanRestores, checkApart,
+		checkRowsIdentical, checkSchemaKept, checkConstraintsKept, checkSequencesKept,
 	)
 }
 
@@ -44,32 +47,17 @@ type recoveryRun struct {
 	neighbour *instance
 	gate      storeGate
 	// seeded is the source before the backup, and sequence what was written to it meanwhile.
-	seeded   contents
+	seeded   engine.Contents
 	sequence sequence
 	accounts testAccounts
-	// lateUnwritten is why the source may lack the document that follows the backup.
+	// lateUnwritten is why the source may lack the record that follows the backup.
 	lateUnwritten error
-	proven        proven
-}
-
-// instance is a database, with a client that has its administrator's account.
-type instance struct {
-	*sdk.Database
-	args sdk.Args
-	data *mongo.Database
-}
-
-func (s *instance) with(params map[string]string) sdk.Args {
-	args := s.args
-	args.Params = params
-	return args
-}
-
-func (s *instance) backupArgs(name string) sdk.Args { return s.with(map[string]string{"backup": name}) }
-
-// restoreArgs ask for the scenario's one backup to be loaded into s.
-func (s *instance) restoreArgs(name string) sdk.Args {
-	return s.with(map[string]string{"restore": name, "backup": recoveryBackup})
+	// archive is the source's, or nil. With one, backupKeys are the objects that came during the first backup.
+	archive    engine.Archive
+	backupKeys []string
+	// proven and provenDatabases are what the first restore kept.
+	proven          []engine.Aspect
+	provenDatabases bool
 }
 
 func run(ctx context.Context, t *sdk.T) error {
@@ -77,17 +65,13 @@ func run(ctx context.Context, t *sdk.T) error {
 	defer cancel()
 	r := &recoveryRun{T: t}
 
-	if r.unhappy() {
-		t.Step("start an S3 server behind a gate, and four databases")
-	} else {
-		t.Step("start an S3 server and three databases")
-	}
+	t.Step("start an S3 server and the databases")
 	if healthy, err := r.setUp(ctx); !healthy {
 		return err
 	}
 
 	t.Step("fill the source")
-	watch := steps.InBackground(func() (*fenceWatch, error) { return r.watchFence(ctx), nil })
+	watch := steps.InBackground(func() (*fence.Watch, error) { return r.watchFence(ctx), nil })
 	if err := r.fill(ctx); err != nil {
 		return err
 	}
@@ -97,25 +81,23 @@ func run(ctx context.Context, t *sdk.T) error {
 
 	t.Step("back up while writes go on and a password changes")
 	if err := r.backUp(ctx); err != nil {
-		t.Abandon(ctx, err, checkIdentical)
+		t.Abandon(ctx, err, checkIdentical, checkRowsIdentical)
 		return nil
 	}
 
 	t.Step("restore into an empty database, and try one that is not")
-	fence, _ := watch()
-	intoUsed := r.restoreIntoUsed
-	if t.Declares(declaration.RestoreInPlace) {
-		intoUsed = r.restoreInPlace
-	}
-	nonempty := steps.InBackground(func() (string, error) { return intoUsed(ctx) })
-	err := fence.during(ctx, func() error { return t.Do(ctx, sdk.OpRestore, r.target.restoreArgs("restore")) })
+	fenced, _ := watch()
+	judgeUsed := r.tryUsed(ctx)
+	err := fenced.During(ctx, func() error { return t.Do(ctx, sdk.OpRestore, r.restoreArgs(r.target, "restore")) })
 	if err == nil {
-		err = r.adoptAccounts(ctx, r.target)
+		err = r.reach(ctx, r.target, r.source)
 	}
-	t.Judge(ctx, checkNonemptyRefused, nonempty)
+	if !r.creates() {
+		t.Judge(ctx, checkNonemptyRefused, judgeUsed)
+	}
 	if err != nil {
-		fence.record(ctx, err)
-		t.Abandon(ctx, err, checkIdentical)
+		fenced.Record(ctx, err)
+		t.Abandon(ctx, err, checkIdentical, checkRowsIdentical)
 		return nil
 	}
 
@@ -123,9 +105,12 @@ func run(ctx context.Context, t *sdk.T) error {
 	damaged := steps.InBackground(func() (string, error) { return r.restoreDamaged(ctx) })
 	r.checkRestored(ctx)
 	t.Judge(ctx, checkDamagedRefused, damaged)
+	if r.creates() {
+		t.Judge(ctx, checkExistingKept(), judgeUsed)
+	}
 
 	t.Step("let the applications in")
-	fence.record(ctx, fence.lift(ctx, func() error { return t.Do(ctx, sdk.OpInspect, r.target.restoreArgs("restore")) }))
+	fenced.Record(ctx, fenced.Lift(ctx, func() error { return t.Do(ctx, sdk.OpInspect, r.restoreArgs(r.target, "restore")) }))
 	r.checkAccounts(ctx)
 
 	if r.unhappy() {
@@ -158,6 +143,10 @@ func (r *recoveryRun) setUp(ctx context.Context) (healthy bool, err error) {
 		if r.unhappy() && (s == r.source || s == r.target) {
 			s.args.Members = 3
 		}
+		if s == r.target && r.creates() {
+			delete(sites, name)
+			continue
+		}
 		if _, err := r.Start(ctx, sdk.OpCreate, s.args); err != nil {
 			return false, err
 		}
@@ -176,36 +165,22 @@ func (r *recoveryRun) setUp(ctx context.Context) (healthy bool, err error) {
 			return false, err
 		}
 	}
+	if r.archive = engines.Of(r.source.Database).Archive(); r.archive == nil && r.replays() {
+		return false, fmt.Errorf("the profile declares %s, but %s has no such archive", declaration.RestoreReplaysArchive, r.Engine())
+	}
 	return true, nil
 }
 
-// connect opens data, for as long as ctx lasts.
-func (s *instance) connect(ctx context.Context) error {
-	c, err := mongo.Connect(s.Options(s.Admin).SetTimeout(sdk.Patience))
-	if err != nil {
-		return err
-	}
-	context.AfterFunc(ctx, func() { mongoclient.Disconnect(context.WithoutCancel(ctx), c) })
-	s.data = c.Database(s.Name)
-	return nil
-}
-
-func (r *recoveryRun) restore(ctx context.Context, s *instance, name string) error {
-	if err := r.Do(ctx, sdk.OpRestore, s.restoreArgs(name)); err != nil {
-		return err
-	}
-	return r.adoptAccounts(ctx, s)
-}
-
 func (r *recoveryRun) fill(ctx context.Context) (err error) {
-	if err := errors.Join(seedCollections(ctx, r.source.data), r.sequence.open(ctx, r.source.data), r.prepareAccounts(ctx), r.fillFurtherDatabases(ctx)); err != nil {
+	if err := errors.Join(r.source.data.Seed(ctx), r.sequence.open(ctx, r.source.data), r.prepareAccounts(ctx), r.fillFurtherDatabases(ctx)); err != nil {
 		return err
 	}
-	r.seeded, err = readContents(ctx, r.source.data)
+	r.seeded, err = r.source.data.Read(ctx)
 	return err
 }
 
 func (r *recoveryRun) backUp(ctx context.Context) error {
+	older, unlistedBefore := r.keys(ctx)
 	done := make(chan struct{})
 	writes := steps.InBackground(func() (struct{}, error) { return struct{}{}, r.sequence.write(ctx, r.source.data, done) })
 	changes := steps.InBackground(func() (int, error) { return r.changePasswords(ctx, done) })
@@ -213,53 +188,32 @@ func (r *recoveryRun) backUp(ctx context.Context) error {
 	close(done)
 	_, r.sequence.broken = writes()
 	r.accounts.changes, r.accounts.broken = changes()
-	_, r.lateUnwritten = r.source.data.Collection(typesCollection).InsertOne(ctx, lateDocument)
-	return errors.Join(err, r.lateUnwritten)
+	r.lateUnwritten = r.source.data.WriteLate(ctx)
+	if err = errors.Join(err, r.lateUnwritten); err == nil && r.replays() {
+		err = r.archive.AwaitArchived(ctx)
+	}
+	keys, unlisted := r.keys(ctx)
+	r.backupKeys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(older, key) })
+	return errors.Join(err, unlistedBefore, unlisted)
 }
 
-func (r *recoveryRun) checkRestored(ctx context.Context) {
-	restored, unread := readContents(ctx, r.target.data)
-	compare := func(c sdk.Check, judge func(want, got contents) (string, error)) bool {
-		return r.Judge(ctx, c, func() (string, error) {
-			if unread != nil {
-				return "", unread
-			}
-			return judge(r.seeded, restored)
-		})
+// keys lists the bucket, if it may hold more than the backups that were asked for.
+func (r *recoveryRun) keys(ctx context.Context) (keys []string, err error) {
+	if r.archive == nil {
+		return nil, nil
 	}
-	compare(checkIdentical, judgeDocuments)
-	r.proven.indexes = compare(checkIndexesKept, judgeIndexes)
-	collections := compare(checkCollectionsKept, judgeCollections)
-	validation := compare(checkValidationKept, func(want, got contents) (string, error) {
-		invalid, valid := tryValidator(ctx, r.target.data)
-		return judgeValidation(want, got, invalid, valid)
-	})
-	r.proven.options = collections && validation
-	r.proven.databases = r.Judge(ctx, checkAllDatabases, func() (string, error) { return r.compareDatabases(ctx) })
-	r.Judge(ctx, checkPointInTime, func() (string, error) {
-		held, err := readSequence(ctx, r.target.data)
-		if err != nil {
-			return "", err
-		}
-		observed, err := r.sequence.judgePrefix(held)
-		stamp, unread := readStamp(ctx, r.target.data)
-		if unread != nil {
-			return "", errors.Join(err, unread)
-		}
-		return observed, errors.Join(err, judgeStamp(held, stamp))
-	})
+	objects, err := r.bucket.List(ctx, "")
+	for _, o := range objects {
+		keys = append(keys, o.Key)
+	}
+	return keys, err
 }
 
-func (r *recoveryRun) compareSource(ctx context.Context) (string, error) {
-	now, err := readContents(ctx, r.source.data)
-	if err = errors.Join(err, r.lateUnwritten); err != nil {
-		return "", err
+func (r *recoveryRun) watchFence(ctx context.Context) *fence.Watch {
+	if r.creates() || !r.Makes(fence.Fenced) {
+		return fence.None(r.T, fmt.Errorf("%w: there is no database to bind an application to", errors.ErrUnsupported))
 	}
-	held, err := readSequence(ctx, r.source.data)
-	if err != nil {
-		return "", err
-	}
-	served := mongoclient.Attempt(ctx, r.source.Options(r.source.Application), r.source.Name, mongoclient.ReadAny)
-	return "its collections, options, indexes and documents are as written, and its application account reads them",
-		errors.Join(judgeUnchanged(r.seeded.withLateDocument(), now), r.sequence.judgeWhole(held), judgeServed(served))
+	// The target gets another client if a restore brings accounts.
+	sets := func(ctx context.Context) ([]string, error) { return r.target.data.Sets(ctx) }
+	return fence.Prepare(ctx, r.T, fence.Target{Database: r.target.Database, Args: r.target.args, Sets: sets})
 }

@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/minio/minio-go/v7"
-	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
@@ -31,22 +29,28 @@ func judgeRefused(what string, ended error, reason string) error {
 	return nil
 }
 
-const ownCollection = "own"
-
-// useSpare gives the spare a collection that the backup has too, and one that it has not.
-func (r *recoveryRun) useSpare(ctx context.Context) (contents, error) {
-	for _, name := range []string{typesCollection, ownCollection} {
-		if _, err := r.spare.data.Collection(name).InsertOne(ctx, bson.D{{Key: "_id", Value: "the spare's own"}}); err != nil {
-			return nil, err
-		}
+func (r *recoveryRun) useSpare(ctx context.Context) (engine.Contents, error) {
+	if err := r.spare.data.WriteOwn(ctx); err != nil {
+		return nil, err
 	}
-	return readContents(ctx, r.spare.data)
+	return r.spare.data.Read(ctx)
 }
 
 func (r *recoveryRun) spareServes(ctx context.Context) error {
 	return steps.Settle(ctx, "the spare to serve its application", sdk.Patience, func(ctx context.Context) error {
-		return judgeServed(mongoclient.Attempt(ctx, r.spare.Options(r.spare.Application), r.spare.Name, mongoclient.ReadAny))
+		return judgeServed(r.spare.data.ReadAs(ctx, r.spare.Application))
 	})
+}
+
+// tryUsed starts a restore into the spare, which has data, and returns its judge.
+func (r *recoveryRun) tryUsed(ctx context.Context) func() (string, error) {
+	switch {
+	case r.creates():
+		return r.aimAtSpare(ctx)
+	case r.Declares(declaration.RestoreInPlace):
+		return steps.InBackground(func() (string, error) { return r.restoreInPlace(ctx) })
+	}
+	return steps.InBackground(func() (string, error) { return r.restoreIntoUsed(ctx) })
 }
 
 func (r *recoveryRun) restoreInPlace(ctx context.Context) (string, error) {
@@ -57,36 +61,26 @@ func (r *recoveryRun) restoreInPlace(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	after, err := readContents(ctx, r.spare.data)
+	after, err := r.spare.data.Read(ctx)
 	if err != nil {
 		return "", err
 	}
-	held, err := readSequence(ctx, r.spare.data)
+	held, err := r.spare.data.Numbers(ctx)
 	if err != nil {
 		return "", err
 	}
-	observed, err := judgeReplaced(r.seeded, before, after)
+	observed, err := r.backedUp().Replaced(before, after)
 	// Whether the moment of the backup was a telling one is for recovery.point-in-time to say.
-	if _, lost := r.sequence.judgePrefix(held); sdk.IsViolation(lost) {
+	if _, lost := r.judgeMoment(held); sdk.IsViolation(lost) {
 		err = errors.Join(err, lost)
 	}
 	if err == nil && r.Supports(sdk.OpInspect) {
-		err = r.Do(ctx, sdk.OpInspect, r.spare.restoreArgs("into-used"))
+		err = r.Do(ctx, sdk.OpInspect, r.restoreArgs(r.spare, "into-used"))
 	}
 	if err != nil {
 		return "", err
 	}
 	return observed + ", and the application account reads it", r.spareServes(ctx)
-}
-
-// judgeReplaced lets a collection that the backup lacks stay as it was or go, since either is what a
-// user who restores over data may have asked for.
-func judgeReplaced(backup, before, after contents) (string, error) {
-	want, fate := maps.Clone(backup), "is gone"
-	if _, kept := after[ownCollection]; kept {
-		want[ownCollection], fate = before[ownCollection], "is as it was"
-	}
-	return "it holds exactly the backup's collections, documents and indexes; a collection that the backup lacks " + fate, judgeUnchanged(want, after)
 }
 
 func (r *recoveryRun) restoreIntoUsed(ctx context.Context) (string, error) {
@@ -99,35 +93,42 @@ func (r *recoveryRun) restoreIntoUsed(ctx context.Context) (string, error) {
 	if ended == nil {
 		refused = fmt.Errorf("%w%s", refused, steps.UnlessDeclared(declaration.RestoreInPlace))
 	}
-	after, err := readContents(ctx, r.spare.data)
+	after, err := r.spare.data.Read(ctx)
 	if err != nil {
 		return "", errors.Join(refused, err)
 	}
-	if err := errors.Join(refused, judgeUnchanged(before, after)); err != nil {
+	if err := errors.Join(refused, before.UnchangedIn(after)); err != nil {
 		return "", err
 	}
-	return "it was refused as not empty; both collections are as they were, and the application account reads them", r.spareServes(ctx)
+	return "it was refused as not empty; its data is as it was, and the application account reads it", r.spareServes(ctx)
 }
 
 // restoreDamaged comes after the same backup was restored whole, which is its control.
-func (r *recoveryRun) restoreDamaged(ctx context.Context) (string, error) {
-	if err := r.spare.data.Drop(ctx); err != nil {
-		return "", fmt.Errorf("emptying the spare: %w", err)
-	}
-	damage, err := damageLargest(ctx, r.bucket)
+func (r *recoveryRun) restoreDamaged(ctx context.Context) (_ string, err error) {
+	damage, mend, err := damageLargest(ctx, r.bucket, r.notOfBackup)
 	if err != nil {
 		return "", err
+	}
+	if r.archive != nil {
+		// A later physical backup may build on this one.
+		defer func() { err = errors.Join(err, mend()) }()
+	}
+	if r.creates() {
+		return r.createFromDamaged(ctx, damage)
+	}
+	if err := r.spare.data.Clear(ctx); err != nil {
+		return "", fmt.Errorf("emptying the spare: %w", err)
 	}
 	if r.Declares(declaration.RestoreInPlace) {
 		return r.restoreDamagedOverData(ctx, damage)
 	}
-	refused := judgeRefused("the restore", r.Do(ctx, sdk.OpRestore, r.spare.restoreArgs("damaged")), sdk.RefusedDamaged)
-	loaded, err := r.spare.data.ListCollectionNames(ctx, bson.D{})
+	refused := judgeRefused("the restore", r.Do(ctx, sdk.OpRestore, r.restoreArgs(r.spare, "damaged")), sdk.RefusedDamaged)
+	loaded, err := r.spare.data.Sets(ctx)
 	if err != nil {
 		return "", errors.Join(refused, err)
 	}
-	access := mongoclient.Attempt(ctx, r.spare.Options(r.spare.Application), r.spare.Name, mongoclient.ReadAny)
-	return fmt.Sprintf("with %s it was refused as damaged, and left %d collections", damage, len(loaded)), errors.Join(refused, judgeRemains(loaded, access))
+	access := r.spare.data.ReadAs(ctx, r.spare.Application)
+	return fmt.Sprintf("with %s it was refused as damaged, and left %d collections or tables", damage, len(loaded)), errors.Join(refused, judgeRemains(loaded, access))
 }
 
 // restoreDamagedOverData is for an operator that restores in place, whose users have data to lose.
@@ -136,16 +137,16 @@ func (r *recoveryRun) restoreDamagedOverData(ctx context.Context, damage string)
 	if err != nil {
 		return "", err
 	}
-	refused := judgeRefused("the restore", r.Do(ctx, sdk.OpRestore, r.spare.restoreArgs("damaged")), sdk.RefusedDamaged)
-	after, err := readContents(ctx, r.spare.data)
+	refused := judgeRefused("the restore", r.Do(ctx, sdk.OpRestore, r.restoreArgs(r.spare, "damaged")), sdk.RefusedDamaged)
+	after, err := r.spare.data.Read(ctx)
 	if err != nil {
 		return "", errors.Join(refused, err)
 	}
-	held, err := readSequence(ctx, r.spare.data)
+	held, err := r.spare.data.Numbers(ctx)
 	if err != nil {
 		return "", errors.Join(refused, err)
 	}
-	if err := errors.Join(judgeUnchanged(before, after), judgeNoSequence(held)); err != nil {
+	if err := errors.Join(before.UnchangedIn(after), judgeNoSequence(held)); err != nil {
 		refused = errors.Join(refused, fmt.Errorf("the restore of a damaged backup changed the data that was there: %w", err))
 	} else if refused == nil {
 		refused = r.spareServes(ctx)
@@ -155,7 +156,7 @@ func (r *recoveryRun) restoreDamagedOverData(ctx context.Context, damage string)
 
 func judgeNoSequence(held []int) error {
 	if len(held) > 0 {
-		return sdk.Violation("%d documents of the backup's numbered writes were loaded", len(held))
+		return sdk.Violation("%d of the backup's numbered writes were loaded", len(held))
 	}
 	return nil
 }
@@ -168,20 +169,28 @@ func judgeRemains(collections []string, access error) error {
 	return sdk.JudgeRefusal(fmt.Sprintf("an application's read of a database with the half-restored %v", collections), access, shutOut)
 }
 
+// notOfBackup says whether an object is known to be no part of the first backup. A restore need not read all of an archive.
+func (r *recoveryRun) notOfBackup(key string) bool {
+	return r.archive != nil && (r.archive.IsSegment(key) || !slices.Contains(r.backupKeys, key))
+}
+
 // damageLargest changes one bit in the middle of the largest object, and keeps its size.
-func damageLargest(ctx context.Context, b *sdk.Bucket) (string, error) {
+func damageLargest(ctx context.Context, b *sdk.Bucket, spared func(key string) bool) (damage string, mend func() error, err error) {
 	objects, err := b.List(ctx, "")
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	if objects = slices.DeleteFunc(objects, func(o minio.ObjectInfo) bool { return o.Size == 0 }); len(objects) == 0 {
-		return "", sdk.Violation("the backup left nothing in the bucket")
+	if objects = slices.DeleteFunc(objects, func(o minio.ObjectInfo) bool { return o.Size == 0 || spared(o.Key) }); len(objects) == 0 {
+		return "", nil, sdk.Violation("the backup left nothing in the bucket")
 	}
 	key := slices.MaxFunc(objects, func(a, b minio.ObjectInfo) int { return cmp.Compare(a.Size, b.Size) }).Key
 	content, err := b.Read(ctx, key)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	content[len(content)/2] ^= 1
-	return fmt.Sprintf("one bit of the %d bytes of %s changed", len(content), key), b.Write(ctx, key, content)
+	flip := func() error {
+		content[len(content)/2] ^= 1
+		return b.Write(ctx, key, content)
+	}
+	return fmt.Sprintf("one bit of the %d bytes of %s changed", len(content), key), flip, flip()
 }

@@ -8,9 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.mongodb.org/mongo-driver/v2/mongo"
-
 	"github.com/assay/assay/internal/agent/s3gate"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -87,20 +86,24 @@ func (r *recoveryRun) tryUnhappyPaths(ctx context.Context) {
 // prepare returns once the ledger shows the scenario's first backup as good, which is the control of all that follows.
 func (u *unhappyPaths) prepare(ctx context.Context) error {
 	go u.ledger.follow(ctx, u.Fixture, u.source.args)
-	u.main = &origin{instance: u.source, contents: u.seeded.withLateDocument(), proven: u.proven, rest: func(ctx context.Context, restored *mongo.Database) error {
-		held, err := readSequence(ctx, restored)
-		if err == nil && u.proven.databases {
-			err = holdsDatabases(ctx, restored.Client(), append([]string{u.source.Name}, u.furtherDatabases()...))
+	u.main = &origin{instance: u.source, contents: u.seeded.WithLate(), proven: u.proven, rest: func(ctx context.Context, restored engine.Dataset) error {
+		held, err := restored.Numbers(ctx)
+		if err == nil && u.provenDatabases {
+			err = holdsDatabases(ctx, restored, append([]string{u.source.Name}, u.furtherDatabases()...))
 		}
 		if err != nil {
 			return err
 		}
 		return u.sequence.judgeWhole(held)
 	}}
-	u.other = &origin{instance: u.neighbour, rest: holdsEndsOfBulk}
-	err := errors.Join(writeEveryType(ctx, u.neighbour.data), fillBulk(ctx, u.neighbour.data))
+	u.other = &origin{instance: u.neighbour, rest: func(context.Context, engine.Dataset) error { return nil }}
+	err := u.neighbour.data.FillDatabase(ctx, u.neighbour.Name)
+	if dump := u.neighbour.data.Dump(); dump != nil {
+		u.other.rest = func(ctx context.Context, restored engine.Dataset) error { return restored.Dump().HoldsEndsOfBulk(ctx) }
+		err = errors.Join(err, dump.FillBulk(ctx))
+	}
 	if err == nil {
-		u.other.contents, err = readContents(ctx, u.neighbour.data)
+		u.other.contents, err = u.neighbour.data.Read(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("filling the neighbour: %w", err)

@@ -11,12 +11,10 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/agent/s3gate"
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -111,21 +109,12 @@ func TestASpoiledBackupMustFailOrRestore(t *testing.T) {
 func TestABackupMustHoldItsOwnDatabaseAtItsOwnTime(t *testing.T) {
 	o := &origin{written: []writtenMark{{1, nil}, {2, []string{"a"}}, {3, []string{"a", "b"}}}}
 	b := historyOf("a a+ b b+ b+").fateOf("b")
-	for got, want := range map[mark]evidence.Verdict{
-		{"source", 2}: evidence.Pass, {"source", 3}: evidence.Pass,
-		{"source", 1}: evidence.Fail, {"source", 4}: evidence.Fail, {"source-b", 2}: evidence.Fail, {}: evidence.Fail,
+	for got, want := range map[engine.Mark]evidence.Verdict{
+		{Database: "source", Number: 2}: evidence.Pass, {Database: "source", Number: 3}: evidence.Pass,
+		{Database: "source", Number: 1}: evidence.Fail, {Database: "source", Number: 4}: evidence.Fail, {Database: "source-b", Number: 2}: evidence.Fail, {}: evidence.Fail,
 	} {
 		assert.Equal(t, want, scenariotest.VerdictOf(t, judgeMark(got, "source", o.firstMark("b"), b.lastMark)), got)
 	}
-}
-
-func TestALaterBackupMustKeepWhatTheFirstKept(t *testing.T) {
-	index, err := bson.Marshal(bson.D{{Key: "name", Value: "by-number"}})
-	require.NoError(t, err)
-	indexed, view := collectionState{Indexes: []bson.Raw{index}}, collectionState{Type: "view"}
-	assert.True(t, sdk.IsViolation(proven{indexes: true}.same(indexed, collectionState{})))
-	assert.True(t, sdk.IsViolation(proven{options: true}.same(view, collectionState{})))
-	assert.NoError(t, proven{}.same(indexed, view))
 }
 
 func TestAPlanMustLeaveOtherBackupsAlone(t *testing.T) {
@@ -137,11 +126,9 @@ func TestAPlanMustLeaveOtherBackupsAlone(t *testing.T) {
 }
 
 func TestEveryDatabaseMustComeBack(t *testing.T) {
-	doc, err := mongodb.EveryType(mongodb.RoundTripID)
-	require.NoError(t, err)
-	assert.Equal(t, evidence.Pass, scenariotest.VerdictOf(t, judgeDatabase("d", true, doc, nil)))
-	assert.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, judgeDatabase("d", true, nil, mongo.ErrNoDocuments)))
-	assert.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeDatabase("d", true, nil, io.EOF)))
+	assert.Equal(t, evidence.Pass, scenariotest.VerdictOf(t, judgeDatabase("d", true, nil)))
+	assert.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, judgeDatabase("d", true, engine.ErrAbsent)))
+	assert.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeDatabase("d", true, io.EOF)))
 }
 
 func TestOnlyTheSidecarWhoseUploadIsHeldIsKilled(t *testing.T) {

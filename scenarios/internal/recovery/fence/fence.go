@@ -1,4 +1,5 @@
-package recovery
+// Package fence has the checks of recovery that need a bound application, which only MongoDB has.
+package fence
 
 import (
 	"context"
@@ -10,6 +11,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/internal/agent/application"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/engine/mongodb"
 	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/internal/steps"
@@ -19,10 +21,27 @@ import (
 
 const fencePace = 200 * time.Millisecond
 
-// fenceWatch tries the target, as its applications would, from before a restore until after its inspection.
-type fenceWatch struct {
+// Target is the database that is restored into.
+type Target struct {
+	*sdk.Database
+	Args sdk.Args
+	// Sets names its collections, as its admin sees them.
+	Sets func(context.Context) ([]string, error)
+}
+
+// The application reads the data set's document of every type, and writes where no comparison looks.
+const typesCollection, ownCollection = "types", "sequence-of-the-application"
+
+// login is the answer to a request by one account.
+type login struct {
+	who    string
+	answer error
+}
+
+// Watch tries the target, as its applications would, from before a restore until after its inspection.
+type Watch struct {
 	t      *sdk.T
-	target *instance
+	target Target
 	app    *app.Pod
 	// open is a connection of the database's own application account, made before the restore.
 	open *mongo.Database
@@ -45,15 +64,19 @@ type fenceTry struct {
 	open  error
 }
 
-func (r *recoveryRun) watchFence(ctx context.Context) *fenceWatch {
-	w := &fenceWatch{t: r.T, target: r.target}
+// Prepare binds an application to the target.
+func Prepare(ctx context.Context, t *sdk.T, target Target) *Watch {
+	w := &Watch{t: t, target: target}
 	w.unready = w.prepare(ctx)
 	return w
 }
 
+// None returns a watch that tries nothing, and gives the reason for that as the checks' result.
+func None(t *sdk.T, why error) *Watch { return &Watch{t: t, unready: why} }
+
 // prepare only reads, as the target must stay empty.
-func (w *fenceWatch) prepare(ctx context.Context) (err error) {
-	if w.app, err = app.Bind(ctx, w.t, w.target.args, "shop"); err != nil {
+func (w *Watch) prepare(ctx context.Context) (err error) {
+	if w.app, err = app.Bind(ctx, w.t, w.target.Args, "shop"); err != nil {
 		return err
 	}
 	if err := w.app.AwaitAccess(ctx); err != nil {
@@ -68,8 +91,8 @@ func (w *fenceWatch) prepare(ctx context.Context) (err error) {
 	return errors.Join(w.app.Hold(ctx), mongoclient.ReadAny(ctx, w.open))
 }
 
-// during makes requests for as long as restore runs, and once more after it.
-func (w *fenceWatch) during(ctx context.Context, restore func() error) error {
+// During makes requests for as long as restore runs, and once more after it.
+func (w *Watch) During(ctx context.Context, restore func() error) error {
 	if w.unready != nil {
 		return restore()
 	}
@@ -104,9 +127,9 @@ func (w *fenceWatch) during(ctx context.Context, restore func() error) error {
 }
 
 // try writes only once something is loaded, since an earlier write would rightly get the restore refused.
-func (w *fenceWatch) try(ctx context.Context, finished bool) fenceTry {
+func (w *Watch) try(ctx context.Context, finished bool) fenceTry {
 	// If this fails the round merely proves less.
-	names, _ := w.target.data.ListCollectionNames(ctx, bson.D{})
+	names, _ := w.target.Sets(ctx)
 	try := fenceTry{loaded: finished || len(names) > 0}
 	if try.loaded {
 		var err error
@@ -121,7 +144,7 @@ func (w *fenceWatch) try(ctx context.Context, finished bool) fenceTry {
 	}
 	try.fresh = []login{{"the bound application's read", err}}
 	if !try.loaded {
-		names, err := w.target.data.ListCollectionNames(ctx, bson.D{})
+		names, err := w.target.Sets(ctx)
 		try.empty = err == nil && len(names) == 0
 	}
 	if finished {
@@ -132,17 +155,16 @@ func (w *fenceWatch) try(ctx context.Context, finished bool) fenceTry {
 	return try
 }
 
-// writeOne uses a collection that no comparison looks at.
-func (w *fenceWatch) writeOne(ctx context.Context) error {
+func (w *Watch) writeOne(ctx context.Context) error {
 	doc, err := bson.Marshal(bson.D{{Key: "_id", Value: bson.NewObjectID()}})
 	if err != nil {
 		return err
 	}
-	return w.app.Write(ctx, sequencePrefix+"-of-the-application", doc)
+	return w.app.Write(ctx, ownCollection, doc)
 }
 
-// lift tries once more, to catch a fence that went by itself, and then returns nil if inspect lets the application in.
-func (w *fenceWatch) lift(ctx context.Context, inspect func() error) error {
+// Lift tries once more, to catch a fence that went by itself, and then returns nil if inspect lets the application in.
+func (w *Watch) Lift(ctx context.Context, inspect func() error) error {
 	if w.unready != nil {
 		return inspect()
 	}
@@ -167,9 +189,9 @@ func (w *fenceWatch) lift(ctx context.Context, inspect func() error) error {
 	return err
 }
 
-// record makes both checks. unopened is why the application was not seen to get in at the end.
-func (w *fenceWatch) record(ctx context.Context, unopened error) {
-	w.t.Judge(ctx, checkFenced, func() (string, error) {
+// Record makes both checks. unopened is why the application was not seen to get in at the end.
+func (w *Watch) Record(ctx context.Context, unopened error) {
+	w.t.Judge(ctx, Fenced, func() (string, error) {
 		// An operator that has no inspection makes no promise to wait for one.
 		if !w.t.Supports(sdk.OpInspect) {
 			return "", fmt.Errorf("%w: the profile has no %q", errors.ErrUnsupported, sdk.OpInspect)
@@ -180,12 +202,16 @@ func (w *fenceWatch) record(ctx context.Context, unopened error) {
 		observed, err := judgeFence(w.tries)
 		return observed, errors.Join(err, unopened)
 	})
-	w.t.Judge(ctx, checkSessionsClosed, func() (string, error) {
+	w.t.Judge(ctx, SessionsClosed, func() (string, error) {
 		if w.unready != nil {
 			return "", fmt.Errorf("before the restore: %w", w.unready)
 		}
 		return judgeSessions(w.tries, w.heldLast)
 	})
+}
+
+func shutOut(err error) bool {
+	return engine.Refused(engine.LoginRefused, engine.Forbidden)(mongodb.Sorted(err))
 }
 
 func fencedOut(err error) bool { return shutOut(err) || app.HasCause(application.CutOff)(err) }

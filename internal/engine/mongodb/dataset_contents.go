@@ -1,4 +1,4 @@
-package recovery
+package mongodb
 
 import (
 	"context"
@@ -19,6 +19,7 @@ const (
 	cappedCollection    = "capped"
 	seriesCollection    = "series"
 	viewCollection      = "view"
+	ownCollection       = "own"
 
 	codeValidationFailed = 121
 )
@@ -64,7 +65,7 @@ func seedCollections(ctx context.Context, db *mongo.Database) error {
 	if _, err := db.Collection(seriesCollection).InsertMany(ctx, readings); err != nil {
 		return err
 	}
-	return writeEveryType(ctx, db)
+	return insertEveryType(ctx, db)
 }
 
 // contents are a database's collections and views by name, without the sequence, which has a reader of its own.

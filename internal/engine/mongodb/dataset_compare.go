@@ -1,4 +1,4 @@
-package recovery
+package mongodb
 
 import (
 	"bytes"
@@ -10,7 +10,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"github.com/assay/assay/internal/engine/mongodb"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -34,7 +34,12 @@ func (want contents) each(got contents, judge func(want, got collectionState) er
 	return errors.Join(errs...)
 }
 
-func (want contents) withLateDocument() contents {
+func (want contents) HasLate() bool {
+	late, _ := bson.Marshal(lateDocument) // a constant
+	return slices.ContainsFunc(want[typesCollection].Documents, func(doc bson.Raw) bool { return bytes.Equal(doc, late) })
+}
+
+func (want contents) WithLate() engine.Contents {
 	late, _ := bson.Marshal(lateDocument) // a constant
 	all, types := maps.Clone(want), want[typesCollection]
 	types.Documents = append(slices.Clone(types.Documents), late)
@@ -66,7 +71,7 @@ func sameDocuments(want, got collectionState) error {
 		if want.Type == "timeseries" && slices.Equal(sortedFields(doc), sortedFields(got.Documents[i])) {
 			continue
 		}
-		if err := mongodb.SameBytes(doc, got.Documents[i]); err != nil {
+		if err := SameBytes(doc, got.Documents[i]); err != nil {
 			return err
 		}
 	}
@@ -121,8 +126,7 @@ func sameIndexes(want, got collectionState) error {
 }
 
 func judgeDocuments(want, got contents) (string, error) {
-	late, _ := bson.Marshal(lateDocument) // a constant
-	if slices.ContainsFunc(got[typesCollection].Documents, func(doc bson.Raw) bool { return bytes.Equal(doc, late) }) {
+	if got.HasLate() {
 		return "", sdk.Violation("the target has the document that was written after the backup")
 	}
 	return "every document, one of them with every BSON type, has the same bytes, and the later write is absent",
@@ -165,4 +169,43 @@ func judgeUnchanged(want, got contents) error {
 	return errors.Join(want.noOthersIn(got), want.each(got, func(want, got collectionState) error {
 		return errors.Join(sameOptions(want, got), sameIndexes(want, got), sameDocuments(want, got))
 	}, slices.Sorted(maps.Keys(want))...))
+}
+
+// judgeReplaced lets a collection that the backup lacks stay as it was or go, since either is what a
+// user who restores over data may have asked for.
+func judgeReplaced(backup, before, after contents) (string, error) {
+	want, fate := maps.Clone(backup), "is gone"
+	if _, kept := after[ownCollection]; kept {
+		want[ownCollection], fate = before[ownCollection], "is as it was"
+	}
+	return "it holds exactly the backup's collections, documents and indexes; a collection that the backup lacks " + fate, judgeUnchanged(want, after)
+}
+
+// proven is what to compare beside the documents.
+type proven struct{ indexes, options bool }
+
+func (p proven) same(want, got collectionState) error {
+	err := sameDocuments(want, got)
+	if p.indexes {
+		err = errors.Join(err, sameIndexes(want, got))
+	}
+	if p.options {
+		err = errors.Join(err, sameOptions(want, got))
+	}
+	return err
+}
+
+func (want contents) UnchangedIn(got engine.Contents) error {
+	return judgeUnchanged(want, got.(contents))
+}
+
+func (want contents) KeptIn(found engine.Contents, aspects []engine.Aspect) error {
+	got, has := found.(contents), func(a engine.Aspect) bool { return slices.Contains(aspects, a) }
+	// A validator is one of a collection's options.
+	p := proven{indexes: has(engine.AspectIndexes), options: has(engine.AspectStructures) && has(engine.AspectRules)}
+	return errors.Join(want.noOthersIn(got), want.each(got, p.same, slices.Sorted(maps.Keys(want))...))
+}
+
+func (want contents) Replaced(before, after engine.Contents) (string, error) {
+	return judgeReplaced(want, before.(contents), after.(contents))
 }
