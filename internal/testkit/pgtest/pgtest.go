@@ -48,6 +48,9 @@ type Cluster struct {
 	network string
 	options Options
 	service service
+
+	authority authority
+	renewals  int
 }
 
 // Start returns a cluster whose replicas all stream and have the accounts. It ends with the test.
@@ -59,7 +62,8 @@ func Start(t testing.TB, options Options) *Cluster {
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
 	c := &Cluster{t: t, dir: dir, options: options, network: fmt.Sprintf("127.%d.%d.", 1+rand.N(250), rand.N(250))}
 	c.Port = freePort(t, c.network+"1")
-	c.CA = writeCertificates(t, dir)
+	c.authority, c.CA = newAuthority(t)
+	c.Renew()
 
 	primary := c.add()
 	primary.Start()
