@@ -40,7 +40,7 @@ func TestPostgresDefectsOnLoopback(t *testing.T) {
 	t.Run("a renewal loses writes", func(t *testing.T) {
 		o := newCareless(t, 0)
 		o.operations[sdk.OpRenew] = func(sdk.Args) { o.loseWrites(); o.Renew() }
-		requireFailed(t, o.run("standalone"), map[string]string{"renewal.under-traffic": "confirmed"})
+		requireFailed(t, o.run("standalone"), map[string]string{"renewal.under-traffic": "lacks"})
 	})
 	t.Run("scaling loses writes", func(t *testing.T) {
 		o := newCareless(t, 2)
@@ -51,17 +51,17 @@ func TestPostgresDefectsOnLoopback(t *testing.T) {
 				o.Servers[args.Members].Stop()
 			}
 		}
-		requireFailed(t, o.run("scaling"), map[string]string{"scale.3-4": "db-3", "scale.4-3": "db-2", "history.no-lost-writes": ""})
+		requireFailed(t, o.run("scaling"), map[string]string{"scale.3-4": "lacks", "scale.4-3": "lacks", "history.linearizable": "missed value"})
 	})
 	t.Run("a failover goes to a replica that is behind", func(t *testing.T) {
 		o := newCareless(t, 2)
 		o.pauses = true
 		requireFailed(t, o.run("scaling"), map[string]string{
-			"failover.elected": "db-1", "quorum.majority-refused": "all secondaries paused", "history.no-lost-writes": "",
+			"failover.elected": "db-1", "quorum.majority-refused": "all secondaries paused", "history.no-lost-writes": "lacks",
 		})
 	})
 	t.Run("a restart loses writes", func(t *testing.T) {
-		requireFailed(t, newCareless(t, 2).run("chaos"), map[string]string{"chaos.recovers": "kill", "history.no-lost-writes": ""})
+		requireFailed(t, newCareless(t, 2).run("chaos"), map[string]string{"chaos.recovers": "kill", "history.no-lost-writes": "lacks"})
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,6 +49,8 @@ type Cluster struct {
 	network string
 	options Options
 	service service
+	// ips is read by clients while a server is added.
+	ips atomic.Pointer[map[string]string]
 
 	authority authority
 	renewals  int
@@ -97,6 +100,11 @@ func (c *Cluster) add() *Server {
 	copyTemplate(c.t, s.Dir)
 	require.NoError(c.t, os.Mkdir(s.socketDir(), 0o700))
 	c.Servers = append(c.Servers, s)
+	ips := map[string]string{}
+	for _, s := range c.Servers {
+		ips[s.Name] = s.IP
+	}
+	c.ips.Store(&ips)
 	c.t.Cleanup(s.finish)
 	return s
 }
