@@ -30,6 +30,17 @@ func (in *Injector) Partition(ctx context.Context, t Target, peers []Target) (*F
 	return in.inject(ctx, KindPartition, t, &held{target: t, peers: peers, agent: newAgent(in.config, t)})
 }
 
+// PartitionStreams is Partition for members that talk only to the one that they stream from, perhaps
+// through a Service. It cuts off that Service's addresses too, and takes packets dropped for any peer as proof.
+func (in *Injector) PartitionStreams(ctx context.Context, t Target, peers []Target, service []netip.Addr) (*Fault, error) {
+	if len(peers) == 0 || in.byMesh() {
+		return in.Partition(ctx, t, peers)
+	}
+	h := &held{target: t, peers: peers, agent: newAgent(in.config, t)}
+	h.agent.request.Streams = &node.Streams{Service: service}
+	return in.inject(ctx, KindPartition, t, h)
+}
+
 // held is a fault that lasts until it is lifted: a partition if it has peers, and otherwise a pause.
 type held struct {
 	target  Target

@@ -43,6 +43,8 @@ type Request struct {
 	ContainerID string `json:"containerID"`
 	// Peers has the addresses of each pod that a partition cuts off. With neither them nor Spared, the fault is a pause.
 	Peers [][]netip.Addr `json:"peers,omitempty"`
+	// Streams is for a partition of members that do not all talk to each other.
+	Streams *Streams `json:"streams,omitempty"`
 	// Spared makes the fault an isolation.
 	Spared   *Spared       `json:"spared,omitempty"`
 	Deadline time.Duration `json:"deadline,omitempty"`
@@ -55,7 +57,7 @@ type Report struct {
 	// Holds says that the kernel has the fault in force.
 	Holds bool `json:"holds"`
 	// Effective says that the fault has had its effect: every task is frozen, or packets to or from
-	// every peer were dropped, or in an isolation packets in both directions.
+	// every peer (with Streams, any) were dropped, or in an isolation packets in both directions.
 	Effective bool `json:"biting"`
 	// Guard is the process that will lift the fault, or 0.
 	Guard  int    `json:"guard,omitempty"`

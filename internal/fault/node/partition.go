@@ -10,15 +10,26 @@ import (
 	"github.com/google/nftables/expr"
 )
 
+// Streams says that a member talks only to those that it streams from or to.
+type Streams struct {
+	// Service has the addresses by which a replica may know its primary. The pod never sees the one behind them.
+	Service []netip.Addr `json:"service,omitempty"`
+}
+
 // partition drops all packets between a pod and its peers.
 type partition struct {
 	firewall
-	peers [][]netip.Addr
+	peers   [][]netip.Addr
+	streams bool
 }
 
 func openPartition(r Request) (toggle, error) {
 	f, err := openFirewall(r)
-	return &partition{f, r.Peers}, err
+	p := &partition{f, r.Peers, r.Streams != nil}
+	if p.streams && len(r.Streams.Service) > 0 {
+		p.peers = append(slices.Clone(r.Peers), r.Streams.Service)
+	}
+	return p, err
 }
 
 func (p *partition) apply(context.Context) error {
@@ -44,7 +55,7 @@ func (p *partition) state() (Report, error) {
 	}
 	return Report{
 		Holds:     true,
-		Effective: !slices.Contains(dropped, 0),
+		Effective: !slices.Contains(dropped, 0) || p.streams && slices.Max(dropped) > 0,
 		Detail:    fmt.Sprintf("nftables table %s has dropped packets: %s", p.table.Name, strings.Join(counts, ", ")),
 	}, nil
 }
