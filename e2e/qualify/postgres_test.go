@@ -41,9 +41,6 @@ func requireFailed(t *testing.T, s evidence.Scenario, observed map[string]string
 		assert.Equal(t, evidence.Fail, c.Verdict, "%s %s: %s", s.Scenario, id, c.Observed)
 		assert.Contains(t, c.Observed, text, "%s %s", s.Scenario, id)
 	}
-	for _, c := range s.Checks {
-		t.Logf("DEBUG %s %s: %.300s", c.Verdict, c.ID, c.Observed)
-	}
 }
 
 func TestPostgresPasses(t *testing.T) {
