@@ -14,9 +14,6 @@ func Engines() []string { return []string{EngineMongoDB, EnginePostgres} }
 // EngineName returns the run's engine, which is MongoDB if it records none.
 func (r Run) EngineName() string { return cmp.Or(r.Engine, EngineMongoDB) }
 
-// For says whether an engine has the check.
-func (d Definition) For(engine string) bool { return d.Engine == "" || d.Engine == engine }
-
 // The kinds of replication that a profile may promise.
 const (
 	Synchronous  = "synchronous"

@@ -107,9 +107,9 @@ func (kept keptWrites) deposed(op Operation) bool {
 	return len(kept) > 0 && op.Member != "" && kept[min(kept.after(op), len(kept)-1)].Member != op.Member
 }
 
-// LossFigures returns how many confirmed writes the failovers lost, if the promise lets them.
+// LossFigures returns how many confirmed writes the failovers lost, if the promise lets them and a member was read.
 func LossFigures(h History) []evidence.Measurement {
-	if !h.asynchronous() {
+	if !h.asynchronous() || !slices.ContainsFunc(h.Final, func(state MemberState) bool { return state.Error == "" }) {
 		return nil
 	}
 	return []evidence.Measurement{{Name: evidence.LostAtFailover, Value: float64(len(h.LostAtFailover())), Unit: "writes"}}

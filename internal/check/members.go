@@ -18,6 +18,8 @@ type Members struct {
 	// MaxWriteOutage is the limit in force.
 	MaxWriteOutage time.Duration `json:"maxWriteOutage"`
 	StandIns       bool          `json:"standIns,omitempty"`
+	// NoVotes says that the members elect nobody, so that a database needs one that serves, and no majority.
+	NoVotes bool `json:"noVotes,omitempty"`
 	// PreviousUntil is when the candidate took over, in a scenario that began with the previous release.
 	PreviousUntil time.Time `json:"previousUntil,omitzero"`
 	// Gap says why sightings may be missing, and Sick why the cluster or the host may have been slow.
@@ -74,7 +76,7 @@ type Departure struct {
 	Serving map[string]bool `json:"serving,omitempty"`
 	// Voters is the fewest electable members that any of them listed, so that one which lags brings no blame.
 	Voters int `json:"voters,omitempty"`
-	// Unanswered says that the members were asked, and that none listed the voters.
+	// Unanswered says that members with votes were asked, and that none listed the voters.
 	Unanswered bool `json:"unanswered,omitempty"`
 }
 

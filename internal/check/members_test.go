@@ -233,3 +233,24 @@ func TestShutdownClean(t *testing.T) {
 		"stand-ins":              {func(l *timeline) { l.replace(0).StandIns = true }, evidence.Skipped, "stand-ins"},
 	})
 }
+
+func TestMembersWithoutVotesNeedOneThatServes(t *testing.T) {
+	pass, fail, none := evidence.Pass, evidence.Fail, Departure{}
+	judgeTimelines(t, func(m Members) evidence.Check { m.NoVotes = true; return QuorumKept(m, History{}) }, map[string]timelineCase{
+		"two at once":           {func(l *timeline) { l.terminate(2, none).terminate(1, none) }, pass, "2 times, and each time another still served"},
+		"a shrink to one":       {func(l *timeline) { l.ask(1).terminate(2, none).terminate(1, none) }, pass, "2 times"},
+		"the last one restarts": {func(l *timeline) { l.ask(1).terminate(2, none).terminate(1, none).replace(0) }, pass, "2 times"},
+		"pods of other names": {
+			func(l *timeline) {
+				for i := range 3 {
+					l.terminate(i, none).exit(i, 0).gone(i).start(i + 3).ready(i + 3)
+				}
+			}, pass, "3 times",
+		},
+		"all at once":            {func(l *timeline) { l.terminate(2, none).terminate(1, none).terminate(0, none) }, fail, "left 0 of 3"},
+		"before any other is up": {func(l *timeline) { l.replace(2).replace(1).replace(0) }, fail, "db-1 had not become ready"},
+		"a shrink to one that does not serve": {
+			func(l *timeline) { l.ask(1).terminate(2, none).terminate(1, l.says(0, false)) }, fail, "db-0 was neither primary nor secondary",
+		},
+	})
+}

@@ -23,6 +23,7 @@ var quorumKept = evidence.Definition{
 	Expected: "the operator never takes a healthy set's majority away, and planned work stays within the limit on write outages",
 	Manual: "Whenever a ready member of a healthy set of three or more stops, and neither Assay nor the cluster stopped it, a majority of the " +
 		"set is still there. In a shrink, that is also a majority of the members that still vote. A terminating pod counts as gone. " +
+		"PostgreSQL's members have no votes, so there one other member must still serve. " +
 		"Assay asks the other members for their role at that moment, and goes by a pod's readiness only if its member does not answer. " +
 		"Where the scenario records a history, writes also never stop for longer than " +
 		"the profile's `maxWriteOutage`, by default 30 s, not even during evictions. Not judged are a database that is being deleted, the time " +
@@ -53,6 +54,11 @@ func QuorumKept(m Members, h History) evidence.Check {
 		healthy, departures = append(healthy, set.healthy...), departures+set.departures
 	}
 	observed := fmt.Sprintf("members left a healthy set %d times, and each time its majority stayed", departures)
+	d := quorumKept
+	if m.NoVotes {
+		d.Expected = "the operator never stops the last member that serves, and planned work stays within the limit on write outages"
+		observed = fmt.Sprintf("members left a healthy set %d times, and each time another still served", departures)
+	}
 	switch {
 	case len(healthy) == 0:
 		observed = "no set of three or more members became healthy"
@@ -69,7 +75,7 @@ func QuorumKept(m Members, h History) evidence.Check {
 	} else if outage.length() > 0 {
 		observed += fmt.Sprintf("; the longest write outage without a fault was %.1f s, and the limit is %s", outage.length().Seconds(), m.MaxWriteOutage)
 	}
-	return m.result(quorumKept, lost, doubts, observed)
+	return m.result(d, lost, doubts, observed)
 }
 
 // result gives a rule on the members its verdict.

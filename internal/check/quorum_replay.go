@@ -146,6 +146,10 @@ func (set *replicaSet) judgeShrink(left Sighting) {
 		}
 	}
 	set.shrinking = staying > set.asked
+	if set.NoVotes {
+		set.judge(left)
+		return
+	}
 	set.voters = cmp.Or(left.Departure.Voters, set.voters)
 	if left.Terminating && left.Departure.Unanswered && staying <= set.voters/2 {
 		set.doubts = append(set.doubts, fmt.Sprintf("at %s, in the shrink to %d, %s was deleted, which left %d of up to %d voting members; none said in time how many still voted",
@@ -178,7 +182,7 @@ func (set *replicaSet) judge(left Sighting) {
 			others = append(others, set.pods[uid].Pod+" "+why)
 		}
 	}
-	if staying > set.size/2 {
+	if staying > set.size/2 || set.NoVotes && staying > 0 {
 		return
 	}
 	slices.Sort(others)
@@ -196,6 +200,7 @@ func (set *replicaSet) judge(left Sighting) {
 	} else {
 		set.doubts = append(set.doubts, text+"; the operator may not be to blame: "+set.Sick)
 	}
+	set.shrinking = set.shrinking && !set.NoVotes
 	set.endHealth(left.At)
 }
 

@@ -13,7 +13,7 @@ var shutdownClean = evidence.Definition{
 	Suite:    2,
 	Expected: "each member that is asked to stop does so within its grace period",
 	Manual: "When the pod of a member that has been ready is deleted, for whatever reason, its database container exits before the grace " +
-		"period ends and the kubelet has to kill it. A deletion with no grace period fails too. A member that Assay has paused or killed " +
+		"period ends and the kubelet has to kill it. A deletion with no grace period fails too. A member that Assay has paused, isolated or killed " +
 		"is not judged, nor is a pod that the previous release made. The check is skipped if the pods are stand-ins.",
 	Recording: MembersFile,
 }

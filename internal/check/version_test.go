@@ -26,7 +26,7 @@ var (
 		reflect.TypeFor[evidence.Check](), reflect.TypeFor[evidence.Verdict](), reflect.TypeFor[evidence.Measurement](),
 		reflect.TypeFor[evidence.Image](), reflect.TypeFor[evidence.Inputs](), reflect.TypeFor[evidence.Input](),
 	}
-	evidenceConstants = []string{"Pass", "Fail", "Inconclusive", "Skipped", "RoleOperator", "PreviousPrefix"}
+	evidenceConstants = []string{"Pass", "Fail", "Inconclusive", "Skipped", "RoleOperator", "PreviousPrefix", "Asynchronous", "LostAtFailover"}
 )
 
 // checkerFiles parses the files that the version covers.
@@ -81,7 +81,7 @@ func TestCheckersRunNoCodeOfEvidence(t *testing.T) {
 	for _, v := range []evidence.Verdict{evidence.Pass, evidence.Fail, evidence.Inconclusive, evidence.Skipped} {
 		assert.Equal(t, evidence.Check{ID: "id", Verdict: v, Observed: "seen"}, evidence.Definition{ID: "id"}.Result(v, "seen"))
 	}
-	allowed := append(slices.Clone(evidenceConstants), "Definition")
+	allowed := append(slices.Clone(evidenceConstants), "Definition", "Promise")
 	for _, data := range evidenceTypes {
 		assert.Zero(t, reflect.PointerTo(data).NumMethod(), "%s has methods", data)
 		allowed = append(allowed, data.Name())
@@ -89,6 +89,8 @@ func TestCheckersRunNoCodeOfEvidence(t *testing.T) {
 	for name, file := range checkerFiles(t) {
 		for node := range ast.Preorder(file) {
 			if use, ok := node.(*ast.SelectorExpr); ok {
+				_, isCode := reflect.TypeFor[*evidence.Promise]().MethodByName(use.Sel.Name)
+				assert.False(t, isCode, "%s calls a method of evidence.Promise", name)
 				if from, ok := use.X.(*ast.Ident); ok && from.Name == "evidence" {
 					assert.Contains(t, allowed, use.Sel.Name, name)
 				}

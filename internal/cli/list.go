@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/host/choice"
 	"github.com/assay/assay/internal/run/runflags"
 	"github.com/assay/assay/internal/subject/declaration"
 	"github.com/assay/assay/scenarios"
@@ -22,8 +23,13 @@ func newListCommand(s Streams) *cobra.Command {
 	out := addOutputFlag(cmd)
 	number := cmd.Flags().Int("suite", scenarios.NewestSuite, "the suite to list")
 	runflags.OfferSuites(cmd.Flags())
+	engine := cmd.Flags().String("engine", evidence.EngineMongoDB, "the engine whose scenarios and checks to list: "+strings.Join(evidence.Engines(), " or "))
+	choice.Offer(cmd.Flags(), "engine", evidence.Engines()...)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		suite, err := scenarios.Suite(*number)
+		if err := catalog.CheckEngine(*engine); err != nil {
+			return exit(exitUsage, fmt.Errorf("--engine: %w", err))
+		}
+		suite, err := scenarios.SuiteFor(*engine, *number)
 		if err != nil {
 			return exit(exitUsage, fmt.Errorf("--suite: %w", err))
 		}

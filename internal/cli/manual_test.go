@@ -39,10 +39,10 @@ func TestManualIsCurrent(t *testing.T) {
 var tableCell = strings.NewReplacer("|", `\|`, "\n", " ")
 
 func checksPage(t *testing.T) string {
-	page := "# Checks\n\nThis page lists every check of the newest suite; `assay list -o json` prints the same. A check that suite 1 lacks is marked.\n" +
+	page := "# Checks\n\nThis page lists every check of the newest suite; `assay list -o json` prints those of one engine. " +
+		"A check that suite 1 lacks is marked, and so is what only one engine has.\n" +
 		"[Scenarios](../scenarios.md) explains the verdicts, and the [glossary](../glossary.md) the terms.\n"
-	newest, err := scenarios.Suite(scenarios.NewestSuite)
-	require.NoError(t, err)
+	newest := scenarios.All()
 	generic := scenarios.Scenario{Name: "Every scenario", Summary: "Assay makes these checks in addition to a scenario's own"}.With(check.CommonChecks(scenarios.NewestSuite)...)
 	require.Equal(t, slices.Concat(evidence.GenericChecks(), check.RuleIDs(scenarios.NewestSuite)), generic.Checks)
 	explored := scenarios.Scenario{Name: "explore and replay", Summary: "These checks compare trials that had a fault with trials that had none"}.With(oracle.Definitions()...)
@@ -55,14 +55,20 @@ func checksPage(t *testing.T) string {
 			if added := catalog.AddedIn(s.Name, id); added > 1 {
 				since = fmt.Sprintf(" (since suite %d)", added)
 			}
-			if where, again := described[id]; !again {
-				described[id] = s.Name
+			if d.Engine != "" {
+				since += " (only " + d.Engine + ")"
+			}
+			if where, again := described[id+d.Engine]; !again {
+				described[id+d.Engine] = s.Name
 				rows += fmt.Sprintf("| `%s`%s | %s |\n", id, since, tableCell.Replace(manualOf(d)))
 			} else if where != s.Name {
 				shared = append(shared, fmt.Sprintf("[`%s`](#%s)%s", id, where, since))
 			}
 		}
 		page += fmt.Sprintf("\n## %s\n\n%s.\n", s.Name, strings.TrimSuffix(s.Summary, "."))
+		if engines := slices.DeleteFunc(evidence.Engines(), func(engine string) bool { return !s.Judges(engine) }); len(engines) == 1 {
+			page += "\nOnly the engine " + engines[0] + " has this scenario.\n"
+		}
 		if len(shared) > 0 {
 			page += "\nBesides its own checks, it makes " + strings.Join(shared, ", ") + ".\n"
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/run"
 	"github.com/assay/assay/internal/run/runflags"
@@ -77,6 +78,8 @@ type support struct {
 	Suite          int               `json:"suite"`
 	Declarations   []declared        `json:"declarations"`
 	Warnings       []subject.Warning `json:"warnings"`
+	Engine         string            `json:"engine"`
+	Promise        evidence.Promise  `json:"promise,omitzero"`
 }
 
 type declared struct {
@@ -99,7 +102,7 @@ func supportOf(path string, s *subject.Subject) (support, error) {
 	result := support{
 		Profile: path, Name: s.Name, StandIns: s.StandIns, SideBySide: s.Install.SideBySide(), DeletesVolumes: s.DeletesVolumes(),
 		Operations: append([]string{}, slices.Sorted(maps.Keys(s.Operations))...),
-		Suite:      cmp.Or(s.Suite, 1), Declarations: []declared{}, Warnings: s.Warnings(),
+		Suite:      cmp.Or(s.Suite, 1), Declarations: []declared{}, Warnings: s.Warnings(), Engine: s.EngineName(), Promise: s.Promise(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Declares)) {
 		d, _ := declaration.Named(name) // loading refuses any other
@@ -144,6 +147,12 @@ func (r support) text() string {
 	fmt.Fprintf(&text, "\nOperations: %s. Checks that need any other operation are skipped.\n", strings.Join(r.Operations, ", "))
 	if r.Suite < scenarios.NewestSuite {
 		fmt.Fprintf(&text, "The profile uses suite %d, so newer checks do not run. To run them, write \"suite: %d\" in the profile.\n", r.Suite, scenarios.NewestSuite)
+	}
+	if r.Promise.IsAsynchronous() {
+		fmt.Fprintf(&text, "The engine is %s, with asynchronous replication: the failovers of a scenario may lose up to %s.\n",
+			r.Engine, english.Plural(r.Promise.MaxLostWrites, "confirmed write", ""))
+	} else if r.Promise.Replication != "" {
+		fmt.Fprintf(&text, "The engine is %s, with synchronous replication: any lost confirmed write is a failure.\n", r.Engine)
 	}
 	for _, d := range r.Declarations {
 		fmt.Fprintf(&text, "The profile declares %s: %s Reason: %q\n", d.Name, d.Means, strings.TrimSpace(d.Reason))

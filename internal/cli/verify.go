@@ -35,6 +35,11 @@ type verifyResult struct {
 	versions string
 	skips    []string
 	keyless  bool
+
+	// Engine and Promise are absent for MongoDB.
+	Engine   string           `json:"engine,omitempty"`
+	Promise  evidence.Promise `json:"promise,omitzero"`
+	promised string
 }
 
 func newVerifyCommand(s Streams) *cobra.Command {
@@ -88,6 +93,7 @@ func newVerifyResult(v verify.Result) verifyResult {
 	operator, _ := v.Run.Image(evidence.RoleOperator)
 	result.ID, result.Image, result.Signer, result.keyless = v.Run.ID, operator.Manifest, v.Run.Signer, v.Run.Keyless
 	result.StandIns, result.Declarations = v.Run.StandIns, v.Run.Declarations
+	result.Engine, result.Promise, result.promised = v.Run.Engine, v.Run.Promise, report.Promised(v.Run, v.Scenarios)
 	result.Disagreements, result.versions = v.Disagreements, v.Versions()
 	if len(v.Disagreements) == 0 {
 		result.Verdict, result.Scenarios = v.Run.Verdict, v.Run.Scenarios
@@ -114,6 +120,9 @@ func (r verifyResult) text() string {
 	}
 	if r.StandIns {
 		line("The pods were stand-ins: no database ran.")
+	}
+	if r.promised != "" {
+		line("%s", r.promised)
 	}
 	for _, d := range r.Declarations {
 		line("%s", report.Declared(d))

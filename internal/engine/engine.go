@@ -16,6 +16,7 @@ type Engine interface {
 	Topology
 	Data
 	Histories
+	Inspection
 	Lifecycle
 	Samples
 	Backups

@@ -74,6 +74,7 @@ func (r *Request) ForScenarios(list []scenarios.Scenario) (Options, error) {
 // forEngine leaves out the checks of other engines, and refuses a program's scenario that is not for this one.
 func forEngine(engine string, given []scenarios.Scenario) (list []scenarios.Scenario, err error) {
 	for _, s := range given {
+		had := len(s.Checks)
 		s = s.ForEngine(engine)
 		form, builtin := catalog.Find(catalog.Suite(engine, s.Suite, catalog.SizesOf(s.Name, s.Checks)), s.Name)
 		lacks := func(d evidence.Definition) bool { return d.Engine != "" && !slices.Contains(s.Checks, d.ID) }
@@ -82,7 +83,7 @@ func forEngine(engine string, given []scenarios.Scenario) (list []scenarios.Scen
 			return nil, fmt.Errorf("the scenario %s was not taken for the profile's engine, %s; take built-in scenarios from scenarios.SuiteFor(%[2]q, %d)", s.Name, engine, s.Suite)
 		case !s.Judges(engine):
 			return nil, fmt.Errorf("the scenario %s is not for the profile's engine, %s; if it can judge that engine, name it in the scenario's Engines", s.Name, engine)
-		case len(s.Checks) == 0:
+		case len(s.Checks) == 0 && had > 0:
 			return nil, fmt.Errorf("the scenario %s has no check for the profile's engine, %s", s.Name, engine)
 		}
 		list = append(list, s)

@@ -40,7 +40,7 @@ func (s Scenario) Judges(engine string) bool {
 // ForEngine returns the scenario without the checks that only other engines have.
 func (s Scenario) ForEngine(engine string) Scenario {
 	all := s.Definitions
-	s.Definitions = slices.DeleteFunc(slices.Clone(all), func(c Check) bool { return !c.For(engine) })
+	s.Definitions = slices.DeleteFunc(slices.Clone(all), func(c Check) bool { return c.Engine != "" && c.Engine != engine })
 	// Checks may have ids without a definition, and an id may have a definition for each engine.
 	var ids []string
 	for i, id := range s.Checks {

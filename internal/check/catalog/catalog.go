@@ -122,7 +122,7 @@ func Suite(engine string, number int, sizes []int) (list []Scenario) {
 		if s.Suite > number || !slices.Contains(s.Engines, engine) {
 			continue
 		}
-		s.Definitions = slices.DeleteFunc(s.Definitions, func(d evidence.Definition) bool { return d.Suite > number || !d.For(engine) })
+		s.Definitions = slices.DeleteFunc(s.Definitions, func(d evidence.Definition) bool { return d.Suite > number || d.Engine != "" && d.Engine != engine })
 		if s.Name == Scaling && CheckSizes(sizes) == nil {
 			s.Definitions = withSteps(s.Definitions, sizes)
 		}

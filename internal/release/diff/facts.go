@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,7 +42,11 @@ func profileOf(run evidence.Run) facts {
 	}
 	f := facts{
 		"name": run.Profile.Name, "sha256": run.Profile.SHA256, "suite": fmt.Sprint(run.SuiteNumber()),
-		"sizes": catalog.FormatSizes(sizes), "stand-ins": fmt.Sprint(run.StandIns),
+		"sizes": catalog.FormatSizes(sizes), "stand-ins": fmt.Sprint(run.StandIns), "engine": run.EngineName(),
+		"promise": cmp.Or(run.Promise.Replication, evidence.Synchronous),
+	}
+	if run.Promise.Replication == evidence.Asynchronous {
+		f["promise"] += fmt.Sprintf(", up to %d lost writes", run.Promise.MaxLostWrites)
 	}
 	for _, v := range run.Variables {
 		f["variable "+v.Name] = v.Value

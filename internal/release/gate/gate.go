@@ -53,6 +53,10 @@ type Decision struct {
 	NowPassing []Check `json:"nowPassing"`
 	// Declarations are those that the runs' profile makes.
 	Declarations []evidence.Declaration `json:"declarations"`
+	// Engine and Promise are those of the runs, and absent for MongoDB. Promised words them, with the writes that were lost.
+	Engine   string           `json:"engine,omitempty"`
+	Promise  evidence.Promise `json:"promise,omitzero"`
+	Promised string           `json:"promised,omitempty"`
 	// Notes say what the decision does not rest on.
 	Notes []string `json:"notes"`
 }
@@ -108,6 +112,7 @@ func Decide(r Request) (Decision, error) {
 			return Decision{}, err
 		}
 	}
+	g.checkEngine()
 	g.checkSuite()
 	for _, v := range g.runs {
 		g.checkImage(v.Run)

@@ -14,6 +14,7 @@ import (
 type Pins struct {
 	Profile        string         `yaml:"profile" json:"profile,omitempty" jsonschema:"The hash of the subject profile, its manifests, and any --set and --sizes."`
 	Sizes          []int          `yaml:"sizes" json:"sizes,omitempty" jsonschema:"The sizes that the scenario scaling goes through."`
+	Engine         string         `yaml:"engine" json:"engine,omitempty" jsonschema:"The kind of database, mongodb or postgres, whose scenarios and checks are required. By default, that of the runs."`
 	HarnessVersion string         `yaml:"harnessVersion" json:"harnessVersion,omitempty" jsonschema:"The release of Assay that made the runs."`
 	Harness        string         `yaml:"harness" json:"harness,omitempty" jsonschema:"The SHA-256 of the assay binary that made the runs."`
 	DatabaseImage  string         `yaml:"databaseImage" json:"databaseImage,omitempty" jsonschema:"The manifest or index digest of the database image."`
@@ -40,6 +41,7 @@ type Limits struct {
 	MinNodes          *int   `yaml:"minNodes" json:"minNodes,omitempty" jsonschema:"The fewest nodes."`
 	MinScratch        string `yaml:"minScratch" json:"minScratch,omitempty" jsonschema:"The lowest --min-scratch with which a run may have been made, such as 16Gi."`
 	MaxFailedAttempts *int   `yaml:"maxFailedAttempts" json:"maxFailedAttempts,omitempty" jsonschema:"The most other attempts on the image that may have failed, reached no verdict or never ended. It needs --attempts."`
+	MaxLostWrites     *int   `yaml:"maxLostWrites" json:"maxLostWrites,omitempty" jsonschema:"The highest maxLostWrites that a profile with asynchronous replication may have."`
 }
 
 var (
@@ -67,6 +69,9 @@ func (p *Pins) normalize() error {
 	}
 	if err := catalog.CheckSizes(p.Sizes); p.Sizes != nil && err != nil {
 		errs = append(errs, fmt.Errorf("pins.sizes: %w", err))
+	}
+	if err := catalog.CheckEngine(p.Engine); p.Engine != "" && err != nil {
+		errs = append(errs, fmt.Errorf("pins.engine: %w", err))
 	}
 	commit := &p.Provenance.Commit
 	if *commit = strings.ToLower(*commit); *commit != "" && !commitForm.MatchString(*commit) {
@@ -96,6 +101,9 @@ func (p *Policy) parseLimits() error {
 	}
 	if l.MinNodes != nil && *l.MinNodes < 1 {
 		refuse("minNodes", *l.MinNodes, "give 1 or more")
+	}
+	if l.MaxLostWrites != nil && *l.MaxLostWrites < 0 {
+		refuse("maxLostWrites", *l.MaxLostWrites, "give 0 or more, or leave it out to accept the profile's")
 	}
 	if l.MaxFailedAttempts != nil && *l.MaxFailedAttempts < 0 {
 		refuse("maxFailedAttempts", *l.MaxFailedAttempts, "give 0 or more, or leave it out for no limit")

@@ -51,6 +51,9 @@ func (d Decision) Text() string {
 	for _, w := range d.Waived {
 		p.line("Waived: %s in %s was %s: %s", w.Check, w.Scenario, w.Verdict, strings.TrimSpace(w.Reason))
 	}
+	if d.Promised != "" {
+		p.line("%s", d.Promised)
+	}
 	for _, declared := range d.Declarations {
 		p.line("%s", report.Declared(declared))
 	}
@@ -124,7 +127,7 @@ func (d Decision) printNeverRan(p *printer) {
 func (p Pins) names() (names []string) {
 	for name, set := range map[string]bool{
 		"profile": p.Profile != "", "sizes": p.Sizes != nil, "harnessVersion": p.HarnessVersion != "", "harness": p.Harness != "",
-		"databaseImage": p.DatabaseImage != "", "previousImage": p.PreviousImage != "", "provenance": p.Provenance.any(),
+		"databaseImage": p.DatabaseImage != "", "previousImage": p.PreviousImage != "", "provenance": p.Provenance.any(), "engine": p.Engine != "",
 	} {
 		if set {
 			names = append(names, name)
@@ -151,5 +154,6 @@ func (l Limits) values() (values []string) {
 	add("minNodes", number(l.MinNodes))
 	add("minScratch", l.MinScratch)
 	add("maxFailedAttempts", number(l.MaxFailedAttempts))
+	add("maxLostWrites", number(l.MaxLostWrites))
 	return values
 }

@@ -103,8 +103,8 @@ func Declared(d evidence.Declaration) string {
 }
 
 // caveats says, a line each, where a run asks less than the newest suite does by default, or something else.
-func caveats(run evidence.Run) []string {
-	lines := []string{catalog.SuiteNote(run.EngineName(), run.SuiteNumber()), catalog.SizesNote(run.Sizes)}
+func caveats(run evidence.Run, scenarios []evidence.Scenario) []string {
+	lines := []string{catalog.SuiteNote(run.EngineName(), run.SuiteNumber()), catalog.SizesNote(run.Sizes), Promised(run, scenarios)}
 	for _, d := range run.Declarations {
 		lines = append(lines, Declared(d))
 	}

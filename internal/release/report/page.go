@@ -54,7 +54,7 @@ func newPage(run evidence.Run, scenarios []evidence.Scenario, files fs.FS) page 
 		Findings:  append(checksWith(evidence.Fail, scenarios), checksWith(evidence.Inconclusive, scenarios)...),
 		Doubts:    run.Doubts(),
 		Unreached: unreached(scenarios),
-		Caveats:   caveats(run),
+		Caveats:   caveats(run, scenarios),
 	}
 	if operator, ok := run.Image(evidence.RoleOperator); ok {
 		p.Operator = &operator

@@ -20,7 +20,7 @@ func Summary(dir string, run evidence.Run, scenarios []evidence.Scenario) string
 	if run.StandIns {
 		text.WriteString("The pods were stand-ins: no database ran.\n")
 	}
-	for _, line := range caveats(run) {
+	for _, line := range caveats(run, scenarios) {
 		text.WriteString(Terminal(line) + "\n")
 	}
 	for _, doubt := range run.Doubts() {

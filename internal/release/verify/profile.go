@@ -17,9 +17,11 @@ import (
 // profileCopy is what one saved profile says of the things that run.json must repeat. A key that it leaves
 // out is a zero node, and is inherited from the next; null removes what would be inherited.
 type profileCopy struct {
-	path     string
-	StandIns yaml.Node `yaml:"standIns"`
-	Declares yaml.Node `yaml:"declares"`
+	path          string
+	StandIns      yaml.Node `yaml:"standIns"`
+	Declares      yaml.Node `yaml:"declares"`
+	Engine        yaml.Node `yaml:"engine"`
+	MaxLostWrites yaml.Node `yaml:"maxLostWrites"`
 }
 
 // profileCopies returns the saved profile, and then those that it extends. They end at the first that

@@ -28,8 +28,9 @@ type recording struct {
 // saved is what a run keeps of one scenario.
 type saved struct {
 	evidence.Scenario
-	run    evidence.Run
-	folder fs.FS
+	run     evidence.Run
+	folder  fs.FS
+	history func() (check.History, error)
 }
 
 // checkers judge each kind of recording that a check's definition may name.
@@ -98,7 +99,7 @@ func (r recording) appliesTo(run evidence.Run, s evidence.Scenario) bool {
 }
 
 func judgeHistory(s saved) ([]evidence.Check, error) {
-	history, err := check.LoadHistory(s.folder)
+	history, err := s.history()
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +107,7 @@ func judgeHistory(s saved) ([]evidence.Check, error) {
 }
 
 func judgeIsolation(s saved) ([]evidence.Check, error) {
-	history, err := check.LoadHistory(s.folder)
+	history, err := s.history()
 	return []evidence.Check{check.SingleWriter(history)}, err
 }
 

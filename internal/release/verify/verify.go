@@ -80,15 +80,20 @@ func judgeAgain(v evidence.Verification, err error) (Result, error) {
 		if err != nil {
 			return r, err
 		}
+		history := historyOf(folder)
+		if h, err := history(); err == nil {
+			r.checkHistory(s, h)
+		}
 		for _, rec := range all {
 			if rec.appliesTo(v.Run, s) {
-				r.rejudge(rec, saved{Scenario: s, run: v.Run, folder: folder})
+				r.rejudge(rec, saved{Scenario: s, run: v.Run, folder: folder, history: history})
 			}
 		}
 	}
 	copies := r.profileCopies()
 	r.checkStandIns(copies)
 	r.checkDeclarations(copies)
+	r.checkPromise(copies)
 	if v.Run.Harness.Checkers == check.Version() {
 		for _, d := range r.Disagreements {
 			r.Damage = append(r.Damage, evidence.Damage{Path: d.Scenario + ".evidence.json", Problem: d.String()})

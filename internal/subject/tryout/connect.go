@@ -3,7 +3,6 @@ package tryout
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -13,17 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/internal/fixture/database"
 	"github.com/assay/assay/scenarios/sdk"
-	"go.mongodb.org/mongo-driver/v2/bson"
-	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
-	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
-)
-
-const (
-	requestTimeout = 5 * time.Second
-	defaultPort    = "27017"
 )
 
 // member is one that has answered.
@@ -32,30 +25,19 @@ type member struct {
 	// address is Host, or the pod's own where that leads nowhere, so that one wrong field hides no other.
 	address string
 	chain   []*x509.Certificate
-	hello   struct {
-		Me      string `bson:"me"`
-		SetName string `bson:"setName"`
-		Primary bool   `bson:"isWritablePrimary"`
+	hello   engine.Greeting
+}
+
+func (db *found) server() engine.Engine { return engines.Of(db.Database) }
+
+// inReplicaSet says that clients find the members by their own names, and not through a Service.
+func (t *tryout) inReplicaSet() bool { return t.Engine() == evidence.EngineMongoDB }
+
+func (t *tryout) fieldOfAddress() string {
+	if t.inReplicaSet() {
+		return fieldHost
 	}
-}
-
-// options trust any server, since the CA is a field of its own.
-func (db *found) options(m *member, account options.Credential) *options.ClientOptions {
-	opts := db.Direct(sdk.Member{Host: m.address}, account).SetServerSelectionTimeout(requestTimeout).SetTimeout(requestTimeout)
-	opts.TLSConfig.InsecureSkipVerify = true
-	return opts
-}
-
-func withClient(ctx context.Context, opts *options.ClientOptions, use func(*mongo.Client) error) error {
-	c, err := mongo.Connect(opts)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(use(c), c.Disconnect(ctx))
-}
-
-func command(ctx context.Context, c *mongo.Client, name string) *mongo.SingleResult {
-	return c.Database("admin").RunCommand(ctx, bson.D{{Key: name, Value: 1}})
+	return fieldPort
 }
 
 // connect tests all that comes before a login. Without members, it says why.
@@ -64,37 +46,75 @@ func (t *tryout) connect(ctx context.Context, db *found) (members []*member, why
 	for _, m := range db.Members {
 		answered, err := t.locate(ctx, db, m)
 		if hostErr = cmp.Or(hostErr, db.fault(fieldHost), err); answered == nil {
-			t.judge(ctx, fieldHost, "", hostErr, func() string { return hintContainers(t.podOf(m)) })
+			t.judge(ctx, t.fieldOfAddress(), "", hostErr, func() string { return hintContainers(t.podOf(m)) })
 			return nil, "no member answers with TLS"
 		}
 		members = append(members, answered)
 	}
 	first := members[0]
 	greeted := t.greet(ctx, db, members)
-	for _, m := range members {
-		if greeted && m.hello.Me != m.Host {
-			hostErr = cmp.Or(hostErr, fmt.Errorf("the replica set does not know a member as %s", m.Host))
-		}
+	if t.inReplicaSet() {
+		t.host(ctx, members, greeted, hostErr)
+	} else {
+		_, port, _ := net.SplitHostPort(first.address)
+		t.judge(ctx, fieldPort, "each member answers on "+port, hostErr, func() string { return first.Pod + " answers on " + port })
 	}
-	name, _, _ := net.SplitHostPort(first.Host)
-	t.judge(ctx, fieldHost, first.Host, cmp.Or(hostErr, first.chain[0].VerifyHostname(name)), func() string { return t.hintHost(first) })
 	t.judge(ctx, fieldCA, "it vouches for the certificate of "+first.Pod, cmp.Or(db.fault(fieldCA), vouches(db.CA, first.chain)),
 		func() string { return t.hintCA(ctx, first.chain) })
 	if !greeted {
 		return nil, "the members turn each connection down"
 	}
+	if t.inReplicaSet() {
+		t.replicaSet(ctx, db, first)
+	} else {
+		t.service(ctx, db, members)
+	}
+	return members, ""
+}
+
+func (t *tryout) host(ctx context.Context, members []*member, greeted bool, err error) {
+	for _, m := range members {
+		if greeted && m.hello.Me != m.Host {
+			err = cmp.Or(err, fmt.Errorf("the replica set does not know a member as %s", m.Host))
+		}
+	}
+	first := members[0]
+	name, _, _ := net.SplitHostPort(first.Host)
+	t.judge(ctx, fieldHost, first.Host, cmp.Or(err, first.chain[0].VerifyHostname(name)), func() string { return t.hintHost(first) })
+}
+
+func (t *tryout) replicaSet(ctx context.Context, db *found, m *member) {
 	var err error
-	if first.hello.SetName != db.ReplicaSet {
+	if m.hello.ReplicaSet != db.ReplicaSet {
 		err = fmt.Errorf("the set is not called %q", db.ReplicaSet)
 	}
-	t.judge(ctx, fieldReplicaSet, db.ReplicaSet, err, func() string { return fmt.Sprintf("%s calls it %q", first.Pod, first.hello.SetName) })
-	return members, ""
+	t.judge(ctx, fieldReplicaSet, db.ReplicaSet, err, func() string { return fmt.Sprintf("%s calls it %q", m.Pod, m.hello.ReplicaSet) })
+}
+
+// service tests that it answers, and that any member could stand behind its name.
+func (t *tryout) service(ctx context.Context, db *found, members []*member) {
+	err := cmp.Or(db.fault(fieldService), db.patiently(ctx, "the Service to answer", func() error {
+		_, err := db.server().Presented(ctx, db.Service)
+		return err
+	}))
+	name, _, _ := net.SplitHostPort(db.Service)
+	shown := members[0]
+	for _, m := range members {
+		if err == nil {
+			err, shown = m.chain[0].VerifyHostname(name), m
+		}
+	}
+	t.judge(ctx, fieldService, db.Service, err, func() string { return t.hintServices(ctx) + "\n" + t.hintHost(shown) })
 }
 
 // locate returns a member at any address that answers with TLS, and why the profile's does not.
 func (t *tryout) locate(ctx context.Context, db *found, m sdk.Member) (*member, error) {
 	answered := &member{Member: m, address: m.Host}
-	err := db.patiently(ctx, "the member to answer", func() error { return db.handshake(ctx, answered) })
+	handshake := func() (err error) {
+		answered.chain, err = db.server().Presented(ctx, answered.address)
+		return err
+	}
+	err := db.patiently(ctx, "the member to answer", handshake)
 	if err == nil {
 		return answered, nil
 	}
@@ -108,40 +128,21 @@ func (t *tryout) locate(ctx context.Context, db *found, m sdk.Member) (*member, 
 			}
 		}
 	}
-	for _, port := range slices.Compact(append(ports, defaultPort)) {
-		if answered.address = net.JoinHostPort(pod.Status.PodIP, port); db.handshake(ctx, answered) == nil {
+	for _, port := range slices.Compact(append(ports, db.server().UsualPort())) {
+		if answered.address = net.JoinHostPort(pod.Status.PodIP, port); handshake() == nil {
 			return answered, err
 		}
 	}
 	return nil, err
 }
 
-func (db *found) handshake(ctx context.Context, m *member) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	raw, err := db.Dialer.DialContext(ctx, "tcp", m.address)
-	if err != nil {
-		return err
-	}
-	conn := tls.Client(raw, db.options(m, db.Application).TLSConfig)
-	defer conn.Close()
-	// A server that goes on to refuse the client's certificate has shown its own by then.
-	if err = conn.HandshakeContext(ctx); len(conn.ConnectionState().PeerCertificates) == 0 {
-		return fmt.Errorf("TLS with %s: %w", m.address, err)
-	}
-	m.chain = conn.ConnectionState().PeerCertificates
-	return nil
-}
-
-// greet asks each member who it is, which needs no login and so tests the client's certificate alone.
+// greet tests the client's certificate alone.
 func (t *tryout) greet(ctx context.Context, db *found, members []*member) bool {
 	began := time.Now()
 	var err error
 	for _, m := range members {
-		opts := db.options(m, db.Application)
-		opts.Auth = nil
-		if err = withClient(ctx, opts, func(c *mongo.Client) error { return db.hello(ctx, c, m) }); err != nil {
-			err = errors.New(database.ServerSide(ctx, m.Pod+": "+lastError(err), began, t.Sandbox))
+		if err = t.hello(ctx, db, m); err != nil {
+			err = errors.New(database.ServerSide(ctx, m.Pod+": "+err.Error(), began, t.Sandbox))
 			break
 		}
 	}
@@ -151,23 +152,18 @@ func (t *tryout) greet(ctx context.Context, db *found, members []*member) bool {
 	return err == nil
 }
 
-// hello gives the member of a new database time to join its set. Until then it has no name for itself.
-func (db *found) hello(ctx context.Context, c *mongo.Client, m *member) (err error) {
-	_ = db.patiently(ctx, m.Pod+" to join its replica set", func() error { // one that never joins shows as a wrong host
-		if err = command(ctx, c, "hello").Decode(&m.hello); err == nil && m.hello.Me == "" {
-			return errors.New("it is in none")
+// hello gives the member of a new database time to join its set, or to accept connections.
+func (t *tryout) hello(ctx context.Context, db *found, m *member) (err error) {
+	_ = db.patiently(ctx, m.Pod+" to join the others", func() error { // one that never joins a replica set shows as a wrong host
+		switch m.hello, err = db.server().Greet(ctx, m.address); {
+		case !t.inReplicaSet():
+			return err
+		case err == nil && m.hello.Me == "":
+			return errors.New("it is in no replica set")
 		}
 		return nil
 	})
 	return err
-}
-
-// lastError leaves out the driver's account of its topology.
-func lastError(err error) string {
-	if selection, ok := errors.AsType[topology.ServerSelectionError](err); ok && len(selection.Desc.Servers) == 1 && selection.Desc.Servers[0].LastError != nil {
-		return selection.Desc.Servers[0].LastError.Error()
-	}
-	return err.Error()
 }
 
 func vouches(bundle []byte, chain []*x509.Certificate) error {
@@ -186,39 +182,43 @@ func (t *tryout) accounts(ctx context.Context, db *found, members []*member) {
 	primary := members[max(slices.IndexFunc(members, func(m *member) bool { return m.hello.Primary }), 0)]
 	if roles, ok := t.logIn(ctx, db, primary, fieldApplication, db.Application); !ok {
 		t.skip("the application's account is wrong", fieldName)
-	} else {
-		err := withClient(ctx, db.options(primary, db.Application), func(c *mongo.Client) error {
-			_, err := c.Database(db.Name).Collection("tried").InsertOne(ctx, bson.D{})
-			return err
-		})
-		t.judge(ctx, fieldName, "the application writes to "+db.Name, err, func() string { return roles })
+	} else if t.judge(ctx, fieldName, "the application writes to "+db.Name, db.write(ctx, primary, members), func() string { return roles }) && db.Service != "" {
+		if err := db.server().MayWrite(ctx, db.Service); engine.Refused(engine.NotPrimary)(err) {
+			t.judge(ctx, fieldService, "", fmt.Errorf("it leads to a replica: %w", err), func() string { return t.hintServices(ctx) })
+		}
 	}
 	if roles, ok := t.logIn(ctx, db, primary, fieldAdmin, db.Admin); ok {
-		err := withClient(ctx, db.options(primary, db.Admin), func(c *mongo.Client) error {
-			return cmp.Or(command(ctx, c, "replSetGetStatus").Err(), command(ctx, c, "replSetGetConfig").Err())
-		})
-		t.judge(ctx, fieldAdmin, "", err, func() string { return roles + "; root would do" })
+		if t.inReplicaSet() {
+			roles += "; root would do"
+		}
+		t.judge(ctx, fieldAdmin, "", db.server().MayAdminister(ctx, primary.address), func() string { return roles })
 	}
 }
 
-// logIn says which roles the account has.
-func (t *tryout) logIn(ctx context.Context, db *found, m *member, field string, account options.Credential) (roles string, ok bool) {
-	var status struct {
-		AuthInfo struct {
-			Roles []struct{ Role, DB string } `bson:"authenticatedUserRoles"`
-		} `bson:"authInfo"`
-	}
-	began, err := time.Now(), db.fault(field)
-	if err == nil {
-		if err = db.patiently(ctx, "the account", func() error {
-			return withClient(ctx, db.options(m, account), func(c *mongo.Client) error { return command(ctx, c, "connectionStatus").Decode(&status) })
-		}); err != nil {
-			err = errors.New(database.ServerSide(ctx, m.Pod+": "+lastError(err), began, t.Sandbox))
+// write goes on to the other members while it meets replicas, since not every engine names its primary before a login.
+func (db *found) write(ctx context.Context, first *member, members []*member) (err error) {
+	for _, m := range append([]*member{first}, members...) {
+		if err = db.server().MayWrite(ctx, m.address); err == nil {
+			db.primary = m.Pod
+		}
+		if !engine.Refused(engine.NotPrimary)(err) {
+			break
 		}
 	}
+	return err
+}
+
+// logIn says which roles the account has.
+func (t *tryout) logIn(ctx context.Context, db *found, m *member, field string, account sdk.Account) (roles string, ok bool) {
 	var names []string
-	for _, r := range status.AuthInfo.Roles {
-		names = append(names, r.Role+" on "+r.DB)
+	began, err := time.Now(), db.fault(field)
+	if err == nil {
+		if err = db.patiently(ctx, "the account", func() (err error) {
+			names, err = db.server().Roles(ctx, m.address, account)
+			return err
+		}); err != nil {
+			err = errors.New(database.ServerSide(ctx, m.Pod+": "+err.Error(), began, t.Sandbox))
+		}
 	}
 	roles = fmt.Sprintf("%s has %s", account.Username, cmp.Or(strings.Join(names, ", "), "no role"))
 	return roles, t.judge(ctx, field, roles, err, func() string { return t.hintSecrets(ctx) })

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/fixture/database"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -15,6 +16,8 @@ import (
 const (
 	fieldContainer   = "database.container"
 	fieldHost        = "database.host"
+	fieldPort        = "database.port"
+	fieldService     = "database.service"
 	fieldCertificate = "database.clientCertificate"
 	fieldCA          = "database.ca"
 	fieldReplicaSet  = "database.replicaSet"
@@ -33,6 +36,8 @@ type found struct {
 	faults []database.FieldError
 	// late is when a new database must have all its parts.
 	late time.Time
+	// primary is the pod that took a write, if one did.
+	primary string
 }
 
 // fault returns why the value of a field, or of one under it, could not be read.
@@ -72,7 +77,11 @@ func (t *tryout) fields(ctx context.Context, running bool) {
 		why = t.reach(ctx)
 	}
 	spec := t.Sandbox.Subject.Database
-	rest := []string{t.fieldOfPods(), fieldContainer, fieldHost, fieldCertificate, fieldCA, fieldReplicaSet, fieldApplication, fieldName, fieldAdmin, fieldMetrics}
+	whole := fieldService
+	if t.inReplicaSet() {
+		whole = fieldReplicaSet
+	}
+	rest := []string{t.fieldOfPods(), fieldContainer, t.fieldOfAddress(), fieldCertificate, fieldCA, whole, fieldApplication, fieldName, fieldAdmin, fieldMetrics}
 	t.skip(why, slices.DeleteFunc(rest, func(field string) bool {
 		return field == fieldCertificate && spec.ClientCertificate == nil || field == fieldMetrics && spec.Metrics == nil
 	})...)
@@ -135,14 +144,18 @@ func (t *tryout) metrics(ctx context.Context, db *found) {
 		t.judge(ctx, fieldMetrics, "", err, func() string { return t.hintSecrets(ctx) })
 		return
 	}
-	for _, m := range db.Members {
+	members, who := db.Members, "each member"
+	if !db.server().ReplicasCount() && db.primary != "" {
+		members, who = slices.DeleteFunc(slices.Clone(members), func(m sdk.Member) bool { return m.Pod != db.primary }), "the primary"
+	}
+	for _, m := range members {
 		err := db.patiently(ctx, "the metrics", func() error {
-			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+			ctx, cancel := context.WithTimeout(ctx, engine.InspectionTimeout)
 			defer cancel()
 			_, err := db.Inserts(ctx, m)
 			return err
 		})
-		if !t.judge(ctx, fieldMetrics, "each member has "+strings.Join(db.Metrics.Inserts, ", "), err, func() string { return hintContainers(t.podOf(m)) }) {
+		if !t.judge(ctx, fieldMetrics, who+" has "+strings.Join(db.Metrics.Inserts, ", "), err, func() string { return hintContainers(t.podOf(m)) }) {
 			return
 		}
 	}

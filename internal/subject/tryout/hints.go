@@ -58,6 +58,20 @@ func (t *tryout) hintHost(m *member) string {
 	return strings.ReplaceAll(hint, t.Namespace(), "{{ .Namespace }}")
 }
 
+func (t *tryout) hintServices(ctx context.Context) string {
+	var services corev1.ServiceList
+	if err := t.Sandbox.Conn.List(ctx, &services, client.InNamespace(t.Namespace())); err != nil {
+		return err.Error()
+	}
+	lines := []string{fmt.Sprintf("the namespace has %d Services", len(services.Items))}
+	for _, s := range services.Items {
+		for _, p := range s.Spec.Ports {
+			lines = append(lines, fmt.Sprintf("%s has the port %d, and selects %s", s.Name, p.Port, labels.Set(s.Spec.Selector)))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 // hintSecrets names keys, and never a value.
 func (t *tryout) hintSecrets(ctx context.Context) string {
 	var secrets corev1.SecretList

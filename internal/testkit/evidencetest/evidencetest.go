@@ -168,14 +168,15 @@ func (r Run) play(t testing.TB, w *evidence.Writer, run evidence.Run, name strin
 		if slices.Contains(declared, check.SingleWriterCheck.ID) {
 			h = Isolated(s.Started, 10)
 		}
+		h.Promise = run.Promise
 		if r.EditHistory != nil {
 			r.EditHistory(&h)
 		}
 		var file bytes.Buffer
 		err := check.WriteHistory(&file, h)
 		save(check.HistoryFile, file.Bytes(), err)
-		judged = append(judged, check.JudgeHistory(h)...)
 		judged = append(judged, check.SingleWriter(h))
+		judged, s.Measurements = append(judged, check.JudgeHistory(h)...), check.LossFigures(h)
 		for _, f := range h.Faults {
 			s.Faults = append(s.Faults, evidence.Fault{Kind: f.Kind, Target: f.Target, Start: h.Started.Add(f.Start), End: h.Started.Add(f.End)})
 		}

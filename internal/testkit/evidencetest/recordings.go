@@ -4,8 +4,10 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/check/trace"
+	"github.com/assay/assay/internal/subject/declaration"
 )
 
 // keptRules has, by file name, a recording that passes each rule.
@@ -66,4 +68,23 @@ func wrongfulDelete(started time.Time) check.StaleCase {
 		c.Trace[i].Seq, c.Trace[i].Time = uint64(i+1), started.Add(time.Duration(i)*time.Second)
 	}
 	return c
+}
+
+// LoseAtFailover is an edit that takes the old primary's last two writes from the final member.
+func LoseAtFailover(h *check.History) {
+	delete(h.Final[0].Lists, 8)
+	delete(h.Final[0].Lists, 9)
+}
+
+// Postgres is an edit that gives a run that engine, with synchronous replication.
+func Postgres(r *evidence.Run) {
+	r.Engine, r.Promise = evidence.EnginePostgres, evidence.Promise{Replication: evidence.Synchronous}
+}
+
+// Asynchronous is Postgres with a limit on lost writes.
+func Asynchronous(limit int) func(*evidence.Run) {
+	return func(r *evidence.Run) {
+		r.Engine, r.Promise = evidence.EnginePostgres, evidence.Promise{Replication: evidence.Asynchronous, MaxLostWrites: limit}
+		r.Declarations = []evidence.Declaration{{Name: declaration.Asynchronous, Checks: []string{}}}
+	}
 }
