@@ -27,6 +27,7 @@ func TestBadChoicesExitWith2(t *testing.T) {
 		"--suite: there is no suite 0":  {"run", "--suite=0"},
 		"there is no suite 98":          {"run", variant(t, "suite: 98")},
 		"there is no suite 97":          {"list", "--suite=97"},
+		`there is no engine "mysql"`:    {"list", "--engine=mysql"},
 		"--sizes: the sizes [3 5]":      {"run", "--sizes=3,5"},
 		"the sizes [3 9 3]":             {"run", variant(t, "sizes: [3, 9, 3]")},
 		"--nodes 0: give from 1 to 9":   {"explore", "--nodes=0"},
@@ -60,4 +61,12 @@ func TestVerifyAndTheGateShowDeclarations(t *testing.T) {
 		_, stdout, _ = onEvidence(append(args, "-o", "json")...)
 		assert.Regexp(t, `"declarations": ?\[\s*\{\s*"name": ?"tls-optional"`, stdout)
 	}
+}
+
+func TestListFollowsTheEngine(t *testing.T) {
+	_, mongo, _ := onEvidence("list")
+	assert.NotContains(t, mongo, "data.sql-round-trip")
+	_, postgres, _ := onEvidence("list", "--engine=postgres")
+	assert.Contains(t, postgres, "data.sql-round-trip")
+	assert.NotRegexp(t, "data.bson-round-trip|binding: ", postgres)
 }

@@ -35,7 +35,7 @@ func notTested(run evidence.Run, results ...evidence.Scenario) []string {
 	case !slices.Contains(platforms, "linux/arm64"):
 		list = append(list, "arm64, or any platform other than "+strings.Join(platforms, " and "))
 	}
-	list = slices.Concat(list, unshown(results), neverCovered)
+	list = slices.Concat(list, unshown(results), ofEngine(run), neverCovered)
 	for _, s := range results {
 		for _, m := range s.Measurements {
 			if m.Name == explore.Left && m.Value > 0 {
@@ -65,6 +65,18 @@ var neverCovered = []string{
 	"an upgrade that restarts members without need, or a claim that is deleted on an error",
 	"a changed key among the members, hashes of passwords in logs, or expired backups that stay in the bucket",
 	"what takes minutes or years to show, such as a rare resync, a leak of memory or connections, or the end of a CA",
+}
+
+// ofEngine names what a run leaves open because of its engine or its promise.
+func ofEngine(run evidence.Run) (list []string) {
+	if run.Promise.IsAsynchronous() {
+		list = append(list, "that a failover keeps every confirmed write, or how many it loses under a higher load, since replication is asynchronous")
+	}
+	if run.EngineName() == evidence.EnginePostgres {
+		list = append(list, "bindings, orphaned backups or orphaned DNS records, since only MongoDB has those scenarios",
+			"recovery to a point in time, a connection pooler, logical replication, or reads through a Service of replicas")
+	}
+	return list
 }
 
 // unshown names the everyday events that a reader would take as covered, unless their checks passed or failed.

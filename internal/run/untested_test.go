@@ -19,6 +19,11 @@ func TestWhatWasNotTestedFollowsFromTheRun(t *testing.T) {
 	assert.Regexp(t, `(?s)share one machine.*arm64, or any platform other than linux/amd64\n.*a change of a password.*\nsharding.*the scenario scaling`, said)
 	assert.NotContains(t, said, "chaos")
 	assert.Contains(t, notTested(evidence.Run{})[0], "never reached a cluster")
+
+	run.Engine, run.Promise = evidence.EnginePostgres, evidence.Promise{Replication: evidence.Asynchronous}
+	said = strings.Join(notTested(run), "\n")
+	assert.Regexp(t, `(?s)since replication is asynchronous.*only MongoDB has those scenarios`, said)
+	assert.NotContains(t, said, "the scenario binding")
 }
 
 func TestOnlyAJudgedCheckCoversAnEvent(t *testing.T) {

@@ -37,9 +37,9 @@ func TestAnOpenGateSaysWhatItRequiredAndWhatNeverRan(t *testing.T) {
 }
 
 func TestEveryPinAndLimitIsNamed(t *testing.T) {
-	pins := Pins{"a", []int{3}, "a", "a", "a", "a", ProvenancePins{Required: true}}
+	pins := Pins{"a", []int{3}, "a", "a", "a", "a", "a", ProvenancePins{Required: true}}
 	assert.Len(t, pins.names(), reflect.TypeFor[Pins]().NumField())
-	limits := Limits{"a", "a", new(1), "a", new(0)}
+	limits := Limits{"a", "a", new(1), "a", new(0), new(0)}
 	assert.Len(t, limits.values(), reflect.TypeFor[Limits]().NumField())
 }
 

@@ -177,3 +177,28 @@ func TestOneClosedConnectionDoesNotHideThatAVoteWasGone(t *testing.T) {
 		assert.Equal(t, c.want, scenariotest.VerdictOf(t, err), name)
 	}
 }
+
+func TestMembersMayLackOnlyWhatThePromiseAllows(t *testing.T) {
+	var writes []check.Operation
+	for i, member := range []string{"a", "a", "b"} {
+		at := time.Duration(i) * time.Second
+		writes = append(writes, check.Operation{Kind: check.OpWrite, Value: int64(i + 1), Start: at, End: at, Outcome: check.Confirmed, Member: member})
+	}
+	judge := func(replication string, limit int, held ...int64) (int, error) {
+		return judgePromised(writes, check.History{
+			Operations: writes, Final: []check.MemberState{{Member: "b", Lists: map[int64][]int64{0: held}}},
+			Promise: evidence.Promise{Replication: replication, MaxLostWrites: limit},
+		}, time.Now())
+	}
+	excused, err := judge(evidence.Asynchronous, 1, 1, 3)
+	require.NoError(t, err)
+	require.Equal(t, 1, excused)
+
+	_, pastLimit := judge(evidence.Asynchronous, 1, 3)
+	_, notAtFailover := judge(evidence.Asynchronous, 1, 2, 3)
+	_, synchronous := judge(evidence.Synchronous, 0, 1, 3)
+	for want, err := range map[string]error{"lost 2 confirmed writes, and the limit is 1": pastLimit, "value 1 ": notAtFailover, "value 2 ": synchronous} {
+		require.True(t, sdk.IsViolation(err), want)
+		require.ErrorContains(t, err, want)
+	}
+}
