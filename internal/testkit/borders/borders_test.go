@@ -18,7 +18,7 @@ func TestImports(t *testing.T) {
 		operator = `^(operator/|cmd/assay-operator$)`
 		harness  = `^(cmd/assay(-agent)?$|internal/|scenarios|harness|evidence|fixtures|examples/)`
 		shared   = `^internal/shared/`
-		clients  = `^(k8s\.io/|sigs\.k8s\.io/|go\.mongodb\.org/)`
+		clients  = `^(k8s\.io/|sigs\.k8s\.io/|go\.mongodb\.org/|github\.com/jackc/)`
 		builtins = `^scenarios($|/internal/)`
 		running  = `^(internal/(cli|run|fixture|explore)$|harness)`
 		none     = `^$`
@@ -68,4 +68,26 @@ func TestImports(t *testing.T) {
 		}
 		require.NotZero(t, judged, rule.why)
 	}
+}
+
+// The SDK brings MongoDB's driver to every scenario, so only a direct import shows that one uses a driver.
+func TestScenariosImportNoDriver(t *testing.T) {
+	driver := regexp.MustCompile(`^(go\.mongodb\.org/|github\.com/jackc/|` + regexp.QuoteMeta(module) + `internal/engine/(mongodb|postgres))`)
+	// Only MongoDB has these: three scenarios, the bound application, and the checks of recovery that need it.
+	ofMongoDB := regexp.MustCompile(`/(binding|backuporphans|dnsorphans|steps/app|recovery/fence)$`)
+	list := exec.Command("go", "list", "-C", "../../..", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./scenarios/internal/...")
+	list.Stderr = t.Output()
+	listing, err := list.Output()
+	require.NoError(t, err)
+	excepted := 0
+	for line := range strings.Lines(string(listing)) {
+		packages := strings.Fields(line)
+		for _, imported := range packages[1:] {
+			if driver.MatchString(imported) {
+				excepted++
+				assert.Regexp(t, ofMongoDB, packages[0], "it imports %s, but a scenario reaches a database through internal/engine", imported)
+			}
+		}
+	}
+	require.NotZero(t, excepted, "the test no longer recognises a driver")
 }
