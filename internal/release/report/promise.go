@@ -18,12 +18,12 @@ func Promised(run evidence.Run, scenarios []evidence.Scenario) string {
 		return ""
 	case evidence.Asynchronous:
 		return fmt.Sprintf("%s: the failovers of a scenario may lose up to %s, and %s.",
-			start, english.Plural(run.Promise.MaxLostWrites, "confirmed write", ""), losses(scenarios))
+			start, english.Plural(run.Promise.MaxLostWrites, "confirmed write", ""), lostInAll(scenarios))
 	}
 	return start + ": any lost confirmed write is a failure."
 }
 
-func losses(scenarios []evidence.Scenario) string {
+func lostInAll(scenarios []evidence.Scenario) string {
 	var parts []string
 	total, measured := 0.0, false
 	for _, s := range scenarios {
