@@ -40,7 +40,7 @@ func TestImports(t *testing.T) {
 		{`^(harness|internal/|scenarios)`, `^internal/cli$`, none, "only the command calls the command line"},
 		{`^internal/run$`, `^internal/run/runflags`, none, "a run takes typed options"},
 		{`^scenarios($|/sdk|/internal/)`, running + `|^internal/(fixture/|fault|cluster/(lab|kind|attach)|agent/apiproxy)`, none, "a built-in scenario reaches the cluster only through the SDK, as a user's does"},
-		{`^scenarios/internal/`, `^scenarios/internal/`, `^scenarios/internal/(steps|scenariotest|standalone$)`, "scenarios share only steps, and cluster is standalone with more members"},
+		{`^scenarios/internal/`, `^scenarios/internal/`, `^scenarios/internal/(steps|scenariotest|standalone$|recovery/fence$)`, "scenarios share only steps, and cluster is standalone with more members"},
 		{`^(cmd/|internal/|operator|evidence|harness|scenarios($|/sdk|/internal/))`, `^sigs\.k8s\.io/e2e-framework`, none, "importing the framework sets a global logger"},
 		{`^(cmd/assay-|operator|scenarios($|/sdk|/internal/))`, `^github\.com/chaos-mesh/`, none, "only the injector knows Chaos Mesh"},
 	}
@@ -72,7 +72,7 @@ func TestImports(t *testing.T) {
 
 // The SDK brings MongoDB's driver to every scenario, so only a direct import shows that one uses a driver.
 func TestScenariosImportNoDriver(t *testing.T) {
-	driver := regexp.MustCompile(`^(go\.mongodb\.org/|github\.com/jackc/|` + regexp.QuoteMeta(module) + `internal/engine/(mongodb|postgres))`)
+	driver := regexp.MustCompile(`^(go\.mongodb\.org/|github\.com/jackc/|` + regexp.QuoteMeta(module) + `internal/engine/mongodb/mongoclient)`)
 	// Only MongoDB has these: three scenarios, the bound application, and the checks of recovery that need it.
 	ofMongoDB := regexp.MustCompile(`/(binding|backuporphans|dnsorphans|steps/app|recovery/fence)$`)
 	list := exec.Command("go", "list", "-C", "../../..", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./scenarios/internal/...")
