@@ -60,6 +60,9 @@ func TestPostgresDefectsOnLoopback(t *testing.T) {
 			"failover.elected": "db-1", "quorum.majority-refused": "all secondaries paused", "history.no-lost-writes": "lacks",
 		})
 	})
+	t.Run("the old primary comes back with other rows", func(t *testing.T) {
+		requireFailed(t, newCareless(t, 2).run("isolation"), map[string]string{"isolation.rejoins": "has caught up, but", "isolation.single-writer": "db-0"})
+	})
 	t.Run("a restart loses writes", func(t *testing.T) {
 		requireFailed(t, newCareless(t, 2).run("chaos"), map[string]string{"chaos.recovers": "kill", "history.no-lost-writes": "lacks"})
 	})
@@ -132,7 +135,39 @@ func (o *careless) awaitWrites() {
 
 // loseWrites empties the table that the clients of a history write to.
 func (o *careless) loseWrites() {
-	o.primary.SQL("DELETE FROM " + o.primary.SQL("SELECT quote_ident(tablename) FROM pg_tables WHERE tablename ~ '^history_[^_]+$'"))
+	o.primary.SQL("DELETE FROM " + o.historyTable())
+}
+
+func (o *careless) historyTable() string {
+	return o.primary.SQL("SELECT quote_ident(tablename) FROM pg_tables WHERE tablename ~ '^history_[^_]+$'")
+}
+
+// followPrimary makes replicas of servers that have gone another way.
+func (o *careless) followPrimary(servers ...*pgtest.Server) {
+	for _, s := range servers {
+		s.Rewind(o.primary)
+		s.Follow(o.primary)
+	}
+}
+
+func (o *careless) StartAgent(context.Context, sdk.Agent) (*sdk.AgentPod, error) {
+	return &sdk.AgentPod{Dialer: o.Cluster}, nil
+}
+
+// Isolate promotes a replica beside the primary. Replication is physical, so only a row policy can then make a copy differ.
+func (o *careless) Isolate(context.Context, *sdk.Database, sdk.Member, *sdk.AgentPod) (sdk.Fault, error) {
+	old := o.primary
+	o.primary = o.Servers[1]
+	o.primary.Promote()
+	o.Route(o.primary)
+	// The Service's clients must leave the old primary, and the one on its side connects again.
+	old.SQL("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'assay'")
+	return action(func() {
+		o.followPrimary(old, o.Servers[2])
+		table := o.historyTable()
+		o.primary.SQL("CREATE POLICY hide ON "+table+" USING (key > 0 OR inet_server_addr() <> '"+old.IP+"')",
+			"ALTER TABLE "+table+" ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+	}), nil
 }
 
 // action is an operation that does its work when it is waited for, or a fault that does it to heal.
@@ -165,15 +200,10 @@ func (f carelessFaults) Pause(_ context.Context, _ *sdk.Database, m sdk.Member) 
 	o.awaitWrites()
 	paused.Pause()
 	o.primary = next
-	// The Service follows later, so that the scenario still finds the old primary to have confirmed the last write.
 	next.Promote()
+	// The Service follows later, so that the scenario still finds the old primary to have confirmed the last write.
 	time.AfterFunc(time.Second, func() { o.Route(next) })
-	return action(func() {
-		for _, s := range []*pgtest.Server{paused, o.Servers[2]} {
-			s.Rewind(next)
-			s.Follow(next)
-		}
-	}), nil
+	return action(func() { o.followPrimary(paused, o.Servers[2]) }), nil
 }
 
 func (f carelessFaults) KillContainer(_ context.Context, _ *sdk.Database, m sdk.Member) (sdk.Fault, error) {
