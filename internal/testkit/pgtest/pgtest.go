@@ -67,6 +67,7 @@ func Start(t testing.TB, options Options) *Cluster {
 	c.Port = freePort(t, c.network+"1")
 	c.authority, c.CA = newAuthority(t)
 	c.Renew()
+	require.NoError(t, give(dir))
 
 	primary := c.add()
 	primary.Start()

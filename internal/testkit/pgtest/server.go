@@ -1,6 +1,7 @@
 package pgtest
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -50,6 +51,8 @@ func (s *Server) Start() {
 		access = []string{"hostssl all all all scram-sha-256"}
 	}
 	s.write("pg_hba.conf", slices.Concat([]string{"local all all trust", "local replication all trust"}, access)...)
+
+	require.NoError(s.t, errors.Join(give(s.Dir), give(s.socketDir())))
 
 	log, err := os.OpenFile(s.Dir+".log", os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	require.NoError(s.t, err)
