@@ -107,3 +107,19 @@ func TestTheMongoDBCommunityProfileLoads(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, result.Scenarios, scenarioSupport{Name: "stale-apiserver", Supported: true})
 }
+
+func TestSubjectCheckSaysThePromise(t *testing.T) {
+	const postgres = `extends: builtin:operator
+engine: postgres
+database: {host: null, replicaSet: null, service: "db-rw:5432", application: {authSource: null}, admin: {authSource: null}}
+`
+	for more, want := range map[string]string{
+		"": "with synchronous replication",
+		"declares: {asynchronous-replication: its default}\nmaxLostWrites: 7": "may lose up to 7 confirmed writes",
+	} {
+		code, stdout, stderr := onEvidence("subject", "check", tempFile(t, "profile.yaml", []byte(postgres+more)))
+		require.Zero(t, code, stderr)
+		require.Contains(t, stdout, want)
+		require.NotContains(t, stdout, "dns-orphans")
+	}
+}
