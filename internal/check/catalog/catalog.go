@@ -73,8 +73,9 @@ func Find(list []Scenario, name string) (Scenario, bool) {
 	return Scenario{}, false
 }
 
-// ChangedBy returns the ids of the engine's checks that a declaration changes.
-func ChangedBy(engine, declaration string) (ids []string) {
+// ChangedBy returns the ids of the engine's checks that a declaration changes. The evidence needs a list even if there are none.
+func ChangedBy(engine, declaration string) []string {
+	ids := []string{}
 	for _, s := range Suite(engine, NewestSuite, nil) {
 		for _, d := range s.Definitions {
 			if d.Declaration == declaration && !slices.Contains(ids, d.ID) {
