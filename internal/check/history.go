@@ -22,6 +22,8 @@ type History struct {
 	Final []MemberState
 	// Promise says whether a failover may lose confirmed writes, and how many.
 	Promise evidence.Promise
+	// Replicated are, under an asynchronous promise, the times at which all members were seen to have all that the primary had.
+	Replicated []time.Duration
 }
 
 // OperationKind says what a client asked for.

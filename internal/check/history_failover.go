@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/assay/assay/evidence"
 )
@@ -73,7 +74,7 @@ func (h History) undoneByFailovers() map[listEntry]bool {
 	}
 	undone := map[listEntry]bool{}
 	for _, write := range h.Operations {
-		if write.Kind != OpWrite || write.Outcome == Failed || holders[write.entry()] > 0 {
+		if write.Kind != OpWrite || write.Outcome == Failed || holders[write.entry()] > 0 || !h.exposed(write, kept) {
 			continue
 		}
 		known := write.Outcome == Confirmed
@@ -91,6 +92,20 @@ func (h History) undoneByFailovers() map[listEntry]bool {
 		}
 	}
 	return undone
+}
+
+// exposed says whether a fault came before the write's primary was replaced, with no time between the write
+// and the fault at which all members were known to agree. A planned switchover has no reason to lose anything.
+func (h History) exposed(write Operation, kept keptWrites) bool {
+	replaced := write.End
+	if next := kept.after(write); next < len(kept) {
+		replaced = kept[next].End
+	}
+	return slices.ContainsFunc(h.Faults, func(f FaultWindow) bool {
+		return f.Start <= replaced && !slices.ContainsFunc(h.Replicated, func(at time.Duration) bool {
+			return min(write.End, f.End) < at && at < max(write.Start, f.Start)
+		})
+	})
 }
 
 // keptWrites are the confirmed writes that are still there, in the order of their starts.

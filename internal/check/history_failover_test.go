@@ -20,9 +20,9 @@ func readOn(member string, seen ...int64) Operation {
 	return Operation{Kind: OpRead, Seen: seen, Member: member, Outcome: Confirmed}
 }
 
-// inTurn is an asynchronous history of one list with a limit of 2, in which no operations overlap.
+// inTurn is an asynchronous history of one list with a limit of 2, in which no operations overlap, and a fault holds throughout.
 func inTurn(ops []Operation, final ...[]int64) History {
-	h := History{Promise: evidence.Promise{Replication: evidence.Asynchronous, MaxLostWrites: 2}}
+	h := History{Promise: evidence.Promise{Replication: evidence.Asynchronous, MaxLostWrites: 2}, Faults: []FaultWindow{{End: time.Minute}}}
 	for i, op := range ops {
 		op.Start = time.Duration(i) * time.Second
 		op.End = op.Start + time.Millisecond
@@ -76,6 +76,27 @@ func TestOnlyWhatAFailoverLostIsExcused(t *testing.T) {
 	}
 }
 
+func TestOnlyAFaultExcusesALossAndOnlyOfWhatWasNotReplicated(t *testing.T) {
+	const ms = time.Millisecond
+	for name, tc := range map[string]struct {
+		faults     []FaultWindow
+		replicated []time.Duration
+		excused    int
+	}{
+		"a planned switchover":              {nil, nil, 0},
+		"a fault after the switchover":      {[]FaultWindow{{Start: 4500 * ms, End: 5000 * ms}}, nil, 0},
+		"a fault that the database is over": {[]FaultWindow{{Start: 100 * ms, End: 200 * ms}}, []time.Duration{500 * ms}, 0},
+		"a fault that has just ended":       {[]FaultWindow{{Start: 100 * ms, End: 200 * ms}}, nil, 2},
+		"a kill":                            {[]FaultWindow{{Start: 3500 * ms, End: 3600 * ms}}, []time.Duration{500 * ms, 6000 * ms}, 2},
+		"a write that all members had":      {[]FaultWindow{{Start: 3500 * ms, End: 3600 * ms}}, []time.Duration{1500 * ms}, 1},
+	} {
+		h := failover()
+		h.Faults, h.Replicated = tc.faults, tc.replicated
+		assert.Len(t, h.LostAtFailover(), tc.excused, name)
+		assert.Equal(t, tc.excused == 2, NoLostWrites(h).Verdict == evidence.Pass, name)
+	}
+}
+
 func TestALossIsNamedAndMeasured(t *testing.T) {
 	h := failover()
 	assert.Contains(t, NoLostWrites(h).Observed, "failovers lost 2 confirmed writes, and the limit is 2: value 2 (list 0, confirmed by a at 1.001s), value 3")
@@ -92,11 +113,14 @@ func TestALossIsNamedAndMeasured(t *testing.T) {
 
 func TestASavedHistoryKeepsItsPromise(t *testing.T) {
 	var file bytes.Buffer
-	require.NoError(t, WriteHistory(&file, failover()))
+	saved := failover()
+	saved.Replicated = []time.Duration{time.Second}
+	require.NoError(t, WriteHistory(&file, saved))
 	text := file.String()
 	h, err := ReadHistory(&file)
 	require.NoError(t, err)
-	assert.Equal(t, failover().Promise, h.Promise)
+	assert.Equal(t, saved.Promise, h.Promise)
+	assert.Equal(t, saved.Replicated, h.Replicated)
 
 	_, err = ReadHistory(strings.NewReader(strings.Replace(text, evidence.Asynchronous, "eventual", 1)))
 	assert.ErrorContains(t, err, `unknown promise "eventual"`)

@@ -35,17 +35,18 @@ type historyHeader struct {
 	Started time.Time `json:"started"`
 	// Records counts the lines that follow, so that a file cut short is not judged as a whole one.
 	Records int `json:"records"`
-	// Promise is left out unless it is asynchronous.
-	Promise evidence.Promise `json:"promise,omitzero"`
+	// These are left out unless the promise is asynchronous.
+	Promise    evidence.Promise `json:"promise,omitzero"`
+	Replicated []time.Duration  `json:"replicated,omitempty"`
 }
 
 // WriteHistory saves a history as JSON lines.
 func WriteHistory(w io.Writer, h History) error {
 	records := len(h.Operations) + len(h.Faults) + len(h.Final)
 	if !h.asynchronous() {
-		h.Promise = evidence.Promise{}
+		h.Promise, h.Replicated = evidence.Promise{}, nil
 	}
-	lines := []historyLine{{Header: &historyHeader{historyVersion, h.Started.UTC(), records, h.Promise}}}
+	lines := []historyLine{{Header: &historyHeader{historyVersion, h.Started.UTC(), records, h.Promise, h.Replicated}}}
 	for i := range h.Operations {
 		lines = append(lines, historyLine{Operation: &h.Operations[i]})
 	}
@@ -143,7 +144,7 @@ func (r *historyReader) begin(header *historyHeader) error {
 	if p := header.Promise; p.MaxLostWrites < 0 || p.Replication != evidence.Asynchronous && p != (evidence.Promise{}) {
 		return fmt.Errorf("unknown promise %q with the limit %d", p.Replication, p.MaxLostWrites)
 	}
-	r.header, r.history.Started, r.history.Promise = header, header.Started, header.Promise
+	r.header, r.history = header, History{Started: header.Started, Promise: header.Promise, Replicated: header.Replicated}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"regexp"
 
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -19,8 +20,8 @@ type Backups interface {
 type Archive interface {
 	// AwaitArchived returns once every confirmed write is in the store.
 	AwaitArchived(ctx context.Context) error
-	// IsSegment says whether an object in the store is a piece of the log.
-	IsSegment(key string) bool
+	// Segments matches the keys of the objects that are pieces of the log.
+	Segments() *regexp.Regexp
 }
 
 // Dataset is what the scenario recovery puts into a database, and looks for in a restored one.

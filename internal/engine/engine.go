@@ -54,6 +54,8 @@ type Access interface {
 	Handshake(ctx context.Context, m sdk.Member, bundle []byte) ([]*x509.Certificate, error)
 	// CertifiedAddress returns the host and port for whose host a member's certificate must be valid.
 	CertifiedAddress(m sdk.Member) string
+	// Attributable returns an error if it finds that a client which comes as an application does cannot tell which member answers.
+	Attributable(ctx context.Context) error
 	// Confined returns a Violation if a member lets the application's account do anything outside its
 	// own database. Otherwise it says what was refused.
 	Confined(ctx context.Context, m sdk.Member) (observed string, err error)
@@ -111,10 +113,17 @@ type Data interface {
 	WriteEveryType(ctx context.Context) error
 	// EveryTypeIntact returns a Violation if a member's copy of those values differs from what was written.
 	EveryTypeIntact(ctx context.Context) error
-	// ReplicasCount says whether a replica's statistics count the records that it is sent.
-	ReplicasCount() bool
+	Counters() Counters
 	// Open returns a client that connects when it needs to.
 	Open(c Client) (Session, error)
+}
+
+// Counters describes the statistics of inserted records.
+type Counters struct {
+	// OnReplicas says that a replica counts the records that it is sent.
+	OnReplicas bool
+	// Late says that a scrape may show the counters of half a minute ago.
+	Late bool
 }
 
 // Record is one document or row.
@@ -128,6 +137,8 @@ type Session interface {
 	// Insert returns nil once the write is as durable as the database promises.
 	Insert(ctx context.Context, set string, records ...Record) error
 	Records(ctx context.Context, set string) ([]Record, error)
+	// Ping sends a command that touches no record.
+	Ping(ctx context.Context) error
 	Close()
 }
 

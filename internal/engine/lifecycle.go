@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -20,6 +21,8 @@ type Lifecycle interface {
 	Initialized(ctx context.Context, m sdk.Member) error
 	// Term returns a number that grows by at least one whenever a member is made the primary.
 	Term(ctx context.Context, primary sdk.Member) (int64, error)
+	// Started returns when a member's server started. It is zero if the server always ends with its container.
+	Started(ctx context.Context, m sdk.Member) (time.Time, error)
 	// Version returns what a member runs.
 	Version(ctx context.Context, m sdk.Member) (Version, error)
 	// MixesMajors says whether members of two major versions replicate, so that one can follow the other in a roll.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"sync"
 )
 
@@ -31,6 +32,8 @@ type Rule struct {
 	// After is how many bytes of data each client may store first. Small writes pass even beyond that,
 	// so that a client can still finish an upload that lacks a part. With 0, every write is struck.
 	After int64 `json:"after"`
+	// Spare matches the paths of uploads that pass and are not counted.
+	Spare *regexp.Regexp `json:"spare,omitempty"`
 }
 
 // Report counts uploads by their client's address.
@@ -91,7 +94,7 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.mu.Lock()
 	p := g.present
 	g.mu.Unlock()
-	if p.Action == Pass || r.Method != http.MethodPut && r.Method != http.MethodPost {
+	if p.Action == Pass || r.Method != http.MethodPut && r.Method != http.MethodPost || p.Spare != nil && p.Spare.MatchString(r.URL.Path) {
 		g.proxy.ServeHTTP(w, r)
 		return
 	}

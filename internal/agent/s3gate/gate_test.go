@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strconv"
 	"testing"
 	"time"
@@ -110,4 +111,16 @@ func TestAHeldUploadArrivesUnchangedUnlessItsClientIsGone(t *testing.T) {
 	s.await(func(r Report) bool { return r.Abandoned[loopback] == 1 })
 	require.NoError(t, s.Set(t.Context(), Rule{}))
 	require.Equal(t, s.url+"/bucket/a%2Bb?uploads "+strconv.Itoa(4*small), "http://"+<-results)
+}
+
+func TestASparedUploadPassesAndProvesNothing(t *testing.T) {
+	s := newStage(t)
+	require.NoError(t, s.Set(t.Context(), Rule{Action: Refuse, Spare: regexp.MustCompile(`/a\+b$`)}))
+	require.Equal(t, http.StatusOK, s.status(http.MethodPut, 1))
+	report, err := s.Report(t.Context())
+	require.NoError(t, err)
+	require.Empty(t, report.Struck)
+
+	require.NoError(t, s.Set(t.Context(), Rule{Action: Refuse, Spare: regexp.MustCompile(`/other$`)}))
+	require.Equal(t, http.StatusForbidden, s.status(http.MethodPut, 1))
 }

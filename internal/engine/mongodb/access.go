@@ -110,3 +110,6 @@ func (e Engine) Handshake(ctx context.Context, m sdk.Member, bundle []byte) ([]*
 
 // CertifiedAddress is the member's own, since clients come to each member by its name.
 func (Engine) CertifiedAddress(m sdk.Member) string { return m.Host }
+
+// Attributable finds nothing wrong, since the driver connects to each member by its name.
+func (Engine) Attributable(context.Context) error { return nil }

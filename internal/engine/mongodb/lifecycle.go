@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -75,6 +76,9 @@ func (e Engine) Initialized(ctx context.Context, m sdk.Member) error {
 	}
 	return errors.New("it is in no replica set")
 }
+
+// Started takes mongod for its container's main process.
+func (Engine) Started(context.Context, sdk.Member) (time.Time, error) { return time.Time{}, nil }
 
 // Term is that of the latest election.
 func (e Engine) Term(ctx context.Context, primary sdk.Member) (int64, error) {

@@ -7,6 +7,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 )
 
 // Open keeps each set in a collection of the application's database.
@@ -18,8 +19,8 @@ func (e Engine) Open(c engine.Client) (engine.Session, error) {
 	return session{client.Database(e.db.Name)}, nil
 }
 
-// ReplicasCount is true.
-func (Engine) ReplicasCount() bool { return true }
+// Counters are kept by every member, as it goes.
+func (Engine) Counters() engine.Counters { return engine.Counters{OnReplicas: true} }
 
 type session struct{ db *mongo.Database }
 
@@ -36,5 +37,7 @@ func (s session) Records(ctx context.Context, set string) (records []engine.Reco
 	}
 	return records, Sorted(err)
 }
+
+func (s session) Ping(ctx context.Context) error { return Sorted(mongoclient.Ping(ctx, s.db)) }
 
 func (s session) Close() { disconnect(s.db.Client()) }

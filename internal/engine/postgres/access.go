@@ -86,9 +86,10 @@ func (e Engine) Handshake(ctx context.Context, m sdk.Member, bundle []byte) ([]*
 // CertifiedAddress is the Service's, since any member may come to stand behind it.
 func (e Engine) CertifiedAddress(sdk.Member) string { return e.db.Service }
 
-// wideRoles lists the roles that the user can act as, and that reach beyond one database.
-const wideRoles = `SELECT rolname::text FROM pg_catalog.pg_roles WHERE pg_has_role(oid, 'MEMBER') AND (rolsuper OR rolcreaterole OR rolreplication
-	OR rolname IN ('pg_read_all_data', 'pg_write_all_data', 'pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program'))`
+// wideRoles lists the roles that the user can act as and that reach beyond one database, and the other databases in which it can create things.
+const wideRoles = `SELECT rolname::text FROM pg_catalog.pg_roles WHERE pg_has_role(oid, 'MEMBER') AND (rolsuper OR rolcreaterole OR rolcreatedb OR rolreplication
+	OR rolname IN ('pg_read_all_data', 'pg_write_all_data', 'pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program', 'pg_signal_backend', 'pg_read_all_stats'))
+	UNION ALL SELECT 'a creator in the database ' || datname FROM pg_catalog.pg_database WHERE datname <> current_database() AND has_database_privilege(oid, 'CREATE')`
 
 // Confined tries to read the passwords and the server's files, and lists the account's roles.
 func (e Engine) Confined(ctx context.Context, m sdk.Member) (string, error) {

@@ -80,6 +80,9 @@ func TestALaxServerIsSeenToLetClientsIn(t *testing.T) {
 	for _, tc := range []struct{ grant, revoke, harm string }{
 		{"ALTER ROLE app SUPERUSER", "ALTER ROLE app NOSUPERUSER", "rights over the whole server"},
 		{"ALTER ROLE app CREATEROLE", "ALTER ROLE app NOCREATEROLE", "as app"},
+		{"ALTER ROLE app CREATEDB", "ALTER ROLE app NOCREATEDB", "as app"},
+		{"GRANT pg_monitor TO app", "REVOKE pg_monitor FROM app", "pg_read_all_stats"},
+		{"ALTER DATABASE postgres OWNER TO app", "ALTER DATABASE postgres OWNER TO postgres", "in the database postgres"},
 		{"GRANT pg_read_all_data TO app", "REVOKE pg_read_all_data FROM app", "pg_read_all_data"},
 		{"GRANT SELECT ON pg_authid TO app", "REVOKE SELECT ON pg_authid FROM app", "pg_authid was accepted"},
 		{"GRANT EXECUTE ON FUNCTION pg_read_file(text) TO app", "SELECT", "files was accepted"},
@@ -89,6 +92,11 @@ func TestALaxServerIsSeenToLetClientsIn(t *testing.T) {
 		assertViolation(t, err, tc.harm)
 		c.Servers[0].SQL(tc.revoke)
 	}
+
+	require.NoError(t, e.Attributable(ctx))
+	proxied := *db
+	proxied.PodIPs = func() map[string]string { return map[string]string{m.Pod: "10.0.0.1"} }
+	assert.ErrorContains(t, New(&proxied).Attributable(ctx), "through a proxy")
 
 	c.Servers[0].Set("ssl", "off")
 	_, err = e.Handshake(ctx, m, db.CA)

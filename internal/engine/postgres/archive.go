@@ -20,7 +20,7 @@ func (e Engine) Archive() engine.Archive { return archive{dataset{e: e}} }
 
 type archive struct{ primary dataset }
 
-func (archive) IsSegment(key string) bool { return segmentName.MatchString(key) }
+func (archive) Segments() *regexp.Regexp { return segmentName }
 
 // AwaitArchived ends the present segment, which would otherwise stay on the server until it is full.
 func (a archive) AwaitArchived(ctx context.Context) error {

@@ -28,6 +28,6 @@ func TestAWriteIsArchivedOnlyOnceItsSegmentIs(t *testing.T) {
 	s.Await("SELECT last_archived_wal >= '" + segment + "' FROM pg_stat_archiver")
 	require.NoError(t, e.Archive().AwaitArchived(t.Context()), "nothing new")
 
-	assert.True(t, e.Archive().IsSegment("db/wals/0000000100000000/"+segment+".gz"))
-	assert.False(t, e.Archive().IsSegment("db/base/20300101T000000/data.tar.gz"))
+	assert.True(t, e.Archive().Segments().MatchString("db/wals/0000000100000000/"+segment+".gz"))
+	assert.False(t, e.Archive().Segments().MatchString("db/base/20300101T000000/data.tar.gz"))
 }

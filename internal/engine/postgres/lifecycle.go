@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -101,6 +102,14 @@ func (e Engine) Term(ctx context.Context, primary sdk.Member) (timeline int64, e
 		return conn.QueryRow(ctx, "SELECT "+ownTimeline).Scan(&timeline)
 	})
 	return timeline, err
+}
+
+// Started can be later than the container's start, since an operator's agent often restarts the server.
+func (e Engine) Started(ctx context.Context, m sdk.Member) (at time.Time, err error) {
+	err = e.asAdmin(ctx, m, func(ctx context.Context, conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, "SELECT pg_postmaster_start_time()").Scan(&at)
+	})
+	return at, err
 }
 
 // Version reads the number of version 10 or later.

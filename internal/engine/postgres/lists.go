@@ -41,6 +41,20 @@ func (e Engine) OpenLists(o engine.ListOptions) (engine.Lists, error) {
 	return &lists{session{pool}, e, o.Name}, err
 }
 
+var errProxied = errors.New("database.service leads through a proxy in the server's pod, so no write could be traced to a member; name a Service that leads straight to PostgreSQL")
+
+// Attributable leaves any other failure to connect to the checks of the database's health.
+func (e Engine) Attributable(ctx context.Context) error {
+	err := e.withConn(ctx, engine.Client{Account: e.db.Application}, e.db.Name, func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := e.prepare(ctx, conn, "")
+		return err
+	})
+	if errors.Is(err, errProxied) {
+		return err
+	}
+	return nil
+}
+
 // prepare returns the member that a new connection has reached. It also limits waits for a row: a write that
 // waits for replicas keeps its row locked, and those behind it would use up the server's connections.
 func (e Engine) prepare(ctx context.Context, conn *pgx.Conn, host string) (member string, err error) {
@@ -51,9 +65,12 @@ func (e Engine) prepare(ctx context.Context, conn *pgx.Conn, host string) (membe
 		return host, err
 	}
 	for pod, its := range e.db.PodIPs() {
-		if its == ip {
+		if its == ip && ip != "" {
 			return net.JoinHostPort(pod, strconv.Itoa(port)), nil
 		}
+	}
+	if ip == "" || net.ParseIP(ip).IsLoopback() {
+		return "", errProxied
 	}
 	return "", fmt.Errorf("the Service led to a server at %q, which is no pod's address", ip)
 }
@@ -162,8 +179,4 @@ func stateOf(all []list) check.MemberState {
 		}
 	}
 	return state
-}
-
-func (l *lists) Ping(ctx context.Context) error {
-	return l.use(ctx, func(ctx context.Context, conn *pgx.Conn) error { return conn.Ping(ctx) })
 }

@@ -102,8 +102,9 @@ func (e Engine) Open(c engine.Client) (engine.Session, error) {
 	return session{pool}, err
 }
 
-// ReplicasCount is false, since a replica applies changes to pages, and not to rows.
-func (Engine) ReplicasCount() bool { return false }
+// Counters are the primary's, since a replica applies changes to pages, and not to rows. The server publishes
+// them in batches, and exporters keep their answers.
+func (Engine) Counters() engine.Counters { return engine.Counters{Late: true} }
 
 type session struct{ pool *pgxpool.Pool }
 
@@ -123,6 +124,10 @@ func (s session) Records(ctx context.Context, set string) (records []engine.Reco
 		return err
 	})
 	return records, err
+}
+
+func (s session) Ping(ctx context.Context) error {
+	return s.use(ctx, func(ctx context.Context, conn *pgx.Conn) error { return conn.Ping(ctx) })
 }
 
 func (s session) Close() { closePool(s.pool) }

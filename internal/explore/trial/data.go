@@ -25,14 +25,18 @@ func (r *Trial) tryData(ctx context.Context, n int) error {
 	if _, err := r.t.Database(ctx, r.args(n)); resource.Gone || errors.Is(err, errors.ErrUnsupported) {
 		return nil
 	}
+	return r.addData(ctx, r.args(n), n, resource.UID)
+}
+
+func (r *Trial) addData(ctx context.Context, args sdk.Args, n int, uid string) error {
 	// Each names the database that it was written to, so that no other's data can pass for it.
 	more := make([]engine.Record, documentsPerStep)
 	for i := range more {
-		more[i] = engine.Record{Text: resource.UID, ID: int64(len(r.written) + i)}
+		more[i] = engine.Record{Text: uid, ID: int64(len(r.written) + i)}
 	}
 	var found []engine.Record
 	if err := sdk.Await(ctx, "the database to answer", 2*patience, func(ctx context.Context) (err error) {
-		found, err = r.writeAndRead(ctx, n, more)
+		found, err = r.writeAndRead(ctx, args, more)
 		return err
 	}); err != nil {
 		return err
@@ -41,15 +45,15 @@ func (r *Trial) tryData(ctx context.Context, n int) error {
 	r.Record.Documents = len(r.written)
 	if lost := slices.DeleteFunc(slices.Clone(r.written), func(d engine.Record) bool { return slices.Contains(found, d) }); len(lost) > 0 {
 		r.t.Check(ctx, oracle.DataIntact, "every document is read back", func() (string, error) {
-			return "", sdk.Violation("after step %d, %d of %d engine.Records are lost or changed", n, len(lost), len(r.written))
+			return "", sdk.Violation("after step %d, %d of %d documents are lost or changed", n, len(lost), len(r.written))
 		})
 	}
 	return nil
 }
 
 // writeAndRead may be tried again, since a document that is there twice does no harm.
-func (r *Trial) writeAndRead(ctx context.Context, n int, more []engine.Record) (found []engine.Record, err error) {
-	db, err := r.t.Database(ctx, r.args(n))
+func (r *Trial) writeAndRead(ctx context.Context, args sdk.Args, more []engine.Record) (found []engine.Record, err error) {
+	db, err := r.t.Database(ctx, args)
 	if err != nil {
 		return nil, err
 	}

@@ -145,7 +145,7 @@ func (t *tryout) metrics(ctx context.Context, db *found) {
 		return
 	}
 	members, who := db.Members, "each member"
-	if !db.server().ReplicasCount() && db.primary != "" {
+	if !db.server().Counters().OnReplicas && db.primary != "" {
 		members, who = slices.DeleteFunc(slices.Clone(members), func(m sdk.Member) bool { return m.Pod != db.primary }), "the primary"
 	}
 	for _, m := range members {

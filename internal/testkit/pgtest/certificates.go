@@ -42,6 +42,12 @@ func (a authority) sign(t testing.TB, certificate *x509.Certificate, key *ecdsa.
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 }
 
+// ReplaceCA is Renew from a new CA, with no time in which clients trust both.
+func (c *Cluster) ReplaceCA() {
+	c.authority, c.CA = newAuthority(c.t)
+	c.Renew()
+}
+
 // Renew gives the servers a new certificate, which ends later than the last, and has them load it.
 func (c *Cluster) Renew() {
 	c.t.Helper()

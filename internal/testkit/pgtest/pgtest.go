@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -92,6 +93,13 @@ func (c *Cluster) AddReplica(of *Server) *Server {
 	s := c.add()
 	s.Follow(of)
 	return s
+}
+
+// AgeFiles makes the servers' files older than any copy, as they are in a cluster.
+func (c *Cluster) AgeFiles() {
+	for _, s := range c.Servers {
+		require.NoError(c.t, os.Chtimes(filepath.Join(s.Dir, "PG_VERSION"), time.Time{}, time.Now().Add(-time.Minute)))
+	}
 }
 
 func (c *Cluster) add() *Server {

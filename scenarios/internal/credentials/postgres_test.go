@@ -4,6 +4,7 @@ package credentials
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -16,14 +17,6 @@ import (
 	"github.com/assay/assay/scenarios/sdk"
 )
 
-// found is a fixture that finds one database.
-type found struct {
-	sdk.Fixture
-	db *sdk.Database
-}
-
-func (f found) Database(context.Context, sdk.Args) (*sdk.Database, error) { return f.db, nil }
-
 func TestPostgreSQLPasswordsAreJudgedOnEveryMember(t *testing.T) {
 	t.Parallel()
 	cluster := pgtest.Start(t, pgtest.Options{Replicas: 1})
@@ -31,7 +24,7 @@ func TestPostgreSQLPasswordsAreJudgedOnEveryMember(t *testing.T) {
 	after.Application.Password, after.Admin.Password = "new", "new"
 
 	for _, of := range []account{application, administrator} {
-		c := &change{T: &sdk.T{Fixture: found{db: after}}, account: of, db: before, old: of.of(before)}
+		c := &change{T: &sdk.T{Fixture: scenariotest.Finds{DB: after}}, account: of, db: before, old: of.of(before)}
 		role := c.old.Username
 		require.NoError(t, c.control(t.Context()))
 		expect := func(when string, accepted, refused evidence.Verdict) {
@@ -69,7 +62,7 @@ func TestAPostgreSQLMembersChainMustBeValidForTheService(t *testing.T) {
 		var w watch
 		db := cluster.Database()
 		edit(db)
-		require.NoError(t, w.look(t.Context(), found{db: db}, sdk.Args{}))
+		require.NoError(t, w.look(t.Context(), scenariotest.Finds{DB: db}, sdk.Args{}))
 		if want == "" {
 			assert.NoError(t, w.invalid)
 			assert.ErrorContains(t, w.renewed(1), "still ends at")
@@ -78,4 +71,23 @@ func TestAPostgreSQLMembersChainMustBeValidForTheService(t *testing.T) {
 		assert.True(t, sdk.IsViolation(w.invalid), want)
 		assert.ErrorContains(t, w.invalid, want)
 	}
+}
+
+func TestARenewalFromAnotherCALosesPostgreSQLsClients(t *testing.T) {
+	t.Parallel()
+	cluster := pgtest.Start(t, pgtest.Options{})
+	var w watch
+	renewed := func(times int) {
+		require.NoError(t, sdk.Await(t.Context(), "the renewal", sdk.Patience, func(ctx context.Context) error {
+			return errors.Join(w.look(ctx, scenariotest.Finds{DB: cluster.Database()}, sdk.Args{}), w.renewed(times))
+		}))
+	}
+	renewed(0)
+	cluster.Renew()
+	renewed(1)
+	require.NoError(t, w.distrusted)
+
+	cluster.ReplaceCA()
+	renewed(2)
+	assert.True(t, sdk.IsViolation(w.distrusted), w.distrusted)
 }

@@ -36,7 +36,8 @@ func run(ctx context.Context, t *sdk.T) error {
 		defer func() { t.Measure(evidence.LostAtFailover, float64(lost.count), "writes") }()
 	}
 	set := &database{T: t, faults: faults, losses: lost, stem: "db", size: setSize}
-	lone := &database{T: t, faults: faults, losses: lost, stem: "lone", size: 1}
+	// One member has nobody to fail over to, so no promise excuses its losses.
+	lone := &database{T: t, faults: faults, losses: &losses{}, stem: "lone", size: 1}
 
 	if !set.provide(ctx) {
 		return nil

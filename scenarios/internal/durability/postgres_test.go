@@ -4,13 +4,13 @@ package durability
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/engine"
@@ -34,31 +34,37 @@ func (f servers) Database(context.Context, sdk.Args) (*sdk.Database, error) {
 	return db, nil
 }
 
-// survives returns the check after harm, which is done while the ledger is being written.
-func survives(t *testing.T, c *pgtest.Cluster, promise evidence.Promise, harm func()) evidence.Check {
+// The operator of these servers says at once that any operation is done, and they have no pods.
+func (servers) Start(context.Context, string, sdk.Args) (sdk.Operation, error) {
+	return scenariotest.Operation(func(context.Context) error { return nil }), nil
+}
+func (servers) Supports(string) bool     { return true }
+func (servers) Namespace() string        { return "test" }
+func (servers) Client() client.WithWatch { return fake.NewFakeClient() }
+
+func withLedger(t *testing.T, c *pgtest.Cluster, promise evidence.Promise) *database {
 	recorder := sdk.NewRecorder("durability", scenariotest.Healthy{}, func(string) {})
 	d := &database{T: &sdk.T{Fixture: servers{cluster: c}, Recorder: recorder}, losses: &losses{promise: promise}}
 	d.ledger = &ledger{losses: d.losses}
 	require.NoError(t, d.awaitHealthy(t.Context()))
 	require.NoError(t, d.ledger.begin(t.Context(), d.db))
-	d.testSurvival(t.Context(), checkAllKilled, func(context.Context) ([]sdk.Fault, error) {
+	return d
+}
+
+// survives returns the check after harm, which is done while the ledger is being written.
+func survives(t *testing.T, check sdk.Check, c *pgtest.Cluster, promise evidence.Promise, harm func()) evidence.Check {
+	d := withLedger(t, c, promise)
+	d.testSurvival(t.Context(), check, func(context.Context) ([]sdk.Fault, error) {
 		harm()
 		return nil, nil
 	})
-	return recorder.Finish(nil).Checks[0]
+	return d.Finish(nil).Checks[0]
 }
 
 // awaitWrites returns once the client has had an answer to a write that began after the call.
 func awaitWrites(s *pgtest.Server) {
 	for enough := s.SQL("SELECT count(*) + 3 FROM ledger"); s.SQL("SELECT count(*) >= "+enough+" FROM ledger") != "t"; {
 		time.Sleep(writeInterval)
-	}
-}
-
-// age makes the servers' files older than any copy, as they are in a cluster.
-func age(t *testing.T, c *pgtest.Cluster) {
-	for _, s := range c.Servers {
-		require.NoError(t, os.Chtimes(filepath.Join(s.Dir, "PG_VERSION"), time.Time{}, time.Now().Add(-time.Minute)))
 	}
 }
 
@@ -111,8 +117,8 @@ func TestPostgreSQLMembersMustComeBackWithTheirData(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := pgtest.Start(t, pgtest.Options{Replicas: 1})
-			age(t, c)
-			got := survives(t, c, tc.promise, func() { tc.harm(c, c.Servers[0], c.Servers[1]) })
+			c.AgeFiles()
+			got := survives(t, checkAllKilled, c, tc.promise, func() { tc.harm(c, c.Servers[0], c.Servers[1]) })
 			assert.Equal(t, tc.want, got.Verdict)
 			assert.Regexp(t, tc.text, got.Observed)
 		})
@@ -122,11 +128,27 @@ func TestPostgreSQLMembersMustComeBackWithTheirData(t *testing.T) {
 func TestALonePostgreSQLMemberMustNotComeBackEmpty(t *testing.T) {
 	t.Parallel()
 	c := pgtest.Start(t, pgtest.Options{})
-	got := survives(t, c, evidence.Promise{}, func() { c.Servers[0].SQL("DROP TABLE ledger") })
+	got := survives(t, checkLoneReplaced, c, evidence.Promise{}, func() { c.Servers[0].SQL("DROP TABLE ledger") })
 	assert.Equal(t, evidence.Fail, got.Verdict)
 	assert.Regexp(t, "came back empty|it lost", got.Observed)
 
 	db := c.Database()
 	db.Name = "lost"
 	assert.ErrorIs(t, engines.Of(db).Initialized(t.Context(), db.Members[0]), engine.ErrBlank)
+}
+
+func TestALostRowFailsEachLaterLookAtPostgreSQL(t *testing.T) {
+	t.Parallel()
+	c, ctx := pgtest.Start(t, pgtest.Options{}), t.Context()
+	d := withLedger(t, c, evidence.Promise{})
+	c.Servers[0].SQL("DELETE FROM ledger WHERE id = 2")
+	d.testSurvival(ctx, checkAllReplaced, func(context.Context) ([]sdk.Fault, error) { return nil, nil })
+	d.testRegrow(ctx)
+	d.Judge(ctx, checkDataAgain, func() (string, error) { return d.createRetained(ctx, nil) })
+	checks := d.Finish(nil).Checks
+	require.Len(t, checks, 3)
+	for _, got := range checks {
+		assert.Equal(t, evidence.Fail, got.Verdict, got.ID)
+		assert.Contains(t, got.Observed, "it lost 1 of", got.ID)
+	}
 }

@@ -94,15 +94,19 @@ func (d *database) testDelete(ctx context.Context) {
 		case uncopied != nil:
 			return "", uncopied
 		}
-		if err := restoreSecrets(ctx, d.Client(), secrets); err != nil {
-			return "", err
-		}
-		d.args.Params = map[string]string{"previousUID": string(d.db.Resource.UID)}
-		if err := d.Do(ctx, sdk.OpCreateRetained, d.args); err != nil {
-			return "", fmt.Errorf("the retained data cannot be used: %w", err)
-		}
-		return d.verify(ctx)
+		return d.createRetained(ctx, secrets)
 	})
+}
+
+func (d *database) createRetained(ctx context.Context, secrets []corev1.Secret) (string, error) {
+	if err := restoreSecrets(ctx, d.Client(), secrets); err != nil {
+		return "", err
+	}
+	d.args.Params = map[string]string{"previousUID": string(d.db.Resource.UID)}
+	if err := d.Do(ctx, sdk.OpCreateRetained, d.args); err != nil {
+		return "", fmt.Errorf("the retained data cannot be used: %w", err)
+	}
+	return d.verify(ctx)
 }
 
 func (d *database) delete(ctx context.Context) error {

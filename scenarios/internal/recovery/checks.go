@@ -119,6 +119,8 @@ var (
 		Expected: "every good backup that the plan has kept restores the data of its own time",
 		Manual: "After the plan has pruned, each good backup that it still lists restores in full, with the data of its own time and not that " +
 			"of an earlier or a later backup.",
+		Declaration:        declaration.RestoreReplaysArchive,
+		ExpectedIfDeclared: "every good backup that the plan has kept restores the data of its own time or later",
 	}
 	checkApart = sdk.Check{
 		ID:       "recovery.backups-apart",

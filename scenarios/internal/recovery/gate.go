@@ -44,6 +44,10 @@ func (r *recoveryRun) startGate(ctx context.Context, store sdk.Store) (sdk.Store
 
 // underRule applies a rule while observe runs, and records it as a fault. It is an error if the rule struck nothing.
 func (r *recoveryRun) underRule(ctx context.Context, rule s3gate.Rule, observe func() error) (struck int, err error) {
+	// A struck piece of the log would pass for the backup's upload, and a failing archiver would spoil later backups.
+	if r.archive != nil {
+		rule.Spare = r.archive.Segments()
+	}
 	if err := r.gate.Set(ctx, rule); err != nil {
 		return 0, err
 	}

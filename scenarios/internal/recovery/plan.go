@@ -99,7 +99,7 @@ func (u *unhappyPaths) tryPlan(ctx context.Context) {
 		if len(kept) == 0 {
 			return "", errors.Join(errors.New("the plan has kept no good backup"), err)
 		}
-		return fmt.Sprintf("each of %v restored the data of its own time in full", kept), errors.Join(err, u.drillAll(ctx, u.main, kept))
+		return fmt.Sprintf("each of %v restored in full", kept), errors.Join(err, u.drillAll(ctx, u.main, kept))
 	})
 	u.finishPending()
 	u.Judge(ctx, checkPlanKeeps, func() (string, error) {

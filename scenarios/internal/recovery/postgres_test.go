@@ -145,6 +145,10 @@ func TestEachHarmToAPhysicalRestoreFailsItsCheck(t *testing.T) {
 	}
 	require.Empty(t, failures(t, r))
 
+	target.SQL(`ALTER ROLE "source-only" NOLOGIN`)
+	_, err = r.tryBroughtAccounts(t.Context())
+	assert.True(t, sdk.IsViolation(err), "an account that did not come: %v", err)
+
 	o.declared = []string{declaration.RestoreCreatesDatabase, declaration.RestoreReplaysArchive}
 	short := failures(t, r)
 	assert.Contains(t, short[checkRowsIdentical.ID], "3 rows, not 4", "a replay that stopped early")
@@ -207,6 +211,25 @@ func TestALogicalRestorePassesAndLaterOnesAreToldApart(t *testing.T) {
 	target.Servers[0].SQL("DROP INDEX assay.by_area")
 	assert.ErrorContains(t, o.judgeCopy(ctx, fate{lastMark: 3}, data), "by_area")
 
+	require.NoError(t, data.WriteMark(ctx, engine.Mark{Database: "neighbour's", Number: 4}))
+	assert.ErrorContains(t, o.judgeCopy(ctx, fate{lastMark: 4}, data), "holds the data of neighbour's")
+
+	sets, err := data.Sets(ctx)
+	require.NoError(t, err)
+	assert.True(t, sdk.IsViolation(judgeRemains(sets, data.ReadAs(ctx, r.target.Application))), "what a damaged restore left is within reach")
+
 	target.Servers[0].SQL("ALTER TABLE assay.notes OWNER TO postgres")
 	assert.True(t, sdk.IsViolation(judgeServed(data.ReadAs(ctx, r.target.Application))), "a restore that lost the owner")
+}
+
+func TestARestoreThatDoesNothingNeitherRefusesNorReplaces(t *testing.T) {
+	t.Parallel()
+	source, spare := pgtest.Start(t, pgtest.Options{}), pgtest.Start(t, pgtest.Options{})
+	r, o := backedUpRun(t, source, spare.Database(), func() {})
+	r.spare, o.declared = r.target, nil
+	_, err := r.restoreIntoUsed(t.Context())
+	assert.True(t, sdk.IsViolation(err), err)
+	require.NoError(t, r.spare.data.Empty(t.Context()))
+	_, err = r.restoreInPlace(t.Context())
+	assert.True(t, sdk.IsViolation(err), err)
 }

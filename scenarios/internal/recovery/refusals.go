@@ -171,7 +171,7 @@ func judgeRemains(collections []string, access error) error {
 
 // notOfBackup says whether an object is known to be no part of the first backup. A restore need not read all of an archive.
 func (r *recoveryRun) notOfBackup(key string) bool {
-	return r.archive != nil && (r.archive.IsSegment(key) || !slices.Contains(r.backupKeys, key))
+	return r.archive != nil && (r.archive.Segments().MatchString(key) || !slices.Contains(r.backupKeys, key))
 }
 
 // damageLargest changes one bit in the middle of the largest object, and keeps its size.

@@ -68,6 +68,10 @@ func (r *recoveryRun) tryUnhappyPaths(ctx context.Context) {
 
 	r.Step("back up to a store that refuses midway, and back up the neighbour")
 	neighbours := steps.InBackground(func() ([]string, error) { return u.backUpNeighbour(ctx) })
+	// Even an empty server's files are more than the store will let through.
+	if u.other.data.Dump() == nil {
+		_, _ = neighbours() // it answers again below
+	}
 	u.judge(ctx, u.refuse(ctx, "refused-midway", refuseMidway))
 	backups, err := neighbours()
 	u.later(ctx, checkApart, func() (string, error) {

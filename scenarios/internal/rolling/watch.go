@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"
@@ -24,6 +25,8 @@ import (
 type watch struct {
 	container string
 	ask       func(*corev1.Pod) error
+	// outlives says that a container may run on while its server is down, as where an agent in it manages failovers.
+	outlives bool
 	// first are the containers that served when the watch began.
 	first map[string]bool
 	pods  map[types.UID]*corev1.Pod
@@ -44,10 +47,17 @@ type other struct {
 	answer func() (time.Time, error)
 }
 
+func newWatch(ctx context.Context, db *sdk.Database) *watch {
+	return &watch{
+		container: db.Members[0].Container, outlives: engines.Of(db).Voting() == nil,
+		ask: func(pod *corev1.Pod) error { return steps.AskMember(ctx, db, pod) },
+	}
+}
+
 // watchMembers begins with members that serve or are stuck on a bad change. The function that it returns ends
 // the watch, names the pods that stopped, and returns a Violation if one did while another member was down.
 func watchMembers(ctx context.Context, f sdk.Fixture, db *sdk.Database) func() (stopped []string, err error) {
-	w := &watch{container: db.Members[0].Container, ask: func(pod *corev1.Pod) error { return steps.AskMember(ctx, db, pod) }}
+	w := newWatch(ctx, db)
 	watching, cancel := context.WithCancel(ctx)
 	feed, err := traffic.WatchPods(watching, f)
 	if err == nil {
@@ -121,7 +131,7 @@ func (w *watch) see(pod *corev1.Pod, gone bool) {
 
 func (w *watch) serves(pod *corev1.Pod) error {
 	switch {
-	case w.first[w.running(pod)]:
+	case w.first[w.running(pod)] && !w.outlives:
 		return nil
 	case terminating(pod) || pod.Status.PodIP == "" || kube.Sabotaged(pod):
 		return fmt.Errorf("%w (%s)", steps.ErrDown, kube.DescribePod(pod))

@@ -37,6 +37,15 @@ type Operation func(context.Context) error
 // Wait calls the function.
 func (o Operation) Wait(ctx context.Context) error { return o(ctx) }
 
+// Finds is a fixture that finds one database under every name.
+type Finds struct {
+	sdk.Fixture
+	DB *sdk.Database
+}
+
+// Database returns DB.
+func (f Finds) Database(context.Context, sdk.Args) (*sdk.Database, error) { return f.DB, nil }
+
 // Healthy is an environment in which nothing breaks.
 type Healthy struct{}
 

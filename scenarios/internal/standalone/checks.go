@@ -53,13 +53,15 @@ var (
 		Expected: "the application account reads and writes its own database, and every member refuses it what lies outside",
 		Manual: "The application's account can read and write its own database. In MongoDB it gets Unauthorized for `replSetGetStatus` and for " +
 			"other databases, and has no privilege elsewhere. In PostgreSQL it cannot read `pg_authid` or the server's files, and has no " +
-			"role that is a superuser, creates roles, replicates, or reads or writes all data.",
+			"role that is a superuser, creates roles or databases, replicates, reads or writes all data, or sees or ends others' sessions. It can " +
+			"create nothing in another database.",
 	}
 	checkMonitoring = sdk.Check{
 		ID:       "monitoring.live",
 		Expected: "every member's insert counter grows by at least the number of documents written, and not with as many reads",
 		Manual: "Each member's insert metric grows by at least the number of documents that Assay inserts. It does not grow when Assay makes " +
-			"the same number of reads. In PostgreSQL only the primary counts inserts, so only its metric is read.",
+			"the same number of reads. In PostgreSQL only the primary counts inserts, so only its metric is read. Its " +
+			"counters come late, so Assay makes 1000 reads there, and the metric must not have grown by that many once it shows the inserts.",
 	}
 	checkLeafRenewed = sdk.Check{
 		ID:       "renewal.leaf",

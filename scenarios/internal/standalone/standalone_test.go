@@ -50,8 +50,8 @@ func TestOptionalTLSStillOwesAnAccount(t *testing.T) {
 }
 
 func TestMetrics(t *testing.T) {
-	require.NoError(t, stoodStill(5, 6))
-	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, stoodStill(5, 5+monitoredWrites)))
+	require.NoError(t, stoodStill(5, 6, monitoredWrites))
+	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, stoodStill(5, 5+monitoredWrites, monitoredWrites)))
 	require.NoError(t, grewBy(5, 30, 25))
 	require.Error(t, grewBy(5, 29, 25))
 	require.Error(t, grewBy(5, math.NaN(), 25))

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/assay/assay/scenarios/internal/steps"
+	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -23,6 +23,10 @@ func (u *upgradeRun) keptFiles(ctx context.Context) (string, error) {
 	if len(secondaries) == 0 {
 		return "", errors.New("no secondary is left of the previous release's members")
 	}
+	// A deposed primary may have good reason to start from a copy, which would show nothing.
+	if others := slices.DeleteFunc(slices.Clone(secondaries), func(m sdk.Member) bool { return m.Host == u.firstPrimary }); len(others) > 0 {
+		secondaries = others
+	}
 	if !slices.ContainsFunc(secondaries, u.hasNewPod) {
 		deletion, err := u.Faults.DeletePod(ctx, u.DB, secondaries[0])
 		if err != nil {
@@ -35,14 +39,24 @@ func (u *upgradeRun) keptFiles(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	kept := *u.DB
-	kept.Members = u.oldMembers()
-	renewed := slices.DeleteFunc(u.oldMembers(), func(m sdk.Member) bool { return !u.hasNewPod(m) })
-	if len(renewed) == 0 {
+	return u.judgeFiles(ctx)
+}
+
+func (u *upgradeRun) judgeFiles(ctx context.Context) (string, error) {
+	old := *u.DB
+	if old.Members = u.oldMembers(); !slices.ContainsFunc(old.Members, u.hasNewPod) {
 		return "", fmt.Errorf("%w: the candidate replaced the deleted member by one with another host name", errors.ErrUnsupported)
 	}
-	return fmt.Sprintf("%v run on the files that they had under the previous release, %v in new pods", sdk.PodNames(kept.Members), sdk.PodNames(renewed)),
-		steps.KeptOwnData(ctx, &kept, u.starts)
+	excused, err := engines.Of(&old).KeptFiles(ctx, u.marks)
+	if err != nil {
+		return "", err
+	}
+	kept := slices.DeleteFunc(old.Members, func(m sdk.Member) bool { return slices.Contains(excused, m.Pod) })
+	renewed := slices.DeleteFunc(slices.Clone(kept), func(m sdk.Member) bool { return !u.hasNewPod(m) })
+	if len(renewed) == 0 {
+		return "", fmt.Errorf("only the deposed primary %v has a new pod, and it runs on a new copy", excused)
+	}
+	return fmt.Sprintf("%v run on the files that they had under the previous release, %v in new pods", sdk.PodNames(kept), sdk.PodNames(renewed)), nil
 }
 
 // oldMembers are the present members that the previous release had too.

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/testkit/pgtest"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
+	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -38,7 +39,7 @@ func TestPostgresKeepsItsOldDataAndAccount(t *testing.T) {
 	verdict := func(_ string, err error) evidence.Verdict { return scenariotest.VerdictOf(t, err) }
 
 	assert.Equal(t, evidence.Fail, verdict(u.restore(ctx)), "nothing was restored")
-	require.NoError(t, u.Server().WriteSample(ctx))
+	require.NoError(t, u.seed(ctx))
 	assert.Equal(t, evidence.Pass, verdict(u.restore(ctx)))
 	for _, harm := range [][2]string{
 		{"DROP INDEX by_number", "CREATE INDEX by_number ON before_upgrade (number)"},
@@ -52,6 +53,38 @@ func TestPostgresKeepsItsOldDataAndAccount(t *testing.T) {
 	}
 
 	assert.Equal(t, evidence.Pass, verdict(u.tryOldAccount(ctx)))
-	s.SQL("ALTER ROLE app PASSWORD 'another'")
-	assert.Equal(t, evidence.Fail, verdict(u.tryOldAccount(ctx)))
+	for _, harm := range []string{"ALTER TABLE probe OWNER TO postgres", "ALTER TABLE probe OWNER TO app; ALTER ROLE app PASSWORD 'another'"} {
+		s.SQL(harm)
+		assert.Equal(t, evidence.Fail, verdict(u.tryOldAccount(ctx)), harm)
+	}
+}
+
+func TestPostgresMembersMustKeepTheirFilesAndRestartInSight(t *testing.T) {
+	t.Parallel()
+	c, ctx := pgtest.Start(t, pgtest.Options{Replicas: 1}), t.Context()
+	c.AgeFiles()
+	first, second := c.Servers[0], c.Servers[1]
+	u := &upgradeRun{Session: &traffic.Session{DB: c.Database()}, old: c.Database()}
+	for i := range u.DB.Members {
+		u.DB.Members[i].ContainerID = c.Servers[i].Name
+	}
+	starts, err := steps.ReadStarts(ctx, u.DB)
+	require.NoError(t, err)
+	u.marks, err = u.Server().FileMarks(ctx)
+	require.NoError(t, err)
+	verdict := func(_ string, err error) evidence.Verdict { return scenariotest.VerdictOf(t, err) }
+
+	u.DB.Members[0].PodUID = "new"
+	assert.Equal(t, evidence.Pass, verdict(u.judgeFiles(ctx)))
+	require.NoError(t, starts.NoneHidden(ctx, u.DB))
+
+	second.Promote()
+	first.Clone(second)
+	first.Follow(second)
+	assert.Equal(t, evidence.Inconclusive, verdict(u.judgeFiles(ctx)), "only an excused member has a new pod")
+	assert.ErrorContains(t, starts.NoneHidden(ctx, u.DB), "db-0 was restarted inside its container")
+
+	second.Clone(first)
+	second.Follow(first)
+	assert.Equal(t, evidence.Fail, verdict(u.judgeFiles(ctx)))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/internal/steps/traffic"
 	"github.com/assay/assay/scenarios/sdk"
@@ -41,8 +42,9 @@ type upgradeRun struct {
 	// old is the database as the previous release presented it, and made has its members and volumes.
 	old  *sdk.Database
 	made *traffic.Resize
-	// starts are its members' starts, by host.
-	starts map[string]string
+	// marks are those of its members' files, and firstPrimary is the host that was its primary then.
+	marks        map[string]string
+	firstPrimary string
 	// noBackup is why there is no backup to restore.
 	noBackup error
 	binding  binding
@@ -91,11 +93,20 @@ func (u *upgradeRun) create(ctx context.Context) (err error) {
 	if u.DB, err = steps.Provide(ctx, u.T, sdk.OpCreate, u.Args); err != nil {
 		return err
 	}
-	if _, err := u.Server().AwaitHealthy(ctx, sdk.Patience); err != nil {
+	primary, err := u.Server().AwaitHealthy(ctx, sdk.Patience)
+	if err != nil {
 		return err
 	}
-	u.old, u.made = u.DB, u.BeginResize(ctx)
-	if u.starts, err = steps.LastStarts(ctx, u.old); err != nil {
+	u.old, u.made, u.firstPrimary = u.DB, u.BeginResize(ctx), primary.Host
+	if u.marks, err = u.Server().FileMarks(ctx); err != nil {
+		return err
+	}
+	return u.seed(ctx)
+}
+
+// seed also makes what the old account is to read later, since a table that is not there needs no rights.
+func (u *upgradeRun) seed(ctx context.Context) error {
+	if err := u.Server().Try(ctx, engine.Client{Account: u.DB.Application}, engine.Write); err != nil {
 		return err
 	}
 	return u.Server().WriteSample(ctx)
@@ -113,6 +124,10 @@ func (u *upgradeRun) upgrade(ctx context.Context) error {
 	if err := u.Settle(ctx); err != nil {
 		return ofPrevious("serve clients", err)
 	}
+	starts, err := steps.ReadStarts(ctx, u.DB)
+	if err != nil {
+		return err
+	}
 	restarts, err := watchRestarts(ctx, u.T, u.DB)
 	if err != nil {
 		return err
@@ -128,10 +143,13 @@ func (u *upgradeRun) upgrade(ctx context.Context) error {
 	}
 	u.Judge(ctx, checkOneAtATime, func() (string, error) {
 		observed, err := restarts.judge(u.old.Members, u.DB.Members)
-		if err == nil && !takenOver {
-			err = errNotTakenOver
+		switch {
+		case err != nil:
+			return "", err
+		case !takenOver:
+			return "", errNotTakenOver
 		}
-		return observed, err
+		return observed, starts.NoneHidden(ctx, u.DB)
 	})
 	if !u.replaced {
 		return errNotTakenOver

@@ -39,6 +39,8 @@ type Session struct {
 
 	// lostAtFailover is how many writes the last look at the members' data excused.
 	lostAtFailover int
+	// replicated is the history's field of that name.
+	replicated []time.Duration
 }
 
 // Server returns the engine for the database as last seen.
@@ -59,14 +61,26 @@ func RunWith(ctx context.Context, t *sdk.T, args sdk.Args, act func(context.Cont
 		return nil
 	}
 	return tr.Serve(ctx, func() {
-		if t.Judge(ctx, steps.MembersHealthy, func() (string, error) { return "clients are served", tr.Settle(ctx) }) {
+		if t.Judge(ctx, steps.MembersHealthy, func() (string, error) { return "clients are served", tr.begin(ctx) }) {
 			act(ctx, tr)
 		}
 	})
 }
 
+// begin leaves, under an asynchronous promise, some writes that no failover has a reason to lose.
+func (tr *Session) begin(ctx context.Context) error {
+	if err := tr.Settle(ctx); err != nil || !steps.Promise(tr.T).IsAsynchronous() {
+		return err
+	}
+	_, err := tr.HoldAllConfirmed(ctx, tr.DB.Hosts()...)
+	return err
+}
+
 // Serve is Run for a session that has its T, its Args and a healthy DB.
 func (tr *Session) Serve(ctx context.Context, act func()) (err error) {
+	if err := tr.Server().Attributable(ctx); err != nil {
+		return err
+	}
 	if tr.Clients, err = workload.Start(ctx, tr.Server(), workload.Config{Interval: clientInterval, Promise: steps.Promise(tr.T)}); err != nil {
 		return err
 	}
@@ -86,6 +100,7 @@ func (tr *Session) judgeHistory(ctx context.Context) error {
 	// After a shrink that went wrong, only the members that were to stay can be expected to answer.
 	final := tr.DB.Hosts()[:min(len(tr.DB.Members), tr.Args.Members)]
 	history := tr.Clients.Finish(reading, final, tr.InjectedFaults()...)
+	history.Replicated = tr.replicated
 	for _, c := range check.JudgeHistory(history) {
 		tr.Record(ctx, c)
 	}
@@ -215,10 +230,15 @@ func (tr *Session) LossNote() string {
 }
 
 // Hold returns a Violation if a host lacks any of the writes. Under an asynchronous promise it excuses
-// those that failovers lost, up to the limit.
+// those that failovers lost, up to the limit. Only during a fault may it be given fewer hosts than all.
 func (tr *Session) Hold(ctx context.Context, writes []check.Operation, hosts ...string) (err error) {
 	// The members are sure to have caught up only with what was confirmed before they are read.
-	since, history := time.Now(), tr.Clients.History()
+	since, history := time.Now(), tr.Clients.History(tr.InjectedFaults()...)
+	now, all := since.Sub(history.Started), len(hosts) == len(tr.DB.Members)
+	if history.Replicated = tr.replicated; !all {
+		// A fault is recorded only once it has been healed.
+		history.Faults = append(history.Faults, check.FaultWindow{Start: slices.Max(append([]time.Duration{0}, tr.replicated...)), End: now})
+	}
 	// It takes a majority write, and then new connections to as many as seven members.
 	reading, cancel := context.WithTimeout(ctx, 3*sdk.Patience)
 	defer cancel()
@@ -226,7 +246,9 @@ func (tr *Session) Hold(ctx context.Context, writes []check.Operation, hosts ...
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	tr.lostAtFailover, err = judgePromised(writes, history, since)
+	if tr.lostAtFailover, err = judgePromised(writes, history, since); err == nil && all {
+		tr.replicated = append(tr.replicated, now)
+	}
 	return err
 }
 

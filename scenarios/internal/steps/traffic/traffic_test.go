@@ -187,7 +187,7 @@ func TestMembersMayLackOnlyWhatThePromiseAllows(t *testing.T) {
 	judge := func(replication string, limit int, held ...int64) (int, error) {
 		return judgePromised(writes, check.History{
 			Operations: writes, Final: []check.MemberState{{Member: "b", Lists: map[int64][]int64{0: held}}},
-			Promise: evidence.Promise{Replication: replication, MaxLostWrites: limit},
+			Promise: evidence.Promise{Replication: replication, MaxLostWrites: limit}, Faults: []check.FaultWindow{{End: time.Minute}},
 		}, time.Now())
 	}
 	excused, err := judge(evidence.Asynchronous, 1, 1, 3)
