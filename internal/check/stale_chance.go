@@ -41,10 +41,10 @@ func (c StaleCase) HadChance(now time.Time) error {
 	}
 	before, _, _ := c.Trace.Cut(trace.MarkHold)
 	held := c.held()
-	_, elects := before.First(c.takesLock)
+	own, elects := before.First(c.takesLock)
 	lock, leads := held.First(c.takesLock)
-	// An operator may fill its cache before it stands for election.
-	_, stands := held.First(c.onLock)
+	// An operator may fill its cache before it stands for election, and may read other leases or ConfigMaps first.
+	_, stands := held.First(func(e trace.Entry) bool { return e.Resource == own.Resource && e.Name == own.Name })
 	waiting := c.streamTimedOut(proof)
 	if elects && !leads && (stands || !waiting) {
 		return errors.New("the restarted operator has not taken its lease")

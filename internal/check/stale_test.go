@@ -208,6 +208,13 @@ func TestTheChanceToAct(t *testing.T) {
 
 	assert.Error(t, since(staleCase(staleList, freshGet, leaseTaken), 5*time.Second), "what came before the lease is not its reaction")
 
+	settings := edited(leaseRead, func(e *trace.Entry) { e.Resource, e.Name = "configmaps", "settings" })
+	streaming := func(first trace.Entry) StaleCase {
+		return staleCase(first, streamOpen, streamLate, streamOpen, streamLate).with(func(c *StaleCase) { c.Name = StreamingAllowed })
+	}
+	assert.NoError(t, since(streaming(settings), 0), "reading its settings is not standing for election")
+	assert.ErrorContains(t, since(streaming(leaseRead), 0), "has not taken its lease")
+
 	lock := answered(trace.Update, "configmaps", trace.Object{Name: "lock"})
 	beside := exposedCase(freshGet, lock).with(func(c *StaleCase) { c.Locks = []string{"configmaps/lock"} })
 	assert.NoError(t, since(beside, 4900*time.Millisecond), "nor is renewing a lock in the databases' namespace")

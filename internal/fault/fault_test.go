@@ -158,3 +158,19 @@ func TestAStrikeWhoseAnswerWasLostIsLifted(t *testing.T) {
 		t.Fatal("it was not released")
 	}
 }
+
+func TestOnlyAKillByALivenessProbeEndsAPauseWithoutVoidingIt(t *testing.T) {
+	for _, tc := range []struct {
+		probed bool
+		code   int32
+		want   error
+	}{{true, exitKilled, ErrKilledFrozen}, {true, 0, ErrWrongTarget}, {false, exitKilled, ErrWrongTarget}} {
+		c := newChain()
+		status := &c.pod.Status.ContainerStatuses[0]
+		status.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{ContainerID: status.ContainerID, ExitCode: tc.code}
+		status.ContainerID = "containerd://next"
+		pause := &held{target: c.target, agent: newAgent(Config{Conn: c.client()}, c.target), probed: tc.probed}
+		_, err := pause.confirm(t.Context())
+		require.ErrorIs(t, err, tc.want)
+	}
+}

@@ -9,6 +9,9 @@ import (
 // NodeGrace is how long Kubernetes waits, by default, before it marks the pods of a silent node as not ready.
 const NodeGrace = 50 * time.Second
 
+// ErrRestarted is wrapped by Confirm of a pause that held until the kubelet killed the container for its liveness probe.
+var ErrRestarted = errors.New("the member has been restarted")
+
 // Faults injects faults into a fixture. Each one checks the chain of UIDs from the fixture's resource
 // to its target before it acts, and is recorded in the evidence when it ends.
 type Faults interface {

@@ -80,5 +80,5 @@ func TestEachDeclarationChangesACheck(t *testing.T) {
 	}
 	assert.Subset(t, catalog.ChangedBy(evidence.EnginePostgres, declaration.Asynchronous), []string{"history.no-lost-writes", "history.linearizable"})
 	assert.Equal(t, []string{"renewal.ca-overlap", "binding.trust-refreshed"}, catalog.ChangedBy(evidence.EngineMongoDB, declaration.CASubjectKept))
-	assert.Equal(t, []string{}, catalog.ChangedBy(evidence.EngineMongoDB, declaration.Asynchronous), "run.json may not have null here")
+	assert.Equal(t, []string{}, catalog.ChangedBy(evidence.EnginePostgres, declaration.OwnBucketLayout), "run.json may not have null here")
 }

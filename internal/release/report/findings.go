@@ -99,7 +99,11 @@ func SkipLines(scenarios []evidence.Scenario) (lines []string) {
 
 // Declared words a declaration as one line, which still needs escaping.
 func Declared(d evidence.Declaration) string {
-	return fmt.Sprintf("The profile declares %s, which changes %s: %s Reason: %s", d.Name, strings.Join(d.Checks, ", "), d.Means, strings.TrimSpace(d.Reason))
+	changes := ""
+	if len(d.Checks) > 0 {
+		changes = ", which changes " + strings.Join(d.Checks, ", ")
+	}
+	return fmt.Sprintf("The profile declares %s%s: %s Reason: %s", d.Name, changes, d.Means, strings.TrimSpace(d.Reason))
 }
 
 // caveats says, a line each, where a run asks less than the newest suite does by default, or something else.

@@ -73,3 +73,7 @@ func TestARunSaysHowItDiffersFromTheDefault(t *testing.T) {
 		assert.NotRegexp(t, "not the newest|not the default|Declared", text)
 	}
 }
+
+func TestADeclarationMayChangeNoCheckOfTheEngine(t *testing.T) {
+	assert.Equal(t, "The profile declares a: B. Reason: C", Declared(evidence.Declaration{Name: "a", Means: "B.", Reason: "C"}))
+}

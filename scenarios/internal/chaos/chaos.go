@@ -91,7 +91,7 @@ func (tr chaosRun) take(ctx context.Context, s step) (note string, err error) {
 
 // injectFault injects one fault, keeps it until clients have met it, and heals it.
 func (tr chaosRun) injectFault(ctx context.Context, s step) error {
-	inject, meanwhile := tr.Faults.Pause, tr.awaitServiceWithout
+	inject, meanwhile := tr.Faults.Pause, tr.awaitServiceAfterHang
 	switch s.kind {
 	case partition:
 		inject, meanwhile = tr.Faults.Partition, tr.awaitServiceBeside
@@ -114,7 +114,18 @@ func (tr chaosRun) injectFault(ctx context.Context, s step) error {
 			return errors.Join(err, fault.Heal(ctx))
 		}
 	}
-	return sdk.Under(ctx, func() error { return meanwhile(ctx, target) }, fault)
+	return sdk.Under(ctx, func() error { return meanwhile(ctx, target) }, &traffic.Hang{Fault: fault})
+}
+
+// awaitServiceAfterHang is content with a primary that its liveness probe has restarted.
+func (tr chaosRun) awaitServiceAfterHang(ctx context.Context, target sdk.Member) error {
+	if target != tr.Primary {
+		return tr.awaitServiceWithout(ctx, target)
+	}
+	if _, err := tr.AwaitSuccessor(ctx); err != nil {
+		return err
+	}
+	return tr.awaitServed(ctx, target)
 }
 
 // awaitServiceWithout waits until the other members have given the target up, and serve clients.
@@ -127,6 +138,10 @@ func (tr chaosRun) awaitServiceWithout(ctx context.Context, target sdk.Member) (
 	if err != nil {
 		return err
 	}
+	return tr.awaitServed(ctx, target)
+}
+
+func (tr chaosRun) awaitServed(ctx context.Context, target sdk.Member) error {
 	return sdk.AwaitEvent(ctx, "clients to be served without "+target.Pod, traffic.ElectionPatience, tr.Clients.AwaitConfirmed)
 }
 

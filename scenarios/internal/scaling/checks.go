@@ -22,7 +22,8 @@ var (
 		ID:       "failover.elected",
 		Expected: "with the primary paused, another member confirms writes and holds all confirmed data",
 		Manual: "While the primary's container is frozen, another member becomes primary, acknowledges writes and holds all " +
-			"acknowledged data. All members are healthy again afterwards.",
+			"acknowledged data. All members are healthy again afterwards. The check is skipped if a liveness probe restarts the " +
+			"container first, and that member goes on as the primary with all its data.",
 	}
 	checkQuorum = sdk.Check{
 		ID:       "quorum.majority-refused",

@@ -100,19 +100,34 @@ func testFailover(ctx context.Context, tr *traffic.Session) bool {
 		if err := tr.StillPrimary(); err != nil {
 			return "", errors.Join(err, pause.Heal(ctx))
 		}
-		if err := sdk.Under(ctx, func() error {
-			elected, err := tr.AwaitNewPrimary(ctx)
-			if err != nil {
+		var elected string
+		paused, hang := tr.Primary, &traffic.Hang{Fault: pause}
+		if err := sdk.Under(ctx, func() (err error) {
+			if elected, err = tr.AwaitSuccessor(ctx); err != nil {
 				return err
 			}
 			writes, err := tr.HoldAllConfirmed(ctx, elected)
-			observed = fmt.Sprintf("with %s paused, %s confirmed writes and held all %d confirmed ones%s", tr.Primary.Pod, elected, writes, tr.LossNote())
+			observed = fmt.Sprintf("with %s paused, %s confirmed writes and held all %d confirmed ones%s", paused.Pod, elected, writes, tr.LossNote())
 			return err
-		}, pause); err != nil {
+		}, hang); err != nil {
 			return "", err
 		}
-		return observed, tr.Settle(ctx)
+		if err := tr.Settle(ctx); err != nil {
+			return "", err
+		}
+		return observed, judgeSuccessor(paused, elected, hang.Restarted)
 	})
+}
+
+// judgeSuccessor does not blame an operator whose primary is back before it would have been replaced, but that is no failover.
+func judgeSuccessor(paused sdk.Member, writer string, restarted bool) error {
+	switch {
+	case writer != paused.Host:
+		return nil
+	case restarted:
+		return fmt.Errorf("%w: a liveness probe restarted %s before any failover, and it went on as the primary with all confirmed writes", errors.ErrUnsupported, paused.Pod)
+	}
+	return fmt.Errorf("%s confirmed a write while it was paused", paused.Pod)
 }
 
 func testVolumesReleased(ctx context.Context, tr *traffic.Session, shrink *traffic.Resize) {

@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/scenarios/internal/scenariotest"
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 func TestOnlyAServersRefusalShowsALostMajority(t *testing.T) {
@@ -19,4 +20,15 @@ func TestOnlyAServersRefusalShowsALostMajority(t *testing.T) {
 	require.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, judgeMinorityWrite(nil)))
 	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeMinorityWrite(context.DeadlineExceeded)))
 	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, judgeMinorityWrite(&engine.Refusal{Reason: engine.Forbidden, Err: io.ErrUnexpectedEOF})))
+}
+
+func TestARestartOfThePausedPrimaryIsNoFailover(t *testing.T) {
+	paused := sdk.Member{Pod: "a", Host: "a:1"}
+	for want, err := range map[evidence.Verdict]error{
+		evidence.Pass:         judgeSuccessor(paused, "b:1", true),
+		evidence.Skipped:      judgeSuccessor(paused, "a:1", true),
+		evidence.Inconclusive: judgeSuccessor(paused, "a:1", false),
+	} {
+		require.Equal(t, want, scenariotest.VerdictOf(t, err))
+	}
 }

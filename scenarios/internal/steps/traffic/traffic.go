@@ -207,8 +207,12 @@ func judgeLastPrimary(h check.History, primary sdk.Member) error {
 
 // AwaitNewPrimary returns the host of another member than the primary once it has confirmed a write.
 func (tr *Session) AwaitNewPrimary(ctx context.Context) (host string, err error) {
+	return tr.awaitWriter(ctx, tr.Primary.Host)
+}
+
+func (tr *Session) awaitWriter(ctx context.Context, other string) (host string, err error) {
 	err = sdk.AwaitEvent(ctx, "another member than "+tr.Primary.Pod+" to confirm writes", tr.Server().FailoverPatience(), func(ctx context.Context) error {
-		host, err = tr.Clients.AwaitWriteElsewhere(ctx, tr.Primary.Host)
+		host, err = tr.Clients.AwaitWriteElsewhere(ctx, other)
 		return err
 	})
 	return host, err
