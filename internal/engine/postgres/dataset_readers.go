@@ -10,7 +10,8 @@ import (
 )
 
 func (d dataset) CreateReader(ctx context.Context, account sdk.Account) error {
-	return d.setReader(ctx, "CREATE ROLE %I LOGIN PASSWORD %L IN ROLE pg_read_all_data", account)
+	// An operator may have taken from everyone the right to connect.
+	return d.setReader(ctx, "CREATE ROLE %1$I LOGIN PASSWORD %2$L IN ROLE pg_read_all_data; GRANT CONNECT ON DATABASE %3$I TO %1$I", account)
 }
 
 func (d dataset) ChangeReader(ctx context.Context, account sdk.Account) error {
@@ -21,7 +22,7 @@ func (d dataset) ChangeReader(ctx context.Context, account sdk.Account) error {
 func (d dataset) setReader(ctx context.Context, format string, account sdk.Account) error {
 	return d.in(ctx, adminDatabase, func(ctx context.Context, conn *pgx.Conn) error {
 		var statement string
-		err := conn.QueryRow(ctx, "SELECT format($1, $2::text, $3::text)", format, account.Username, account.Password).Scan(&statement)
+		err := conn.QueryRow(ctx, "SELECT format($1, $2::text, $3::text, $4::text)", format, account.Username, account.Password, d.e.db.Name).Scan(&statement)
 		if err == nil {
 			_, err = conn.Exec(ctx, statement)
 		}

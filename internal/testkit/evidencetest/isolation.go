@@ -9,8 +9,9 @@ import (
 
 // The members and the client that stays with the old primary, in a history from Isolated.
 const (
-	OldPrimary, NewPrimary = "db-1:5432", "db-2:5432"
-	SideClient             = 4
+	OldPrimary = "db-1:5432"
+	NewPrimary = "db-2:5432"
+	SideClient = 4
 )
 
 // Isolated returns 60 seconds in which db-1 is cut off from 10 s to 40 s, and db-2 takes over at 20 s. Each

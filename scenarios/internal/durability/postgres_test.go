@@ -141,7 +141,7 @@ func TestALostRowFailsEachLaterLookAtPostgreSQL(t *testing.T) {
 	t.Parallel()
 	c, ctx := pgtest.Start(t, pgtest.Options{}), t.Context()
 	d := withLedger(t, c, evidence.Promise{})
-	c.Servers[0].SQL("DELETE FROM ledger WHERE id = 2")
+	c.Servers[0].SQL("DELETE FROM ledger WHERE id = (SELECT max(id) FROM ledger)")
 	d.testSurvival(ctx, checkAllReplaced, func(context.Context) ([]sdk.Fault, error) { return nil, nil })
 	d.testRegrow(ctx)
 	d.Judge(ctx, checkDataAgain, func() (string, error) { return d.createRetained(ctx, nil) })

@@ -108,6 +108,7 @@ func TestEachHarmToAPhysicalRestoreFailsItsCheck(t *testing.T) {
 	t.Parallel()
 	c := pgtest.Start(t, pgtest.Options{Replicas: 1})
 	source, target := c.Servers[0], c.Servers[1]
+	source.SQL("REVOKE CONNECT ON DATABASE app FROM PUBLIC")
 	r, o := backedUpRun(t, c, alone(c, 1), func() {
 		target.CatchUp(source)
 		// A query that waited for the promotion would hold up the replay of the updates before it.
@@ -147,7 +148,7 @@ func TestEachHarmToAPhysicalRestoreFailsItsCheck(t *testing.T) {
 
 	target.SQL(`ALTER ROLE "source-only" NOLOGIN`)
 	_, err = r.tryBroughtAccounts(t.Context())
-	assert.True(t, sdk.IsViolation(err), "an account that did not come: %v", err)
+	assert.Equal(t, evidence.Fail, scenariotest.VerdictOf(t, err), "an account that did not come: %v", err)
 
 	o.declared = []string{declaration.RestoreCreatesDatabase, declaration.RestoreReplaysArchive}
 	short := failures(t, r)

@@ -84,6 +84,7 @@ func TestPostgresMembersMustKeepTheirFilesAndRestartInSight(t *testing.T) {
 	assert.Equal(t, evidence.Inconclusive, verdict(u.judgeFiles(ctx)), "only an excused member has a new pod")
 	assert.ErrorContains(t, starts.NoneHidden(ctx, u.DB), "db-0 was restarted inside its container")
 
+	first.Promote()
 	second.Clone(first)
 	second.Follow(first)
 	assert.Equal(t, evidence.Fail, verdict(u.judgeFiles(ctx)))
