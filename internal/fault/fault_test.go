@@ -169,7 +169,11 @@ func TestOnlyAKillByALivenessProbeEndsAPauseWithoutVoidingIt(t *testing.T) {
 		status := &c.pod.Status.ContainerStatuses[0]
 		status.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{ContainerID: status.ContainerID, ExitCode: tc.code}
 		status.ContainerID = "containerd://next"
-		pause := &held{target: c.target, agent: newAgent(Config{Conn: c.client()}, c.target), probed: tc.probed}
+		if tc.probed {
+			c.pod.Spec.Containers = []corev1.Container{{Name: status.Name, LivenessProbe: &corev1.Probe{}}}
+		}
+		config := Config{Conn: c.client()}
+		pause := &held{target: c.target, agent: newAgent(config, c.target), end: watchProbed(victim{Target: c.target, config: config}, &c.pod)}
 		_, err := pause.confirm(t.Context())
 		require.ErrorIs(t, err, tc.want)
 	}

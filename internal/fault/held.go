@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/internal/cluster/wait"
@@ -49,8 +47,8 @@ type held struct {
 	peers   []Target
 	agent   *agent
 	applied bool
-	// probed says that the container has a liveness probe.
-	probed bool
+	// end is nil unless a liveness probe may end the paused container.
+	end *endWatch
 }
 
 func (h *held) prepare(ctx context.Context) (string, error) {
@@ -59,7 +57,9 @@ func (h *held) prepare(ctx context.Context) (string, error) {
 		return "", err
 	}
 	h.agent.nodeName = pod.Spec.NodeName
-	h.probed = slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == h.target.Container && c.LivenessProbe != nil })
+	if len(h.peers) == 0 {
+		h.end = watchProbed(victim{Target: h.target, config: h.agent.config}, pod)
+	}
 	if err := h.agent.ensure(ctx); err != nil {
 		return "", err
 	}
@@ -99,21 +99,10 @@ func (h *held) apply(ctx context.Context) (string, error) {
 		report.Guard, h.agent.nodeName, h.agent.request.Deadline, report.Detail), err
 }
 
-// ErrKilledFrozen ends a pause whose container never ran again. The kubelet kills one that fails its liveness probe.
-var ErrKilledFrozen = errors.New("the kubelet killed the frozen container")
-
-// killReport is how long the kubelet may take to report a container's end.
-const killReport = 10 * time.Second
-
 func (h *held) confirm(ctx context.Context) (string, error) {
 	seen, err := h.stillHolds(ctx)
-	if err != nil && h.probed && len(h.peers) == 0 {
-		bounded, cancel := context.WithTimeout(ctx, killReport)
-		defer cancel()
-		// A container that had been thawed would have ended on the SIGTERM that comes first.
-		if _, code, running := (victim{Target: h.target, config: h.agent.config}).awaitEnd(bounded); running == nil && code == exitKilled {
-			return "", ErrKilledFrozen
-		}
+	if err != nil && h.end != nil && h.end.killed(ctx) {
+		return "", ErrKilledFrozen
 	}
 	return seen, err
 }
@@ -153,6 +142,9 @@ func (h *held) awaitEffect(ctx context.Context) (string, error) {
 func (h *held) awaitRecovery(context.Context) (string, error) { return "", nil }
 
 func (h *held) release(ctx context.Context) (string, error) {
+	if h.end != nil {
+		h.end.stop()
+	}
 	if !h.applied {
 		return "", h.agent.remove(ctx)
 	}
