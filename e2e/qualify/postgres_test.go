@@ -57,7 +57,7 @@ func TestPostgresPasses(t *testing.T) {
 	runOffline(t, 0, assay(t), "verify", latest)
 
 	policy := filepath.Join(out, "policy.yaml")
-	require.NoError(t, os.WriteFile(policy, []byte("{apiVersion: assay.internal/v1alpha1, kind: Policy, sizes: [3, 4, 3], scenarios: [cluster, scaling, isolation]}"), 0o644))
+	require.NoError(t, os.WriteFile(policy, []byte("{apiVersion: assay.internal/v1alpha1, kind: Policy, pins: {sizes: [3, 4, 3]}, scenarios: [cluster, scaling, isolation]}"), 0o644))
 	operator, _ := v.Run.Image(evidence.RoleOperator)
 	assert.Contains(t, runOffline(t, 0, assay(t), "gate", latest, "--image", operator.Manifest, "--policy", policy), "synchronous replication")
 }
