@@ -45,7 +45,7 @@ func (g *gate) checkEngine() {
 }
 
 func wordPromise(p evidence.Promise) string {
-	if p.Replication == evidence.Asynchronous {
+	if p.IsAsynchronous() {
 		return fmt.Sprintf("asynchronous with up to %d lost writes", p.MaxLostWrites)
 	}
 	return cmp.Or(p.Replication, "not recorded")

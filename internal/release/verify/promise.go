@@ -28,7 +28,7 @@ func inherited[T any](copies []profileCopy, key func(profileCopy) yaml.Node) (va
 // checkPromise holds the engine and the promise in run.json to its declarations and to the saved profile.
 func (r *Result) checkPromise(copies []profileCopy) {
 	promise, engine := r.Run.Promise, r.Run.EngineName()
-	asynchronous := promise.Replication == evidence.Asynchronous
+	asynchronous := promise.IsAsynchronous()
 	declared := slices.ContainsFunc(r.Run.Declarations, func(d evidence.Declaration) bool { return d.Name == declaration.Asynchronous })
 	switch {
 	case asynchronous != declared:
@@ -48,7 +48,7 @@ func (r *Result) checkPromise(copies []profileCopy) {
 // checkHistory holds a scenario's history to the run's promise, and the losses that it reports to the history.
 func (r *Result) checkHistory(s evidence.Scenario, h check.History) {
 	want := r.Run.Promise
-	if want.Replication != evidence.Asynchronous {
+	if !want.IsAsynchronous() {
 		want = evidence.Promise{}
 	}
 	if h.Promise != want {
