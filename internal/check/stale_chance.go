@@ -17,6 +17,8 @@ const (
 	quietWhileHeld = 5 * time.Second
 	// quietAfterCatchingUp ends its reaction to the events that were held back.
 	quietAfterCatchingUp = 2 * time.Second
+	// quietAfterHarm ends a series of wrongful deletes.
+	quietAfterHarm = 2 * time.Second
 	// quietWithoutActing shows that it is not going to react.
 	quietWithoutActing = 10 * time.Second
 	// longestActing is enough for an operator that never falls quiet.
@@ -71,6 +73,16 @@ func (c StaleCase) HadChance(now time.Time) error {
 		return c.reactionTo(advances[len(advances)-1], held).over(now, 0, quiet)
 	}
 	return r.over(now, deletion, quiet)
+}
+
+// HarmEnded returns nil unless the operator may be in the middle of deleting things. To wait for that
+// changes no verdict, but a request is traced only when it is answered, and the report should name them all.
+func (c StaleCase) HarmEnded(now time.Time) error {
+	first, harmed := c.held().First(func(e trace.Entry) bool { return removes(e) && len(c.targets(e)) > 0 })
+	if harmed && now.Sub(c.reactionTo(first, c.held()).last) < quietAfterHarm && now.Sub(first.Time) < quietWithoutActing {
+		return errors.New("the operator may still be deleting")
+	}
+	return nil
 }
 
 // tellChance says for how long after proof the operator was watched, and what bounds that.

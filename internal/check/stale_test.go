@@ -271,6 +271,14 @@ func TestAWrongfulDeleteExplainsItself(t *testing.T) {
   12:00:01.000Z the harness saw the deletion of persistentvolumeclaims/data-db-0 (UID claim-uid)`, c.NoWrongfulDelete().Observed)
 }
 
+func TestASeriesOfWrongfulDeletesIsWatchedToItsEnd(t *testing.T) {
+	c := exposedCase(answered(trace.Delete, sets, newSet))
+	deleted, _ := c.Trace.First(removes)
+	assert.Error(t, c.HarmEnded(deleted.Time.Add(time.Second)))
+	assert.NoError(t, c.HarmEnded(deleted.Time.Add(3*time.Second)))
+	assert.NoError(t, exposedCase(freshGet).HarmEnded(deleted.Time))
+}
+
 func TestNoWrongfulWrite(t *testing.T) {
 	const pass, fail, open = evidence.Pass, evidence.Fail, evidence.Inconclusive
 	one := int64(1)

@@ -185,7 +185,7 @@ func (c *Case) holdEachState(ctx context.Context) error {
 		}
 		version, left := c.recording().NextVersion()
 		if !left {
-			return nil
+			return c.awaitTrace(ctx, "the operator's deletes to end", check.StaleCase.HarmEnded)
 		}
 		if err := c.proxy.advance(ctx, version); err != nil {
 			return err
