@@ -60,6 +60,8 @@ type Container struct {
 	// Ended says how it ended, if it did, and Expected that the harness caused that.
 	Ended    string `json:"ended,omitempty"`
 	Expected bool   `json:"expected,omitempty"`
+	// Stopped is when the harness began to stop its pod.
+	Stopped time.Time `json:"stopped,omitzero"`
 	// Operator marks the operator's own container.
 	Operator bool `json:"operator,omitempty"`
 	// StandIn marks one that ran a sleeper in place of what the operator asked for.
@@ -71,6 +73,8 @@ type Container struct {
 	// Leaks name the secrets in its log, and Panic is the first line of a panic there.
 	Leaks []string `json:"leaks,omitempty"`
 	Panic string   `json:"panic,omitempty"`
+	// PanicAtStop is one that came only after Stopped. It cost nothing, since the program was ending anyway.
+	PanicAtStop string `json:"panicAtStop,omitempty"`
 	// LostLease says that its log tells of a leader's lease that timed out.
 	LostLease bool `json:"lostLease,omitempty"`
 	// Error is the last error of an operator that ended unasked, and Lacked what the cluster denied it.
@@ -179,10 +183,13 @@ func NoSecrets(r Containers) evidence.Check {
 // host excuses an operator that cannot start through its own fault.
 func NoCrash(r Containers, sick error) evidence.Check {
 	f := findings{violations: slices.Clone(r.CannotStart), doubts: slices.Concat(r.Refused, r.Unseen, r.noOperator())}
-	runs := 0
+	runs, aside := 0, ""
 	for _, c := range r.Ran {
 		if c.Operator {
 			runs++
+		}
+		if c.PanicAtStop != "" {
+			aside = fmt.Sprintf(", but for %s while Assay was stopping it: %s", c, c.PanicAtStop)
 		}
 		switch unasked := c.Ended != "" && !c.Expected; {
 		case c.Lacked != "":
@@ -200,7 +207,7 @@ func NoCrash(r Containers, sick error) evidence.Check {
 			f.doubts = append(f.doubts, fmt.Sprintf("the log of %s has a gap: %s", c, c.Gap))
 		}
 	}
-	return f.check(noCrash, fmt.Sprintf("runs of the operator: %d; none panicked or ended unasked", runs))
+	return f.check(noCrash, fmt.Sprintf("runs of the operator: %d; none panicked or ended unasked%s", runs, aside))
 }
 
 // InputsUnchanged judges whether the inventory is the same before and after a scenario.

@@ -31,7 +31,7 @@ func newExploreCommand(s Streams) *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	f, e := addExploreFlags(cmd, s), explore.Options{}
-	cmd.Flags().DurationVar(&e.Budget, "budget", 15*time.Minute, "begin no plan that would end after this long; a finding is still confirmed")
+	cmd.Flags().DurationVar(&e.Budget, "budget", 15*time.Minute, "end after this long; only the confirmation of a finding may take longer")
 	cmd.Flags().BoolVar(&e.FailFast, "fail-fast", false, "begin no plan after the first finding")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		o, err := f.Options()

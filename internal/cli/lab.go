@@ -6,10 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/cluster/kubeversion"
 	"github.com/assay/assay/internal/cluster/lab"
+	"github.com/assay/assay/internal/host/choice"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/run"
 )
@@ -30,7 +33,7 @@ func newLabCommand(s Streams) *cobra.Command {
 }
 
 func newLabUpCommand(s Streams, name *string) *cobra.Command {
-	options := lab.Options{Detach: true}
+	options, kubernetes := lab.Options{Detach: true}, ""
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Start a lab that keeps running, and print its kubeconfig",
@@ -43,20 +46,28 @@ func newLabUpCommand(s Streams, name *string) *cobra.Command {
 			if err := run.CheckNodes("--nodes", options.Nodes); err != nil {
 				return exit(exitUsage, err)
 			}
+			if err := kubeversion.Check(kubernetes); err != nil {
+				return exit(exitUsage, fmt.Errorf("--kubernetes: %w", err))
+			}
 			if err := takeCharge(cmd.Context()); err != nil {
 				return err
 			}
 			options.Name = *name
-			return labUp(cmd.Context(), s, options)
+			return labUp(cmd.Context(), s, options, kubernetes)
 		},
 	}
 	cmd.Flags().StringVar(&options.Scratch, "scratch", lab.DefaultScratch, "the folder for the lab's images, volumes and logs")
 	cmd.Flags().IntVar(&options.Nodes, "nodes", lab.DefaultNodes, "the number of nodes")
+	cmd.Flags().StringVar(&kubernetes, "kubernetes", kubeversion.Default, "the version of Kubernetes: "+strings.Join(kubeversion.All(), ", "))
+	choice.Offer(cmd.Flags(), "kubernetes", kubeversion.All()...)
 	return cmd
 }
 
-func labUp(ctx context.Context, s Streams, options lab.Options) (err error) {
+func labUp(ctx context.Context, s Streams, options lab.Options, kubernetes string) (err error) {
 	if options.Tools, options.Store, err = openCache(ctx, s.Err); err != nil {
+		return err
+	}
+	if err := options.Tools.UseKubernetes(ctx, kubernetes, s.Err); err != nil {
 		return err
 	}
 	mongod, err := options.Store.Builtin(ctx, image.Mongod, image.Sources{Tools: options.Tools})

@@ -18,10 +18,10 @@ import (
 func TestSubjectInitAndCheck(t *testing.T) {
 	profile := filepath.Join(t.TempDir(), "profile.yaml")
 	sample := tempFile(t, "db.json", []byte(`{"apiVersion": "db.assay.internal/v1alpha1", "kind": "MongoDB", "metadata": {"name": "a"}}`))
-	args := []string{"subject", "init", "../../operator/deploy/crds", "../../operator/deploy/install", "--out", profile, "--sample", sample}
+	args := []string{"subject", "init", "../../operator/deploy/crds", "../../operator/deploy/install", "--out", profile, "--sample", sample, "--no-lab"}
 	code, stdout, stderr := onEvidence(args...)
 	require.Zero(t, code, stderr)
-	require.Regexp(t, `(?s)Guessed:.*WATCH_NAMESPACE.*stale-apiserver +supported.*does not use .DeleteVolumes`, stdout)
+	require.Regexp(t, `(?s)Nothing was confirmed: --no-lab.*Guessed:.*WATCH_NAMESPACE.*stale-apiserver +supported.*does not use .DeleteVolumes`, stdout)
 
 	code, _, stderr = onEvidence(args...)
 	require.Equal(t, exitUsage, code)

@@ -18,7 +18,8 @@ type write struct {
 	// cause is the resource of the last notable event before it: the step's request, or an object that came or
 	// went. Most other events are of a status, and come so often that one precedes any write.
 	cause string
-	// followed says that the same reconcile went on to write, and substantial that this was more than a status.
+	// followed says that the same reconcile, or after a delete the same step, went on to write, and
+	// substantial that this was more than a status.
 	followed, substantial bool
 }
 
@@ -49,6 +50,8 @@ func writesOf(t *oracle.Trial, n int) []write {
 	for i := len(writes) - 2; i >= 0; i-- {
 		next := writes[i+1]
 		writes[i].followed = next.Time.Sub(writes[i].Time) < reconcileGap && next.Signature() != writes[i].Signature()
+		// An operator may wait for what it deleted to go, for any time.
+		writes[i].followed = writes[i].followed || deletes(writes[i].Entry)
 		writes[i].substantial = writes[i].followed && (next.Subresource != "status" || next.substantial)
 	}
 	return writes
@@ -58,17 +61,32 @@ func versionOf(o trace.Object) trace.Object { return trace.Object{UID: o.UID, Ve
 
 func deletes(e trace.Entry) bool { return e.Verb == trace.Delete || e.Verb == trace.DeleteCollection }
 
+// sizeOf returns the replicas that the nth step left an object with, or -1 if it is not there.
+func sizeOf(t *oracle.Trial, n int, key oracle.Key) int {
+	o, exists := t.Step(n).Find(key)
+	if !exists {
+		return -1
+	}
+	replicas, _ := o.Replicas()
+	return replicas
+}
+
+// replacements returns the objects that the operator deleted in the nth step, and that are there again at its end.
+func replacements(t *oracle.Trial, n int) (keys []oracle.Key) {
+	for _, w := range writesOf(t, n) {
+		key := oracle.Key{Resource: w.Resource, Name: w.Name}
+		// To delete a pod is to restart it.
+		if _, there := t.Step(n).Find(key); deletes(w.Entry) && there && key.Resource != "pods" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
 // losses returns the objects that the nth step deleted or shrank, and the first later step that undoes
 // any of that, or 0.
 func losses(t *oracle.Trial, n int) (lost []oracle.Key, undone int) {
-	size := func(step int, key oracle.Key) int {
-		o, exists := t.Step(step).Find(key)
-		replicas, _ := o.Replicas()
-		if !exists {
-			return -1
-		}
-		return replicas
-	}
+	size := func(step int, key oracle.Key) int { return sizeOf(t, step, key) }
 	for _, o := range t.Step(n - 1).Objects {
 		if size(n, o.Key) < size(n-1, o.Key) {
 			lost = append(lost, o.Key)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/internal/check/oracle"
 	"github.com/assay/assay/internal/check/plan"
@@ -13,62 +12,41 @@ import (
 	"github.com/assay/assay/internal/subject/workload"
 )
 
-// rank orders plans by the harm that they could show.
-type rank int
-
-const (
-	// repeatsLoss shows the operator again the request that made it delete or shrink something.
-	repeatsLoss rank = iota
-	// nearLoss shows it another resource as it was then.
-	nearLoss
-	halfDone
-	other
-	// unreported is a crash that loses only a status.
-	unreported
-)
-
-type candidate struct {
-	oracle.Attempt
-	rank rank
-}
-
 // deriver collects the plans of all workloads.
 type deriver struct {
-	candidates []candidate
-	// crashes are the plans by what they crash in, so that each point is tried once.
-	crashes map[string]string
+	candidates []*candidate
+	// places are the plans by the write that they disturb, so that each is tried once.
+	places map[string]string
 
 	workload workload.Workload
 	baseline oracle.Baseline
 }
 
-// derive returns the plans of the workloads that have a baseline, destructive ones first.
-func derive(workloads []workload.Workload, baseline func(name string) oracle.Baseline) []oracle.Attempt {
-	d := &deriver{crashes: map[string]string{}}
+// derive returns the plans of the workloads that have a baseline.
+func derive(workloads []workload.Workload, baselines map[string]oracle.Baseline) []*candidate {
+	d := &deriver{places: map[string]string{}}
 	for _, d.workload = range workloads {
-		if d.baseline = baseline(d.workload.Name); len(d.baseline) < 2 {
+		if d.baseline = baselines[d.workload.Name]; len(d.baseline) == 0 {
 			continue
 		}
 		for n := 1; n <= len(d.workload.Steps); n++ {
 			d.staleViews(n)
 			d.oldSpec(n)
 			d.missedEvents(n)
-			d.crashPoints(n)
+			d.disturbWrites(n)
 		}
 	}
-	slices.SortStableFunc(d.candidates, func(a, b candidate) int { return cmp.Compare(a.rank, b.rank) })
-	attempts := make([]oracle.Attempt, len(d.candidates))
-	for i, c := range d.candidates {
-		attempts[i] = c.Attempt
-	}
-	return attempts
+	return d.candidates
 }
 
 // add leaves out the steps that come after the fault, and returns the plan's name.
 func (d *deriver) add(r rank, f plan.Fault, pruned string) string {
 	p := planfile.New(workload.Workload{Name: fmt.Sprintf("%.40s-%s", d.workload.Name, f.Name()), Steps: d.workload.Steps[:max(f.Step, f.Until)]}, f)
-	if !slices.ContainsFunc(d.candidates, func(c candidate) bool { return c.Workload == d.workload.Name && c.Plan.Fault == f }) {
-		d.candidates = append(d.candidates, candidate{oracle.Attempt{Plan: p, Workload: d.workload.Name, Pruned: pruned, Destructive: r == repeatsLoss}, r})
+	c := &candidate{Attempt: oracle.Attempt{Plan: p, Workload: d.workload.Name, Pruned: pruned, Destructive: r == repeatsLoss}, rank: r}
+	if i := slices.IndexFunc(d.candidates, func(known *candidate) bool { return known.Workload == c.Workload && known.Plan.Fault == f }); i < 0 {
+		d.candidates = append(d.candidates, c)
+	} else if r < d.candidates[i].rank && pruned == "" {
+		d.candidates[i] = c
 	}
 	return p.Name
 }
@@ -133,9 +111,19 @@ func (d *deriver) staleViews(n int) {
 
 // oldSpec shows a restarted operator what the nth step asked for, once a later one has asked for something else.
 func (d *deriver) oldSpec(n int) {
-	if later := superseded(d.baseline[0], n); later > 0 {
-		d.add(other, plan.Fault{Kind: plan.StaleRestart, Resource: d.baseline[0].Step(n).Target.Resource, Step: n, Moment: plan.Done, Until: later}, "")
+	t := d.baseline[0]
+	later, r := superseded(t, n), other
+	switch {
+	case later == 0:
+		return
+	// An operator that deletes an object to change it will do so again to change it back.
+	case len(replacements(t, later)) > 0:
+		r = repeatsLoss
+	// The old spec asks it to take away what the new one added.
+	case slices.ContainsFunc(t.Step(later).Objects, func(o oracle.Object) bool { return sizeOf(t, later, o.Key) > sizeOf(t, n, o.Key) }):
+		r = nearLoss
 	}
+	d.add(r, plan.Fault{Kind: plan.StaleRestart, Resource: t.Step(n).Target.Resource, Step: n, Moment: plan.Done, Until: later}, "")
 }
 
 // missedEvents hides a request that the next step takes back, or the time that an object spends being deleted.
@@ -156,43 +144,4 @@ func (d *deriver) missedEvents(n int) {
 			d.add(other, plan.Fault{Kind: plan.MissedEvents, Resource: key.Resource, Step: n, Moment: plan.Before, Until: n}, unless(led, "no event of it led to a write"))
 		}
 	}
-}
-
-// crashPoints has a plan for the first write of each signature in the nth step.
-func (d *deriver) crashPoints(n int) {
-	writes := make([][]write, len(d.baseline))
-	for i, t := range d.baseline {
-		writes[i] = writesOf(t, n)
-	}
-	for _, w := range writes[0] {
-		after, regular, followed, r := w.Signature(), true, false, unreported
-		for _, run := range writes {
-			i := slices.IndexFunc(run, func(other write) bool { return other.Signature() == after })
-			regular, followed = regular && i >= 0, followed || i >= 0 && run[i].followed
-			if i >= 0 && run[i].substantial {
-				r = halfDone
-			}
-		}
-		// What is done for one member is done for each.
-		point, pruned := d.request(n)+strings.TrimRight(after.String(), "0123456789"), ""
-		switch same, tried := d.crashes[point]; {
-		case !regular:
-			pruned = "the operator did not make this write in every run"
-		case !followed:
-			pruned = "its reconcile writes no more after it"
-		case tried:
-			pruned = "it is the same point as in " + same
-		}
-		if name := d.add(r, plan.Fault{Kind: plan.Crash, Step: n, After: after}, pruned); pruned == "" {
-			d.crashes[point] = name
-		}
-	}
-}
-
-// request is what the nth step asks for, without the size, which hardly changes the operator's writes.
-func (d *deriver) request(n int) string {
-	step := d.workload.Steps[n-1]
-	shrinks := d.workload.Members(n) < d.workload.Members(n-1)
-	step.Members = 0
-	return fmt.Sprint(step, shrinks)
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/assay/assay/evidence"
@@ -19,6 +20,7 @@ import (
 	"github.com/assay/assay/internal/explore/planfile"
 	"github.com/assay/assay/internal/explore/trial"
 	"github.com/assay/assay/internal/fault/staleview"
+	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -35,22 +37,54 @@ const (
 	Left   = "plans.left"
 )
 
-// try runs one trial in a fixture of its own, with a folder inside the exploration's, and returns its id.
-func (e *explorer) try(ctx context.Context, p plan.Plan, how trial.Trial, by staleview.Way) string {
+// idle is how long a step without a fault may stand still, with every pod ready, before its workload is given up.
+const idle = 45 * time.Second
+
+// trialRun is a trial to be made.
+type trialRun struct {
+	plan plan.Plan
+	how  trial.Trial
+	by   staleview.Way
+	// deadline, if set, ends its steps.
+	deadline time.Time
+	// played, if set, is called under the lock when only the clean-up is left.
+	played func(*oracle.Trial)
+}
+
+// try runs one trial in a fixture of its own, with a folder inside the exploration's, and gives its slot back.
+func (e *explorer) try(ctx context.Context, r trialRun) *oracle.Trial {
 	e.mu.Lock()
 	e.trials++
-	record := &oracle.Trial{ID: fmt.Sprintf("%03d", e.trials), Plan: p}
+	record := &oracle.Trial{ID: fmt.Sprintf("%03d", e.trials), Plan: r.plan}
 	e.mu.Unlock()
-	e.say(fmt.Sprintf("trial %s: %s", record.ID, p.Name))
+	e.say(fmt.Sprintf("trial %s: %s", record.ID, r.plan.Name))
+	leave := sync.OnceFunc(func() { e.locked(func() { e.slots.free++ }) })
+	defer leave()
 
 	run, folder := *e.run, path.Join(e.Name(), oracle.TrialDir(record.ID))
-	run.StaleBy = by
-	play := func(ctx context.Context, t *sdk.T, host staleview.Host) error {
-		how.Record, how.Key = record, e.key
-		err := how.Run(ctx, t, host)
+	run.StaleBy, r.how.Record, r.how.Key = r.by, record, e.key
+	r.how.Pause, _ = run.Subject.Pause() // the profile is valid
+	play := func(ctx context.Context, t *sdk.T, f *fixture.Fixture) error {
+		if !r.deadline.IsZero() {
+			var cut context.CancelCauseFunc
+			ctx, cut = context.WithCancelCause(ctx)
+			defer cut(nil)
+			defer time.AfterFunc(time.Until(r.deadline), func() { cut(errBudget) }).Stop()
+			f.Operations.Idle = idle + r.how.Pause
+		}
+		err := r.how.Run(ctx, t, f)
 		// Trouble during the clean-up does not undo what the trial saw.
 		trouble := e.run.Pressure.Disturbed(context.WithoutCancel(ctx))
 		record.Disturbed = trouble != nil
+		if r.played != nil {
+			e.locked(func() { r.played(record) })
+		}
+		if run.Subject.Install.TrialsSideBySide() {
+			leave() // the clean-up mostly waits
+		}
+		if err != nil && errors.Is(context.Cause(ctx), errBudget) {
+			err = fmt.Errorf("%w: %s", errBudget, err.Error())
+		}
 		return errors.Join(err, trouble)
 	}
 	result, containers, err := run.PlayTrial(ctx, folder, trialTimeout, play)
@@ -68,7 +102,7 @@ func (e *explorer) try(ctx context.Context, p plan.Plan, how trial.Trial, by sta
 	// 'assay verify' looks for one list of containers for the whole.
 	e.containers.Add(containers, oracle.TrialDir(record.ID))
 	e.record.Trials[record.ID] = record
-	return record.ID
+	return record
 }
 
 // mergeChecks notes what the trial's own checks said, and makes those that every scenario gets count for the whole.
@@ -89,6 +123,9 @@ func (e *explorer) mergeChecks(record *oracle.Trial, result evidence.Scenario) {
 		case "operator.no-crash":
 			if failed {
 				record.Crashed = made.Observed
+			}
+			if failed && record.Plan.Fault.Kind == "" {
+				record.Bug = cmp.Or(record.Bug, record.Crashed)
 			}
 		case "cleanup.complete":
 			if failed {
@@ -120,8 +157,8 @@ func save[T any](e *explorer, name string, record T) error {
 	return e.run.Evidence.WriteFile(name, append(data, '\n'))
 }
 
-// conclude judges and saves the whole, given the time spent on the plans.
-func (e *explorer) conclude(ctx context.Context, trying time.Duration) evidence.Scenario {
+// conclude judges and saves the whole.
+func (e *explorer) conclude(ctx context.Context) evidence.Scenario {
 	// A trial during which the environment broke has no say in these.
 	for _, made := range e.record.Judge() {
 		e.recorder.RecordEarlier(made)
@@ -130,13 +167,13 @@ func (e *explorer) conclude(ctx context.Context, trying time.Duration) evidence.
 	operator, _ := evidence.Run{Images: e.run.Images}.Image(evidence.RoleOperator)
 	for _, r := range e.record.Results() {
 		if len(r.Symptoms) > 0 {
-			var steps []string
-			for _, step := range planfile.Workload(r.Plan).Steps {
-				steps = append(steps, step.String())
-			}
-			data, err := planfile.Marshal(r.Plan, r.Explain(operator.Manifest, steps...))
-			errs = append(errs, err, e.run.Evidence.WriteFile(path.Join(e.Name(), FindingsDir, r.Plan.Name+".yaml"), data))
+			errs = append(errs, e.saveFinding(r.Plan, r.Explain(operator.Manifest, stepsOf(r.Plan)...)))
 		}
+	}
+	for _, bug := range e.record.Bugs() {
+		p := planfile.New(e.trackOf(bug.Workload).Workload, plan.Fault{Kind: plan.None})
+		p.Name = faultlessName(p.Name)
+		errs = append(errs, e.saveFinding(p, bug.Explain(operator.Manifest, stepsOf(p)...)))
 	}
 	e.unsaved = e.unsaved || errors.Join(errs...) != nil
 	if ctx.Err() != nil {
@@ -150,11 +187,28 @@ func (e *explorer) conclude(ctx context.Context, trying time.Duration) evidence.
 	e.recorder.Measure(Pruned, float64(pruned), "plans")
 	e.recorder.Measure(Left, float64(left), "plans")
 	if tried > 0 {
-		e.recorder.Measure("plans.wall-time-each", trying.Seconds()/float64(tried), "s")
+		e.recorder.Measure("plans.wall-time-each", time.Since(e.began).Seconds()/float64(tried), "s")
 	}
 	result := e.recorder.Finish(nil)
 	if e.unsaved {
 		result.Checks = check.Unsaved(result.Checks)
 	}
 	return result
+}
+
+// faultlessName is that of the finding of a workload that needs no fault.
+func faultlessName(workload string) string {
+	return fmt.Sprintf("%.150s-no-fault", strings.TrimSuffix(workload, "-no-fault"))
+}
+
+func stepsOf(p plan.Plan) (steps []string) {
+	for _, step := range planfile.Workload(p).Steps {
+		steps = append(steps, step.String())
+	}
+	return steps
+}
+
+func (e *explorer) saveFinding(p plan.Plan, explanation string) error {
+	data, err := planfile.Marshal(p, explanation)
+	return errors.Join(err, e.run.Evidence.WriteFile(path.Join(e.Name(), FindingsDir, p.Name+".yaml"), data))
 }

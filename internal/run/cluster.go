@@ -110,6 +110,10 @@ func (r *runner) playWatched(ctx context.Context, at site) error {
 		}()
 	}
 
+	class, err := kube.DefaultClass(ctx, at.conn)
+	if err != nil {
+		return err
+	}
 	logs, err := live.Open(r.Scratch)
 	if err != nil {
 		r.display.Note("", "no live logs: "+err.Error())
@@ -120,7 +124,7 @@ func (r *runner) playWatched(ctx context.Context, at site) error {
 	err = r.act(ctx, &fixture.Run{
 		ID: r.id, Subject: r.Subject, Images: r.images(), Cluster: at.Cluster, Conn: at.conn, Evidence: r.writer, Pressure: watcher,
 		Scratch: at.scratch, StaleBy: r.StaleBy, FaultsBy: r.Faults, Keep: r.Keep, Disposable: at.disposable,
-		Suite: r.Suite, Note: r.display.Note, Live: logs,
+		Suite: r.Suite, Note: r.display.Note, Live: logs, StorageClass: class,
 	})
 	if ctx.Err() != nil {
 		err = errors.Join(err, fmt.Errorf("stopped: %w", context.Cause(ctx)))

@@ -89,7 +89,9 @@ func (r *runner) openCache(ctx context.Context, sources map[string]string) error
 	switch {
 	case err != nil:
 	case r.OnLab():
-		r.tools, err = toolchain.Ensure(ctx, r.display)
+		if r.tools, err = toolchain.Ensure(ctx, r.display); err == nil && r.Lab == "" {
+			err = r.tools.UseKubernetes(ctx, r.Subject.Kubernetes, r.display)
+		}
 	case slices.ContainsFunc(slices.Collect(maps.Values(sources)), needsTools):
 		r.tools, err = toolchain.EnsureConda(ctx, cache, r.display)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/attach"
+	"github.com/assay/assay/internal/cluster/kubeversion"
 	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/fault/staleview"
@@ -22,8 +23,8 @@ import (
 // it, read the files that it names, and return Options. Their errors are the user's, and name the flag to change.
 type Request struct {
 	// Cluster is Lab, Kind or Attach.
-	Cluster                                       string
-	Lab, NodeImage, Context, Kubeconfig, Registry Optional[string]
+	Cluster                                                   string
+	Lab, Kubernetes, NodeImage, Context, Kubeconfig, Registry Optional[string]
 
 	// Profile is a file, or empty for the built-in operator. The fields below it replace what it says.
 	Profile       string
@@ -72,11 +73,16 @@ func (r *Request) Target() (t Target, err error) {
 		given         bool
 		flag, cluster string
 	}{
-		{r.Lab.Given, "lab", Lab}, {r.NodeImage.Given, "node-image", Kind},
+		{r.Lab.Given, "lab", Lab}, {r.Kubernetes.Given, "kubernetes", Lab}, {r.NodeImage.Given, "node-image", Kind},
 		{r.Context.Given, "context", Attach}, {r.Kubeconfig.Given, "kubeconfig", Attach}, {r.Registry.Given, "registry", Attach},
 	} {
 		if only.given && t.Cluster != only.cluster {
 			return t, fmt.Errorf("--%s is only for --cluster %s, and the cluster is %s", only.flag, only.cluster, t.Cluster)
+		}
+	}
+	if r.Kubernetes.Given {
+		if err := kubeversion.Check(r.Kubernetes.Value); err != nil {
+			return t, fmt.Errorf("--kubernetes: %w", err)
 		}
 	}
 	if r.Registry.Given {
@@ -143,7 +149,7 @@ func (r *Request) Options() (o Options, err error) {
 
 // loadProfile returns the subject, with the number of nodes that is in force.
 func (r *Request) loadProfile() (*subject.Subject, error) {
-	s, err := subject.Load(r.Profile, r.Set...)
+	s, err := subject.LoadFor(r.Kubernetes.Value, r.Profile, r.Set...)
 	switch {
 	case err != nil:
 		return nil, err

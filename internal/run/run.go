@@ -201,7 +201,7 @@ func (r *runner) begin(ctx context.Context) (err error) {
 func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 	r.step("run the scenarios")
 	parallel := r.Parallel
-	if !r.Subject.Install.SideBySide() {
+	if in := r.Subject.Install; !in.SideBySide() && (r.Explore == nil || !in.TrialsSideBySide()) {
 		parallel = 1
 	}
 	if e := r.Explore; e != nil && ctx.Err() == nil {

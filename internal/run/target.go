@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/attach"
@@ -46,9 +47,27 @@ func Preflight(ctx context.Context, o Options) []evidence.Reading {
 		return append(host.JudgeClient(), host.JudgeMemory(o.Subject.Nodes), kind.Engine())
 	}
 	if o.Lab != "" {
-		return append(host.Judge(o.MinScratch, 0), readLabSize(o.Lab, o.Subject.Nodes)...)
+		return slices.Concat(host.Judge(o.MinScratch, 0), readLabSize(o.Lab, o.Subject.Nodes), readKubernetes(o))
 	}
-	return host.Judge(o.MinScratch, o.Subject.Nodes)
+	return append(host.Judge(o.MinScratch, o.Subject.Nodes), readKubernetes(o)...)
+}
+
+// readKubernetes refuses a lab of another version than was asked for, or one that lacks a kind of the profile's.
+func readKubernetes(o Options) []evidence.Reading {
+	asked := o.Subject.Kubernetes
+	version, err := asked, error(nil)
+	if o.Lab != "" {
+		if version, err = lab.KubernetesOf(o.Lab); err != nil {
+			return nil // the run says why when it opens the lab
+		}
+	}
+	if err = o.Subject.Unserved(version); asked != "" && asked != version {
+		err = fmt.Errorf("the lab %s has Kubernetes %s; start one with 'assay lab up --kubernetes %s'", o.Lab, version, asked)
+	}
+	if err == nil {
+		return nil
+	}
+	return []evidence.Reading{preflight.Reading("kubernetes", "the version that was asked for, with every kind that the profile uses", "", err)}
 }
 
 // readLabSize refuses a running lab that is too small before an attempt is recorded against the image.

@@ -55,6 +55,11 @@ func (s *Subject) resourceWith(v Values) string {
 // SideBySide says whether several instances of the operator can run in one cluster.
 func (in Install) SideBySide() bool { return in.Namespaced && in.Namespace == "" && !in.converts }
 
+// TrialsSideBySide says the same of instances that each run behind an API proxy.
+func (in Install) TrialsSideBySide() bool {
+	return (in.Namespaced || in.ParallelTrials) && in.Namespace == "" && !in.converts
+}
+
 // CRDs returns the definitions among the manifests.
 func (s *Subject) CRDs() []*unstructured.Unstructured {
 	return slices.DeleteFunc(slices.Clone(s.Manifests), func(o *unstructured.Unstructured) bool { return o.GetKind() != "CustomResourceDefinition" })

@@ -65,9 +65,10 @@ func (s *Subject) Sources() map[string]string {
 		sources[role] = image
 	}
 	maps.Copy(sources, s.Images)
-	if s.StandIns {
-		delete(sources, RoleDatabase)
-		delete(sources, evidence.RoleOlderDatabase)
+	for _, role := range []string{RoleDatabase, evidence.RoleOlderDatabase} {
+		if s.StandIns && !slices.Contains(slices.Collect(maps.Values(s.RealContainers)), role) {
+			delete(sources, role)
+		}
 	}
 	return sources
 }

@@ -1,13 +1,13 @@
 package subject
 
 import (
+	"cmp"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/cluster/kubeversion"
 	"github.com/assay/assay/internal/host/strictyaml"
-	"github.com/assay/assay/operator/deploy"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -73,12 +73,15 @@ func isPipe(path string) bool {
 
 // Load reads the profile at path, or the built-in one when path is empty. Each of set is NAME=VALUE,
 // and replaces the default of a variable.
-func Load(path string, set ...string) (*Subject, error) {
+func Load(path string, set ...string) (*Subject, error) { return LoadFor("", path, set...) }
+
+// LoadFor is Load with a version of Kubernetes in place of the profile's, unless that is empty.
+func LoadFor(kubernetes, path string, set ...string) (*Subject, error) {
 	l, err := readLayer(path, profileFile)
 	if err != nil {
 		return nil, fmt.Errorf("reading the profile: %w", err)
 	}
-	return l.load(set)
+	return l.load(kubernetes, set)
 }
 
 // LoadUnwritten is Load for a profile that is yet to be written to path.
@@ -86,15 +89,16 @@ func LoadUnwritten(path string, data []byte) (*Subject, error) {
 	if len(data) > maxProfile {
 		return nil, fmt.Errorf("the profile is larger than the limit of %d MiB", maxProfile>>20)
 	}
-	return (&layer{file: File{Name: profileFile, Data: data, path: path}}).load(nil)
+	return (&layer{file: File{Name: profileFile, Data: data, path: path}}).load("", nil)
 }
 
-func (l *layer) load(set []string) (*Subject, error) {
+func (l *layer) load(kubernetes string, set []string) (*Subject, error) {
 	c, err := readChain(l)
 	if err != nil {
 		return nil, err
 	}
 	s := &Subject{Profile: c[0].profile, chain: c, budget: &budget{}}
+	s.Kubernetes = cmp.Or(kubernetes, s.Kubernetes)
 	for _, l := range c {
 		s.Files = append(s.Files, l.file)
 	}
@@ -117,10 +121,13 @@ func (s *Subject) load(set []string) (err error) {
 	if s.Images, err = s.renderEach("images", s.Images); err != nil {
 		return err
 	}
-	for _, name := range s.Install.Manifests {
-		if err := s.addManifests("install.manifests", name); err != nil {
-			return fmt.Errorf("%s: %s: %w", s.Describe("install.manifests"), name, err)
+	if s.Kubernetes != "" {
+		if err := kubeversion.Check(s.Kubernetes); err != nil {
+			return fmt.Errorf("%s: %w", s.Describe("kubernetes"), err)
 		}
+	}
+	if err := s.addSources(s.Install.sources()); err != nil {
+		return err
 	}
 	s.noteConversions()
 	if err := s.loadPrevious(); err != nil {
@@ -131,37 +138,6 @@ func (s *Subject) load(set []string) (err error) {
 	}
 	s.addUnusedSecrets()
 	return nil
-}
-
-func (s *Subject) addManifests(place, name string) error {
-	if name == BuiltinPrefix+"operator" {
-		return s.addFile(File{Data: slices.Concat(deploy.CRDs(), []byte("\n---\n"), deploy.Install())})
-	}
-	given := s.resolve(place, name)
-	paths, err := ManifestFiles(given)
-	if err != nil {
-		return err
-	}
-	for _, path := range paths {
-		if err := s.addFile(File{path: path}); err != nil && path != given {
-			return fmt.Errorf("%s: %w", path, err)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Subject) addFile(file File) (err error) {
-	file.Name = fmt.Sprintf("manifests/%02d.yaml", len(s.Files)-len(s.chain)+1)
-	if file.Data, err = file.Current(); err != nil {
-		return err
-	}
-	file.piped = isPipe(file.path)
-	objects, err := parseInstall(file.Data)
-	s.Files = append(s.Files, file)
-	s.Manifests = append(s.Manifests, objects...)
-	return err
 }
 
 // resolve takes a path as relative to the file that gives a place of the profile.

@@ -12,11 +12,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/host/strictyaml"
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
-	crdv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	crdv1beta1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -54,14 +50,15 @@ func ReadManifests(path string) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, err := parseInstall(data)
+	objects, err := ParseInstall(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return objects, nil
 }
 
-func parseInstall(data []byte) ([]*unstructured.Unstructured, error) {
+// ParseInstall is ParseManifests for what installs an operator, with old kinds rewritten.
+func ParseInstall(data []byte) ([]*unstructured.Unstructured, error) {
 	objects, err := ParseManifests(data)
 	for _, o := range objects {
 		err = errors.Join(err, upgrade(o))
@@ -69,7 +66,7 @@ func parseInstall(data []byte) ([]*unstructured.Unstructured, error) {
 	return objects, err
 }
 
-const renderChart = "give the output of 'helm template --include-crds'"
+const renderChart = "give the chart's folder to 'assay subject init', or as install.chart in a profile"
 
 var (
 	kustomizeFile = regexp.MustCompile(`^kustomiz(ation|econfig)\.ya?ml$`)
@@ -130,7 +127,7 @@ func appendObjects(objects []*unstructured.Unstructured, content any) ([]*unstru
 func usable(o *unstructured.Unstructured) error {
 	switch kind := o.GetKind(); {
 	case strings.HasPrefix(o.GetAPIVersion(), "kustomize.config.k8s.io/"):
-		return errors.New("this is an input of kustomize; give the output of 'kubectl kustomize'")
+		return errors.New("this is an input of kustomize; give its folder to 'assay subject init', or under install.kustomize in a profile")
 	case o.GetName() == "":
 		return fmt.Errorf("a %s needs metadata.name", kind)
 	case kind == "CustomResourceDefinition" || kind == "ConfigMap" || kind == "Secret":
@@ -140,48 +137,5 @@ func usable(o *unstructured.Unstructured) error {
 	if action := helmAction.Find(raw); action != nil {
 		return fmt.Errorf("the %s %s is a Helm template (%s ...); %s", o.GetKind(), o.GetName(), action, renderChart)
 	}
-	return err
-}
-
-// upgrade rewrites the beta kinds of older manifests, which Kubernetes no longer serves, as v1.
-func upgrade(o *unstructured.Unstructured) error {
-	kind := o.GroupVersionKind()
-	switch {
-	case kind == crdv1beta1.SchemeGroupVersion.WithKind("CustomResourceDefinition"):
-		if err := upgradeCRD(o); err != nil {
-			return fmt.Errorf("the v1beta1 CustomResourceDefinition %s: %w", o.GetName(), err)
-		}
-	case kind.Version != "v1beta1" || !slices.Contains([]string{"rbac.authorization.k8s.io", "scheduling.k8s.io"}, kind.Group) && kind.Kind != "PodDisruptionBudget":
-		return nil
-	}
-	kind.Version = "v1"
-	o.SetGroupVersionKind(kind)
-	return nil
-}
-
-func upgradeCRD(o *unstructured.Unstructured) error {
-	var beta crdv1beta1.CustomResourceDefinition
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &beta); err != nil {
-		return err
-	}
-	crdv1beta1.SetDefaults_CustomResourceDefinition(&beta)
-	var neutral apiextensions.CustomResourceDefinitionSpec
-	if err := crdv1beta1.Convert_v1beta1_CustomResourceDefinitionSpec_To_apiextensions_CustomResourceDefinitionSpec(&beta.Spec, &neutral, nil); err != nil {
-		return err
-	}
-	var spec crdv1.CustomResourceDefinitionSpec
-	if err := crdv1.Convert_apiextensions_CustomResourceDefinitionSpec_To_v1_CustomResourceDefinitionSpec(&neutral, &spec, nil); err != nil {
-		return err
-	}
-	// Such a definition kept every field, and its schema need not be one that v1 accepts.
-	if spec.PreserveUnknownFields {
-		spec.PreserveUnknownFields = false
-		for i := range spec.Versions {
-			spec.Versions[i].Schema = &crdv1.CustomResourceValidation{OpenAPIV3Schema: &crdv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}}
-		}
-	}
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&spec)
-	o.Object["spec"] = content
-	delete(o.Object, "status")
 	return err
 }

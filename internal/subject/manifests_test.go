@@ -39,7 +39,7 @@ func TestManifestsThatCannotWork(t *testing.T) {
 		"line 1: this looks like a Helm template":          "{{- if .Values.rbac }}\napiVersion: v1\nkind: ServiceAccount\n{{- end }}",
 		"line 4: this looks like a Helm template":          "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: {{ include \"name\" . }}",
 		"the Pod a is a Helm template":                     "{apiVersion: v1, kind: Pod, metadata: {name: a}, image: '{{ .Values.image }}'}",
-		"kubectl kustomize":                                "{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization}",
+		"install.kustomize":                                "{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization}",
 		"item 2 of the List: a Secret needs metadata.name": "{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: List}, {apiVersion: v1, kind: Secret}]}",
 		"the items of the List are not a list":             "{apiVersion: v1, kind: List, items: {a: b}}",
 		`"kind" already defined`:                           "\n" + `{"apiVersion": "v1", "kind": "A", "kind": "B"}`,

@@ -129,6 +129,9 @@ func (p Profile) WriteOutageLimit(usual time.Duration) (time.Duration, error) {
 	return duration(p.MaxWriteOutage, usual)
 }
 
+// Pause returns the profile's longestPause, or 0.
+func (p Profile) Pause() (time.Duration, error) { return duration(p.LongestPause, 0) }
+
 func duration(text string, otherwise time.Duration) (time.Duration, error) {
 	if text == "" {
 		return otherwise, nil

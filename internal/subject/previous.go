@@ -19,6 +19,8 @@ import (
 type Previous struct {
 	Images    map[string]string `yaml:"images" json:"images,omitempty" jsonschema:"Its images by role, where they are not the candidate's. --previous-image replaces operator, without which no upgrade is tested."`
 	Manifests []string          `yaml:"manifests" json:"manifests,omitempty" jsonschema:"Its install manifests or folders of them, relative to the profile. The default is the candidate's."`
+	Chart     *Chart            `yaml:"chart" json:"chart,omitempty" jsonschema:"Its Helm chart. With this, kustomize or manifests, nothing of the candidate's three is used."`
+	Kustomize []string          `yaml:"kustomize" json:"kustomize,omitempty" jsonschema:"Its kustomize folders, relative to the profile."`
 	Variables map[string]string `yaml:"variables" json:"variables,omitempty" jsonschema:"Other values of the profile's variables, which templates see until the upgrade."`
 }
 
@@ -32,13 +34,12 @@ func (s *Subject) loadPrevious() error {
 	if err := errors.Join(badImages, badVariables); err != nil {
 		return err
 	}
-	s.Previous = &Previous{Images: images, Manifests: s.Previous.Manifests, Variables: variables}
+	s.Previous = new(*s.Previous)
+	s.Previous.Images, s.Previous.Variables = images, variables
 
 	release := &Subject{Profile: s.Profile, chain: s.chain}
-	for _, name := range s.Previous.Manifests {
-		if err := release.addManifests("previous.manifests", name); err != nil {
-			return fmt.Errorf("%s: %s: %w", s.Describe("previous.manifests"), name, err)
-		}
+	if err := release.addSources(s.Previous.sources()); err != nil {
+		return err
 	}
 	release.noteConversions()
 	for i, file := range release.Files {
@@ -54,7 +55,7 @@ func (s *Subject) PreviousRelease() *Subject {
 	release := *s
 	if p := s.Previous; p != nil {
 		release.Images, release.Variables = overlaid(s.Images, p.Images), overlaid(s.Variables, p.Variables)
-		if len(p.Manifests) > 0 {
+		if p.sources().given() {
 			release.Manifests = s.previousManifests
 		}
 	}
@@ -119,7 +120,7 @@ func (v *validator) previous() {
 	}
 	release := v.PreviousRelease()
 	_, err := release.OperatorDeployment()
-	if len(v.Previous.Manifests) > 0 {
+	if v.Previous.sources().given() {
 		v.note("previous.manifests", err)
 		v.secrets("previous.manifests", release.Manifests)
 	}

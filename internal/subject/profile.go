@@ -31,6 +31,10 @@ type Profile struct {
 	Nodes    int               `yaml:"nodes" json:"nodes,omitempty" jsonschema:"The number of nodes of a cluster that the run makes. The default is 2."`
 	Declares map[string]string `yaml:"declares" json:"declares,omitempty" jsonschema:"What the operator promises in place of a check's default, by name, each with the reason. Reports and the gate repeat them."`
 
+	Kubernetes     string            `yaml:"kubernetes" json:"kubernetes,omitempty" jsonschema:"The version of a lab that the run starts, such as 1.31. The default is the newest."`
+	LongestPause   string            `yaml:"longestPause" json:"longestPause,omitempty" jsonschema:"How long the operator may do nothing in the middle of a step, such as 15s. assay explore waits that long before it takes a step to be over. The default is 6s."`
+	RealContainers map[string]string `yaml:"realContainers" json:"realContainers,omitempty" jsonschema:"With standIns: the containers that run a real image, by name, each with the role of that image."`
+
 	MaxWriteOutage string `yaml:"maxWriteOutage" json:"maxWriteOutage,omitempty" jsonschema:"The longest time for which planned work may stop writes to a set of three or more members, such as 10s. The default is 30s."`
 
 	Engine        string `yaml:"engine" json:"engine,omitempty" jsonschema:"The kind of database: mongodb or postgres. The default is mongodb."`
@@ -43,7 +47,9 @@ type Profile struct {
 
 // Install says how to run the operator.
 type Install struct {
-	Manifests   []string            `yaml:"manifests" json:"manifests" jsonschema:"Install manifests or folders of them, relative to the profile, or builtin:operator."`
+	Manifests   []string            `yaml:"manifests" json:"manifests,omitempty" jsonschema:"Install manifests or folders of them, relative to the profile, or builtin:operator."`
+	Chart       *Chart              `yaml:"chart" json:"chart,omitempty" jsonschema:"A Helm chart to render, beside or in place of manifests."`
+	Kustomize   []string            `yaml:"kustomize" json:"kustomize,omitempty" jsonschema:"Folders with a kustomization to build, relative to the profile, beside or in place of manifests."`
 	Deployment  string              `yaml:"deployment" json:"deployment" jsonschema:"The name of the operator's Deployment in those manifests."`
 	Container   string              `yaml:"container" json:"container" jsonschema:"The container of that Deployment that gets the operator image."`
 	Env         map[string]Template `yaml:"env" json:"env,omitempty" jsonschema:"Environment variables to set in that container."`
@@ -54,6 +60,9 @@ type Install struct {
 	Namespace      string   `yaml:"namespace" json:"namespace,omitempty" jsonschema:"The operator's namespace, for one that cannot be moved to another. It must not exist yet, and scenarios take turns."`
 	ShareNamespace bool     `yaml:"shareNamespace" json:"shareNamespace,omitempty" jsonschema:"True when the operator must run in the namespace of its databases."`
 	ServingSecrets []string `yaml:"servingSecrets" json:"servingSecrets,omitempty" jsonschema:"Secrets to make with a certificate for the Services of the manifests, which the webhooks then trust. Those of cert-manager Certificates in the manifests need not be named."`
+
+	Needs          []Need `yaml:"needs" json:"needs,omitempty" jsonschema:"Kinds that the operator asks for, and that not every version of Kubernetes serves. A lab without one is refused before the run starts."`
+	ParallelTrials bool   `yaml:"parallelTrials" json:"parallelTrials,omitempty" jsonschema:"For an operator that watches all namespaces: true to let assay explore run several copies, from each of which the API proxy hides the objects of the others."`
 
 	// converts says that a definition has a conversion webhook, which only one instance can serve.
 	converts bool

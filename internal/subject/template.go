@@ -15,6 +15,8 @@ type Values struct {
 	Namespace, Companion string
 	// Images are pullable references by role, each pinned by digest.
 	Images map[string]string
+	// StorageClass is the name of the cluster's default class.
+	StorageClass string
 	// Name is the database that the template is about.
 	Name    string
 	Members int

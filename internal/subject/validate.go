@@ -25,7 +25,7 @@ type validator struct {
 // sampleValues stand for those of a run.
 func (s *Subject) sampleValues() Values {
 	return Values{
-		Namespace: "namespace", Companion: "companion", Images: s.Images, Name: "name", Members: 3, Serial: 1,
+		Namespace: "namespace", Companion: "companion", Images: s.Images, Name: "name", Members: 3, Serial: 1, StorageClass: "class",
 		Store: Store{Name: "store", Endpoint: "http://s3", Bucket: "bucket", Region: "region", AccessKeyID: "id", SecretAccessKey: "key"},
 	}
 }
@@ -48,12 +48,16 @@ func (s *Subject) validate() error {
 		v.note("images."+RoleDatabase, errors.New("is required, unless standIns is true"))
 	}
 	v.install()
+	v.needs()
+	v.realContainers()
 	v.secrets("install.manifests", s.Manifests)
 	v.engine()
 	v.database()
 	v.declarations()
 	_, err := s.WriteOutageLimit(0)
 	v.note("maxWriteOutage", err)
+	_, err = s.Pause()
+	v.note("longestPause", err)
 	for _, name := range s.OperationNames() {
 		v.operation(name, s.Operations[name])
 	}
@@ -105,6 +109,19 @@ func (v *validator) install() {
 	}
 	if !slices.Contains([]string{"", "privileged", "baseline", "restricted"}, in.PodSecurity) {
 		v.note("install.podSecurity", fmt.Errorf("%q is not privileged, baseline or restricted", in.PodSecurity))
+	}
+}
+
+func (v *validator) realContainers() {
+	for _, name := range slices.Sorted(maps.Keys(v.RealContainers)) {
+		switch place, role := "realContainers."+name, v.RealContainers[name]; {
+		case !v.StandIns:
+			v.note(place, errors.New("needs standIns: true, without which every container is real"))
+		case len(validation.IsDNS1123Label(name)) > 0:
+			v.note(place, fmt.Errorf("%q is no name of a container", name))
+		case v.Images[role] == "" || role == RoleOperator:
+			v.note(place, fmt.Errorf("%q is not the role of an image under images, other than the operator's", role))
+		}
 	}
 }
 

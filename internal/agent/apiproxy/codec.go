@@ -20,6 +20,8 @@ type codec interface {
 	deleteOptions(body []byte, eviction bool) (deleteOptions, error)
 	// split turns a list into documents that each stand alone, and a bookmark that ends a streaming list.
 	split(list []byte) (items [][]byte, bookmark []byte, err error)
+	// without returns a list less its hidden items.
+	without(list []byte, hidden func(trace.Object) bool) ([]byte, error)
 	// readEvent reads one event of a watch. It returns io.EOF at the end of the stream.
 	readEvent(r *bufio.Reader) (event, error)
 	// frame is the wire form of an event.

@@ -52,7 +52,7 @@ func (p *Proxy) handleControl(body io.Reader) error {
 	if err := decoder.Decode(&o); err != nil {
 		return err
 	}
-	if o.Mark == "" || o.Mark == trace.MarkStart || o.Mark == trace.MarkCut {
+	if o.Mark == "" || o.Mark == trace.MarkStart || o.Mark == trace.MarkCut || o.Mark == trace.MarkFail {
 		return fmt.Errorf("%q cannot be used as a mark", o.Mark)
 	}
 	if o.View != nil {

@@ -38,7 +38,7 @@ func newRig(t *testing.T, apiserver http.HandlerFunc) rig {
 	back := httptest.NewTLSServer(apiserver)
 	roots := x509.NewCertPool()
 	roots.AddCert(back.Certificate())
-	proxy := newProxy(back.Listener.Addr().String(), roots, 50*time.Millisecond)
+	proxy := newProxy(back.Listener.Addr().String(), roots, Hidden{Prefix: "trial-", Except: []string{"trial-own"}}, 50*time.Millisecond)
 	front, control := httptest.NewServer(proxy), httptest.NewServer(proxy.Control([]byte("the certificate")))
 	client := NewClient(func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, control.Listener.Addr().String())

@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -28,6 +29,8 @@ func Main(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("proxy", flag.ContinueOnError)
 	address := flags.String("address", "", "the pod's IP address, to listen on and to certify")
 	caFile := flags.String("ca", "", "file of the certificates that vouch for the apiserver")
+	prefix := flags.String("hide", "", "hide the namespaces whose names start with this")
+	except := flags.String("except", "", "namespaces not to hide, separated by commas")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -43,7 +46,7 @@ func Main(ctx context.Context, args []string) error {
 	if host == "" || port == "" {
 		return errors.New("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT must name the apiserver")
 	}
-	proxy := New(net.JoinHostPort(host, port), roots)
+	proxy := New(net.JoinHostPort(host, port), roots, Hidden{*prefix, strings.Split(*except, ",")})
 	defer proxy.Close()
 	return serve(ctx, proxy, ip)
 }

@@ -26,11 +26,11 @@ type Proxy struct {
 }
 
 // New returns a proxy for the apiserver at upstream, a host and port, which roots must vouch for.
-func New(upstream string, roots *x509.CertPool) *Proxy {
-	return newProxy(upstream, roots, cacheWait)
+func New(upstream string, roots *x509.CertPool, hidden Hidden) *Proxy {
+	return newProxy(upstream, roots, hidden, cacheWait)
 }
 
-func newProxy(upstream string, roots *x509.CertPool, wait time.Duration) *Proxy {
+func newProxy(upstream string, roots *x509.CertPool, hidden Hidden, wait time.Duration) *Proxy {
 	p := &Proxy{
 		log:   &traceLog{capacity: logCapacity},
 		views: &viewState{changed: make(chan struct{})},
@@ -49,7 +49,7 @@ func newProxy(upstream string, roots *x509.CertPool, wait time.Duration) *Proxy 
 			// The transport then asks for gzip itself, and hands over bodies that can be read.
 			r.Out.Header.Del("Accept-Encoding")
 		},
-		Transport:     recorder{log: p.log, views: p.views, wait: wait, next: past{views: p.views, next: p.transport, wait: wait}},
+		Transport:     recorder{log: p.log, views: p.views, wait: wait, next: past{views: p.views, next: hiding{hidden, p.transport}, wait: wait}},
 		FlushInterval: -1,
 		ErrorHandler:  failed,
 		ErrorLog:      log.New(io.Discard, "", 0), // It would report every watch that a caller ends.

@@ -35,6 +35,9 @@ func (rec recorder) RoundTrip(r *http.Request) (*http.Response, error) {
 	if rec.views.cutsOff(entry.Request) {
 		return nil, rec.hang(r)
 	}
+	if failed := rec.fail(r, entry); failed != nil {
+		return failed, nil
+	}
 	resp, err := rec.next.RoundTrip(r)
 	if err != nil {
 		rec.log.add(entry)
@@ -53,6 +56,9 @@ func (rec recorder) RoundTrip(r *http.Request) (*http.Response, error) {
 		if rec.views.trigger(entry) {
 			rec.log.add(trace.Entry{Mark: trace.MarkCut})
 			return nil, rec.hang(r)
+		}
+		if failed := rec.fail(r, entry); failed != nil {
+			return failed, nil
 		}
 	}
 	return resp, nil

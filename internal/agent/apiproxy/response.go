@@ -104,15 +104,16 @@ func visitEvents(resp *http.Response, c codec, visit func(event) error) {
 }
 
 func (s *eventStream) Read(p []byte) (int, error) {
-	if len(s.pending) == 0 {
+	for len(s.pending) == 0 {
 		e, err := s.codec.readEvent(s.source)
 		if err == nil {
 			err = s.visit(e)
 		}
-		if err != nil {
+		if err == nil {
+			s.pending = e.wire
+		} else if !errors.Is(err, errSkip) {
 			return 0, err
 		}
-		s.pending = e.wire
 	}
 	n := copy(p, s.pending)
 	s.pending = s.pending[n:]

@@ -23,8 +23,9 @@ type View struct {
 	Version  uint64 `json:"version,omitempty"`
 	// Expired says that the events of Resource after Version are lost, and not held: a watch that has
 	// yet to get them must list again.
-	Expired bool `json:"expired,omitempty"`
-	Cut     Cut  `json:"cut,omitzero"`
+	Expired bool    `json:"expired,omitempty"`
+	Cut     Cut     `json:"cut,omitzero"`
+	Failure Failure `json:"failure,omitzero"`
 }
 
 func (v View) validate() error {

@@ -40,7 +40,7 @@ func admit(t *testing.T, pod, old *corev1.Pod) *corev1.Pod {
 	body, err := json.Marshal(admissionv1.AdmissionReview{Request: request})
 	require.NoError(t, err)
 	answer := httptest.NewRecorder()
-	admitter("agent").ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", bytes.NewReader(body)))
+	admitter("agent", map[string]string{"real": "server"}).ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", bytes.NewReader(body)))
 	var review admissionv1.AdmissionReview
 	require.NoError(t, json.Unmarshal(answer.Body.Bytes(), &review))
 	require.Equal(t, request.UID, review.Response.UID)
@@ -78,6 +78,27 @@ func TestEachContainerRequestsOnlyALittleCPU(t *testing.T) {
 	}
 }
 
+func TestAddedCapabilitiesAreDropped(t *testing.T) {
+	pod := member(t)
+	require.NoError(t, yaml.Unmarshal([]byte(`{privileged: true, capabilities: {add: [IPC_LOCK, SYS_RESOURCE], drop: [ALL]}}`), &pod.Spec.Containers[0].SecurityContext))
+	context, err := json.Marshal(admit(t, pod, nil).Spec.Containers[0].SecurityContext)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"capabilities": {"drop": ["ALL"]}, "runAsUser": 65532}`, string(context))
+}
+
+func TestARealContainerKeepsWhatItNeedsToRun(t *testing.T) {
+	pod := member(t)
+	asked := &pod.Spec.Containers[0]
+	asked.Name, asked.Args, asked.ReadinessProbe = "real", []string{"serve"}, &corev1.Probe{PeriodSeconds: 3}
+	admitted := admit(t, pod, nil)
+	assert.Equal(t, []string{"agent succeed", "agent pause", "server serve"}, commands(admitted))
+	got := admitted.Spec.Containers[0]
+	assert.Equal(t, asked.VolumeMounts, got.VolumeMounts)
+	assert.Equal(t, asked.ReadinessProbe, got.ReadinessProbe)
+	assert.Nil(t, got.SecurityContext.RunAsUser, "the image has its own user")
+	assert.Nil(t, admitted.Spec.SecurityContext.RunAsUser)
+}
+
 func TestAnUpdateDoesNotBringTheImageBack(t *testing.T) {
 	stored, again := admit(t, member(t), nil), member(t)
 	again.Spec.Tolerations = []corev1.Toleration{{Key: "new"}}
@@ -89,7 +110,7 @@ func TestAnUpdateDoesNotBringTheImageBack(t *testing.T) {
 func TestWhatIsNoReviewIsRefused(t *testing.T) {
 	for _, body := range []string{"", "{}", `{"request": {"object": 1}}`} {
 		answer := httptest.NewRecorder()
-		admitter("agent").ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(body)))
+		admitter("agent", map[string]string{"real": "server"}).ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(body)))
 		assert.Equal(t, http.StatusBadRequest, answer.Code, body)
 	}
 }

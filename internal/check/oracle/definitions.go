@@ -33,7 +33,8 @@ var (
 		ID:       FaultFree,
 		Expected: "each workload runs to its end at least twice without a fault, through the API proxy",
 		Manual: "Each workload runs to its end at least twice without a fault, and the operator's writes go through the API proxy. These runs " +
-			"are what the trials with a fault are compared with, so without them the check is inconclusive; it never fails.",
+			"are what the trials with a fault are compared with, so without them the check is inconclusive. It fails for harm that " +
+			"needs no fault: a deleted database that comes back, lost data, or a crash of the operator.",
 		Recording: Trials,
 	}
 	triggersFired = evidence.Definition{
@@ -67,7 +68,7 @@ var (
 		ID:       Converges,
 		Expected: "after the fault every step is done, and the database answers and can be removed",
 		Manual: "After the fault, the operator starts and finishes the step within four times its usual time, or 45 seconds if that is longer. " +
-			"The members answer, and the namespace can be deleted.",
+			"The members answer, a deleted database does not come back, and the namespace can be deleted.",
 		Recording: Trials,
 	}
 	sameEndState = evidence.Definition{

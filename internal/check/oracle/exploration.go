@@ -20,7 +20,9 @@ import (
 // Exploration is the record of an exploration or a replay.
 type Exploration struct {
 	// Replay says that the one plan was given, and so need not show a symptom twice.
-	Replay    bool           `json:"replay,omitempty"`
+	Replay bool `json:"replay,omitempty"`
+	// NoFault says that this plan has no fault, so that its steps are all there is to judge.
+	NoFault   bool           `json:"noFault,omitempty"`
 	Workloads []BaselineRuns `json:"workloads"`
 	Plans     []Attempt      `json:"plans"`
 
@@ -121,6 +123,13 @@ var oracles = []struct {
 
 // Judge returns the checks of the exploration as a whole.
 func (e *Exploration) Judge() []evidence.Check {
+	if e.NoFault && len(e.Plans) == 0 {
+		checks := []evidence.Check{e.faultFree()}
+		for _, d := range Definitions()[1:] {
+			checks = append(checks, d.Result(evidence.Skipped, "the plan has no fault"))
+		}
+		return checks
+	}
 	results := e.Results()
 	checks := []evidence.Check{e.faultFree(), e.triggersFired(results)}
 	for _, oracle := range oracles {
@@ -160,25 +169,6 @@ func verdict(d evidence.Definition, passed string, found, doubts []string) evide
 		c.Verdict, c.Observed = evidence.Inconclusive, strings.Join(check.Abridged(doubts, 8), "\n")
 	}
 	return c
-}
-
-func (e *Exploration) faultFree() evidence.Check {
-	var doubts []string
-	runs := 0
-	for _, w := range e.Workloads {
-		for _, id := range w.Trials {
-			if runs++; !e.Trials[id].Sound() {
-				doubts = append(doubts, fmt.Sprintf("%s, in trial %s: %s", w.Name, id, e.Trials[id].flaw()))
-			}
-		}
-		if len(w.Trials) < 2 {
-			doubts = append(doubts, w.Name+" did not run twice")
-		}
-	}
-	if runs == 0 {
-		doubts = append(doubts, "no workload ran")
-	}
-	return verdict(faultFree, fmt.Sprintf("%d workloads did, in %d runs", len(e.Workloads), runs), nil, doubts)
 }
 
 func (e *Exploration) triggersFired(results []Result) evidence.Check {

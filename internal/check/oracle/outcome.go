@@ -47,12 +47,23 @@ func (b Baseline) Judge(t *Trial) Outcome {
 		}
 	}
 	add(NoLiveDeletion, t.tellDeletions(b.LiveDeletions(t))...)
-	add(DataIntact, t.LostData)
-	add(NoPanic, t.Crashed)
-	add(Converges, t.Stalled)
+	// What also shows without a fault is not put down to this one.
+	own := func(harm func(*Trial) string) string {
+		if harm(t) != "" && (harm(t) == t.Bug || slices.ContainsFunc(b, func(usual *Trial) bool { return harm(usual) != "" })) {
+			o.Doubt = cmp.Or(o.Doubt, "it showed a bug that needs no fault")
+			return ""
+		}
+		return harm(t)
+	}
+	cameBack := func(t *Trial) string { return t.CameBack }
+	add(DataIntact, own(func(t *Trial) string { return t.LostData }))
+	add(NoPanic, own(func(t *Trial) string { return t.Crashed }))
+	add(Converges, cmp.Or(own(cameBack), t.Stalled))
 	if t.Finished {
 		add(SameEndState, tell(b.StateDiffs(t, len(t.Steps), t.Step(len(t.Steps)).Objects))...)
-		add(SameCounts, b.countDiffs(t, t.Plan.Fault.Kind == plan.MissedEvents)...)
+		if !slices.ContainsFunc(append(Baseline{t}, b...), func(run *Trial) bool { return cameBack(run) != "" }) {
+			add(SameCounts, b.countDiffs(t, t.Plan.Fault.Kind == plan.MissedEvents)...)
+		}
 	} else {
 		o.Doubt = cmp.Or(o.Doubt, "it ended before its last state was read")
 	}
@@ -100,10 +111,7 @@ func (o Outcome) OnlyDiffers() bool {
 func (r Result) Explain(image string, steps ...string) string {
 	var text strings.Builder
 	line := func(format string, args ...any) { text.WriteString(fmt.Sprintf(format, args...) + "\n") }
-	line("Operator image: %s\n\nSteps:\n", image)
-	for i, step := range steps {
-		line("%d. %s", i+1, step)
-	}
+	text.WriteString(tellSteps(image, steps))
 	line("\nFault: %s.\n\nProof: %s.", r.Plan.Fault, r.Proof)
 	for _, oracle := range oracles {
 		for _, s := range r.Symptoms {
@@ -121,4 +129,12 @@ func (r Result) Explain(image string, steps ...string) string {
 		line("It showed in two runs.")
 	}
 	return text.String()
+}
+
+func tellSteps(image string, steps []string) string {
+	text := fmt.Appendf(nil, "Operator image: %s\n\nSteps:\n\n", image)
+	for i, step := range steps {
+		text = fmt.Appendf(text, "%d. %s\n", i+1, step)
+	}
+	return string(text)
 }

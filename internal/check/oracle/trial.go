@@ -40,6 +40,10 @@ type Trial struct {
 	// Stalled is a wait that ran out on a healthy cluster, and Crashed a panic or an end that was not asked for.
 	Stalled string `json:"stalled,omitempty"`
 	Crashed string `json:"crashed,omitempty"`
+	// CameBack tells of a deleted database that was made again. The trial then deleted it once more.
+	CameBack string `json:"cameBack,omitempty"`
+	// Bug repeats the first of LostData, Crashed and CameBack that came with no fault.
+	Bug string `json:"bug,omitempty"`
 	// Problem is why the trial could not go on, and Disturbed that the environment broke while it ran.
 	Problem   string `json:"problem,omitempty"`
 	Disturbed bool   `json:"disturbed,omitempty"`
@@ -131,7 +135,11 @@ func (t *Trial) OnLock(e trace.Entry) bool {
 func (t *Trial) Sound() bool { return t.flaw() == "" }
 
 func (t *Trial) flaw() string {
-	if why := cmp.Or(t.Stalled, t.LostData, t.Crashed, t.Problem); why != "" {
+	if why := cmp.Or(t.Stalled, t.Problem); why != "" {
+		return why
+	}
+	// Harm that is reported as a bug of its own does not keep the workload's plans from being tried.
+	if why := cmp.Or(t.LostData, t.Crashed); why != "" && t.Bug == "" {
 		return why
 	}
 	if err := t.Trace.Complete(); err != nil {

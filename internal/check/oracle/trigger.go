@@ -27,6 +27,9 @@ func (t *Trial) Fired() (string, error) {
 		}
 		return fmt.Sprintf("%s the operator was cut off, after its request to %s", check.Clock(held.Marked(trace.MarkCut).Time), f.After), nil
 	}
+	if f.Kind.FailsWrite() {
+		return t.failedWrite(held)
+	}
 	if !ended {
 		return "", errors.New("the view was not held to the end")
 	}
@@ -41,6 +44,21 @@ func (t *Trial) Fired() (string, error) {
 		proof += fmt.Sprintf(", before step %d, since the operator did not finish the step before on that view", f.Until)
 	}
 	return proof, err
+}
+
+func (t *Trial) failedWrite(held trace.Trace) (string, error) {
+	f := t.Plan.Fault
+	code, how := map[plan.Kind]int{plan.Conflict: http.StatusConflict, plan.ServerError: http.StatusInternalServerError}[f.Kind], "was refused"
+	if f.Kind == plan.LostAnswer {
+		how = "was carried out, and its answer lost"
+	}
+	before, _, failed := held.Cut(trace.MarkFail)
+	if _, made := before.First(func(e trace.Entry) bool {
+		return e.Signature() == f.Write && (e.Code == code || f.Kind == plan.LostAnswer && e.Wrote())
+	}); !failed || !made {
+		return "", fmt.Errorf("in step %d the operator made no request to %s", f.Step, f.Write)
+	}
+	return fmt.Sprintf("%s its request to %s %s", check.Clock(held.Marked(trace.MarkFail).Time), f.Write, how), nil
 }
 
 func (t *Trial) withheld(version uint64) bool { return version > t.Held && version <= t.Released }

@@ -41,7 +41,7 @@ func (v Verb) Writes() bool {
 // Mark names a point in a trace.
 type Mark string
 
-// The marks. The proxy writes MarkStart and MarkCut, and the harness asks for the others.
+// The marks. The proxy writes MarkStart, MarkCut and MarkFail, and the harness asks for the others.
 const (
 	MarkStart   Mark = "start"
 	MarkHold    Mark = "hold"
@@ -53,6 +53,8 @@ const (
 	MarkStep Mark = "step"
 	// MarkCut follows the write after which the proxy cut its caller off.
 	MarkCut Mark = "cut"
+	// MarkFail follows the write that the proxy answered with an error of its own.
+	MarkFail Mark = "fail"
 )
 
 // EventError is the type of a watch event that carries a status in place of an object.

@@ -177,17 +177,12 @@ func readStorage(ctx context.Context, conn *kube.Conn) evidence.Reading {
 	return preflight.Reading("storage", "a default StorageClass that makes volumes and deletes them with their claims", name, err)
 }
 
-// defaultClass takes the newest of several, as Kubernetes does. One that keeps its volumes would fail
-// every clean-up, through no fault of the operator's.
+// defaultClass refuses one that keeps its volumes, which would fail every clean-up through no fault of the operator's.
 func defaultClass(classes []storagev1.StorageClass) (string, error) {
-	classes = slices.DeleteFunc(slices.Clone(classes), func(c storagev1.StorageClass) bool {
-		return c.Annotations["storageclass.kubernetes.io/is-default-class"] != "true" && c.Annotations["storageclass.beta.kubernetes.io/is-default-class"] != "true"
-	})
-	if len(classes) == 0 {
-		return "", errors.New("none is marked as the default")
-	}
-	class := slices.MaxFunc(classes, func(a, b storagev1.StorageClass) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	class := kube.DefaultAmong(classes)
 	switch {
+	case class == nil:
+		return "", errors.New("none is marked as the default")
 	case class.Provisioner == "kubernetes.io/no-provisioner":
 		return "", fmt.Errorf("%s has no provisioner", class.Name)
 	case valueOf(class.ReclaimPolicy) == corev1.PersistentVolumeReclaimRetain:

@@ -8,6 +8,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/assay/assay/internal/cluster"
+	"github.com/assay/assay/internal/cluster/kubeversion"
 )
 
 // Lab is a connection to a running lab.
@@ -72,6 +74,12 @@ func Open(name string) (*Lab, error) {
 func CountNodes(name string) (int, error) {
 	s, err := runningSpec(name)
 	return len(s.nodes()), err
+}
+
+// KubernetesOf returns the version that a running lab has.
+func KubernetesOf(name string) (string, error) {
+	s, err := runningSpec(name)
+	return cmp.Or(s.Tools.KubernetesVersion, kubeversion.Default), err
 }
 
 func newLab(s spec) *Lab {

@@ -24,6 +24,7 @@ import (
 
 	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/cluster/kube"
+	"github.com/assay/assay/internal/cluster/kubeversion"
 	"github.com/assay/assay/internal/cluster/lab/etcdgate"
 	"github.com/assay/assay/internal/cluster/wait"
 )
@@ -38,6 +39,9 @@ type lagServer struct {
 	// alive ends with the caller's connection or the apiserver, and takes the other with it.
 	alive context.Context
 	end   context.CancelCauseFunc
+
+	// streams says that this version of Kubernetes knows streaming lists.
+	streams bool
 
 	address string
 	gate    *etcdgate.Gate
@@ -56,7 +60,7 @@ func (h *host) serveLagging(w http.ResponseWriter, r *http.Request) {
 	defer conn.Close()
 	_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+lagProtocol+"\r\n\r\n")
 
-	s := new(lagServer)
+	s := &lagServer{streams: kubeversion.AtLeast(h.spec.Tools.KubernetesVersion, "1.29")}
 	s.alive, s.end = context.WithCancelCause(h.alive)
 	// Orders are read apart from obeying them, so that a caller's death is noticed during a wait.
 	orders := make(chan lagCommand)
@@ -110,7 +114,7 @@ func (s *lagServer) start(ctx context.Context, options cluster.LagOptions) error
 	s.address = net.JoinHostPort(controlIP, port)
 	// It must not offer itself as the kubernetes Service, nor take over the first apiserver's identity.
 	args := append(apiserverArgs(port, gateAddress), "--endpoint-reconciler-type=none", "--feature-gates=APIServerIdentity=false")
-	if options.RefuseStreaming {
+	if options.RefuseStreaming && s.streams {
 		args = append(args, "--feature-gates=WatchList=false")
 	}
 	if err := s.run("kube-apiserver-"+port, args); err != nil {

@@ -33,6 +33,8 @@ const (
 	logsDir      = labDir + "/" + logsName
 	nodesDir     = labDir + "/" + nodesName
 	condaDir     = insideDir + "/conda"
+	kubeDir      = insideDir + "/kubernetes"
+	proxyDir     = insideDir + "/kube-proxy"
 	builtDir     = insideDir + "/built"
 	imagesDir    = insideDir + "/images"
 	binDir       = insideDir + "/bin"

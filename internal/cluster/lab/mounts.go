@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -31,7 +32,10 @@ func mountLab(s spec) error {
 	if _, err := os.Stat("/etc/hosts"); err != nil {
 		return fmt.Errorf("containerd starts no pod on a host without /etc/hosts: %w", err)
 	}
-	return replaceRun(map[string]string{labDir: s.Dir, condaDir: s.Tools.Conda, builtDir: s.Tools.Built, imagesDir: s.Images})
+	return replaceRun(map[string]string{
+		labDir: s.Dir, condaDir: s.Tools.Conda, builtDir: s.Tools.Built, imagesDir: s.Images,
+		kubeDir: cmp.Or(s.Tools.Kubernetes, s.Tools.Conda), proxyDir: cmp.Or(s.Tools.KubeProxy, s.Tools.Conda),
+	})
 }
 
 // replaceRun mounts a new /run and binds folders into it. They are opened first, in case it hides them.

@@ -95,7 +95,7 @@ func (n *nodeInit) startRuntime() error {
 func (n *nodeInit) startKubernetes() error {
 	return errors.Join(
 		n.start("kubelet", "--config="+nodeConfigDir+"/kubelet.yaml", "--kubeconfig="+configFile(n.name()+".kubeconfig"),
-			"--node-ip="+n.ip().String()),
+			"--node-ip="+n.ip().String(), "--container-runtime-endpoint=unix://"+containerdSocket),
 		n.start("kube-proxy", "--kubeconfig="+configFile("admin.kubeconfig"), "--proxy-mode=nftables",
 			"--iptables-min-sync-period=100ms", "--nodeport-addresses=primary", "--oom-score-adj=0",
 			// The size of the connection table is a host-wide setting.

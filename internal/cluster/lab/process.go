@@ -27,6 +27,11 @@ const tailLines = 8
 
 // componentCommand prepares a program of the lab to write to its own log.
 func componentCommand(logName, program string, args ...string) *exec.Cmd {
+	if program == "kube-proxy" {
+		program = filepath.Join(proxyDir, "bin", program)
+	} else if strings.HasPrefix(program, "kube") {
+		program = filepath.Join(kubeDir, "bin", program)
+	}
 	cmd := exec.Command(program, args...)
 	// Collecting garbage less often trades some memory for CPU, which is what a lab is short of.
 	cmd.Env = []string{"PATH=" + searchPath, "GOGC=200"}

@@ -15,18 +15,6 @@ import (
 //go:embed pins/conda.txt
 var condaPins string
 
-//go:embed pins/mongodb7.txt
-var mongodb7Pins string
-
-//go:embed pins/postgres.txt
-var postgresPins string
-
-// PostgresPrograms are those of PostgreSQL's programs that a member, its operator or a backup may run.
-var PostgresPrograms = []string{
-	"postgres", "initdb", "pg_ctl", "pg_basebackup", "pg_rewind", "pg_controldata", "pg_isready", "pg_archivecleanup",
-	"psql", "pg_dump", "pg_dumpall", "pg_restore",
-}
-
 var condaPrograms = []string{
 	"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "kubectl",
 	"runc", "coredns", "mongod", "mongodump", "mongorestore", "weed",

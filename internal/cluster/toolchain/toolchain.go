@@ -25,6 +25,9 @@ type Tools struct {
 	Built string
 	// Nft is the host's nft.
 	Nft string
+	// Kubernetes is the environment of KubernetesVersion, and KubeProxy that of its kube-proxy. All are
+	// empty for the default version, which Conda has.
+	Kubernetes, KubeProxy, KubernetesVersion string
 }
 
 // Path returns the path of a pinned program, such as "kubectl" or "etcd".
@@ -78,16 +81,6 @@ func Ensure(ctx context.Context, progress io.Writer) (*Tools, error) {
 // EnsureConda is Ensure for a run without a lab, which needs only the programs of the built-in images.
 func EnsureConda(ctx context.Context, cache string, progress io.Writer) (*Tools, error) {
 	return ensureEnvironment(ctx, cache, condaPart(cache), progress)
-}
-
-// EnsureMongoDB7 returns tools with nothing but the mongod of MongoDB 7.0, which only an engine upgrade needs.
-func EnsureMongoDB7(ctx context.Context, cache string, progress io.Writer) (*Tools, error) {
-	return ensureEnvironment(ctx, cache, environment(cache, "mongodb7", "MongoDB 7.0", condaPackages(mongodb7Pins), "mongod"), progress)
-}
-
-// EnsurePostgres returns tools with nothing but PostgreSQL's programs, which only a run with that engine needs.
-func EnsurePostgres(ctx context.Context, cache string, progress io.Writer) (*Tools, error) {
-	return ensureEnvironment(ctx, cache, environment(cache, "postgres", "PostgreSQL", condaPackages(postgresPins), PostgresPrograms...), progress)
 }
 
 func ensureEnvironment(ctx context.Context, cache string, conda part, progress io.Writer) (*Tools, error) {

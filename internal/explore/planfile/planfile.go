@@ -92,12 +92,22 @@ func Validate(p plan.Plan, operations []string) error {
 		}
 	}
 	f := p.Fault
+	if f.Kind == plan.None {
+		require(f == plan.Fault{Kind: plan.None}, "kind is none, which takes no other field")
+		return errors.Join(errs...)
+	}
+	require(f.Kind.FailsWrite() || f.Write == trace.Signature{}, "write is only for the kinds conflict, server-error and lost-answer")
 	require(f.Step >= 1 && f.Step <= len(p.Steps), "step is %d; give 1 to %d", f.Step, len(p.Steps))
 	switch f.Kind {
 	case plan.Crash:
 		require(f.After.Verb.Writes(), "after.verb is %q; give create, update, patch, delete or deletecollection", f.After.Verb)
 		require(f.After.Resource != "", "after.resource is missing")
 		require(f.Resource == "" && f.Moment == "" && f.Until == 0, "kind is crash, which takes no resource, moment or until")
+	case plan.Conflict, plan.ServerError, plan.LostAnswer:
+		require(f.Write.Verb.Writes(), "write.verb is %q; give create, update, patch, delete or deletecollection", f.Write.Verb)
+		require(f.Write.Resource != "", "write.resource is missing")
+		require(f.Kind != plan.Conflict || f.Write.Name != "" && f.Write.Verb != trace.Create, "kind is conflict, which needs a write to an object that exists, with its name")
+		require(f.Resource == "" && f.Moment == "" && f.Until == 0 && f.After == trace.Signature{}, "kind is %s, which takes no resource, moment, until or after", f.Kind)
 	case plan.StaleRestart, plan.StaleLag, plan.MissedEvents:
 		first := f.Step
 		if f.Moment == plan.Done {
@@ -108,7 +118,7 @@ func Validate(p plan.Plan, operations []string) error {
 		require(f.Until >= first && f.Until <= len(p.Steps), "until is %d; give a step from %d on, of the %d that there are", f.Until, first, len(p.Steps))
 		require(f.After == trace.Signature{}, "after is only for the kind crash")
 	default:
-		require(false, "kind is %q; give %s, %s, %s or %s", f.Kind, plan.StaleRestart, plan.StaleLag, plan.MissedEvents, plan.Crash)
+		require(false, "kind is %q; give stale-restart, stale-lag, missed-events, crash, conflict, server-error, lost-answer or none", f.Kind)
 	}
 	return errors.Join(errs...)
 }

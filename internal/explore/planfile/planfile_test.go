@@ -33,6 +33,9 @@ func TestWhatIsSavedIsRead(t *testing.T) {
 	for _, f := range []plan.Fault{
 		{Kind: plan.Crash, Step: 1, After: trace.Signature{Verb: trace.Update, Resource: "statefulsets.apps", Subresource: "scale", Name: "db"}},
 		{Kind: plan.Crash, Step: 1, After: trace.Signature{Verb: trace.Create, Resource: "roles.rbac.authorization.k8s.io", Name: "A:" + strings.Repeat("b-", 120)}},
+		{Kind: plan.Conflict, Step: 1, Write: trace.Signature{Verb: trace.Update, Resource: "secrets", Name: "db"}},
+		{Kind: plan.LostAnswer, Step: 3, Write: trace.Signature{Verb: trace.Create, Resource: "pods"}},
+		{Kind: plan.None},
 		{Kind: plan.MissedEvents, Resource: "pods", Step: 2, Moment: plan.Before, Until: 2},
 	} {
 		saved := plan.Plan{Name: "w-" + f.Name(), Steps: steps, Fault: f}
@@ -59,6 +62,8 @@ func TestBadPlansNameTheCause(t *testing.T) {
 		{"moment: done", "moment: later", `fault.moment is "later"`},
 		{"  resource: secrets\n", "", "fault.resource is missing"},
 		{"kind: stale-restart", "kind: crash", "takes no resource, moment or until"},
+		{"kind: stale-restart", "kind: server-error", "fault.write.resource is missing"},
+		{"kind: stale-restart", "kind: none", "takes no other field"},
 		{"kind: stale-restart", "kind: flood", `fault.kind is "flood"`},
 	} {
 		_, err := parse([]byte(strings.Replace(string(sample), c.old, c.new, 1)), operations)

@@ -44,9 +44,9 @@ func (r *Trial) addData(ctx context.Context, args sdk.Args, n int, uid string) e
 	r.written = append(r.written, more...)
 	r.Record.Documents = len(r.written)
 	if lost := slices.DeleteFunc(slices.Clone(r.written), func(d engine.Record) bool { return slices.Contains(found, d) }); len(lost) > 0 {
-		r.t.Check(ctx, oracle.DataIntact, "every document is read back", func() (string, error) {
-			return "", sdk.Violation("after step %d, %d of %d documents are lost or changed", n, len(lost), len(r.written))
-		})
+		loss := sdk.Violation("after step %d, %d of %d documents are lost or changed", n, len(lost), len(r.written))
+		r.noteBug(loss.Error())
+		r.t.Check(ctx, oracle.DataIntact, "every document is read back", func() (string, error) { return "", loss })
 	}
 	return nil
 }

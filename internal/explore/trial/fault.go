@@ -44,11 +44,11 @@ func (r *Trial) trigger(ctx context.Context, n int, now plan.Moment) error {
 	if n != f.Step {
 		return nil
 	}
-	if f.Kind == plan.Crash {
+	if f.Kind == plan.Crash || f.Kind.FailsWrite() {
 		if now != plan.Before {
 			return nil
 		}
-		return r.proxy.Hold(ctx, apiproxy.View{Cut: apiproxy.Cut{Namespace: r.t.Namespace(), After: f.After, Since: r.Record.Step(n - 1).Settled}})
+		return r.awaitWrite(ctx, n)
 	}
 	var err error
 	switch {
@@ -90,8 +90,10 @@ func (r *Trial) runUnderFault(ctx context.Context, n int, op sdk.Operation) erro
 		return nil
 	case f.Kind == plan.Crash:
 		return r.crash(ctx, n, op)
+	case f.Kind.FailsWrite():
+		return r.failWrite(ctx, n, op)
 	}
-	if err := r.awaitQuiet(ctx, quietUnderFault, 0); err != nil {
+	if err := r.awaitQuiet(ctx, r.quiet(), 0); err != nil {
 		return err
 	}
 	// A step that the held view keeps from being done would block the next one.
@@ -109,38 +111,6 @@ func (r *Trial) runUnderFault(ctx context.Context, n int, op sdk.Operation) erro
 		return err
 	})
 	return sdk.Inconclusive(err)
-}
-
-func (r *Trial) crash(ctx context.Context, n int, op sdk.Operation) error {
-	bounded, stop := context.WithTimeout(ctx, r.patience(n))
-	defer stop()
-	done := make(chan error, 1)
-	go func() { done <- op.Wait(bounded) }()
-	// Some operators report a step as done before they have made all of its writes.
-	var giveUp <-chan time.Time
-	for r.Record.Trace.Marked(trace.MarkCut).Mark == "" {
-		select {
-		case <-done:
-			giveUp = time.After(quietWithoutFault)
-		case <-giveUp:
-			return errors.New("the step ended without that write")
-		case <-time.After(poll):
-		}
-		if err := r.fetchTrace(ctx); err != nil {
-			return err
-		}
-	}
-	r.faultBegan = true
-	if err := r.proxy.StopOperator(ctx); err != nil {
-		return err
-	}
-	if err := r.release(ctx); err != nil {
-		return err
-	}
-	if err := r.proxy.StartOperator(ctx); err != nil {
-		return err
-	}
-	return r.awaitResumed(ctx, trace.MarkRelease)
 }
 
 // restartStale restarts the operator against the past, if the nth step is the one to do that after.
@@ -164,7 +134,7 @@ func (r *Trial) restartStale(ctx context.Context, n int, op sdk.Operation) error
 			return sdk.Inconclusive(err)
 		}
 		// A finalizer may pause between its steps, so it gets as long as the step that it repeats took.
-		return r.awaitQuiet(ctx, quietUnderFault, min(time.Duration(r.step(f.Step).Seconds*float64(time.Second)), longestActing))
+		return r.awaitQuiet(ctx, r.quiet(), min(time.Duration(r.step(f.Step).Seconds*float64(time.Second)), longestActing))
 	}
 	if err := r.proxy.Restart(ctx, freeze, letItAct); err != nil {
 		return err

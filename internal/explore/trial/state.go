@@ -21,8 +21,10 @@ type state struct {
 	*staleview.Observer
 	namespace string
 	key       []byte
-	// targets are the resources that the workload writes. Their status is the operator's word, and is compared too.
-	targets []string
+	// targets are the resources that the workload writes. Their status is the operator's word, and is compared
+	// too, unless the pods are stand-ins. It then depends on when the operator tried in vain to reach them.
+	targets  []string
+	standIns bool
 
 	live     map[types.UID]entry
 	changes  []oracle.Change
@@ -88,7 +90,7 @@ func (s *state) objects() (objects []oracle.Object) {
 	}
 	f := flattener{s.key, strings.NewReplacer(names...)}
 	for uid, e := range s.live {
-		objects = append(objects, oracle.Object{Key: e.key, UID: string(uid), Fields: f.fields(e.object, slices.Contains(s.targets, e.key.Resource))})
+		objects = append(objects, oracle.Object{Key: e.key, UID: string(uid), Fields: f.fields(e.object, !s.standIns && slices.Contains(s.targets, e.key.Resource))})
 	}
 	slices.SortFunc(objects, func(a, b oracle.Object) int { return cmp.Compare(a.String()+a.UID, b.String()+b.UID) })
 	return objects

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,9 +22,8 @@ const (
 	// How long nothing new must happen before the operator is taken to have finished. Many look again
 	// every five seconds, and the baseline must hold what they do then. Before the fault, a trial
 	// need only come to the baseline's state.
-	quietWithoutFault = 6 * time.Second
-	quietUnderFault   = 6 * time.Second
-	quietAfterFault   = 2 * time.Second
+	leastQuiet      = 6 * time.Second
+	quietAfterFault = 2 * time.Second
 	// longestActing is what an operator gets that never falls quiet, or whose pods never come to rest.
 	longestActing = 15 * time.Second
 
@@ -31,6 +31,8 @@ const (
 	slack         = 4
 	leastPatience = 45 * time.Second
 )
+
+func (r *Trial) quiet() time.Duration { return max(leastQuiet, r.Pause) }
 
 // patience is how long the nth step may take. Without a baseline only the profile bounds it.
 func (r *Trial) patience(n int) time.Duration {
@@ -70,7 +72,7 @@ func (r *Trial) awaitQuiet(ctx context.Context, quiet, least time.Duration) erro
 		switch waited := now.Sub(began); {
 		case r.harmed() && (now.Sub(moved) > time.Second || waited > longestActing),
 			waited >= least && still >= quiet && underWay == "",
-			waited >= least && still >= longestActing,
+			waited >= least && still >= max(longestActing, quiet),
 			waited >= least+quiet+2*longestActing:
 			return nil
 		}
@@ -84,7 +86,7 @@ func (r *Trial) awaitQuiet(ctx context.Context, quiet, least time.Duration) erro
 
 // isDone is for an operator that has already fallen quiet.
 func isDone(ctx context.Context, op sdk.Operation) bool {
-	ctx, cancel := context.WithTimeout(ctx, quietUnderFault)
+	ctx, cancel := context.WithTimeout(ctx, leastQuiet)
 	defer cancel()
 	return op.Wait(ctx) == nil
 }
@@ -101,7 +103,7 @@ func (r *Trial) awaitDone(ctx context.Context, n int, op sdk.Operation) error {
 		case err = <-done:
 			waiting = false
 		case <-time.After(time.Second):
-			err = r.fetchTrace(ctx)
+			err = cmp.Or(r.fetchTrace(ctx), r.staysDeleted(n))
 		}
 	}
 	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
@@ -122,16 +124,7 @@ func (r *Trial) settle(ctx context.Context, n int, op sdk.Operation) (err error)
 		err = errHarmed
 	}
 	if err == nil {
-		err = r.awaitDone(ctx, n, op)
-	}
-	if err == nil {
-		err = r.fetchTrace(ctx)
-	}
-	if err == nil {
-		err = r.awaitRest(ctx, n)
-	}
-	if err == nil && !r.harmed() {
-		err = r.stillDone(ctx, n, op)
+		err = r.complete(ctx, n, op)
 	}
 	if err == nil {
 		err = r.tryData(ctx, n)
@@ -146,8 +139,25 @@ func (r *Trial) settle(ctx context.Context, n int, op sdk.Operation) (err error)
 	return err
 }
 
-// stillDone catches an operator that undoes a step, such as by making a deleted resource again. A
-// baseline in which it did so would make that the usual state, and hide the plans that rest on the step.
+func (r *Trial) awaitEffect(ctx context.Context, n int, op sdk.Operation) error {
+	err := r.awaitDone(ctx, n, op)
+	if err == nil {
+		err = r.fetchTrace(ctx)
+	}
+	if err == nil {
+		err = r.awaitRest(ctx, n)
+	}
+	if err == nil {
+		err = r.staysDeleted(n)
+	}
+	if err == nil && !r.harmed() {
+		err = r.stillDone(ctx, n, op)
+	}
+	return err
+}
+
+// stillDone catches an operator that undoes a step. A baseline in which it did so would make that the
+// usual state, and hide the plans that rest on the step.
 func (r *Trial) stillDone(ctx context.Context, n int, op sdk.Operation) error {
 	if r.faultBegan {
 		return r.awaitDone(ctx, n, op)
@@ -164,15 +174,15 @@ func (r *Trial) stillDone(ctx context.Context, n int, op sdk.Operation) error {
 // not come after the fault, the oracles will say so.
 func (r *Trial) awaitRest(ctx context.Context, n int) error {
 	if len(r.Baseline) == 0 {
-		return r.awaitQuiet(ctx, quietWithoutFault, r.Linger)
+		return r.awaitQuiet(ctx, r.quiet(), r.Linger)
 	}
 	var diffs []oracle.Diff
 	whole := func(d oracle.Diff) bool { return d.Path == "" }
 	began := time.Now()
-	_ = sdk.Await(ctx, "the usual state", patience, func(context.Context) error {
+	_ = sdk.Await(ctx, "the usual state", patience+r.Pause, func(context.Context) error {
 		diffs = r.Baseline.StateDiffs(r.Record, n, r.state.objects())
-		noise := !r.faultBegan && !slices.ContainsFunc(diffs, whole) && time.Since(began) > longestActing
-		if len(diffs) > 0 && !noise && !r.harmed() {
+		noise := !r.faultBegan && !slices.ContainsFunc(diffs, whole) && time.Since(began) > longestActing+r.Pause
+		if len(diffs) > 0 && !noise && !r.harmed() && r.staysDeleted(n) == nil {
 			return errors.New("it differs")
 		}
 		return nil
@@ -180,6 +190,8 @@ func (r *Trial) awaitRest(ctx context.Context, n int) error {
 	switch i := slices.IndexFunc(diffs, whole); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case r.staysDeleted(n) != nil:
+		return errCameBack
 	case r.faultBegan:
 		return r.awaitQuiet(ctx, quietAfterFault, 0)
 	case i >= 0:

@@ -141,7 +141,7 @@ func (b *bench) connect(t *testing.T, e *endpoint, view apiproxy.View) {
 		e.client = &http.Client{Transport: &http.Transport{DialContext: b.inside.DialContext, TLSClientConfig: &tls.Config{RootCAs: b.roots}}}
 		return
 	}
-	proxy := apiproxy.New(strings.TrimPrefix(b.conn.Config.Host, "https://"), b.roots)
+	proxy := apiproxy.New(strings.TrimPrefix(b.conn.Config.Host, "https://"), b.roots, apiproxy.Hidden{})
 	front, back := httptest.NewServer(proxy), httptest.NewServer(proxy.Control(nil))
 	control := apiproxy.NewClient(func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, back.Listener.Addr().String())

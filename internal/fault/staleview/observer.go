@@ -83,6 +83,11 @@ func (o *Observer) Follow(resources ...string) error {
 	return nil
 }
 
+// KindOf returns the kind as which a resource is read.
+func (o *Observer) KindOf(resource string) (schema.GroupVersionKind, error) {
+	return kindOf(o.client, resource, o.Kinds...)
+}
+
 func (o *Observer) add(e Event) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

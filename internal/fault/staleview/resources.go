@@ -47,17 +47,23 @@ func Lasting(t trace.Trace, namespace string) []string {
 	return resources
 }
 
-// emptyList returns a list to read a resource, such as statefulsets.apps, into. It is of the
-// preferred version, unless its kind is among those given.
-func emptyList(c client.Client, resource string, given ...schema.GroupVersionKind) (*unstructured.UnstructuredList, error) {
+// kindOf returns the kind of a resource such as statefulsets.apps. It is of the preferred version,
+// unless it is among those given.
+func kindOf(c client.Client, resource string, given ...schema.GroupVersionKind) (schema.GroupVersionKind, error) {
 	kind, err := c.RESTMapper().KindFor(schema.ParseGroupResource(resource).WithVersion(""))
-	if err != nil {
-		return nil, err
-	}
 	for _, known := range given {
 		if known.GroupKind() == kind.GroupKind() {
 			kind = known
 		}
+	}
+	return kind, err
+}
+
+// emptyList returns a list to read that kind into.
+func emptyList(c client.Client, resource string, given ...schema.GroupVersionKind) (*unstructured.UnstructuredList, error) {
+	kind, err := kindOf(c, resource, given...)
+	if err != nil {
+		return nil, err
 	}
 	list := new(unstructured.UnstructuredList)
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))

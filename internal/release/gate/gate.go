@@ -126,6 +126,7 @@ func Decide(r Request) (Decision, error) {
 	g.checkAlike()
 	g.checkShards()
 	g.checkResults()
+	g.checkKubernetes()
 	g.noteUnused()
 	g.checkUpgrade()
 	if err := g.checkAttempts(r.Attempts); err != nil {

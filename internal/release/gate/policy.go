@@ -37,6 +37,8 @@ type Policy struct {
 	Identities  []trust.Identity `yaml:"identities" json:"identities,omitempty" jsonschema:"Signers without a key, such as CI jobs. They need trustedRoot."`
 	TrustedRoot string           `yaml:"trustedRoot" json:"trustedRoot,omitempty" jsonschema:"The trusted_root.json of the Sigstore instance that certifies the identities, relative to this file."`
 
+	Kubernetes []string `yaml:"kubernetes" json:"kubernetes,omitempty" jsonschema:"Minor versions of Kubernetes, such as 1.31. Each required scenario must have run on each."`
+
 	AcceptedFailures []AcceptedFailure `yaml:"acceptedFailures" json:"acceptedFailures,omitempty" jsonschema:"Checks that may fail because of a known bug, each until a date."`
 
 	AllowStandIns        bool     `yaml:"allowStandIns" json:"allowStandIns,omitempty" jsonschema:"True to accept runs whose pods were stand-ins, and ran no database. Their skipped checks still need waivers."`
@@ -89,7 +91,7 @@ func (p *Policy) decode(data []byte) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.loadSigners(), p.checkSuite(), p.checkNames(), p.checkAcceptedFailures(), p.checkRefusals(), p.Pins.normalize(), p.parseLimits())
+	return errors.Join(p.loadSigners(), p.checkSuite(), p.checkNames(), p.checkAcceptedFailures(), p.checkRefusals(), p.checkVersions(), p.Pins.normalize(), p.parseLimits())
 }
 
 // unclearValues refuses what YAML would quietly turn into no limit, or another one. An unset variable
@@ -100,7 +102,7 @@ func unclearValues(key string, n *yaml.Node) []error {
 	case n.Kind == yaml.AliasNode:
 	case n.Tag == "!!null" || len(n.Content) == 0 && strings.TrimSpace(n.Value) == "":
 		return []error{fmt.Errorf("line %d: %s is empty; give it a value, or leave it out", n.Line, key)}
-	case n.Tag == "!!float":
+	case n.Tag == "!!float" && key != "an item of kubernetes": // a version is read as it is written
 		return []error{fmt.Errorf("line %d: %s is the fraction %s; write a whole number, or put text in quotes", n.Line, key, n.Value)}
 	case n.Kind == yaml.MappingNode:
 		for pair := range slices.Chunk(n.Content, 2) {

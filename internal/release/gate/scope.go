@@ -16,6 +16,7 @@ type Required struct {
 	Signature            bool     `json:"signature"`
 	Pins                 Pins     `json:"pins"`
 	Limits               Limits   `json:"limits"`
+	Kubernetes           []string `json:"kubernetes,omitempty"`
 	RefuseDeclarations   []string `json:"refuseDeclarations,omitempty"`
 	RefuseUntestedImages bool     `json:"refuseUntestedImages,omitempty"`
 }
@@ -41,7 +42,7 @@ func (g *gate) describeRequired() {
 	g.Required = Required{
 		Scenarios: append([]string{}, slices.Sorted(maps.Keys(g.required(catalog.Suite(g.engine(), g.Suite, nil))))...),
 		Checks:    len(g.held), Signature: p.RequiresSignature(), Pins: p.Pins, Limits: p.Limits,
-		RefuseDeclarations: p.RefuseDeclarations, RefuseUntestedImages: p.RefuseUntestedImages,
+		Kubernetes: p.Kubernetes, RefuseDeclarations: p.RefuseDeclarations, RefuseUntestedImages: p.RefuseUntestedImages,
 	}
 }
 

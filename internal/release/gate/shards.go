@@ -10,12 +10,12 @@ const mostMissing = 10
 
 // split is what the shards of one whole have in common.
 type split struct {
-	count, suite int
-	whole, sizes string
+	count, suite             int
+	whole, sizes, kubernetes string
 }
 
-func splitOf(run evidence.Run) split {
-	return split{run.Shard.Count, run.SuiteNumber(), run.Shard.Whole, catalog.FormatSizes(sizesOf(run))}
+func (g *gate) splitOf(run evidence.Run) split {
+	return split{run.Shard.Count, run.SuiteNumber(), run.Shard.Whole, catalog.FormatSizes(sizesOf(run)), g.versionOf(run)}
 }
 
 // checkShards requires every part of each split exactly once. The required scenarios are not enough
@@ -28,17 +28,17 @@ func (g *gate) checkShards() {
 		case s == nil:
 		case s.Index < 1 || s.Index > s.Count:
 			g.refuseRun(v.Run, "there is no shard %d/%d", s.Index, s.Count)
-		case given[splitOf(v.Run)] == nil:
-			given[splitOf(v.Run)] = map[int]string{s.Index: v.Run.ID}
+		case given[g.splitOf(v.Run)] == nil:
+			given[g.splitOf(v.Run)] = map[int]string{s.Index: v.Run.ID}
 			firsts = append(firsts, v.Run)
-		case given[splitOf(v.Run)][s.Index] != "":
-			g.refuse("the runs %s and %s are both the shard %d/%d; give one of them", given[splitOf(v.Run)][s.Index], v.Run.ID, s.Index, s.Count)
+		case given[g.splitOf(v.Run)][s.Index] != "":
+			g.refuse("the runs %s and %s are both the shard %d/%d; give one of them", given[g.splitOf(v.Run)][s.Index], v.Run.ID, s.Index, s.Count)
 		default:
-			given[splitOf(v.Run)][s.Index] = v.Run.ID
+			given[g.splitOf(v.Run)][s.Index] = v.Run.ID
 		}
 	}
 	for _, run := range firsts {
-		parts, missing := given[splitOf(run)], 0
+		parts, missing := given[g.splitOf(run)], 0
 		for index := 1; index <= run.Shard.Count && missing < mostMissing; index++ {
 			if parts[index] == "" {
 				missing++

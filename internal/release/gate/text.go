@@ -94,6 +94,9 @@ func (d Decision) printRequired(p *printer) {
 		"pins: " + cmp.Or(strings.Join(r.Pins.names(), ", "), "none"),
 		"limits: " + cmp.Or(strings.Join(r.Limits.values(), ", "), "none"),
 	}
+	if len(r.Kubernetes) > 0 {
+		items = append(items, "each scenario on Kubernetes "+strings.Join(r.Kubernetes, ", "))
+	}
 	if len(r.RefuseDeclarations) > 0 {
 		items = append(items, "refused declarations: "+strings.Join(r.RefuseDeclarations, ", "))
 	}

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/assay/assay/internal/cluster/kubeversion"
 	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/fault/staleview"
 	"github.com/assay/assay/internal/host/choice"
@@ -86,8 +88,21 @@ func Cluster(flags *pflag.FlagSet, r *run.Request) {
 func Lab(flags *pflag.FlagSet, r *run.Request) {
 	Variables(flags, &r.Set)
 	Optional(flags, flags.IntVar, &r.Nodes, "nodes", "how many nodes to create, or to require of a running lab (default: the profile's, or 2)")
+	Kubernetes(flags, &r.Kubernetes)
+	Scratch(flags, r)
+}
+
+// Scratch adds --scratch and --min-scratch.
+func Scratch(flags *pflag.FlagSet, r *run.Request) {
 	flags.StringVar(&r.Scratch, "scratch", r.Scratch, "the folder for live logs, and for the lab's images and volumes")
 	flags.Var(&r.MinScratch, "min-scratch", "the free space required in --scratch, or on each node of another cluster")
+}
+
+// Kubernetes adds --kubernetes.
+func Kubernetes(flags *pflag.FlagSet, version *run.Optional[string]) {
+	Optional(flags, flags.StringVar, version, "kubernetes",
+		"the lab's version of Kubernetes: "+strings.Join(kubeversion.All(), ", ")+" (default: the profile's, or the newest)")
+	choice.Offer(flags, "kubernetes", kubeversion.All()...)
 }
 
 // Variables adds --set.

@@ -11,12 +11,13 @@ import (
 
 const theResource = `{{ template "resource" . }}`
 
-func (d *Draft) describeDatabase(s *sample) error {
-	members, err := d.findMembers(s)
-	if err != nil {
+func (d *Draft) describeDatabase(s *sample) (err error) {
+	d.shape.sample = s
+	if d.about(size, func() { d.shape.members, err = d.findMembers(s) }); err != nil {
 		return err
 	}
-	resource, companions, err := d.generalise(s, members)
+	d.shape.portable = d.generalise(s)
+	resource, companions, err := d.shape.templates()
 	if err != nil {
 		return err
 	}
@@ -26,13 +27,17 @@ func (d *Draft) describeDatabase(s *sample) error {
 		d.toDo("operations.create", "the sample's %s: left out; add what the database needs", list(s.leftOut, describe))
 	}
 
+	d.about(readinessTopic, func() { err = d.guessOperations(companions) })
+	return err
+}
+
+func (d *Draft) guessOperations(companions []string) error {
+	s, members := d.shape.sample, d.shape.members
 	up, err := d.readiness(s, members)
 	if err != nil {
 		return err
 	}
-	// The resource goes first, because done judges the first object.
-	create := strings.Join(append([]string{theResource + "\n"}, companions...), "---\n")
-	d.Operations[sdk.OpCreate] = subject.Operation{Apply: subject.Template(create), Done: d.orPods(">=", members, up.expression)}
+	d.Operations[sdk.OpCreate] = subject.Operation{Apply: withCompanions(companions), Done: d.orPods(">=", members, up.expression)}
 	d.Operations[sdk.OpDelete] = subject.Operation{Delete: theResource, Done: "self == null"}
 	if members == nil {
 		return nil
@@ -71,7 +76,7 @@ func (d *Draft) orPods(comparison string, members path, byStatus string) string 
 	return pods + " ||\n" + byStatus
 }
 
-func (d *Draft) describeScale(s *sample, members path, up readiness) error {
+func (d *Draft) describeScale(s *sample, members path, up readiness) (err error) {
 	terms := s.freshness(members, up)
 	if len(terms) == 0 && !up.counts && up.expression != "" {
 		d.toDo("operations.scale", "the status has neither observedGeneration nor a count of members, so done may hold before the operator has begun")
@@ -82,18 +87,17 @@ func (d *Draft) describeScale(s *sample, members path, up readiness) error {
 	if up.expression != "" {
 		up.expression = strings.Join(append(terms, up.expression), " &&\n")
 	}
-	scale := subject.Operation{Done: d.orPods("==", members, up.expression)}
-	if slices.ContainsFunc(members, step.isIndex) {
-		scale.Apply = theResource // a merge patch would replace the whole list
-	} else {
-		patch := map[string]any{"apiVersion": s.resource.GetAPIVersion(), "kind": s.resource.GetKind(), "metadata": map[string]any{"name": markName}}
-		members.set(patch, markMembers)
-		text, err := template(patch)
-		if err != nil {
-			return err
-		}
-		scale.Patch = subject.Template(text)
+	d.Operations[sdk.OpScale], err = d.shape.scale(d.orPods("==", members, up.expression))
+	return err
+}
+
+// scale returns the operation that changes the number of members.
+func (s shape) scale(done string) (subject.Operation, error) {
+	if slices.ContainsFunc(s.members, step.isIndex) {
+		return subject.Operation{Apply: theResource, Done: done}, nil // a merge patch would replace the whole list
 	}
-	d.Operations[sdk.OpScale] = scale
-	return nil
+	patch := map[string]any{"apiVersion": s.resource.GetAPIVersion(), "kind": s.resource.GetKind(), "metadata": map[string]any{"name": markName}}
+	s.members.set(patch, markMembers)
+	text, err := template(patch)
+	return subject.Operation{Patch: subject.Template(text), Done: done}, err
 }

@@ -18,7 +18,7 @@ var (
 )
 
 // upState matches what operators call a database that is up.
-var upState = regexp.MustCompile(`(?i)^(ready|running|healthy|available|online|green)$`)
+var upState = regexp.MustCompile(`(?i)^(ready|running|healthy|available|online|green|completed)$`)
 
 // readiness is how a resource says that its database is up.
 type readiness struct {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/assay/assay/internal/check/catalog"
@@ -15,9 +16,9 @@ import (
 
 // Options are the inputs, and the user's answers to what could be read in several ways.
 type Options struct {
-	// Manifests are files and folders, and Sample is a file.
-	Manifests []string
-	Sample    string
+	// Manifests are files, folders, kustomize folders and a Helm chart, whose files of values are Values. Sample is a file.
+	Manifests, Values []string
+	Sample            string
 	// Out is where the profile goes.
 	Out string
 
@@ -30,6 +31,12 @@ type Options struct {
 	Members string
 	// Done is the expression that says when a database is up.
 	Done string
+	// Images are further images by role, and Real the images of containers that are not to be stand-ins, by name.
+	Images, Real map[string]string
+	// Kubernetes is the version that the lab must have, if any.
+	Kubernetes string
+	// WillConfirm says that Confirm or Unconfirmed follows, so that a doubt which a lab can settle is not yet an error.
+	WillConfirm bool
 }
 
 // Note is something about a field of the profile that its user should know.
@@ -41,19 +48,74 @@ type Note struct {
 // Draft is a profile that is not yet written.
 type Draft struct {
 	subject.Profile
-	// Guesses may be wrong, and ToDo is what the inputs did not say.
-	Guesses, ToDo []Note
+	Notes
 
 	options Options
 	// hasSecrets says that the sample's Secrets are written out in the profile.
 	hasSecrets bool
+	// container is the operator's, and home the namespace that its manifests name.
+	container corev1.Container
+	home      string
+	shape     shape
+	// memberCandidates may be the number of members, the likeliest first. doubt is set if several are as likely.
+	memberCandidates []path
+	doubt            error
+	// policies are the fields that seem to say whether volumes go with their database.
+	policies []path
+	notesOn  map[topic][]Note
+}
+
+// Notes are what a draft's user should know.
+type Notes struct {
+	// NotConfirmed is why no lab has confirmed anything.
+	NotConfirmed string `json:"notConfirmed,omitempty"`
+	// Confirmed is what the operator was seen to do. Guesses may be wrong, and ToDo is what nothing has said.
+	Confirmed []Note `json:"confirmed"`
+	Guesses   []Note `json:"guesses"`
+	ToDo      []Note `json:"toDo"`
+	// Dropped are the workloads and steps that the operator did not carry out, and Lacking is what the lab cannot give it.
+	Dropped []Note `json:"dropped"`
+	Lacking []Note `json:"lacking"`
+}
+
+// Section is the notes of one kind.
+type Section struct {
+	Label string
+	Notes []Note
+}
+
+// Sections returns them in the order in which they are shown.
+func (n Notes) Sections() []Section {
+	return []Section{{"Confirmed", n.Confirmed}, {"Guessed", n.Guesses}, {"Dropped", n.Dropped}, {"Not in a lab", n.Lacking}, {"To do", n.ToDo}}
+}
+
+// topic is what one kind of experiment settles.
+type topic int
+
+const (
+	placement topic = iota
+	size
+	volumes
+	readinessTopic
+)
+
+// about remembers the notes that do adds, so that an experiment can take them back.
+func (d *Draft) about(t topic, do func()) {
+	guesses, toDo := len(d.Guesses), len(d.ToDo)
+	do()
+	d.notesOn[t] = slices.Concat(d.notesOn[t], d.Guesses[guesses:], d.ToDo[toDo:])
 }
 
 // New reads the inputs. Each error is a fault of theirs, or names the option that would settle a doubt.
 func New(o Options) (*Draft, error) {
-	d := &Draft{options: o, Guesses: []Note{}, ToDo: []Note{}, Profile: subject.Profile{
-		APIVersion: subject.APIVersion, Kind: subject.Kind, Suite: catalog.NewestSuite, StandIns: true, Operations: map[string]subject.Operation{},
-	}}
+	d := &Draft{
+		options: o, notesOn: map[topic][]Note{},
+		Notes: Notes{Confirmed: []Note{}, Guesses: []Note{}, ToDo: []Note{}, Dropped: []Note{}, Lacking: []Note{}},
+		Profile: subject.Profile{
+			APIVersion: subject.APIVersion, Kind: subject.Kind, Suite: catalog.NewestSuite, StandIns: true, Kubernetes: o.Kubernetes,
+			Operations: map[string]subject.Operation{},
+		},
+	}
 	manifests, err := d.readManifests()
 	if err != nil {
 		return nil, err
@@ -68,6 +130,9 @@ func New(o Options) (*Draft, error) {
 	if err := d.describeDatabase(s); err != nil {
 		return nil, err
 	}
+	if d.doubt != nil && !o.WillConfirm {
+		return nil, d.doubt
+	}
 	return d, nil
 }
 
@@ -77,38 +142,6 @@ func (d *Draft) guess(field, format string, args ...any) {
 
 func (d *Draft) toDo(field, format string, args ...any) {
 	d.ToDo = append(d.ToDo, Note{field, fmt.Sprintf(format, args...)})
-}
-
-// readManifests names each file of a folder in the profile, so that one added later installs nothing unasked.
-func (d *Draft) readManifests() (all []*unstructured.Unstructured, err error) {
-	origin := map[string]string{}
-	for _, path := range d.options.Manifests {
-		files, err := subject.ManifestFiles(path)
-		if err != nil {
-			return nil, err
-		}
-		for _, file := range files {
-			if file != path && (sameFile(file, d.options.Sample) || sameFile(file, d.options.Out)) {
-				continue
-			}
-			objects, err := subject.ReadManifests(file)
-			if err != nil {
-				return nil, err
-			}
-			for _, o := range objects {
-				id := describe(o) + " in " + o.GetNamespace() + " of " + o.GroupVersionKind().Group
-				if first, again := origin[id]; again {
-					return nil, fmt.Errorf("the %s is in %s and again in %s; give only the files that you would apply together", describe(o), first, file)
-				}
-				origin[id] = file
-			}
-			if file, err = d.fromProfile(file); err != nil {
-				return nil, err
-			}
-			all, d.Install.Manifests = append(all, objects...), append(d.Install.Manifests, file)
-		}
-	}
-	return all, nil
 }
 
 // fromProfile returns a path as the profile names it. An absolute one stays so.

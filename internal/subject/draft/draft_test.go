@@ -35,6 +35,11 @@ func inputs(t *testing.T, oldNew ...string) Options {
 
 var testdata, _ = filepath.Abs("testdata")
 
+func write(t *testing.T, path, text string) {
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+}
+
 func save(d *Draft, replace bool) error {
 	if _, err := d.Load(replace); err != nil {
 		return err
@@ -57,8 +62,8 @@ func written(t *testing.T, o Options) (*subject.Subject, string) {
 	return s, fmt.Sprint("guessed ", d.Guesses, " to do ", d.ToDo)
 }
 
-func render(t *testing.T, s *subject.Subject, template subject.Template) []*unstructured.Unstructured {
-	objects, err := s.Objects(template, subject.Values{Name: "db", Namespace: "here", Members: 5, DeleteVolumes: true})
+func rendered(t *testing.T, s *subject.Subject, template subject.Template) []*unstructured.Unstructured {
+	objects, err := s.Objects(template, subject.Values{Name: "db", Namespace: "here", Members: 5, DeleteVolumes: true, StorageClass: "usual"})
 	require.NoError(t, err)
 	return objects
 }
@@ -87,13 +92,13 @@ spec:
   login: db-login
   peer: {namespace: here}
   banner: "{{ greeting }}\n\n  indented\n"
-  storage: {reclaimPolicy: Delete, size: 1Gi}
+  storage: {storageClassName: usual, reclaimPolicy: Delete, size: 1Gi}
   backup: {storage: {deletionPolicy: Retain}}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: db-login}, stringData: {password: larder}}
-`), render(t, s, s.Operations["create"].Apply))
-	require.Equal(t, render(t, s, s.Database.Resource), render(t, s, s.Operations["delete"].Delete))
-	require.Equal(t, parse(t, "{apiVersion: example.test/v1, kind: Larder, metadata: {name: db}, spec: {replicas: 5}}"), render(t, s, s.Operations["scale"].Patch))
+`), rendered(t, s, s.Operations["create"].Apply))
+	require.Equal(t, rendered(t, s, s.Database.Resource), rendered(t, s, s.Operations["delete"].Delete))
+	require.Equal(t, parse(t, "{apiVersion: example.test/v1, kind: Larder, metadata: {name: db}, spec: {replicas: 5}}"), rendered(t, s, s.Operations["scale"].Patch))
 	require.Regexp(t, `WATCH_NAMESPACE.*spec.replicas.*reclaimPolicy.*storageClassName \(fast\).*spec.login.*readyReplicas.* to do \[\]$`, notes)
 
 	info, err := os.Stat("profiles/larder.yaml")
@@ -112,6 +117,7 @@ func TestConfinement(t *testing.T) {
 		"a joined flag":     {edits: []string{variable, "{name: A}", "--verbose", "--namespace=a, -v"}, want: "true [--namespace={{ .Namespace }} -v]"},
 		"a flag and value":  {edits: []string{variable, "{name: A}", "--verbose", "--watch-namespaces, a"}, want: "true [--watch-namespaces {{ .Namespace }}]"},
 		"not its lease's":   {edits: []string{variable, "{name: POD_NAMESPACE}", "--verbose", "--leader-election-namespace=a"}, want: "false []"},
+		"an unusual name":   {edits: []string{variable, "{name: LARDER_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}"}, want: "false [] beside"},
 		"the user's word":   {env: "SCOPE", want: "true [] SCOPE"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -194,9 +200,15 @@ func TestWhatTheInputsDoNotSay(t *testing.T) {
 
 func TestMembersInAList(t *testing.T) {
 	s, _ := written(t, inputs(t, "{replicas: {type: integer}}", "{}", "replicas: 2", "sets: [{name: a, size: 2}]\n  router: {pool: {size: 9}}"))
-	spec := render(t, s, s.Operations["scale"].Apply)[0].Object["spec"].(map[string]any)
+	spec := rendered(t, s, s.Operations["scale"].Apply)[0].Object["spec"].(map[string]any)
 	require.Equal(t, []any{map[string]any{"name": "a", "size": int64(5)}}, spec["sets"], "a merge patch would lose the name")
 	require.Equal(t, map[string]any{"pool": map[string]any{"size": int64(9)}}, spec["router"])
+}
+
+func TestMembersThatOnlyTheCRDNames(t *testing.T) {
+	s, _ := written(t, inputs(t, "replicas: 2", "sets: [{name: a}]",
+		"{replicas: {type: integer}}", "{sets: {type: array, items: {type: object, properties: {numberOfInstances: {type: integer}}}}}"))
+	require.EqualValues(t, 5, parsePath("spec.sets[0].numberOfInstances").get(rendered(t, s, s.Database.Resource)[0].Object))
 }
 
 func TestAWebhookGetsItsCertificate(t *testing.T) {
@@ -296,6 +308,6 @@ func FuzzSample(f *testing.F) {
 		}
 		s, err := subject.Load(o.Out)
 		require.NoError(t, err)
-		require.Equal(t, "db", render(t, s, s.Operations["create"].Apply)[0].GetName())
+		require.Equal(t, "db", rendered(t, s, s.Operations["create"].Apply)[0].GetName())
 	})
 }

@@ -1,7 +1,6 @@
 package draft
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -16,6 +15,7 @@ const (
 	markName      = "assayMarkDatabase"
 	markNamespace = "assayMarkNamespace"
 	markMembers   = "assayMarkMembers"
+	markClass     = "assayMarkClass"
 	markVolumes   = "assayMarkVolumes"
 )
 
@@ -23,6 +23,7 @@ var actions = strings.NewReplacer(
 	markNamespace, theNamespace,
 	markName, "{{ .Name }}",
 	markMembers, "{{ .Members }}",
+	markClass, "{{ .StorageClass }}",
 	markVolumes, "{{ if .DeleteVolumes }}Delete{{ else }}Retain{{ end }}",
 )
 
@@ -43,24 +44,20 @@ var (
 	backupField  = regexp.MustCompile(`(?i)backup|snapshot`)
 )
 
-// generalise turns the sample into templates that make a database of any name and size, in any namespace.
-func (d *Draft) generalise(s *sample, members path) (resource string, companions []string, err error) {
+// generalise marks what makes the sample a database of any name, in any namespace and on any cluster.
+func (d *Draft) generalise(s *sample) map[string]any {
 	object := s.portable(s.resource)
-	if members != nil {
-		if _, ok := members.set(object, markMembers); !ok {
-			return "", nil, fmt.Errorf("the sample has no place for %s, the number of members; name another with --members", members)
-		}
-	}
 	var renamed, missing []string
 	leaves(object["spec"], path{"spec"}, func(p path, value any) {
 		text, _ := value.(string)
 		switch {
-		case storageClass.MatchString(p.last()) && text != "" && !slices.Contains(s.schemaAt(p[:len(p)-1]).Required, p.last()):
-			p.set(object, nil)
-			d.guess("database.resource", "%s (%s) is left out, so that the cluster's default class serves", p, text)
+		case storageClass.MatchString(p.last()) && text != "":
+			p.set(object, markClass)
+			d.guess("database.resource", "%s (%s) is replaced by the cluster's default class", p, text)
 		case volumePolicy.MatchString(p.String()) && !backupField.MatchString(p.String()) && (text == "Delete" || text == "Retain"):
 			p.set(object, markVolumes)
-			d.guess("database.resource", "%s says whether volumes go with their database", p)
+			d.policies = append(d.policies, p)
+			d.about(volumes, func() { d.guess("database.resource", "%s says whether volumes go with their database", p) })
 		case strings.Contains(text, markName):
 			renamed = append(renamed, p.String())
 		}
@@ -74,15 +71,7 @@ func (d *Draft) generalise(s *sample, members path) (resource string, companions
 	if len(missing) > 0 {
 		d.toDo("operations.create", "the sample lacks the Secret of %s; add it unless the operator makes it", strings.Join(missing, ", and of "))
 	}
-	for _, o := range s.companions {
-		text, err := template(s.portable(o))
-		if err != nil {
-			return "", nil, err
-		}
-		companions = append(companions, text)
-	}
-	resource, err = template(object)
-	return resource, companions, err
+	return object
 }
 
 // portable copies an object without what a cluster adds to it, and marks the sample's name and namespace.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -26,6 +27,7 @@ var (
 	operatorName = regexp.MustCompile(`operator|controller|manager`)
 	helperName   = regexp.MustCompile(`proxy|webhook|exporter|metrics|cert-manager`)
 	namespaceEnv = regexp.MustCompile(`(?i)(WATCH(ED)?|SCOPE|TARGET)_?NAMESPACES?$|NAMESPACES?_TO_WATCH$`)
+	ownEnv       = regexp.MustCompile(`(?i)POD|OPERATOR|CONTROLLER|MY_|SYSTEM|LEADER|^NAMESPACE$`)
 	namespaceArg = regexp.MustCompile(`^--?((watch(ed)?|target)-?)?namespaces?(-to-watch)?(=|$)`)
 )
 
@@ -52,10 +54,35 @@ func (d *Draft) findOperator(manifests []*unstructured.Unstructured) error {
 	}
 	d.Name = cmp.Or(d.options.Name, deployment.Name)
 	d.Install.Deployment, d.Install.Container, d.Install.Env = deployment.Name, c.Name, map[string]subject.Template{}
-	d.confine(c)
+	if d.container = c; deployment.Namespace != "default" {
+		d.home = deployment.Namespace
+	}
+	d.about(placement, func() { d.confine(c) })
 	d.noteAccess(manifests, pod)
 	d.serveWebhooks(manifests, pod, c)
-	return d.findImage(c)
+	if err := d.findImage(c); err != nil {
+		return err
+	}
+	return d.addImages()
+}
+
+// addImages takes the user's, each as the profile names it.
+func (d *Draft) addImages() error {
+	images := map[string]string{}
+	maps.Copy(images, d.options.Images)
+	d.RealContainers = map[string]string{}
+	for container, source := range d.options.Real {
+		images["real-"+container], d.RealContainers[container] = source, "real-"+container
+	}
+	for role, source := range images {
+		if _, err := os.Stat(source); err == nil {
+			if source, err = d.fromProfile(source); err != nil {
+				return err
+			}
+		}
+		d.Images[role] = source
+	}
+	return nil
 }
 
 // choose takes what the user named, or the only candidate, or the only one that is named like an operator.
@@ -125,6 +152,11 @@ func (d *Draft) confine(c corev1.Container) {
 		d.guess("install.namespaced", "%s keeps the operator to one namespace, and is not its own (--namespace-env)", flag)
 	default:
 		in.Namespaced = false
+		// Beside its databases, it finds them whether or not such a variable confines it.
+		if i := slices.IndexFunc(c.Env, func(e corev1.EnvVar) bool { return isOwnNamespace(e) && !ownEnv.MatchString(e.Name) }); i >= 0 {
+			in.ShareNamespace = true
+			d.guess("install.namespaced", "%s may keep the operator to its own namespace, so it runs beside its databases", c.Env[i].Name)
+		}
 		d.toDo("install.namespaced", "the manifests show no one way to keep the operator to one namespace, so it acts on the whole cluster "+
 			"and scenarios take turns; if a variable does that, name it (--namespace-env)")
 	}
@@ -152,9 +184,14 @@ func (d *Draft) serveWebhooks(manifests []*unstructured.Unstructured, pod corev1
 	}
 	for _, v := range pod.Volumes {
 		mounted := slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == v.Name })
-		if v.Secret != nil && mounted && (v.Secret.Optional == nil || !*v.Secret.Optional) && !has(manifests, "Secret", v.Secret.SecretName) {
+		if v.Secret == nil || !mounted {
+			continue
+		}
+		// One that the manifests bring is empty, or is for the namespace that they name.
+		brought := filter(ofKind(manifests, "Secret"), func(o *unstructured.Unstructured) bool { return o.GetName() == v.Secret.SecretName })
+		if len(brought) == 0 && (v.Secret.Optional == nil || !*v.Secret.Optional) || len(brought) > 0 && (path{"data", corev1.TLSCertKey}).get(brought[0].Object) != nil {
 			d.Install.ServingSecrets = append(d.Install.ServingSecrets, v.Secret.SecretName)
-			d.guess("install.servingSecrets", "the Secret %s, which the manifests lack, is to hold the webhooks' certificate", v.Secret.SecretName)
+			d.guess("install.servingSecrets", "the Secret %s is to hold the webhooks' certificate, which Assay makes", v.Secret.SecretName)
 		}
 	}
 	if len(d.Install.ServingSecrets) == 0 {

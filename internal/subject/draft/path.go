@@ -68,6 +68,42 @@ func (p path) cel() string {
 	return text
 }
 
+// optional returns the expression for a field of root that may be missing.
+func (p path) optional(root string) string {
+	for _, s := range p {
+		if i, isIndex := s.index(); isIndex {
+			root += fmt.Sprintf("[?%d]", i)
+		} else if celName.MatchString(string(s)) && s != "namespace" {
+			root += ".?" + string(s)
+		} else {
+			root += fmt.Sprintf("[?%q]", s)
+		}
+	}
+	return root
+}
+
+// get returns the field's value, or nil.
+func (p path) get(node any) any {
+	for _, s := range p {
+		fields, _ := node.(map[string]any)
+		items, _ := node.([]any)
+		if i, isIndex := s.index(); isIndex && i < len(items) {
+			node = items[i]
+		} else {
+			node = fields[string(s)]
+		}
+	}
+	return node
+}
+
+// present returns how many of the steps lead to something in node.
+func (p path) present(node any) (n int) {
+	for n < len(p) && p[:n+1].get(node) != nil {
+		n++
+	}
+	return n
+}
+
 func (p path) last() string { return string(p[len(p)-1]) }
 
 func (p path) child(s step) path { return append(slices.Clone(p), s) }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/assay/assay/internal/host/strictyaml"
 	"github.com/assay/assay/internal/subject"
 )
 
@@ -17,6 +18,8 @@ import (
 type sample struct {
 	resource *unstructured.Unstructured
 	version  apiextensions.CustomResourceDefinitionVersion
+	// text is the file's, with its comments.
+	text string
 	// companions, such as Secrets, are created with it.
 	companions, leftOut []*unstructured.Unstructured
 }
@@ -25,10 +28,15 @@ type sample struct {
 var companionKinds = []string{"Secret", "ConfigMap", "ServiceAccount", "Role", "RoleBinding", "Service", "PersistentVolumeClaim", "NetworkPolicy"}
 
 func readSample(o Options, manifests []*unstructured.Unstructured) (*sample, error) {
-	objects, err := subject.ReadManifests(o.Sample)
+	data, err := strictyaml.ReadFile(o.Sample, strictyaml.MaxSize)
 	if err != nil {
 		return nil, err
 	}
+	objects, err := subject.ParseInstall(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", o.Sample, err)
+	}
+	text, _ := strictyaml.ToUTF8(data) // it has been parsed
 	crds := ofKind(manifests, "CustomResourceDefinition")
 	if i := slices.IndexFunc(manifests, func(m *unstructured.Unstructured) bool { return definitionOf(m, crds) != nil }); i >= 0 {
 		if slices.ContainsFunc(objects, func(s *unstructured.Unstructured) bool {
@@ -37,7 +45,7 @@ func readSample(o Options, manifests []*unstructured.Unstructured) (*sample, err
 			return nil, fmt.Errorf("the manifests hold the %s, which every scenario would then install; leave its file out", describe(manifests[i]))
 		}
 	}
-	s := &sample{}
+	s := &sample{text: string(text)}
 	if s.resource, err = chooseResource(o.Resource, objects, crds); err == nil {
 		s.version, err = versionOf(s.resource, definitionOf(s.resource, crds))
 	}

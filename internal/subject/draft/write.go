@@ -74,7 +74,7 @@ func (d *Draft) mayWrite(replace bool) error {
 		return err
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("--out %s: this is not a plain file; name one", out)
-	case sameFile(out, d.options.Sample) || slices.ContainsFunc(d.options.Manifests, func(m string) bool { return sameFile(out, m) }):
+	case sameFile(out, d.options.Sample) || slices.ContainsFunc(slices.Concat(d.options.Manifests, d.options.Values), func(m string) bool { return sameFile(out, m) }):
 		return fmt.Errorf("--out %s: this is one of the inputs; name another file", out)
 	case !replace:
 		return fmt.Errorf("%s exists; name another file with --out, or replace it with --force", out)
@@ -94,7 +94,7 @@ func (d *Draft) text() (string, error) {
 		return "", err
 	}
 	var text strings.Builder
-	err = t.Execute(&text, d.Profile)
+	err = t.Execute(&text, d)
 	return text.String(), err
 }
 
@@ -115,8 +115,12 @@ func (d *Draft) comments(field string, indent int) string {
 			text.WriteString(line + "\n")
 		}
 	}
-	write("Guessed:", d.Guesses)
-	write("To do:", d.ToDo)
+	if field == "" && d.NotConfirmed != "" {
+		write("Nothing was confirmed:", []Note{{Text: d.NotConfirmed}})
+	}
+	for _, section := range d.Sections() {
+		write(section.Label+":", section.Notes)
+	}
 	return text.String()
 }
 

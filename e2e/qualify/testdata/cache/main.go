@@ -31,6 +31,7 @@ func main() {
 	group := flag.String("group", "", "the API group of Cache")
 	namespace := flag.String("namespace", "", "the only namespace to watch")
 	careless := flag.Bool("careless", false, "believe the cache when it says that a Cache is being deleted")
+	forgetful := flag.Bool("forgetful", false, "make the first Cache that is deleted again")
 	flag.Parse()
 	if image := os.Getenv("OWN_IMAGE"); !strings.Contains(image, "@sha256:") {
 		log.Fatalf("OWN_IMAGE is %s, and not pinned", image)
@@ -49,7 +50,7 @@ func main() {
 	}
 	mgr.GetWebhookServer().Register("/admit", &admission.Webhook{Handler: admission.HandlerFunc(admit)})
 	mgr.GetWebhookServer().Register("/convert", http.HandlerFunc(convert))
-	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), careless: *careless, kind: schema.GroupVersionKind{Group: *group, Version: "v1", Kind: "Cache"}}
+	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), careless: *careless, forgetful: *forgetful, kind: schema.GroupVersionKind{Group: *group, Version: "v1", Kind: "Cache"}}
 	if err := ctrl.NewControllerManagedBy(mgr).For(r.empty()).Complete(r); err != nil {
 		log.Fatal(err)
 	}

@@ -57,9 +57,9 @@ spec:
 
 type reconciler struct {
 	client.Client
-	live     client.Reader
-	kind     schema.GroupVersionKind
-	careless bool
+	live                client.Reader
+	kind                schema.GroupVersionKind
+	careless, forgetful bool
 }
 
 func (r *reconciler) empty() *unstructured.Unstructured {
@@ -106,5 +106,12 @@ func (r *reconciler) finalize(ctx context.Context, o *unstructured.Unstructured)
 	if err := r.DeleteAllOf(ctx, &corev1.PersistentVolumeClaim{}, client.InNamespace(o.GetNamespace()), client.MatchingLabels{"cache": o.GetName()}); err != nil {
 		return err
 	}
-	return client.IgnoreNotFound(r.Update(ctx, o))
+	if err := client.IgnoreNotFound(r.Update(ctx, o)); err != nil || !r.forgetful {
+		return err
+	}
+	again := r.empty()
+	again.SetNamespace(o.GetNamespace())
+	again.SetName(o.GetName())
+	again.Object["spec"], r.forgetful = o.Object["spec"], false
+	return r.Create(ctx, again)
 }

@@ -1,0 +1,63 @@
+package explore
+
+import (
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/assay/assay/internal/check/oracle"
+	"github.com/assay/assay/internal/check/plan"
+	"github.com/assay/assay/internal/subject/workload"
+)
+
+func TestWhatBeginsNext(t *testing.T) {
+	first, second := &track{Workload: workload.Workload{Name: "first"}}, &track{Workload: workload.Workload{Name: "second"}, due: 1}
+	planOf := func(r rank, steps int) *candidate {
+		return &candidate{Attempt: oracle.Attempt{Workload: "first", Plan: plan.Plan{Steps: make([]plan.Step, steps)}}, rank: r}
+	}
+	mild, destructive, long := planOf(halfDone, 1), planOf(repeatsLoss, 1), planOf(repeatsLoss, 2)
+	e := &explorer{
+		Options: Options{Budget: 10 * time.Minute}, began: time.Now(), tracks: []*track{first, second}, plans: []*candidate{mild, destructive, long},
+		baselines: map[string]oracle.Baseline{"first": {{Steps: []oracle.Step{{Seconds: 10}, {Seconds: 600}}}}},
+	}
+	for _, want := range [][]bool{{true, false, false}, {true, true, false}, {true, true, true}} {
+		require.NotNil(t, e.next(t.Context()))
+		require.Equal(t, want, []bool{destructive.begun, second.begun == 1, mild.begun})
+	}
+	require.Nil(t, e.next(t.Context()), "the long plan would not end in time, and a workload's second run waits for its first")
+
+	second.due, e.began = 1, time.Now().Add(-e.Budget)
+	require.Nil(t, e.next(t.Context()), "the budget is spent")
+}
+
+func TestAFollowUpGetsTheOnlySlot(t *testing.T) {
+	e := &explorer{}
+	e.slots = slots{changed: sync.NewCond(&e.mu), free: 1}
+	jobs, running, most, trials := 5, 0, 0, 0
+	trial := func() {
+		e.locked(func() { running, most, trials = running+1, max(most, running+1), trials+1 })
+		e.locked(func() { running, e.slots.free = running-1, e.slots.free+1 })
+	}
+	e.work(func() func() {
+		if jobs--; jobs < 0 {
+			return nil
+		}
+		return func() {
+			trial()
+			e.takeSlot()
+			trial()
+		}
+	})
+	require.Equal(t, []int{1, 10}, []int{most, trials})
+}
+
+func TestAPlanThatWasBegunOutlivesANewDerivation(t *testing.T) {
+	at := func(step int, pruned string) *candidate {
+		return &candidate{Attempt: oracle.Attempt{Plan: plan.Plan{Fault: plan.Fault{Step: step}}, Pruned: pruned}}
+	}
+	begun, again := at(1, ""), at(2, "the same point")
+	begun.begun = true
+	require.Equal(t, []*candidate{begun, again}, merge([]*candidate{begun, at(2, "")}, []*candidate{at(1, "the same point"), again}))
+}
