@@ -7,12 +7,14 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/assay/assay/internal/agent/apiproxy"
 	"github.com/assay/assay/internal/agent/application"
+	"github.com/assay/assay/internal/agent/cniplugin"
 	"github.com/assay/assay/internal/agent/lostnode"
 	"github.com/assay/assay/internal/agent/pullserver"
 	"github.com/assay/assay/internal/agent/s3gate"
@@ -24,6 +26,7 @@ import (
 
 var commands = map[string]func(ctx context.Context, args []string) error{
 	"application": application.Main,
+	"cni":         func(context.Context, []string) error { return cniplugin.Run() },
 	"dns":         zoneserver.Main,
 	"lost-node":   lostnode.Main,
 	"node":        node.Main,
@@ -37,6 +40,9 @@ var commands = map[string]func(ctx context.Context, args []string) error{
 }
 
 func main() {
+	if filepath.Base(os.Args[0]) == cniplugin.Name {
+		os.Args = []string{os.Args[0], "cni"} // a runtime gives a plugin no arguments
+	}
 	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
 		fmt.Fprintf(os.Stderr, "usage: assay-agent %s\n", strings.Join(slices.Sorted(maps.Keys(commands)), "|"))
 		os.Exit(2)

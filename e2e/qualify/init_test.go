@@ -60,7 +60,7 @@ operations: {scale: {apply: '{{ template "resource" . }}', done: readyPods == me
 workloads: [{name: resize, steps: [{operation: create}, {operation: scale, members: 2}]}]
 `), 0o600))
 	out := t.TempDir()
-	require.Equal(t, 1, start(t, assay(t), "explore", "--subject", in("stuck.yaml"), "--shard", "SHARD", "--lab", sharedLab(t), "--out", out).exitCode())
+	require.Equal(t, 1, start(t, assay(t), "explore", "--subject", in("stuck.yaml"), "--shard", "1/9", "--lab", sharedLab(t), "--out", out).exitCode())
 	v, err := verify.Run(filepath.Join(out, "latest"))
 	require.NoError(t, err)
 	require.Empty(t, v.Damage)

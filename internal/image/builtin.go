@@ -80,7 +80,7 @@ func (s *Store) Builtin(ctx context.Context, role Role, from Sources) (Pin, erro
 func (from Sources) recipe(role Role) (recipe, error) {
 	switch role {
 	case Operator, Agent:
-		program, err := from.ownProgram("assay-" + string(role))
+		program, err := from.Program(role)
 		if err != nil {
 			return recipe{}, err
 		}
@@ -97,8 +97,9 @@ func (from Sources) recipe(role Role) (recipe, error) {
 	return recipe{}, fmt.Errorf("no such built-in image; there are %v", Roles())
 }
 
-func (from Sources) ownProgram(name string) (string, error) {
-	dir := from.BinDir
+// Program returns the path of the operator or the agent.
+func (from Sources) Program(role Role) (string, error) {
+	dir, name := from.BinDir, "assay-"+string(role)
 	if dir == "" {
 		self, err := os.Executable()
 		if err != nil {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/assay/assay/internal/agent/cniplugin"
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/lab/netpol"
 	"github.com/assay/assay/internal/cluster/lab/volume"
@@ -108,7 +109,7 @@ func (h *host) startPolicy() error {
 		}
 		return err
 	})
-	listener, err := net.Listen("unix", policySocket)
+	listener, err := net.Listen("unix", cniplugin.Socket)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/assay/assay/internal/agent/cniplugin"
 	"github.com/assay/assay/internal/run/preflight"
 )
 
@@ -28,19 +29,19 @@ const (
 // Paths inside a lab, the same in every lab and on every node. They are on a tmpfs, so keys never
 // reach the disk, and etcd still records DiskPressure when the scratch space is full.
 const (
-	insideDir    = "/run/assay"
-	labDir       = insideDir + "/lab"
-	logsDir      = labDir + "/" + logsName
-	nodesDir     = labDir + "/" + nodesName
-	condaDir     = insideDir + "/conda"
-	kubeDir      = insideDir + "/kubernetes"
-	proxyDir     = insideDir + "/kube-proxy"
-	builtDir     = insideDir + "/built"
-	imagesDir    = insideDir + "/images"
-	binDir       = insideDir + "/bin"
-	configDir    = insideDir + "/config"
-	policySocket = insideDir + "/policy.sock"
-	searchPath   = builtDir + ":" + condaDir + "/bin:" + binDir + ":/usr/sbin:/usr/bin:/sbin:/bin"
+	insideDir  = "/run/assay"
+	labDir     = insideDir + "/lab"
+	logsDir    = labDir + "/" + logsName
+	nodesDir   = labDir + "/" + nodesName
+	condaDir   = insideDir + "/conda"
+	kubeDir    = insideDir + "/kubernetes"
+	proxyDir   = insideDir + "/kube-proxy"
+	builtDir   = insideDir + "/built"
+	imagesDir  = insideDir + "/images"
+	binDir     = insideDir + "/bin"
+	configDir  = insideDir + "/config"
+	agentDir   = insideDir + "/agent"
+	searchPath = builtDir + ":" + condaDir + "/bin:" + binDir + ":/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
 // Addresses inside a lab. Its network is sealed, so they can clash with nothing.
@@ -107,7 +108,7 @@ func (s spec) settings() settings {
 	return settings{
 		ConfigDir: configDir, BuiltDir: builtDir, BinDir: binDir,
 		DNS: dnsIP, Domain: clusterDomain, Registry: registryAddress,
-		PauseImage: s.PauseImage, PolicyPlugin: policyRole,
+		PauseImage: s.PauseImage, PolicyPlugin: cniplugin.Name,
 	}
 }
 
@@ -118,11 +119,15 @@ func (h *host) configure(context.Context) (err error) {
 	if h.kubeconfig, err = writeCredentials(h.spec.Name, h.api.Addr().String(), h.spec.nodes()); err != nil {
 		return err
 	}
+	agent, err := os.ReadFile(filepath.Join(agentDir, filepath.Base(h.spec.Agent)))
+	if err != nil {
+		return err
+	}
 	return errors.Join(
 		render("Corefile", configFile("Corefile"), h.spec.settings()),
 		os.Symlink(h.spec.Tools.Nft, filepath.Join(binDir, "nft")),
-		// A node's first process is this program, even if its file has been replaced since.
-		os.Symlink("/proc/1/exe", filepath.Join(binDir, policyRole)),
+		// A copy, since the lab may outlive the file.
+		os.WriteFile(filepath.Join(binDir, cniplugin.Name), agent, 0o755),
 	)
 }
 

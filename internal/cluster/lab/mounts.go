@@ -33,7 +33,7 @@ func mountLab(s spec) error {
 		return fmt.Errorf("containerd starts no pod on a host without /etc/hosts: %w", err)
 	}
 	return replaceRun(map[string]string{
-		labDir: s.Dir, condaDir: s.Tools.Conda, builtDir: s.Tools.Built, imagesDir: s.Images,
+		labDir: s.Dir, condaDir: s.Tools.Conda, builtDir: s.Tools.Built, imagesDir: s.Images, agentDir: filepath.Dir(s.Agent),
 		kubeDir: cmp.Or(s.Tools.Kubernetes, s.Tools.Conda), proxyDir: cmp.Or(s.Tools.KubeProxy, s.Tools.Conda),
 	})
 }

@@ -16,7 +16,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/assay/assay/internal/cluster/lab/netpol"
 	"github.com/assay/assay/internal/cluster/wait"
 )
 
@@ -113,7 +112,6 @@ const (
 	supervisorRole = "assay-lab-supervisor"
 	initRole       = "assay-lab-init"
 	nodeRole       = "assay-lab-node"
-	policyRole     = "assay-lab-policy"
 )
 
 const specVariable = "ASSAY_LAB_SPEC"
@@ -129,8 +127,6 @@ func init() {
 		run = runInit
 	case nodeRole:
 		run = runNode
-	case policyRole:
-		exit(netpol.RunPlugin(socketClient(policySocket)))
 	default:
 		return
 	}

@@ -40,7 +40,7 @@ type Options struct {
 	Tools *toolchain.Tools
 	// Store is what the lab's registry serves, including what is stored later.
 	Store *image.Store
-	// BinDir holds assay-agent, from which the pause image is made. See image.Sources.
+	// BinDir holds assay-agent, which is the pause image and a CNI plugin. See image.Sources.
 	BinDir string
 	// Scratch is the folder in which the lab makes its own.
 	Scratch string
@@ -64,6 +64,7 @@ type spec struct {
 	Dir         string
 	Cgroup      cgroup.Group
 	Tools       toolchain.Tools
+	Agent       string
 	Images      string
 	PauseImage  string
 	Prepull     []string
@@ -133,7 +134,12 @@ func (o Options) spec(ctx context.Context) (spec, error) {
 	if err := sudo.MkdirAll(scratch); err != nil {
 		return spec{}, fmt.Errorf("the scratch folder: %w", err)
 	}
-	pause, err := o.Store.Builtin(ctx, image.Agent, image.Sources{BinDir: o.BinDir})
+	from := image.Sources{BinDir: o.BinDir}
+	agent, err := from.Program(image.Agent)
+	if err != nil {
+		return spec{}, err
+	}
+	pause, err := o.Store.Builtin(ctx, image.Agent, from)
 	if err != nil {
 		return spec{}, err
 	}
@@ -144,7 +150,7 @@ func (o Options) spec(ctx context.Context) (spec, error) {
 	unique := "assay-lab-" + id
 	return spec{
 		Name: name, Dir: filepath.Join(scratch, unique), Cgroup: parent.Child(unique),
-		Tools: *o.Tools, Images: o.Store.Dir(), PauseImage: pause.Reference, Prepull: o.Prepull, Nodes: nodes,
+		Tools: *o.Tools, Agent: agent, Images: o.Store.Dir(), PauseImage: pause.Reference, Prepull: o.Prepull, Nodes: nodes,
 		MemoryBytes: cmp.Or(o.MemoryBytes, DefaultMemoryBytes),
 		CPUs:        cmp.Or(o.CPUs, float64(min(runtime.NumCPU(), defaultCPUs))),
 	}, nil

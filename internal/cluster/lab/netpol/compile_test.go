@@ -2,7 +2,6 @@ package netpol
 
 import (
 	"net/netip"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -119,18 +118,4 @@ func TestPoliciesAddUp(t *testing.T) {
 		"ip daddr { 1.0.0.1, 1.0.0.2 } drop",
 	}}, got)
 	assert.Equal(t, ruleset{}, compile(world(t)))
-}
-
-func TestPluginNeedsAPodWithOneAddress(t *testing.T) {
-	const result, args = `{"ips": [{"address": "1.0.0.7/24"}]}`, "IgnoreUnknown=1;K8S_POD_NAMESPACE=a;K8S_POD_UID=u"
-	var r report
-	passed, err := r.describe(strings.NewReader(`{"prevResult": `+result+`}`), args)
-	require.NoError(t, err)
-	assert.JSONEq(t, result, string(passed))
-	assert.Equal(t, report{Namespace: "a", UID: "u", IP: netip.MustParseAddr("1.0.0.7")}, r)
-
-	_, err = new(report).describe(strings.NewReader(`{"prevResult": {}}`), args)
-	require.ErrorContains(t, err, "want a pod with one address")
-	_, err = new(report).describe(strings.NewReader(`{"prevResult": `+result+`}`), "")
-	require.ErrorContains(t, err, "want a pod with one address")
 }

@@ -21,6 +21,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/assay/assay/internal/agent/cniplugin"
 )
 
 // Enforcer keeps the nodes' rules in step with the cluster. It learns each pod's address from the
@@ -97,7 +99,7 @@ func (e *Enforcer) touch() {
 
 // ServeHTTP takes the CNI plugin's reports, and answers that of a new pod once its rules are loaded.
 func (e *Enforcer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var got report
+	var got cniplugin.Report
 	if err := json.NewDecoder(r.Body).Decode(&got); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
@@ -105,7 +107,7 @@ func (e *Enforcer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e.mu.Lock()
 	maps.DeleteFunc(e.pods, func(_ netip.Addr, pod *attached) bool { return pod.sandbox == got.Sandbox })
 	if got.IP.IsValid() {
-		e.pods[got.IP] = &attached{sandbox: got.Sandbox, uid: got.UID, endpoint: Endpoint{IP: got.IP, Namespace: got.Namespace}}
+		e.pods[got.IP] = &attached{sandbox: got.Sandbox, uid: types.UID(got.UID), endpoint: Endpoint{IP: got.IP, Namespace: got.Namespace}}
 	}
 	e.mu.Unlock()
 	if !got.IP.IsValid() {

@@ -1,30 +1,39 @@
-package netpol
+// Package cniplugin is the last CNI plugin of a lab's chain. It holds a pod back until its NetworkPolicy
+// is in force. It runs several times for each pod, so it is part of the agent, which starts quickly.
+package cniplugin
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/netip"
 	"os"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/types"
 )
 
-// report tells the enforcer of a pod's sandbox. Without an address it says that the sandbox is gone.
-type report struct {
+const (
+	// Name is the one under which the agent is the plugin.
+	Name = "assay-lab-policy"
+	// Socket is where the enforcer takes reports.
+	Socket = "/run/assay/policy.sock"
+)
+
+// Report tells the enforcer of a pod's sandbox. Without an address it says that the sandbox is gone.
+type Report struct {
 	Sandbox   string     `json:"sandbox"`
 	Namespace string     `json:"namespace,omitempty"`
-	UID       types.UID  `json:"uid,omitempty"`
+	UID       string     `json:"uid,omitempty"`
 	IP        netip.Addr `json:"ip,omitzero"`
 }
 
-// RunPlugin acts as the last CNI plugin of a chain. client must reach an Enforcer at any URL.
-func RunPlugin(client *http.Client) error {
-	err := runPlugin(client)
+// Run does what the container runtime asks in the environment.
+func Run() error {
+	err := run()
 	if err != nil {
 		const tryAgainLater = 11
 		_ = json.NewEncoder(os.Stdout).Encode(struct {
@@ -35,21 +44,21 @@ func RunPlugin(client *http.Client) error {
 	return err
 }
 
-func runPlugin(client *http.Client) error {
-	r := report{Sandbox: os.Getenv("CNI_CONTAINERID")}
+func run() error {
+	r := Report{Sandbox: os.Getenv("CNI_CONTAINERID")}
 	switch os.Getenv("CNI_COMMAND") {
 	case "ADD":
 		result, err := r.describe(os.Stdin, os.Getenv("CNI_ARGS"))
 		if err != nil {
 			return err
 		}
-		if err := r.send(client); err != nil {
+		if err := r.send(); err != nil {
 			return err
 		}
 		_, err = os.Stdout.Write(result)
 		return err
 	case "DEL":
-		return r.send(client)
+		return r.send()
 	case "VERSION":
 		_, err := fmt.Println(`{"cniVersion":"1.0.0","supportedVersions":["1.0.0"]}`)
 		return err
@@ -58,7 +67,7 @@ func runPlugin(client *http.Client) error {
 }
 
 // describe fills in the pod, and returns the earlier plugins' result, which must be passed on.
-func (r *report) describe(configuration io.Reader, args string) (json.RawMessage, error) {
+func (r *Report) describe(configuration io.Reader, args string) (json.RawMessage, error) {
 	var input struct {
 		Result json.RawMessage `json:"prevResult"`
 	}
@@ -78,7 +87,7 @@ func (r *report) describe(configuration io.Reader, args string) (json.RawMessage
 		case "K8S_POD_NAMESPACE":
 			r.Namespace = value
 		case "K8S_POD_UID":
-			r.UID = types.UID(value)
+			r.UID = value
 		}
 	}
 	if len(result.IPs) != 1 || r.Namespace == "" || r.UID == "" {
@@ -88,7 +97,10 @@ func (r *report) describe(configuration io.Reader, args string) (json.RawMessage
 	return input.Result, nil
 }
 
-func (r *report) send(client *http.Client) error {
+func (r *Report) send() error {
+	client := &http.Client{Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", Socket)
+	}}}
 	body, err := json.Marshal(r)
 	if err != nil {
 		return err
