@@ -55,6 +55,7 @@ type trialRun struct {
 func (e *explorer) try(ctx context.Context, r trialRun) *oracle.Trial {
 	e.mu.Lock()
 	e.trials++
+	r.plan.IgnoreStatus = e.ignoresStatus()
 	record := &oracle.Trial{ID: fmt.Sprintf("%03d", e.trials), Plan: r.plan}
 	e.mu.Unlock()
 	e.say(fmt.Sprintf("trial %s: %s", record.ID, r.plan.Name))
@@ -103,6 +104,14 @@ func (e *explorer) try(ctx context.Context, r trialRun) *oracle.Trial {
 	e.containers.Add(containers, oracle.TrialDir(record.ID))
 	e.record.Trials[record.ID] = record
 	return record
+}
+
+// ignoresStatus lets a replay judge as the run did that saved its plan.
+func (e *explorer) ignoresStatus() bool {
+	if e.Replay != nil {
+		return e.Replay.IgnoreStatus
+	}
+	return e.run.Subject.StandIns && len(e.run.Subject.RealContainers) == 0
 }
 
 // mergeChecks notes what the trial's own checks said, and makes those that every scenario gets count for the whole.
@@ -209,6 +218,7 @@ func stepsOf(p plan.Plan) (steps []string) {
 }
 
 func (e *explorer) saveFinding(p plan.Plan, explanation string) error {
+	p.IgnoreStatus = e.ignoresStatus()
 	data, err := planfile.Marshal(p, explanation)
 	return errors.Join(err, e.run.Evidence.WriteFile(path.Join(e.Name(), FindingsDir, p.Name+".yaml"), data))
 }

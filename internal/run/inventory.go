@@ -36,7 +36,7 @@ func takeInventory(s *subject.Subject, store *image.Store, pins map[string]image
 	}
 	add("harness", inv.harness, func() (string, error) { return hashFile(program) })
 	for _, file := range s.Files {
-		add(file.Name, hash(file.Data), func() (string, error) {
+		add(file.Name, hash(file.Source()), func() (string, error) {
 			data, err := file.Current()
 			return hash(data), err
 		})
@@ -64,7 +64,7 @@ func (inv inventory) again() []evidence.Input {
 func profileHash(s *subject.Subject, sizes []int) string {
 	var sums []byte
 	for _, file := range s.Files {
-		sums = fmt.Appendln(sums, hash(file.Data))
+		sums = fmt.Appendln(sums, hash(file.Source()))
 	}
 	for _, setting := range s.Set {
 		sums = fmt.Appendf(sums, "set %q\n", setting)

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/assay/assay/internal/cluster/kubeversion"
+	"github.com/assay/assay/internal/cluster/kubeversion/served"
 )
 
 // Need is a kind that the operator asks Kubernetes for.
@@ -38,7 +38,7 @@ func (s *Subject) Kinds() (kinds []schema.GroupVersionKind) {
 func (s *Subject) Unserved(version string) error {
 	var errs []error
 	for _, kind := range s.Kinds() {
-		errs = append(errs, kubeversion.Lacks(version, kind))
+		errs = append(errs, served.Lacks(version, kind))
 	}
 	return errors.Join(errs...)
 }

@@ -56,10 +56,25 @@ type File struct {
 	// path is empty for what is embedded in the harness.
 	path  string
 	piped bool
+	// chart is what a chart was rendered from. It stands for the result, which may differ by version or by chance.
+	chart []byte
+	// again does the work anew for what is not one file.
+	again func() ([]byte, error)
 }
 
-// Current reads the file again. A pipe has nothing more to give, and to open it could block for ever.
+// Source returns what identifies the input.
+func (f File) Source() []byte {
+	if f.chart != nil {
+		return f.chart
+	}
+	return f.Data
+}
+
+// Current reads the source again. A pipe has nothing more to give, and to open it could block for ever.
 func (f File) Current() ([]byte, error) {
+	if f.again != nil {
+		return f.again()
+	}
 	if f.path == "" || f.piped {
 		return f.Data, nil
 	}

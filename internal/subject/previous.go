@@ -46,7 +46,7 @@ func (s *Subject) loadPrevious() error {
 		file.Name = fmt.Sprintf("%s%02d.yaml", evidence.PreviousFolder, i+1)
 		s.Files = append(s.Files, file)
 	}
-	s.previousManifests = release.Manifests
+	s.previousManifests, s.Secrets = release.Manifests, append(s.Secrets, release.Secrets...)
 	return nil
 }
 

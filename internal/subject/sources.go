@@ -43,9 +43,11 @@ func (s *Subject) addSources(from sources) error {
 		}
 	}
 	for _, name := range from.kustomize {
-		data, err := render.Kustomization(s.resolve(from.section+".kustomize", name))
+		folder := s.resolve(from.section+".kustomize", name)
+		build := func() ([]byte, error) { return render.Kustomization(folder) }
+		data, err := build()
 		if err == nil {
-			err = s.addFile(File{Data: data})
+			err = s.addFile(File{Data: data, again: build})
 		}
 		if err != nil {
 			return failed("kustomize", name, err)
@@ -64,9 +66,21 @@ func (s *Subject) addChart(place string, chart Chart) error {
 	for _, name := range chart.Values {
 		values = append(values, s.resolve(place+".values", name))
 	}
-	data, err := render.Chart(s.resolve(place+".path", chart.Path), values, chart.Release, s.Kubernetes)
-	if err == nil {
-		err = s.addFile(File{Data: data})
+	path := s.resolve(place+".path", chart.Path)
+	file := File{again: func() ([]byte, error) { return render.ChartSums(path, values, chart.Release) }}
+	var err error
+	if file.Data, err = render.Chart(path, values, chart.Release, s.Kubernetes); err != nil {
+		return err
+	}
+	if file.chart, err = file.again(); err != nil {
+		return err
+	}
+	err = s.addFile(file)
+	for _, o := range s.Manifests {
+		if render.LeftOut(o) && o.GetKind() == "Secret" {
+			secret, _ := StoredSecret(o) // no run sends it, but the evidence holds its text
+			s.Secrets = append(s.Secrets, secret)
+		}
 	}
 	s.Manifests = slices.DeleteFunc(s.Manifests, render.LeftOut)
 	return err
@@ -93,8 +107,10 @@ func (s *Subject) addManifests(place, name string) error {
 
 func (s *Subject) addFile(file File) (err error) {
 	file.Name = fmt.Sprintf("manifests/%02d.yaml", len(s.Files)-len(s.chain)+1)
-	if file.Data, err = file.Current(); err != nil {
-		return err
+	if file.path != "" {
+		if file.Data, err = file.Current(); err != nil {
+			return err
+		}
 	}
 	file.piped = isPipe(file.path)
 	objects, err := ParseInstall(file.Data)

@@ -154,6 +154,8 @@ func (e *Exploration) Judge() []evidence.Check {
 			c.Verdict, c.Observed = evidence.Inconclusive, "no plan's fault took effect"
 		case oracle.ID == DataIntact && documents == 0:
 			c.Verdict, c.Observed = evidence.Skipped, "there was no database to write to"
+		case oracle.ID == SameEndState && results[0].Shown.Plan.IgnoreStatus:
+			c.Observed += "; no status was compared"
 		}
 		checks = append(checks, c)
 	}

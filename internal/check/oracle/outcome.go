@@ -61,7 +61,9 @@ func (b Baseline) Judge(t *Trial) Outcome {
 	add(Converges, cmp.Or(own(cameBack), t.Stalled))
 	if t.Finished {
 		add(SameEndState, tell(b.StateDiffs(t, len(t.Steps), t.Step(len(t.Steps)).Objects))...)
-		if !slices.ContainsFunc(append(Baseline{t}, b...), func(run *Trial) bool { return cameBack(run) != "" }) {
+		if slices.ContainsFunc(append(Baseline{t}, b...), func(run *Trial) bool { return cameBack(run) != "" }) {
+			o.Doubt = cmp.Or(o.Doubt, "its counts cannot be compared, since a deleted database came back")
+		} else {
 			add(SameCounts, b.countDiffs(t, t.Plan.Fault.Kind == plan.MissedEvents)...)
 		}
 	} else {

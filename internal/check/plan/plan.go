@@ -49,6 +49,8 @@ type Plan struct {
 	Name  string `json:"name"`
 	Steps []Step `json:"steps"`
 	Fault Fault  `json:"fault,omitzero"`
+	// IgnoreStatus is for stand-ins, with which a status depends on when the operator tried in vain to reach them.
+	IgnoreStatus bool `json:"ignoreStatus,omitempty"`
 }
 
 // Step is the record of a workload's step. It is a type of its own, so that a change to the format of

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/assay/assay/internal/cluster/kubeversion"
+	"github.com/assay/assay/internal/cluster/kubeversion/served"
 )
 
 func servedBy(t *testing.T, l *Lab) (kinds []schema.GroupVersionKind) {
@@ -28,12 +29,12 @@ func servedBy(t *testing.T, l *Lab) (kinds []schema.GroupVersionKind) {
 }
 
 func TestTheOldestKubernetes(t *testing.T) {
-	assert.ElementsMatch(t, kubeversion.Kinds(kubeversion.Default), servedBy(t, sharedUser(t).lab))
+	assert.ElementsMatch(t, served.Kinds(kubeversion.Default), servedBy(t, sharedUser(t).lab))
 	name, oldest := labName(t), kubeversion.All()[0]
 	kubeconfig, stderr, err := assay("lab", "up", "--name", name, "--kubernetes", oldest)
 	require.NoError(t, err, stderr)
 	u := newUser(t, open(t, name), kubeconfig)
-	assert.ElementsMatch(t, kubeversion.Kinds(oldest), servedBy(t, u.lab))
+	assert.ElementsMatch(t, served.Kinds(oldest), servedBy(t, u.lab))
 	assert.Equal(t, oldest, kubeversion.Minor(u.get("node/node-1", ".status.nodeInfo.kubeletVersion")))
 
 	ip := u.start(guest{name: "near", node: "node-1"}, guest{name: "far", node: "node-2", app: "far"})

@@ -25,12 +25,13 @@ const (
 
 // file is a plan as it is saved.
 type file struct {
-	APIVersion  string          `yaml:"apiVersion" json:"apiVersion" jsonschema:"Always assay.internal/v1alpha1."`
-	Kind        string          `yaml:"kind" json:"kind" jsonschema:"Always Plan."`
-	Name        string          `yaml:"name" json:"name"`
-	Steps       []workload.Step `yaml:"steps" json:"steps"`
-	Fault       plan.Fault      `yaml:"fault" json:"fault"`
-	Explanation string          `yaml:"explanation,omitempty" json:"explanation,omitempty" jsonschema:"What the plan showed when it was found. A replay does not read it."`
+	APIVersion   string          `yaml:"apiVersion" json:"apiVersion" jsonschema:"Always assay.internal/v1alpha1."`
+	Kind         string          `yaml:"kind" json:"kind" jsonschema:"Always Plan."`
+	Name         string          `yaml:"name" json:"name"`
+	Steps        []workload.Step `yaml:"steps" json:"steps"`
+	Fault        plan.Fault      `yaml:"fault" json:"fault"`
+	IgnoreStatus bool            `yaml:"ignoreStatus,omitempty" json:"ignoreStatus,omitempty" jsonschema:"True to leave the status of the custom resources out of the comparison, as assay explore does with stand-in pods."`
+	Explanation  string          `yaml:"explanation,omitempty" json:"explanation,omitempty" jsonschema:"What the plan showed when it was found. A replay does not read it."`
 }
 
 // New returns the plan that injects a fault into a workload.
@@ -70,6 +71,7 @@ func parse(data []byte, operations []string) (plan.Plan, error) {
 		return plan.Plan{}, err
 	}
 	p := New(workload.Workload{Name: f.Name, Steps: f.Steps}, f.Fault)
+	p.IgnoreStatus = f.IgnoreStatus
 	return p, Validate(p, operations)
 }
 
@@ -78,7 +80,7 @@ func Marshal(p plan.Plan, explanation string) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	err := encoder.Encode(file{APIVersion: apiVersion, Kind: fileKind, Name: p.Name, Steps: Workload(p).Steps, Fault: p.Fault, Explanation: explanation})
+	err := encoder.Encode(file{APIVersion: apiVersion, Kind: fileKind, Name: p.Name, Steps: Workload(p).Steps, Fault: p.Fault, IgnoreStatus: p.IgnoreStatus, Explanation: explanation})
 	err = errors.Join(err, encoder.Close())
 	return text.Bytes(), err
 }

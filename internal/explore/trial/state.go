@@ -22,9 +22,9 @@ type state struct {
 	namespace string
 	key       []byte
 	// targets are the resources that the workload writes. Their status is the operator's word, and is compared
-	// too, unless the pods are stand-ins. It then depends on when the operator tried in vain to reach them.
-	targets  []string
-	standIns bool
+	// too, unless the plan says otherwise.
+	targets      []string
+	ignoreStatus bool
 
 	live     map[types.UID]entry
 	changes  []oracle.Change
@@ -90,7 +90,7 @@ func (s *state) objects() (objects []oracle.Object) {
 	}
 	f := flattener{s.key, strings.NewReplacer(names...)}
 	for uid, e := range s.live {
-		objects = append(objects, oracle.Object{Key: e.key, UID: string(uid), Fields: f.fields(e.object, !s.standIns && slices.Contains(s.targets, e.key.Resource))})
+		objects = append(objects, oracle.Object{Key: e.key, UID: string(uid), Fields: f.fields(e.object, !s.ignoreStatus && slices.Contains(s.targets, e.key.Resource))})
 	}
 	slices.SortFunc(objects, func(a, b oracle.Object) int { return cmp.Compare(a.String()+a.UID, b.String()+b.UID) })
 	return objects

@@ -48,7 +48,7 @@ func (r *Trial) Run(ctx context.Context, t *sdk.T, host staleview.Host) error {
 	r.t, r.Record.Namespace = t, t.Namespace()
 	observer, stop := staleview.Observe(ctx, t.Client(), t.Namespace())
 	defer stop()
-	r.state = &state{Observer: observer, namespace: t.Namespace(), key: r.Key, standIns: t.StandIns(), live: map[types.UID]entry{}}
+	r.state = &state{Observer: observer, namespace: t.Namespace(), key: r.Key, ignoreStatus: r.Record.Plan.IgnoreStatus, live: map[types.UID]entry{}}
 	err := r.play(ctx, host)
 	lost := r.finish(ctx)
 	if lost == nil && (errors.As(err, new(*sdk.Stall)) || errors.As(err, new(*sdk.Refusal))) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/check/oracle"
+	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/check/trace"
 	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/scenarios/sdk"
@@ -199,6 +200,11 @@ func (r *Trial) awaitRest(ctx context.Context, n int) error {
 	}
 	for _, d := range diffs {
 		r.Record.Noise = append(r.Record.Noise, d.Field())
+	}
+	// The usual state leaves out conditions, which the operator has yet to write. Shown an outdated
+	// status, it would try to mend that, meet a conflict, and never come to act on the old spec.
+	if f := r.Record.Plan.Fault; f.Step == n && f.Moment == plan.Done {
+		return r.awaitQuiet(ctx, quietAfterFault, quietAfterFault)
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/internal/cluster/kubeversion"
+	"github.com/assay/assay/internal/cluster/kubeversion/served"
 	"github.com/assay/assay/internal/subject"
 )
 
@@ -74,7 +74,7 @@ func (d *Draft) Unconfirmed(why string) error {
 
 // chooseVersion takes the newest that serves all that the operator needs, unless the user has named one.
 func (l *learner) chooseVersion() (changed bool) {
-	serving := kubeversion.Serving(slices.DeleteFunc(l.base.Kinds(), isCustom)...)
+	serving := served.Newest(slices.DeleteFunc(l.base.Kinds(), isCustom)...)
 	if changed = l.options.Kubernetes == "" && serving != "" && l.base.Unserved(l.Kubernetes) != nil; changed {
 		why := l.base.Unserved(l.Kubernetes)
 		l.Kubernetes, l.base.Kubernetes = serving, serving

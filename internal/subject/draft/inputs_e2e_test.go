@@ -4,10 +4,12 @@ package draft
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/assay/assay/internal/subject"
 )
@@ -27,6 +29,7 @@ func TestAProfileFromAChart(t *testing.T) {
 		write(t, chart+"/crds/crd.yaml", crd)
 		write(t, chart+"/templates/all.yaml", strings.Replace(rest, "--verbose", `"--level={{ .Values.level }}", "--home={{ .Release.Namespace }}", "--on={{ .Capabilities.KubeVersion.Minor }}"`, 1))
 		write(t, chart+"/templates/hook.yaml", "{apiVersion: batch/v1, kind: Job, metadata: {name: tidy, annotations: {helm.sh/hook: pre-delete}}}")
+		write(t, chart+"/templates/secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: "+chart[:3]+", annotations: {helm.sh/hook: pre-upgrade}}, stringData: {password: hunter22}}")
 	}
 	write(t, "my, values.yaml", "level: mine")
 	o.Manifests, o.Values = []string{"new, improved"}, []string{"my, values.yaml"}
@@ -36,8 +39,14 @@ func TestAProfileFromAChart(t *testing.T) {
 	require.Contains(t, string(s.Files[1].Data), "--level=mine", "the evidence gets what was rendered")
 
 	write(t, "upgrade.yaml", "extends: "+o.Out+"\nprevious: {chart: {path: old}}")
+	newest := s.Files[1]
 	s, err := subject.LoadFor("1.29", "upgrade.yaml")
 	require.NoError(t, err)
+	require.NotEqual(t, newest.Data, s.Files[2].Data)
+	require.Equal(t, newest.Source(), s.Files[2].Source(), "the gate joins runs on several versions")
+	for _, name := range []string{"new", "old"} {
+		require.True(t, slices.ContainsFunc(s.Secrets, func(known *corev1.Secret) bool { return known.Name == name }), "a hook's Secret is redacted")
+	}
 	for level, release := range map[string]*subject.Subject{"mine": s, "old": s.PreviousRelease()} {
 		require.Len(t, release.Manifests, 4)
 		subject.Rehome(release.Manifests, "here")
@@ -47,6 +56,9 @@ func TestAProfileFromAChart(t *testing.T) {
 	}
 
 	write(t, "my, values.yaml", "level: [")
+	changed, err := newest.Current()
+	require.NoError(t, err)
+	require.NotEqual(t, newest.Source(), changed)
 	_, err = New(o)
 	require.ErrorContains(t, err, "helm template")
 	o.Values = []string{"none.yaml"}

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/assay/assay/internal/cluster/kubeversion"
+	"github.com/assay/assay/internal/cluster/kubeversion/served"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/internal/subject/workload"
 	"github.com/assay/assay/scenarios/sdk"
@@ -113,7 +113,7 @@ func (l *learner) describePlace() {
 	l.Install = *in
 }
 
-func isCustom(kind schema.GroupVersionKind) bool { return kubeversion.Serving(kind) == "" }
+func isCustom(kind schema.GroupVersionKind) bool { return served.Newest(kind) == "" }
 
 // noteNeeds keeps the kinds that the operator missed, and that some version of Kubernetes has.
 func (l *learner) noteNeeds(seen Seen) {
