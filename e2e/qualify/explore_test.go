@@ -28,7 +28,7 @@ func explored(t *testing.T, exitCode int, args ...string) evidence.Scenario {
 
 func TestExploringAShardFindsNothing(t *testing.T) {
 	t.Parallel()
-	s := explored(t, 0, "explore", "recreate", "--shard", "8/8")
+	s := explored(t, 0, "explore", "recreate", "--shard", "16/32")
 	require.NotEmpty(t, s.Faults)
 	require.Regexp(t, `^plans: [1-9]\d* tried, \d+ pruned, 0 left$`, checkOf(t, s, oracle.TriggersFired).Observed)
 }

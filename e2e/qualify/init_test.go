@@ -59,8 +59,9 @@ extends: drafted.yaml
 operations: {scale: {apply: '{{ template "resource" . }}', done: readyPods == members, idleTimeout: 10s}}
 workloads: [{name: resize, steps: [{operation: create}, {operation: scale, members: 2}]}]
 `), 0o600))
+	const shard = "625/1000" // only the plan that loses the answer to the first StatefulSet
 	out := t.TempDir()
-	require.Equal(t, 1, start(t, assay(t), "explore", "--subject", in("stuck.yaml"), "--shard", "1/9", "--lab", sharedLab(t), "--out", out).exitCode())
+	require.Equal(t, 1, start(t, assay(t), "explore", "--subject", in("stuck.yaml"), "--shard", shard, "--lab", sharedLab(t), "--out", out).exitCode())
 	v, err := verify.Run(filepath.Join(out, "latest"))
 	require.NoError(t, err)
 	require.Empty(t, v.Damage)

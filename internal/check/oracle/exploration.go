@@ -143,6 +143,8 @@ func (e *Exploration) Judge() []evidence.Check {
 			case r.Unfired != "":
 			case r.Doubt != "":
 				doubts = append(doubts, r.Plan.Name+": "+r.Doubt)
+			case r.Uncounted && oracle.ID == SameCounts:
+				doubts = append(doubts, r.Plan.Name+": its counts cannot be compared, since a deleted database came back")
 			default:
 				passed, documents = passed+1, documents+r.Shown.Documents
 			}

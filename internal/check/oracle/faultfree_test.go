@@ -33,6 +33,13 @@ func TestABugThatNeedsNoFaultIsAFindingAndBlocksNothing(t *testing.T) {
 	require.Contains(t, observed(explored(harmed(), harmed()), oracle.Converges), cameBack, "here it showed only after the fault")
 }
 
+func TestCountsThatWereNotComparedDoNotPass(t *testing.T) {
+	e := explored(crashed(finishes))
+	e.Trials["a"].CameBack, e.Trials["a"].Bug = cameBack, cameBack
+	require.Equal(t, evidence.Inconclusive, notPassed(e)[oracle.SameCounts])
+	require.NotContains(t, notPassed(e), oracle.SameEndState)
+}
+
 func TestABugBeforeAPlansFaultCountsUnlessTheEnvironmentBroke(t *testing.T) {
 	e := explored(crashed(finishes))
 	e.Trials["1"].CameBack, e.Trials["1"].Bug = cameBack, cameBack

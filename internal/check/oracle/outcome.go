@@ -25,6 +25,8 @@ type Outcome struct {
 	Symptoms       []Symptom
 	// Doubt is why the oracles that found nothing may have missed something.
 	Doubt string
+	// Uncounted says that creations and deletions were not compared, since a deleted database came back.
+	Uncounted bool
 }
 
 // Judge compares a trial with the baseline.
@@ -61,9 +63,7 @@ func (b Baseline) Judge(t *Trial) Outcome {
 	add(Converges, cmp.Or(own(cameBack), t.Stalled))
 	if t.Finished {
 		add(SameEndState, tell(b.StateDiffs(t, len(t.Steps), t.Step(len(t.Steps)).Objects))...)
-		if slices.ContainsFunc(append(Baseline{t}, b...), func(run *Trial) bool { return cameBack(run) != "" }) {
-			o.Doubt = cmp.Or(o.Doubt, "its counts cannot be compared, since a deleted database came back")
-		} else {
+		if o.Uncounted = slices.ContainsFunc(append(Baseline{t}, b...), func(run *Trial) bool { return cameBack(run) != "" }); !o.Uncounted {
 			add(SameCounts, b.countDiffs(t, t.Plan.Fault.Kind == plan.MissedEvents)...)
 		}
 	} else {

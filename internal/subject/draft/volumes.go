@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/assay/assay/internal/subject/workload"
 	"github.com/assay/assay/scenarios/sdk"
 )
@@ -65,7 +67,13 @@ func (l *learner) volumeTrials() (trials []trial) {
 		l.toDo("operations.delete", "%s", l.first.why(2, "the delete was not made"))
 		return nil
 	}
-	went := func(seen Seen) bool { return len(seen.state(2).claims()) < len(seen.state(1).claims()) }
+	// An operator may make a claim again, or even the database.
+	went := func(seen Seen) bool {
+		return slices.ContainsFunc(seen.state(1).claims(), func(claim *unstructured.Unstructured) bool {
+			left := seen.state(2).find(claim.GetKind(), claim.GetName())
+			return left == nil || left.GetUID() != claim.GetUID()
+		})
+	}
 	usually := went(l.first)
 	otherwise := Note{field, "the claims stayed when their database was deleted, and no setting that was tried changed that"}
 	if usually {
