@@ -21,8 +21,8 @@ import (
 // larder says what the experiments on an imagined operator show. The test of a real one is TestInit, in e2e/qualify.
 type larder struct {
 	t *testing.T
-	// ownNamespace, oldAPI, oddOnly, neverShrinks and failing are its peculiarities.
-	ownNamespace, oldAPI, oddOnly, neverShrinks, failing bool
+	// ownNamespace, oldAPI, oddOnly, neverShrinks, failing and oneSize are its peculiarities.
+	ownNamespace, oldAPI, oddOnly, neverShrinks, failing, oneSize bool
 }
 
 const larderSample = `
@@ -86,6 +86,9 @@ func (o larder) reconcile(self *unstructured.Unstructured, before State) (state 
 		add("{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: %s-referee}}", DatabaseName)
 	} else if o.oddOnly {
 		size = max(3, size|1)
+	}
+	if o.oneSize && (size != 3 || get("spec.nodes").(int64) < 3) {
+		return State{Complaint: "too few"}
 	}
 	if o.neverShrinks {
 		size = max(size, len(before.claims()))
@@ -199,6 +202,18 @@ func TestARefusedStepIsDropped(t *testing.T) {
 	require.Contains(t, notes.Dropped, Note{"workloads", "resize: the step down; asked for a size of 1 in place of 3, the operator kept 3; connection refused"})
 	require.Equal(t, "readyPods >= members\n", s.Operations["create"].Done, "an operator that keeps failing may not write its status")
 	require.True(t, s.Install.ParallelTrials && !s.Install.Namespaced, "it watched all namespaces, whatever its variable said")
+}
+
+func TestASizeThatTheOperatorRefusesIsNeverAskedFor(t *testing.T) {
+	s, _ := confirmed(t, larder{oneSize: true})
+	require.NotContains(t, s.Database.Resource, ".Members")
+	require.Equal(t, "readyPods > 0 &&\nself.status.status == \"Completed\"\n", s.Operations["create"].Done)
+}
+
+func TestAFeatureIsNamedWithoutItsSwitchWord(t *testing.T) {
+	for field, want := range map[string]string{"disableDefaultQueries": "DefaultQueries", "enabled": "", "graphEnabled": "graph", "enable_dump": "_dump"} {
+		require.Equal(t, want, switchWord.ReplaceAllString(field, ""))
+	}
 }
 
 func TestALabThatFailsLeavesTheDraftAsItWas(t *testing.T) {

@@ -36,6 +36,7 @@ type count struct {
 func (l *learner) learnCountAndVolumes(ctx context.Context) error {
 	l.count.small = l.up[0].members
 	beside, candidates := l.volumeTrials(), l.memberCandidates
+	refused := false
 	for i, candidate := range candidates[:min(len(candidates), mostCandidates)] {
 		in, states := l.shape, slices.Clone(l.up)
 		if in.members = candidate; i > 0 {
@@ -54,10 +55,15 @@ func (l *learner) learnCountAndVolumes(ctx context.Context) error {
 			if beside = nil; l.settleCount(candidate, states) {
 				return nil
 			}
+			refused = refused || i == 0 && len(states[len(states)-1].pods()) == 0
 			if size == 3 && selectorOf(states[len(states)-1]) == nil {
 				break
 			}
 		}
+	}
+	if refused {
+		l.shape.members = nil
+		l.confirm("database.resource", "at another %s the operator made no pod, so every database has the sample's", candidates[0])
 	}
 	return l.run(ctx, beside...)
 }

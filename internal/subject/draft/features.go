@@ -22,7 +22,7 @@ const (
 
 var (
 	featureName = regexp.MustCompile(`^(en|dis)abled?$|^(en|dis)able_?[A-Z_]|[a-z](En|Dis)abled$`)
-	switchWord  = regexp.MustCompile(`(?i)^(en|dis)abled?|(en|dis)abled$`)
+	switchWord  = regexp.MustCompile(`^(en|dis)able(d$)?|(En|Dis)abled$`)
 	wordStart   = regexp.MustCompile(`([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z])`)
 	notInName   = regexp.MustCompile(`[^a-z0-9]+`)
 )
