@@ -134,7 +134,10 @@ func (s *site) lab(t *testing.T) string {
 // labProcess finds a program among those of the site's own lab.
 func (s *site) labProcess(t *testing.T, program string) int {
 	pids := processes("cgroup", s.lab(t))
-	i := slices.IndexFunc(pids, func(pid int) bool { return strings.HasPrefix(procFile(pid, "cmdline"), program+"\x00") })
+	i := slices.IndexFunc(pids, func(pid int) bool {
+		path, _, _ := strings.Cut(procFile(pid, "cmdline"), "\x00")
+		return filepath.Base(path) == program
+	})
 	require.GreaterOrEqual(t, i, 0, "the lab has no process %s", program)
 	return pids[i]
 }

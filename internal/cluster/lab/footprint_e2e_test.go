@@ -126,7 +126,8 @@ func processNamed(t *testing.T, s spec, name string) int {
 	t.Helper()
 	pids := processesOf(s)
 	at := slices.IndexFunc(pids, func(pid int) bool {
-		return strings.HasPrefix(contentOf(fmt.Sprintf("/proc/%d/cmdline", pid)), name+"\x00")
+		program, _, _ := strings.Cut(contentOf(fmt.Sprintf("/proc/%d/cmdline", pid)), "\x00")
+		return filepath.Base(program) == name
 	})
 	require.GreaterOrEqual(t, at, 0, "the lab has no process %s", name)
 	return pids[at]

@@ -20,7 +20,8 @@ func servedBy(t *testing.T, l *Lab) (kinds []schema.GroupVersionKind) {
 	require.NoError(t, err)
 	for _, list := range lists {
 		for _, r := range list.APIResources {
-			if !strings.Contains(r.Name, "/") {
+			// A shared lab has the built-in operator's definitions.
+			if !strings.Contains(r.Name, "/") && !strings.Contains(list.GroupVersion, "assay.internal/") {
 				kinds = append(kinds, schema.FromAPIVersionAndKind(list.GroupVersion, r.Kind))
 			}
 		}
