@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -116,6 +117,23 @@ func (s *state) lastChange() (since time.Time, underWay string) {
 		}
 	}
 	return s.moved, underWay
+}
+
+// awaitsCollector reports whether an object is still there whose owners have all gone.
+func (s *state) awaitsCollector() bool {
+	changes := s.history()
+	for _, e := range s.live {
+		if ownersGone(e.object.GetOwnerReferences(), changes) && e.object.GetDeletionTimestamp() == nil {
+			return true
+		}
+	}
+	return false
+}
+
+func ownersGone(owners []metav1.OwnerReference, changes []oracle.Change) bool {
+	return len(owners) > 0 && !slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool {
+		return !slices.ContainsFunc(changes, func(c oracle.Change) bool { return c.Gone && c.UID == string(owner.UID) })
+	})
 }
 
 // last returns the newest change of the object with a key. If there never was one, it is gone.

@@ -27,6 +27,9 @@ const (
 	quietAfterFault = 2 * time.Second
 	// longestActing is what an operator gets that never falls quiet, or whose pods never come to rest.
 	longestActing = 15 * time.Second
+	// collectorPatience is for a garbage collector that has yet to learn of a new kind. A baseline that did
+	// not wait for it would take what it later deletes for live objects.
+	collectorPatience = 90 * time.Second
 
 	// A step under a fault gets slack times as long as the slowest without one, and at least leastPatience.
 	slack         = 4
@@ -71,8 +74,10 @@ func (r *Trial) awaitQuiet(ctx context.Context, quiet, least time.Duration) erro
 		moved, underWay := r.state.lastChange()
 		still := min(now.Sub(active), now.Sub(moved))
 		switch waited := now.Sub(began); {
-		case r.harmed() && (now.Sub(moved) > time.Second || waited > longestActing),
-			waited >= least && still >= quiet && underWay == "",
+		case r.harmed() && (now.Sub(moved) > time.Second || waited > longestActing):
+			return nil
+		case waited < collectorPatience && r.state.awaitsCollector():
+		case waited >= least && still >= quiet && underWay == "",
 			waited >= least && still >= max(longestActing, quiet),
 			waited >= least+quiet+2*longestActing:
 			return nil
