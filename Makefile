@@ -12,7 +12,7 @@ ROOT := scripts/as-root.sh
 DEVTOOL := bin/tools/devtool
 DEFECTS := $(patsubst fixtures/defects/%.patch,%,$(wildcard fixtures/defects/*.patch))
 
-.PHONY: qualify test unit e2e test-breakage test-cgroup2 build setup lint generate defects reproduce previous bench dist ahead fuzz devtool always
+.PHONY: qualify test unit e2e test-breakage test-cgroup2 test-soak build setup lint generate defects reproduce previous bench dist ahead fuzz devtool always
 # The targets share two cores and one output folder.
 .NOTPARALLEL:
 # The compiler and the linters otherwise spend much of their time collecting garbage.
@@ -42,6 +42,10 @@ test-breakage: setup
 test-cgroup2: setup
 	go test -tags slow -c -ldflags '$(LDFLAGS)' -o bin/tools/cgroup2.test ./e2e/cgroup2
 	$(ROOT) scripts/test-cgroup2.sh
+
+## test-soak: a run of 70 minutes, in which the apiserver ends every watch; too slow for CI
+test-soak: setup
+	go test -tags slow -count 1 -v -timeout 90m -exec '"$(CURDIR)/$(ROOT)"' ./e2e/soak
 
 ## build: the three programs, into bin/
 build:

@@ -211,6 +211,9 @@ type Cluster struct {
 	UID     string `json:"uid"`
 	Version string `json:"version"`
 	Nodes   []Node `json:"nodes"`
+	// NodeImage is the image from which kind made the nodes, and NodeImageID what the container engine identifies it by.
+	NodeImage   string `json:"nodeImage,omitempty"`
+	NodeImageID string `json:"nodeImageID,omitempty"`
 }
 
 // Node is one node of the cluster.

@@ -25,6 +25,7 @@ import (
 	"github.com/assay/assay/operator/api/v1alpha1"
 	"github.com/assay/assay/operator/internal/backup"
 	"github.com/assay/assay/operator/internal/binding"
+	"github.com/assay/assay/operator/internal/control"
 	"github.com/assay/assay/operator/internal/database"
 	"github.com/assay/assay/operator/internal/dnsrecord"
 	"github.com/assay/assay/operator/internal/objects"
@@ -44,6 +45,9 @@ func runManager(ctx context.Context, s settings) error {
 	mgr, err := newManager(cfg, s)
 	if err != nil {
 		return err
+	}
+	if s.Users, err = control.FindUsers(mgr.GetRESTMapper(), mgr.GetAPIReader()); err != nil {
+		return fmt.Errorf("reading the cluster's kinds: %w", err)
 	}
 	if err := errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),

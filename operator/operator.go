@@ -3,6 +3,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ func newManagerCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&s.ClusterDomain, "cluster-domain", "cluster.local", "the cluster's DNS domain")
+	flags.StringVar(&s.ClusterDomain, "cluster-domain", cmp.Or(os.Getenv("CLUSTER_DOMAIN"), "cluster.local"), "the cluster's DNS domain; CLUSTER_DOMAIN sets the default")
 	flags.StringVar(&s.metricsAddress, "metrics-address", ":8080", "where to serve /metrics")
 	flags.StringVar(&s.probeAddress, "probe-address", ":8081", "where to serve /healthz and /readyz")
 	flags.DurationVar(&s.leaseDuration, "lease-duration", 15*time.Second, "how long a silent leader keeps the lease")

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/miekg/dns"
+
 	"github.com/assay/assay/internal/agent/apiproxy"
 	"github.com/assay/assay/internal/agent/application"
 	"github.com/assay/assay/internal/agent/cniplugin"
@@ -28,6 +30,7 @@ var commands = map[string]func(ctx context.Context, args []string) error{
 	"application": application.Main,
 	"cni":         func(context.Context, []string) error { return cniplugin.Run() },
 	"dns":         zoneserver.Main,
+	"domain":      printDomain,
 	"lost-node":   lostnode.Main,
 	"node":        node.Main,
 	"pause":       pause,
@@ -62,4 +65,19 @@ func pause(ctx context.Context, _ []string) error { //nolint:unparam // a comman
 	signal.Ignore(syscall.SIGCHLD)
 	<-ctx.Done()
 	return nil
+}
+
+// printDomain prints the cluster's DNS domain, which a kubelet tells only to pods.
+func printDomain(context.Context, []string) error {
+	resolver, err := dns.ClientConfigFromFile("/etc/resolv.conf")
+	if err != nil {
+		return err
+	}
+	for _, suffix := range resolver.Search {
+		if domain, ok := strings.CutPrefix(suffix, "svc."); ok {
+			_, err := fmt.Print(strings.TrimSuffix(domain, "."))
+			return err
+		}
+	}
+	return fmt.Errorf("the pod's DNS search path %v has no entry for Services", resolver.Search)
 }

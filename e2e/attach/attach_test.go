@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -57,7 +59,20 @@ func pass(t *testing.T, c cluster, _ neighbour) {
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0)), registry.WithBlobHandler(registry.NewDiskBlobHandler(t.TempDir()))))
 	defer server.Close()
 	out, prefix := t.TempDir(), server.Listener.Addr().String()+"/team"
-	c.start(t, "run", "standalone", "--subject", profile(t), "--out", out, "--registry", prefix, "--min-scratch", "1Gi").ends(t, 0)
+	c.make(t, `{apiVersion: v1, kind: Secret, metadata: {name: pull, namespace: default}, type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: '{"auths": {"unused.test": {"auth": "dXNlcjpzZWNyZXQ="}}}'}}`)
+	p := c.behindGateway(t).start(t, "run", "standalone", "--subject", profile(t), "--out", out, "--registry", prefix, "--pull-secret", "default/pull", "--min-scratch", "1Gi")
+	require.EventuallyWithT(t, func(collect *assert.CollectT) {
+		var pods corev1.PodList
+		require.NoError(collect, c.List(t.Context(), &pods))
+		var pulling []string
+		for _, pod := range pods.Items {
+			if slices.Contains(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: kube.PullSecretName}) {
+				pulling = append(pulling, pod.Labels[kube.LabelRole])
+			}
+		}
+		require.Subset(collect, pulling, []string{"operator", "probe", ""}, "the last is the database's")
+	}, patience, tick)
+	p.ends(t, 0)
 
 	run := sealed(t, out)
 	require.Equal(t, "attach", run.Cluster.Kind)
@@ -65,7 +80,7 @@ func pass(t *testing.T, c cluster, _ neighbour) {
 	for _, r := range run.Preflight {
 		readings = append(readings, r.Name)
 	}
-	require.ElementsMatch(t, strings.Fields("platform log-space apiserver permissions nodes node-space storage crds operators images decoy"), readings)
+	require.ElementsMatch(t, strings.Fields("platform log-space apiserver permissions nodes node-space storage crds operators pull-secret images exec decoy"), readings)
 	require.NotEmpty(t, run.Images)
 	for _, image := range run.Images {
 		require.Equal(t, prefix+"/"+image.Role+"@"+image.Manifest, image.Reference)
@@ -88,6 +103,8 @@ func refusals(t *testing.T, c cluster, n neighbour) {
 	refused(t, c, `node-space: needs at least 1.0 EiB.*node \S+ has \d`, "--min-scratch", "1Ei")
 	refused(t, c, "cannot confine its operator, which would act on .*MongoDB", "--subject", profile(t, "namespaced: true", "namespaced: false"))
 
+	refused(t, c, `pull-secret: .*"absent" not found`, "--pull-secret", "default/absent")
+
 	t.Run("permissions", func(t *testing.T) {
 		config, err := clientcmd.LoadFromFile(c.kubeconfig)
 		require.NoError(t, err)
@@ -95,7 +112,7 @@ func refusals(t *testing.T, c cluster, n neighbour) {
 		nobody := c
 		nobody.kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
 		require.NoError(t, clientcmd.WriteToFile(*config, nobody.kubeconfig))
-		refused(t, nobody, `(?s)the user may not.*delete: namespaces pods .*create: pods/exec`)
+		refused(t, nobody, `(?s)the user may not.*delete: namespaces pods .*create, get: pods/exec`)
 		refused(t, nobody, `get, create, patch, delete: podchaos\.chaos-mesh\.org networkchaos`, "--faults", "chaos-mesh")
 	})
 	t.Run("another version of a CRD", func(t *testing.T) {

@@ -7,6 +7,11 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,7 +25,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/assay/assay/fixtures"
@@ -63,6 +70,30 @@ func labUp(t *testing.T) cluster {
 	require.NoError(t, err)
 	c.Conn, err = kube.Connect(config)
 	require.NoError(t, err)
+	return c
+}
+
+// behindGateway puts a proxy before the cluster that upgrades a connection only to a WebSocket.
+func (c cluster) behindGateway(t *testing.T) cluster {
+	target, err := url.Parse(c.Config.Host)
+	require.NoError(t, err)
+	trust, err := rest.TLSConfigFor(c.Config)
+	require.NoError(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.Transport, proxy.FlushInterval, proxy.ErrorLog = &http.Transport{TLSClientConfig: trust}, -1, log.New(io.Discard, "", 0)
+	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if upgrade := r.Header.Get("Upgrade"); upgrade != "" && upgrade != "websocket" {
+			http.Error(w, "no "+upgrade+" here", http.StatusBadRequest)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(gateway.Close)
+	c.kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters: map[string]*clientcmdapi.Cluster{"gateway": {Server: gateway.URL}},
+		Contexts: map[string]*clientcmdapi.Context{c.context: {Cluster: "gateway"}},
+	}, c.kubeconfig))
 	return c
 }
 

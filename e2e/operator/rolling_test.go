@@ -61,7 +61,7 @@ func TestAChangedLimitAndImageRollOneMemberAtATime(t *testing.T) {
 // countMembersUp follows every version of the members' pods until its result is asked for.
 func (s stage) countMembersUp() (fewest func() int) {
 	ctx, stop := context.WithCancel(s.t.Context())
-	feed, err := kube.Follow[*corev1.Pod](ctx, s.Client(), &corev1.PodList{}, client.InNamespace(s.Namespace()), members)
+	feed, err := kube.FollowEvery[*corev1.Pod](ctx, s.Client(), &corev1.PodList{}, client.InNamespace(s.Namespace()), members)
 	require.NoError(s.t, err)
 	least, down, ended := len(feed.Initial), map[string]bool{}, make(chan error, 1)
 	go func() {

@@ -20,8 +20,10 @@ on:
 permissions:
   contents: read
 
-# One job at a time, so that each continues the attempt chain of the one before.
-concurrency: assay-release
+# The runs of one tag take turns, so that each continues the attempt chain of the one before. If all tags share
+# a chain and so a group, add 'queue: max': otherwise GitHub cancels a waiting run when a newer one comes.
+concurrency:
+  group: assay-release-${{ github.ref }}
 
 jobs:
   release:
@@ -126,7 +128,7 @@ jobs:
           .assay/bin/assay image publish out/latest --image operator.tar
           --policy release/policy.yaml --attempts out/attempts.jsonl --to "${TARGET,,}:$GITHUB_REF_NAME"
 
-  # The same scenarios on kind, which needs Docker and no root. This job has never been run.
+  # The same scenarios on kind, which needs Docker and no root. This job has never been run on GitHub.
   # The release does not wait for it; add 'needs: kind' to the job above once it has proved itself.
   kind:
     runs-on: ubuntu-24.04

@@ -55,6 +55,11 @@ type Container struct {
 	Role string `json:"role,omitempty"`
 	// ImageID is what the kubelet reported in the pod's status.
 	ImageID string `json:"imageID"`
+	// Asked is the image in its pod's spec, and Node where it ran.
+	Asked string `json:"asked,omitempty"`
+	Node  string `json:"node,omitempty"`
+	// Names are all that the node has for the reported image. They are read only when ImageID leaves a doubt.
+	Names []string `json:"names,omitempty"`
 	// Seen is when its status first showed it.
 	Seen time.Time `json:"seen,omitzero"`
 	// Ended says how it ended, if it did, and Expected that the harness caused that.
@@ -121,19 +126,31 @@ func Abridged(lines []string, most int) []string {
 	return lines
 }
 
+// mayRun says whether a reference has the digest of an image that is pinned for the container.
+func (c Container) mayRun(reference string, pins []evidence.Image) bool {
+	// Runtimes put a repository or a scheme before the digest.
+	_, hex, _ := strings.Cut(reference, "sha256:")
+	return slices.ContainsFunc(pins, func(p evidence.Image) bool {
+		return (c.Role == "" && !isPrevious(p.Role) || c.Role == p.Role) && slices.Contains([]string{p.Index, p.Manifest, p.Config}, "sha256:"+hex)
+	})
+}
+
+// NeedsNames says that the container asked for a pinned image and got another digest, which may be a second name of it.
+func (c Container) NeedsNames(pins []evidence.Image) bool {
+	return strings.Contains(c.ImageID, "sha256:") && !c.mayRun(c.ImageID, pins) && c.mayRun(c.Asked, pins)
+}
+
 // RunningDigest judges whether each container ran its pinned image.
 func RunningDigest(r Containers, pins []evidence.Image) evidence.Check {
 	f := findings{doubts: slices.Clone(r.Unseen)}
 	for _, c := range r.Ran {
-		// Runtimes put a repository or a scheme before the digest.
-		_, hex, found := strings.Cut(c.ImageID, "sha256:")
-		digest := "sha256:" + hex
-		pinned := slices.ContainsFunc(pins, func(p evidence.Image) bool {
-			return (c.Role == "" && !isPrevious(p.Role) || c.Role == p.Role) && slices.Contains([]string{p.Index, p.Manifest, p.Config}, digest)
-		})
+		isPinned := func(reference string) bool { return c.mayRun(reference, pins) }
+		pinned := isPinned(c.ImageID) || slices.ContainsFunc(c.Names, isPinned)
 		switch {
-		case !found:
+		case !strings.Contains(c.ImageID, "sha256:"):
 			f.doubts = append(f.doubts, fmt.Sprintf("the status of %s gave no digest, but %q", c, c.ImageID))
+		case !pinned && isPinned(c.Asked):
+			f.doubts = append(f.doubts, fmt.Sprintf("%s asked for a pinned digest, and its node reported %s without listing the two as one image", c, c.ImageID))
 		case !pinned && c.Role != "":
 			f.violations = append(f.violations, fmt.Sprintf("%s ran %s, not the pinned %s image", c, c.ImageID, c.Role))
 		case !pinned:

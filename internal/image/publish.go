@@ -169,6 +169,15 @@ func RepositoryUnder(prefix, last string) (name.Repository, error) {
 	return repo, nil
 }
 
+// ParseRepository reads a repository's name, whose registry has no default.
+func ParseRepository(text string) (name.Repository, error) {
+	repo, err := name.NewRepository(text, name.StrictValidation)
+	if err != nil {
+		return repo, badSource("%q is not of the form HOST[:PORT]/PATH: %w", text, err)
+	}
+	return repo, nil
+}
+
 // Push copies a stored image, byte for byte, and returns its pin with the reference that it has there.
 func (s *Store) Push(ctx context.Context, pin Pin, to name.Repository) (Pin, error) {
 	img, err := s.resolve(ctx, pin)

@@ -37,7 +37,7 @@ const (
 func (r *runner) qualify(ctx context.Context) error {
 	switch r.Cluster {
 	case Attach:
-		return r.onAttached(ctx, r.Config)
+		return r.onAttached(ctx, r.Config, nil)
 	case Kind:
 		return r.onKind(ctx)
 	}
@@ -85,6 +85,10 @@ type site struct {
 	ownCPU func(context.Context) (float64, error)
 	// disposable says that the cluster ends with the run.
 	disposable bool
+	// domain is empty for the usual one.
+	domain string
+	// loadStoreImages is nil unless the nodes still lack those.
+	loadStoreImages func(context.Context) error
 }
 
 // playWatched plays the scenarios until they end, or the host or the cluster gets into trouble.
@@ -125,6 +129,7 @@ func (r *runner) playWatched(ctx context.Context, at site) error {
 		ID: r.id, Subject: r.Subject, Images: r.images(), Cluster: at.Cluster, Conn: at.conn, Evidence: r.writer, Pressure: watcher,
 		Scratch: at.scratch, StaleBy: r.StaleBy, FaultsBy: r.Faults, Keep: r.Keep, Disposable: at.disposable,
 		Suite: r.Suite, Note: r.display.Note, Live: logs, StorageClass: class,
+		ClusterDomain: at.domain, PullSecret: r.dockerConfig, LoadStoreImages: at.loadStoreImages,
 	})
 	if ctx.Err() != nil {
 		err = errors.Join(err, fmt.Errorf("stopped: %w", context.Cause(ctx)))
@@ -165,7 +170,7 @@ func (r *runner) inspect(ctx context.Context, conn *kube.Conn, kind string) erro
 	if err = errors.Join(err, conn.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system), conn.List(ctx, &nodes)); err != nil {
 		return fmt.Errorf("reading the cluster: %w", err)
 	}
-	r.record.Cluster = evidence.Cluster{Kind: kind, UID: string(system.UID), Version: version.GitVersion}
+	r.record.Cluster.Kind, r.record.Cluster.UID, r.record.Cluster.Version = kind, string(system.UID), version.GitVersion
 	if !r.OnLab() {
 		nodes.Items = preflight.Workers(nodes.Items)
 	}

@@ -111,10 +111,13 @@ func (r *runner) place(ctx context.Context, role string) (image.Pin, error) {
 	switch {
 	case r.Cluster == Kind:
 		return kind.Rename(role, r.pins[role])
-	case r.Cluster != Attach || r.Registry == "":
+	case r.Cluster != Attach || r.Registry+r.Repository == "":
 		return r.pins[role], nil
 	}
 	repo, err := image.RepositoryUnder(r.Registry, role)
+	if r.Repository != "" {
+		repo, err = image.ParseRepository(r.Repository)
+	}
 	if err != nil {
 		return image.Pin{}, InputError{err}
 	}
@@ -147,10 +150,14 @@ func (r *runner) pin(ctx context.Context, source string) (image.Pin, error) {
 func (r *runner) images() []evidence.Image {
 	var images []evidence.Image
 	for _, role := range slices.Sorted(maps.Keys(r.pins)) {
-		pin := r.pins[role]
-		images = append(images, evidence.Image{Role: role, Reference: pin.Reference, Index: pin.Index, Manifest: pin.Manifest, Config: pin.Config})
+		images = append(images, r.image(role))
 	}
 	return images
+}
+
+func (r *runner) image(role string) evidence.Image {
+	pin := r.pins[role]
+	return evidence.Image{Role: role, Reference: pin.Reference, Index: pin.Index, Manifest: pin.Manifest, Config: pin.Config}
 }
 
 // matchProvenance refuses another image's record before the attempt begins.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/assay/assay/evidence"
@@ -25,6 +26,7 @@ type Request struct {
 	// Cluster is Lab, Kind or Attach.
 	Cluster                                                   string
 	Lab, Kubernetes, NodeImage, Context, Kubeconfig, Registry Optional[string]
+	Repository, PullSecret                                    Optional[string]
 
 	// Profile is a file, or empty for the built-in operator. The fields below it replace what it says.
 	Profile       string
@@ -65,7 +67,7 @@ func NewRequest() *Request {
 // Target returns the cluster. It refuses a setting of another kind of cluster, since to ignore one could
 // send a run to a cluster that its user does not mean.
 func (r *Request) Target() (t Target, err error) {
-	t = Target{Cluster: r.Cluster, Registry: r.Registry.Value, NodeImage: r.NodeImage.Value}
+	t = Target{Cluster: r.Cluster, Registry: r.Registry.Value, Repository: r.Repository.Value, NodeImage: r.NodeImage.Value}
 	if t.Cluster != Lab && t.Cluster != Kind && t.Cluster != Attach {
 		return t, fmt.Errorf("--cluster %s: use lab, kind or attach", t.Cluster)
 	}
@@ -75,6 +77,7 @@ func (r *Request) Target() (t Target, err error) {
 	}{
 		{r.Lab.Given, "lab", Lab}, {r.Kubernetes.Given, "kubernetes", Lab}, {r.NodeImage.Given, "node-image", Kind},
 		{r.Context.Given, "context", Attach}, {r.Kubeconfig.Given, "kubeconfig", Attach}, {r.Registry.Given, "registry", Attach},
+		{r.Repository.Given, "repository", Attach}, {r.PullSecret.Given, "pull-secret", Attach},
 	} {
 		if only.given && t.Cluster != only.cluster {
 			return t, fmt.Errorf("--%s is only for --cluster %s, and the cluster is %s", only.flag, only.cluster, t.Cluster)
@@ -85,15 +88,31 @@ func (r *Request) Target() (t Target, err error) {
 			return t, fmt.Errorf("--kubernetes: %w", err)
 		}
 	}
-	if r.Registry.Given {
-		if _, err := image.RepositoryUnder(t.Registry, "operator"); err != nil {
-			return t, fmt.Errorf("--registry: %w", err)
-		}
+	if err := r.checkPulling(&t); err != nil {
+		return t, err
 	}
 	if t.Cluster == Attach {
 		t.Config, err = attach.LoadContext(r.Kubeconfig.Value, r.Context.Value)
 	}
 	return t, err
+}
+
+// checkPulling checks the flags that say how the nodes get the images.
+func (r *Request) checkPulling(t *Target) error {
+	if r.Registry.Given && r.Repository.Given {
+		return errors.New("--registry and --repository both say where to push the images; give one")
+	}
+	if _, err := image.RepositoryUnder(t.Registry, "operator"); r.Registry.Given && err != nil {
+		return fmt.Errorf("--registry: %w", err)
+	}
+	if _, err := image.ParseRepository(t.Repository); r.Repository.Given && err != nil {
+		return fmt.Errorf("--repository: %w", err)
+	}
+	t.PullSecret.Namespace, t.PullSecret.Name, _ = strings.Cut(r.PullSecret.Value, "/")
+	if r.PullSecret.Given && (t.PullSecret.Namespace == "" || t.PullSecret.Name == "") {
+		return fmt.Errorf("--pull-secret: %q is not of the form NAMESPACE/NAME", r.PullSecret.Value)
+	}
+	return nil
 }
 
 // ForPreflight returns options with the cluster and the profile, which is all that Preflight needs.

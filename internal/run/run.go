@@ -93,6 +93,8 @@ type runner struct {
 	writer    *evidence.Writer
 	record    evidence.Run
 	results   []evidence.Scenario
+	// dockerConfig is the content of the pull secret.
+	dockerConfig []byte
 	// labLock tells other runs on a running lab of this one.
 	labLock *os.File
 }
@@ -133,7 +135,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 func (r *runner) getReady(ctx context.Context) error {
 	r.warn(r.display)
 	r.step("preflight")
-	r.record.Preflight = slices.Concat(Preflight(ctx, r.Options), readFaults(ctx, r.Options), r.readKept(ctx), r.takeCluster(ctx))
+	r.record.Preflight = slices.Concat(Preflight(ctx, r.Options), readFaults(ctx, r.Options), r.readPullSecret(ctx), r.readKept(ctx), r.takeCluster(ctx))
 	if err := preflight.Refusal(r.record.Preflight); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/fault"
 	"github.com/assay/assay/internal/run/preflight"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // The kinds of cluster.
@@ -30,6 +31,10 @@ type Target struct {
 	// Config reaches the cluster to attach to, and Registry, if set, is where its nodes get the images.
 	Config   *rest.Config
 	Registry string
+	// Repository is like Registry, but holds all the images itself.
+	Repository string
+	// PullSecret, if it has a name, lets the nodes pull.
+	PullSecret client.ObjectKey
 	// NodeImage replaces kind's.
 	NodeImage string
 }
@@ -91,6 +96,17 @@ func readFaults(ctx context.Context, o Options) []evidence.Reading {
 	}
 	return []evidence.Reading{preflight.Reading(string(o.Faults),
 		"a running Chaos Mesh that accepts PodChaos and NetworkChaos", "its admission webhook accepted a dry run of each", err)}
+}
+
+func (r *runner) readPullSecret(ctx context.Context) []evidence.Reading {
+	if r.PullSecret.Name == "" {
+		return nil
+	}
+	conn, err := kube.Connect(r.Config)
+	if err == nil {
+		r.dockerConfig, err = attach.ReadPullSecret(ctx, conn, r.PullSecret)
+	}
+	return []evidence.Reading{preflight.Reading("pull-secret", "a Secret of the type kubernetes.io/dockerconfigjson", r.PullSecret.String(), err)}
 }
 
 func connectRunning(o Options) (*kube.Conn, error) {

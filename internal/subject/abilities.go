@@ -1,11 +1,16 @@
 package subject
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/assay/assay/scenarios/sdk"
 )
 
 // reachable says whether the profile gives any of the fields that lead into the database. A valid one then gives all.
@@ -34,6 +39,23 @@ func (s *Subject) DeletesVolumes() bool {
 func (s *Subject) DeletesBackups() bool {
 	store := Store{Name: "store"}
 	return s.resourceWith(Values{Store: store, DeleteBackups: true}) != s.resourceWith(Values{Store: store})
+}
+
+// OnlyForStore says that the operation store names a role's image, and that nothing else does which could run without a store.
+func (s *Subject) OnlyForStore(role string) bool {
+	rest, markers := s.Profile, map[string]string{}
+	rest.Images, rest.Operations = nil, maps.Clone(s.Operations)
+	maps.DeleteFunc(rest.Operations, func(name string, _ Operation) bool { return IsBuiltin(name) && Builtin(name).NeedsStore })
+	for role := range s.Sources() {
+		markers[role] = ".Images." + role
+	}
+	// Whatever cannot be encoded names no image.
+	store, _ := json.Marshal(s.Operations[sdk.OpStore])
+	others, _ := json.Marshal([]any{rest, s.Pinned(markers)})
+	named := func(text []byte) bool {
+		return bytes.Contains(text, []byte(".Images."+role)) || bytes.Contains(text, []byte(`"`+role+`"`)) || bytes.Contains(text, []byte(`\"`+role+`\"`))
+	}
+	return role != RoleOperator && role != RoleDatabase && named(store) && !named(others)
 }
 
 // DatabaseGroup returns the API group of the database's resource.

@@ -48,7 +48,7 @@ operations:
 	require.Equal(t, []string{"profile.yaml", "manifests/01.yaml"}, fileNames(builtin))
 	want := builtin.Profile
 	want.Extends, want.Name, want.Sizes, want.Database.Metrics = "middle.yaml", "middle", []int{3, 4, 3}, nil
-	want.Install.Env = map[string]Template{"WATCH_NAMESPACE": "{{ .Namespace }}", "EXTRA": "1"}
+	want.Install.Env = map[string]Template{"WATCH_NAMESPACE": "{{ .Namespace }}", "CLUSTER_DOMAIN": "{{ .ClusterDomain }}", "EXTRA": "1"}
 	scale, create, bind := want.Operations["scale"], want.Operations["create"], want.Operations["bind"]
 	scale.Timeout, create.Timeout, create.Done, bind.Done = "9m", "9m", "self != null", "self != null"
 	want.Operations["scale"], want.Operations["create"], want.Operations["bind"] = scale, create, bind

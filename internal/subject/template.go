@@ -1,6 +1,7 @@
 package subject
 
 import (
+	"cmp"
 	"text/template"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -8,6 +9,9 @@ import (
 
 // Template is a Go text template over Values.
 type Template string
+
+// DefaultClusterDomain is that of the lab, and of most clusters.
+const DefaultClusterDomain = "cluster.local"
 
 // Values are what a template can use.
 type Values struct {
@@ -17,6 +21,10 @@ type Values struct {
 	Images map[string]string
 	// StorageClass is the name of the cluster's default class.
 	StorageClass string
+	// ClusterDomain ends the DNS names of Services. Render fills in the usual one, unless it is given.
+	ClusterDomain string
+	// PullSecret, if set, names the Secret in each of the two namespaces with which the images are pulled.
+	PullSecret string
 	// Name is the database that the template is about.
 	Name    string
 	Members int
@@ -57,6 +65,7 @@ func (s *Subject) Render(t Template, v Values) (string, error) {
 	if v.Vars == nil {
 		v.Vars = s.Variables
 	}
+	v.ClusterDomain = cmp.Or(v.ClusterDomain, DefaultClusterDomain)
 	return s.execute(t, v)
 }
 

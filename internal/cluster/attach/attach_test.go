@@ -72,15 +72,18 @@ func TestDefaultClass(t *testing.T) {
 func TestPulled(t *testing.T) {
 	judge := func(status string) error {
 		return pulled(parse[corev1.Pod](t, "spec: {containers: [{name: c}]}\nstatus: {containerStatuses: [{name: c, "+status+"}]}"),
-			[]evidence.Image{{Role: "operator", Reference: "r/operator@sha256:aa", Manifest: "sha256:aa", Config: "sha256:cc"}})
+			[]evidence.Image{{Role: "operator", Reference: "r/operator@sha256:aa", Manifest: "sha256:aa", Config: "sha256:cc"}},
+			func(imageID, _ string) bool { return imageID == "index@sha256:dd" })
 	}
 	require.NoError(t, judge("imageID: 'other/name@sha256:aa'"))
 	require.NoError(t, judge("imageID: 'sha256:cc'"))
+	require.NoError(t, judge("imageID: 'index@sha256:dd'"))
+	require.NoError(t, judge("state: {waiting: {reason: CreateContainerError}}"), "CRI-O gives no digest")
 	require.True(t, wait.IsFinal(judge("imageID: 'r/operator@sha256:bb'")))
 	require.True(t, wait.IsFinal(judge("state: {waiting: {reason: ErrImagePull}}")))
 	pending := judge("state: {waiting: {reason: ContainerCreating}}")
 	require.ErrorContains(t, pending, "ContainerCreating")
 	require.False(t, wait.IsFinal(pending))
 	injected := parse[corev1.Pod](t, "spec: {initContainers: [{name: mesh}], containers: [{name: c}]}")
-	require.ErrorContains(t, pulled(injected, make([]evidence.Image, 1)), "added 1 containers")
+	require.ErrorContains(t, pulled(injected, make([]evidence.Image, 1), nil), "added 1 containers")
 }

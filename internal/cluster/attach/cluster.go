@@ -43,7 +43,11 @@ type Options struct {
 	Name    string
 	RunID   string
 	Subject *subject.Subject
-	Images  []evidence.Image
+	// Images are all of the run's, Pulls those that the nodes must be able to get from the start, and Agent is one of them.
+	Images, Pulls []evidence.Image
+	Agent         evidence.Image
+	// PullSecret, unless it is nil, is a Docker configuration with which nodes pull the images.
+	PullSecret []byte
 	// SwapsCRDs says that the run itself will install the previous release's for a while, on a cluster that it made.
 	SwapsCRDs bool
 	// Keep leaves all that the run made, for Clean.
@@ -55,6 +59,9 @@ type Options struct {
 // Cluster is a run's hold on a cluster.
 type Cluster struct {
 	Options
+	// Domain is the cluster's DNS domain, once Controls has read it.
+	Domain string
+
 	conn     *kube.Conn
 	operator *operator
 	policy   *writePolicy

@@ -13,7 +13,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -33,17 +32,21 @@ const (
 	pullTimeout = 10 * time.Minute
 )
 
-// Controls tries what no reading can show: that a node gets the images, and that nobody takes up a database.
+// Controls tries what no reading can show: that a node gets the images, that an exec gets through, and that nobody takes up a database.
 func (c *Cluster) Controls(ctx context.Context) []evidence.Reading {
-	var pulled error
+	var readings []evidence.Reading
 	var wg sync.WaitGroup
-	wg.Go(func() { pulled = c.tryImages(ctx) })
+	wg.Go(func() {
+		observed, err := c.tryImages(ctx)
+		readings = append(readings, preflight.Reading("images", "a node that pulls each image, and reports no other digest for it than a pinned one", observed, err))
+		if err == nil {
+			err = c.tryExec(ctx)
+			readings = append(readings, preflight.Reading("exec", "an exec into a pod, by WebSocket or SPDY", "it read the DNS domain "+c.Domain, err))
+		}
+	})
 	observed, touched := c.tryDecoy(ctx)
 	wg.Wait()
-	return []evidence.Reading{
-		preflight.Reading("images", "a node that pulls each image and reports a pinned digest for it", fmt.Sprintf("one did, for all %d", len(c.Images)), pulled),
-		preflight.Reading("decoy", "a database that nobody acts on while the run has no operator", observed, touched),
-	}
+	return append(readings, preflight.Reading("decoy", "a database that nobody acts on while the run has no operator", observed, touched))
 }
 
 func (c *Cluster) tryDecoy(ctx context.Context) (string, error) {
@@ -134,71 +137,4 @@ func (c *Cluster) inspectDecoy(ctx context.Context) (found []string, err error) 
 		}
 	}
 	return found, err
-}
-
-// tryImages keeps an image that the nodes cannot get from showing as an operator that stalls. Its
-// containers name a program that no image has, so each is pulled and none runs.
-func (c *Cluster) tryImages(ctx context.Context) error {
-	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: homeOf(c.RunID), Name: "images", Labels: c.labels()},
-		Spec: corev1.PodSpec{
-			RestartPolicy: corev1.RestartPolicyNever, AutomountServiceAccountToken: new(false), TerminationGracePeriodSeconds: new(int64(1)),
-			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot: new(true), RunAsUser: new(int64(65532)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-			},
-		},
-	}
-	small := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")}
-	for i, image := range c.Images {
-		pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
-			Name: fmt.Sprint("image-", i), Image: image.Reference, ImagePullPolicy: corev1.PullAlways, Command: []string{"/assay-only-pulls"},
-			Resources:       corev1.ResourceRequirements{Requests: small},
-			SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
-		})
-	}
-	// Pods are refused until the namespace has its default account.
-	if err := await(ctx, "the default service account", requestTimeout, func(ctx context.Context) error {
-		return c.conn.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: "default"}, &corev1.ServiceAccount{})
-	}); err != nil {
-		return err
-	}
-	if err := c.conn.Create(ctx, pod); err != nil {
-		return err
-	}
-	err := await(ctx, "a node to pull the images", pullTimeout, func(ctx context.Context) error {
-		if err := c.conn.Get(ctx, client.ObjectKeyFromObject(pod), pod); err != nil {
-			return err
-		}
-		return pulled(pod, c.Images)
-	})
-	return errors.Join(err, c.conn.Delete(context.WithoutCancel(ctx), pod, client.Preconditions{UID: &pod.UID}))
-}
-
-func pulled(pod *corev1.Pod, images []evidence.Image) error {
-	if added := len(pod.Spec.InitContainers) + len(pod.Spec.Containers) - len(images); added > 0 {
-		return wait.Final(fmt.Errorf("the cluster added %d containers to the run's pod, whose images nobody has pinned; have its webhook leave out namespaces with the label %s", added, kube.LabelRun))
-	}
-	var pending []string
-	for i, image := range images {
-		status := kube.ContainerStatus(pod, pod.Spec.Containers[i].Name)
-		_, hex, reported := strings.Cut(status.ImageID, "sha256:")
-		switch waiting := valueOf(status.State.Waiting); {
-		case reported && !slices.Contains([]string{image.Index, image.Manifest, image.Config}, "sha256:"+hex):
-			return wait.Final(fmt.Errorf("node %s reports %s for %s, so no container could be tied to that image", pod.Spec.NodeName, status.ImageID, image.Reference))
-		case reported:
-		case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "RegistryUnavailable", "SignatureValidationFailed"}, waiting.Reason):
-			return wait.Final(fmt.Errorf("node %s cannot pull %s: %s", pod.Spec.NodeName, image.Reference, waiting.Message))
-		default:
-			pending = append(pending, strings.TrimSpace(fmt.Sprintf("no digest for %s %s %s", image.Role, waiting.Reason, waiting.Message)))
-		}
-	}
-	if len(pending) == 0 {
-		return nil
-	}
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
-			return fmt.Errorf("its pod is not scheduled: %s", condition.Message)
-		}
-	}
-	return causes(pending)
 }

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 
 	"github.com/assay/assay/internal/cluster/kube"
@@ -39,53 +39,52 @@ func Rename(role string, pin image.Pin) (image.Pin, error) {
 	return pin, err
 }
 
-// Load puts renamed images on every node, and starts the nodes' registries from agent, which is one of them.
-func (c *Cluster) Load(ctx context.Context, store *image.Store, pins []image.Pin, agent image.Pin) error {
-	all, err := c.provider.ListInternalNodes(c.name)
-	if err != nil {
-		return explain(err)
+// Load puts a renamed image on each worker, unless it is there already. It calls starting before it does.
+func (c *Cluster) Load(ctx context.Context, store *image.Store, pin image.Pin, starting func()) error {
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	if slices.Contains(c.loaded, pin.Reference) {
+		return nil
 	}
-	if err := load(ctx, all, store, pins); err != nil {
-		return err
+	starting()
+	group, ctx := errgroup.WithContext(ctx)
+	for _, node := range c.workers {
+		group.Go(func() error {
+			archive, w := io.Pipe()
+			defer archive.Close()
+			defer context.AfterFunc(ctx, func() { w.CloseWithError(context.Cause(ctx)) })()
+			go func() { w.CloseWithError(store.WriteNamedArchive(pin, w)) }()
+			if err := nodeutils.LoadImageArchive(node, archive); err != nil {
+				return fmt.Errorf("loading %s into %s: %w", pin.Reference, node, explain(err))
+			}
+			return nil
+		})
 	}
+	err := group.Wait()
+	if err == nil {
+		c.loaded = append(c.loaded, pin.Reference)
+	}
+	return err
+}
+
+// StartRegistries starts each worker's registry from the agent's image, which must be loaded.
+func (c *Cluster) StartRegistries(ctx context.Context, agent image.Pin) error {
 	conn, err := kube.Connect(c.Config)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, readyTimeout, errors.New("it did not become ready on every node"))
+	ctx, cancel := context.WithTimeoutCause(ctx, readyTimeout, errors.New("it did not become ready on every worker"))
 	defer cancel()
 	set := registries(agent.Reference)
 	if err = conn.Create(ctx, set); err == nil {
 		err = kube.Until(ctx, conn, &appsv1.DaemonSetList{}, func(present map[string]*appsv1.DaemonSet) bool {
-			return present[set.Name] != nil && int(present[set.Name].Status.NumberReady) == len(all)
+			return present[set.Name] != nil && int(present[set.Name].Status.NumberReady) == len(c.workers)
 		}, kube.Named(set.Namespace, set.Name)...)
 	}
 	if err != nil {
 		return fmt.Errorf("starting the DaemonSet %s/%s: %w", set.Namespace, set.Name, err)
 	}
 	return nil
-}
-
-func load(ctx context.Context, all []nodes.Node, store *image.Store, pins []image.Pin) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for _, node := range all {
-		group.Go(func() error {
-			for _, pin := range pins {
-				if err := context.Cause(ctx); err != nil {
-					return err
-				}
-				archive, w := io.Pipe()
-				go func() { w.CloseWithError(store.WriteNamedArchive(pin, w)) }()
-				err := nodeutils.LoadImageArchive(node, archive)
-				_ = archive.Close()
-				if err != nil {
-					return fmt.Errorf("loading %s into %s: %w", pin.Reference, node, explain(err))
-				}
-			}
-			return nil
-		})
-	}
-	return group.Wait()
 }
 
 func registries(agent string) *appsv1.DaemonSet {
@@ -96,8 +95,7 @@ func registries(agent string) *appsv1.DaemonSet {
 			Selector: &metav1.LabelSelector{MatchLabels: labels},
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
 				HostNetwork: true, AutomountServiceAccountToken: new(false),
-				Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
-				Volumes:     []corev1.Volume{{Name: "content", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: contentDir}}}},
+				Volumes: []corev1.Volume{{Name: "content", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: contentDir}}}},
 				Containers: []corev1.Container{{
 					Name: "registry", Image: agent, ImagePullPolicy: corev1.PullNever, Args: []string{"registry", registryAddress, "/content"},
 					VolumeMounts: []corev1.VolumeMount{{Name: "content", MountPath: "/content", ReadOnly: true}},

@@ -10,17 +10,19 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/kind/pkg/apis/config/defaults"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
-	kindexec "sigs.k8s.io/kind/pkg/exec"
+	"sigs.k8s.io/kind/pkg/cluster/constants"
+	"sigs.k8s.io/kind/pkg/cluster/nodes"
+	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 
-	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/cluster/attach"
 	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/wait"
@@ -61,6 +63,12 @@ type Cluster struct {
 	lock      *os.File
 	// Config is an administrator's.
 	Config *rest.Config
+	// NodeImage is as it was asked for, and NodeImageID as the engine identifies it.
+	NodeImage, NodeImageID string
+
+	workers []nodes.Node
+	loading sync.Mutex
+	loaded  []string
 }
 
 func configuration(o Options) *v1alpha4.Cluster {
@@ -124,7 +132,19 @@ func (c *Cluster) start(ctx context.Context, o Options) (err error) {
 	if c.Config, err = attach.LoadContext(c.Kubeconfig(), "kind-"+c.name); err != nil {
 		return err
 	}
-	return errors.Join(sudo.Give(c.Kubeconfig()), c.awaitReady(ctx, o.workers()))
+	c.NodeImage = cmp.Or(o.NodeImage, defaults.Image)
+	if c.NodeImageID, err = imageOf(ctx, c.name+"-"+constants.ControlPlaneNodeRoleValue); err != nil {
+		return err
+	}
+	return errors.Join(sudo.Give(c.Kubeconfig()), c.findWorkers(), c.awaitReady(ctx, o.workers()))
+}
+
+func (c *Cluster) findWorkers() error {
+	all, err := c.provider.ListInternalNodes(c.name)
+	if err == nil {
+		c.workers, err = nodeutils.SelectNodesByRole(all, constants.WorkerNodeRoleValue)
+	}
+	return explain(err)
 }
 
 // abort ends a creation, which takes no context, by deleting its nodes until it gives up.
@@ -213,46 +233,4 @@ func Clean(cache string) (removed, alive []string, err error) {
 		}
 	}
 	return removed, alive, err
-}
-
-// providerVariable is the one that kind's own command line reads.
-const providerVariable = "KIND_EXPERIMENTAL_PROVIDER"
-
-// newProvider returns one whose engine has answered, and the clusters that it has.
-func newProvider() (*kindcluster.Provider, []string, error) {
-	var engine kindcluster.ProviderOption
-	switch name := os.Getenv(providerVariable); name {
-	case "":
-		var err error
-		if engine, err = kindcluster.DetectNodeProvider(); err != nil {
-			return nil, nil, errors.New("none of docker, podman and nerdctl is on PATH")
-		}
-	case "docker":
-		engine = kindcluster.ProviderWithDocker()
-	case "podman":
-		engine = kindcluster.ProviderWithPodman()
-	case "nerdctl", "finch", "nerdctl.lima":
-		engine = kindcluster.ProviderWithNerdctl(name)
-	default:
-		return nil, nil, fmt.Errorf("%s is %q; use docker, podman or nerdctl", providerVariable, name)
-	}
-	provider := kindcluster.NewProvider(engine)
-	names, err := provider.List()
-	return provider, names, explain(err)
-}
-
-// Engine reads whether there is a container engine for kind's nodes.
-func Engine() evidence.Reading {
-	_, _, err := newProvider()
-	return preflight.Reading("engine", "a running Docker, Podman or nerdctl that this user may use", "one answers", err)
-}
-
-// explain adds the end of a failed command's output, which kind's errors leave out.
-func explain(err error) error {
-	failed := kindexec.RunErrorForError(err)
-	if failed == nil || len(failed.Output) == 0 {
-		return err
-	}
-	lines := strings.Split(strings.TrimSpace(string(failed.Output)), "\n")
-	return fmt.Errorf("%w: %s", err, strings.Join(lines[max(0, len(lines)-20):], "\n"))
 }

@@ -109,7 +109,11 @@ func TestEachNodeGetsTheImageUnderTheNameThatPodsUse(t *testing.T) {
 	require.NoError(t, err)
 	all, err := provider.ListNodes("test")
 	require.NoError(t, err)
-	require.NoError(t, load(t.Context(), all, store, []image.Pin{pin}))
+	c, loads := &Cluster{workers: all}, 0
+	for range 2 {
+		require.NoError(t, c.Load(t.Context(), store, pin, func() { loads++ }))
+	}
+	require.Equal(t, 1, loads)
 	for _, node := range []string{"test-worker", "test-worker2"} {
 		text, err := exec.Command("tar", "-xOf", filepath.Join(dir, node+".tar"), "index.json").Output()
 		require.NoError(t, err)

@@ -26,8 +26,7 @@ type Change[T client.Object] struct {
 	Deleted bool
 }
 
-// Feed is a list and every change after it. Unlike an informer it never skips a version: when it
-// cannot resume, it ends with an error.
+// Feed is a list and the changes after it.
 type Feed[T client.Object] struct {
 	Initial []T
 	// Changes is closed when the feed ends, and Err then says why.
@@ -38,12 +37,13 @@ type Feed[T client.Object] struct {
 // Err may be called once Changes is closed.
 func (f *Feed[T]) Err() error { return f.err }
 
-// Follow lists the objects of list's kind and follows them until ctx ends.
-func Follow[T client.Object](ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) (*Feed[T], error) {
+// FollowEvery lists the objects of list's kind and follows them until ctx ends. Unlike an informer it never
+// skips a version: when the apiserver no longer has those that it would resume from, it ends with an error.
+func FollowEvery[T client.Object](ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) (*Feed[T], error) {
 	return follow[T](ctx, c, list, true, opts)
 }
 
-// FollowLive is Follow for a caller that must see each change as it happens. Its feed ends when the
+// FollowLive is FollowEvery for a caller that must see each change as it happens. Its feed ends when the
 // watch breaks, since a resumed watch would bring the missed changes late.
 func FollowLive[T client.Object](ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) (*Feed[T], error) {
 	return follow[T](ctx, c, list, false, opts)
@@ -114,16 +114,6 @@ func (f *Feed[T]) Each(visit func(Change[T])) error {
 	return f.err
 }
 
-// Background follows the objects of a namespace as Each does, and gives ended the reason why that stopped.
-// It returns once they are listed.
-func Background[T client.Object](ctx context.Context, c client.WithWatch, list client.ObjectList, namespace string, visit func(Change[T]), ended func(error)) error {
-	feed, err := Follow[T](ctx, c, list, client.InNamespace(namespace))
-	if err == nil {
-		go func() { ended(feed.Each(visit)) }()
-	}
-	return err
-}
-
 // Until shows each further change to done until it returns true.
 func (f *Feed[T]) Until(ctx context.Context, done func(Change[T]) bool) error {
 	for {
@@ -145,32 +135,6 @@ func (f *Feed[T]) Until(ctx context.Context, done func(Change[T]) bool) error {
 func Named(namespace, name string) []client.ListOption {
 	return []client.ListOption{client.InNamespace(namespace), client.MatchingFields{"metadata.name": name}}
 }
-
-// Until follows objects until done accepts those that exist, by name.
-func Until[T client.Object](ctx context.Context, c client.WithWatch, list client.ObjectList, done func(map[string]T) bool, opts ...client.ListOption) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	feed, err := Follow[T](ctx, c, list, opts...)
-	if err != nil {
-		return err
-	}
-	present := map[string]T{}
-	for _, o := range feed.Initial {
-		present[o.GetName()] = o
-	}
-	if done(present) {
-		return nil
-	}
-	return feed.Until(ctx, func(change Change[T]) bool {
-		if present[change.Object.GetName()] = change.Object; change.Deleted {
-			delete(present, change.Object.GetName())
-		}
-		return done(present)
-	})
-}
-
-// None is for Until, to wait until all the objects are gone.
-func None[T any](present map[string]T) bool { return len(present) == 0 }
 
 // ListOf returns an empty list of an object's kind.
 func ListOf(o *unstructured.Unstructured) *unstructured.UnstructuredList {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"sync"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/streaming/pkg/httpstream"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
@@ -55,7 +57,7 @@ func Connect(config *rest.Config) (*Conn, error) {
 func (c *Conn) Exec(ctx context.Context, namespace, pod string, command []string, in io.Reader, out io.Writer) error {
 	request := c.Clientset.CoreV1().RESTClient().Post().Namespace(namespace).Resource("pods").Name(pod).SubResource("exec").
 		VersionedParams(&corev1.PodExecOptions{Command: command, Stdin: in != nil, Stdout: true, Stderr: true}, scheme.ParameterCodec)
-	executor, err := remotecommand.NewSPDYExecutor(c.Config, http.MethodPost, request.URL())
+	executor, err := c.executor(request.URL())
 	if err != nil {
 		return err
 	}
@@ -68,6 +70,21 @@ func (c *Conn) Exec(ctx context.Context, namespace, pod string, command []string
 		return fmt.Errorf("%v in %s/%s: %w: %s", command, namespace, pod, err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return nil
+}
+
+// executor prefers WebSockets, as kubectl does, since many gateways carry nothing else. Before 1.30, an apiserver needs SPDY.
+func (c *Conn) executor(target *url.URL) (remotecommand.Executor, error) {
+	websocket, err := remotecommand.NewWebSocketExecutor(c.Config, http.MethodGet, target.String())
+	if err != nil {
+		return nil, err
+	}
+	spdy, err := remotecommand.NewSPDYExecutor(c.Config, http.MethodPost, target)
+	if err != nil {
+		return nil, err
+	}
+	return remotecommand.NewFallbackExecutor(websocket, spdy, func(err error) bool {
+		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+	})
 }
 
 // ForceApply is a server-side apply that takes over the fields of other managers.

@@ -48,25 +48,34 @@ func parseHierarchies(mountinfo string) []hierarchy {
 	return found
 }
 
-// hierarchyOf picks the tree with a controller. The empty name stands for cgroup v2, as it does in /proc/PID/cgroup.
-func hierarchyOf(all []hierarchy, controller string) (hierarchy, bool) {
-	for _, h := range all {
-		if h.v2 && controller == "" || !h.v2 && slices.Contains(h.options, controller) {
-			return h, true
-		}
-	}
-	return hierarchy{}, false
+// mountsOf returns the mounts of a controller's tree. The empty name stands for cgroup v2, as it does in /proc/PID/cgroup.
+func mountsOf(all []hierarchy, controller string) []hierarchy {
+	return slices.DeleteFunc(slices.Clone(all), func(h hierarchy) bool {
+		return h.v2 != (controller == "") || !h.v2 && !slices.Contains(h.options, controller)
+	})
 }
 
-// freezerHierarchy prefers v1, because a node that has both keeps its containers there.
+// dirOf returns the folder of a cgroup, if this mount shows it. A mount may show only a part of its tree, as
+// kind's of /kubelet.slice does.
+func (h hierarchy) dirOf(cgroup string) (string, bool) {
+	below, err := filepath.Rel(h.root, cgroup)
+	return filepath.Join(h.dir, below), err == nil && filepath.IsLocal(below)
+}
+
 func freezerHierarchy() (hierarchy, error) {
 	all, err := nodeHierarchies()
 	if err != nil {
 		return hierarchy{}, err
 	}
+	return freezerAmong(all)
+}
+
+// freezerAmong prefers v1, because a node that has both keeps its containers there. It takes the outermost
+// mount, below which the others are.
+func freezerAmong(all []hierarchy) (hierarchy, error) {
 	for _, controller := range []string{"freezer", ""} {
-		if h, ok := hierarchyOf(all, controller); ok {
-			return h, nil
+		if mounts := mountsOf(all, controller); len(mounts) > 0 {
+			return slices.MinFunc(mounts, func(a, b hierarchy) int { return len(a.dir) - len(b.dir) }), nil
 		}
 	}
 	return hierarchy{}, errors.New("the node has neither the freezer of cgroup v1 nor cgroup v2")
@@ -165,8 +174,11 @@ func cgroupDirs(all []hierarchy, membership string) []string {
 			continue
 		}
 		controller, _, _ := strings.Cut(fields[1], ",")
-		if h, ok := hierarchyOf(all, controller); ok {
-			dirs = append(dirs, filepath.Join(h.dir, strings.TrimPrefix(fields[2], h.root)))
+		for _, h := range mountsOf(all, controller) {
+			if dir, shown := h.dirOf(fields[2]); shown {
+				dirs = append(dirs, dir)
+				break
+			}
 		}
 	}
 	return dirs

@@ -23,8 +23,9 @@ func TestFreezersStopARealProcess(t *testing.T) {
 	require.NoError(t, err)
 	tried := 0
 	for version, controller := range map[string]string{"v1": "freezer", "v2": ""} {
-		if h, ok := hierarchyOf(parseHierarchies(string(mountinfo)), controller); ok {
+		if mounts := mountsOf(parseHierarchies(string(mountinfo)), controller); len(mounts) > 0 {
 			tried++
+			h := mounts[0]
 			h.dir = strings.TrimPrefix(h.dir, nodeRoot)
 			t.Run(version, func(t *testing.T) { freezeAndThaw(t, cgroupDirs([]hierarchy{h}, string(membership))[0], h.v2) })
 		}

@@ -80,3 +80,17 @@ func TestCgroupDirs(t *testing.T) {
 	v2 := parseHierarchies("30 24 0:26 / /sys/fs/cgroup rw shared:9 - cgroup2 cgroup2 rw,nsdelegate\n")
 	require.Equal(t, []string{"/proc/1/root/sys/fs/cgroup/init.scope"}, cgroupDirs(v2, "0::/init.scope\n"))
 }
+
+func TestAMountOfAPartOfTheTreeServesOnlyThatPart(t *testing.T) {
+	all := parseHierarchies(`302 290 0:41 / /sys/fs/cgroup/systemd rw - cgroup cgroup rw,name=systemd
+303 290 0:38 / /sys/fs/cgroup/freezer rw - cgroup cgroup rw,freezer
+245 302 0:41 /kubelet.slice /sys/fs/cgroup/systemd/kubelet.slice rw - cgroup cgroup rw,name=systemd
+246 303 0:38 /kubelet /sys/fs/cgroup/freezer/kubelet rw - cgroup cgroup rw,freezer
+247 303 0:38 /kubelet.slice /sys/fs/cgroup/freezer/kubelet.slice rw - cgroup cgroup rw,freezer
+`)
+	require.Equal(t, []string{"/proc/1/root/sys/fs/cgroup/systemd/init.scope", "/proc/1/root/sys/fs/cgroup/freezer/kubelet-other"},
+		cgroupDirs(all, "9:name=systemd:/init.scope\n6:freezer:/kubelet-other\n"))
+	freezer, err := freezerAmong(all)
+	require.NoError(t, err)
+	require.Equal(t, "/proc/1/root/sys/fs/cgroup/freezer", freezer.dir)
+}

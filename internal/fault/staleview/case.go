@@ -82,7 +82,7 @@ func (c *Case) followDatabase(ctx context.Context) (*kube.Feed[*unstructured.Uns
 	if err != nil {
 		return nil, err
 	}
-	feed, err := kube.Follow[*unstructured.Unstructured](ctx, c.host.Client(), list, client.InNamespace(c.record.Namespace))
+	feed, err := kube.FollowEvery[*unstructured.Unstructured](ctx, c.host.Client(), list, client.InNamespace(c.record.Namespace))
 	if err == nil && len(feed.Initial) != 1 {
 		err = fmt.Errorf("the namespace has %d objects of kind %s, and a stale view needs exactly one", len(feed.Initial), c.kind.Kind)
 	}

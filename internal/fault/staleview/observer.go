@@ -61,7 +61,7 @@ func (o *Observer) Follow(resources ...string) error {
 		if err != nil {
 			return err
 		}
-		feed, err := kube.Follow[*unstructured.Unstructured](o.life, o.client, list, client.InNamespace(o.namespace))
+		feed, err := kube.FollowEvery[*unstructured.Unstructured](o.life, o.client, list, client.InNamespace(o.namespace))
 		if err != nil {
 			return fmt.Errorf("watching %s: %w", resource, err)
 		}

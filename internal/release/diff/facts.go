@@ -72,6 +72,9 @@ func environmentOf(run evidence.Run) facts {
 	f := hostOf(run)
 	f["harness version"], f["harness sha256"], f["checkers"] = run.Harness.Version, run.Harness.SHA256, run.Harness.Checkers
 	f["cluster version"] = run.Cluster.Version
+	if run.Cluster.NodeImage != "" {
+		f["node image"] = run.Cluster.NodeImage + " (" + run.Cluster.NodeImageID + ")"
+	}
 	f["container runtime"] = ofNodes(run, func(n evidence.Node) string { return n.Runtime })
 	return f
 }

@@ -70,7 +70,9 @@ type Watcher struct {
 // Watch starts a watcher that lasts as long as ctx.
 func Watch(ctx context.Context, o Options) (*Watcher, error) {
 	w := &Watcher{Options: o}
-	nodes, err := kube.Follow[*corev1.Node](ctx, o.Conn, &corev1.NodeList{})
+	nodes, err := kube.FollowNoting[*corev1.Node](ctx, o.Conn, &corev1.NodeList{}, func(err error) {
+		w.markSick(fmt.Errorf("the watch on the nodes had a gap: %w", err))
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -83,6 +85,7 @@ func Watch(ctx context.Context, o Options) (*Watcher, error) {
 		workers := map[string]bool{}
 		lost("nodes", nodes.Each(func(c kube.Change[*corev1.Node]) { w.Report(w.nodeTrouble(c, workers)) }))
 	}()
+	// An Event stays for an hour, so a new list has those that a gap hid.
 	for _, reason := range []string{"Evicted", "Preempted"} {
 		events, err := kube.Follow[*corev1.Event](ctx, o.Conn, &corev1.EventList{}, client.MatchingFields{"reason": reason})
 		if err != nil {

@@ -40,6 +40,8 @@ func Run(flags *pflag.FlagSet, r *run.Request) {
 	Optional(flags, flags.StringVar, &r.PreviousImage, "previous-image", "the last release's operator image, from which the scenario upgrade starts (default: the profile's)")
 	Optional(flags, flags.StringVar, &r.Lab, "lab", "use the running lab with this name instead of starting one")
 	Optional(flags, flags.StringVar, &r.Registry, "registry", "with --cluster attach: push the images to this HOST[/PATH] for the nodes to pull")
+	Optional(flags, flags.StringVar, &r.Repository, "repository", "with --cluster attach: push all the images to this one HOST/PATH, in place of --registry")
+	Optional(flags, flags.StringVar, &r.PullSecret, "pull-secret", "with --cluster attach: the NAMESPACE/NAME of a Secret with which the nodes pull the images")
 	Optional(flags, flags.StringVar, &r.NodeImage, "node-image", "with --cluster kind: the node image (default: kind's own)")
 	Optional(flags, flags.IntVar, &r.Suite, "suite", "the suite, a numbered list of scenarios and checks (default: the profile's, or 1)")
 	Optional(flags, flags.Uint64Var, &r.Seed, "seed", "the seed for all random choices (default: a new one)")

@@ -67,12 +67,15 @@ func Parse(data map[string][]byte) (Config, error) {
 		expect(text(key) != "", "%s is required", key)
 	}
 	c := Config{
-		Bucket: text("bucket"), Region: cmp.Or(text("region"), "us-east-1"), CA: data["ca.crt"],
+		Bucket: text("bucket"), CA: data["ca.crt"],
 		AccessKeyID: text("accessKeyID"), SecretAccessKey: text("secretAccessKey"), ToolsImage: text("toolsImage"),
 	}
 	var err error
 	c.Endpoint, err = url.Parse(strings.TrimSuffix(text("endpoint"), "/"))
 	expect(err == nil && isOrigin(c.Endpoint), "endpoint must be https://HOST[:PORT] or http://HOST[:PORT]")
+	if err == nil {
+		c.Region = cmp.Or(text("region"), s3utils.GetRegionFromURL(*c.Endpoint), "us-east-1")
+	}
 	expect(s3utils.CheckValidBucketNameStrict(c.Bucket) == nil, "bucket must be the name of an S3 bucket")
 	if prefix := strings.Trim(text("prefix"), "/"); prefix != "" {
 		c.Prefix = prefix + "/"

@@ -58,12 +58,24 @@ func Purge(ctx context.Context, s3 *minio.Client, c Config, folder string) error
 			if !due(object.Key) {
 				return nil
 			}
-			return s3.RemoveObject(ctx, c.Bucket, object.Key, minio.RemoveObjectOptions{})
+			return Remove(ctx, s3, c.Bucket, object.Key)
 		}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Remove deletes an object that need not exist. Amazon's storage allows that, and Google's answers with an error.
+func Remove(ctx context.Context, s3 *minio.Client, bucket, key string) error {
+	return unless(minio.NoSuchKey, s3.RemoveObject(ctx, bucket, key, minio.RemoveObjectOptions{}))
+}
+
+func unless(code string, err error) error {
+	if minio.ToErrorResponse(err).Code == code {
+		return nil
+	}
+	return err
 }
 
 // Each visits every object under a prefix, holding one page at a time, until visit returns an error.
@@ -87,7 +99,7 @@ func abortUploads(ctx context.Context, core minio.Core, bucket, folder string) e
 		errs := []error{err}
 		for _, upload := range page.Uploads {
 			if strings.HasPrefix(upload.Key, folder) {
-				errs = append(errs, core.AbortMultipartUpload(ctx, bucket, upload.Key, upload.UploadID))
+				errs = append(errs, unless(minio.NoSuchUpload, core.AbortMultipartUpload(ctx, bucket, upload.Key, upload.UploadID)))
 			}
 		}
 		if err := errors.Join(errs...); err != nil || !page.IsTruncated || len(errs) == 1 {

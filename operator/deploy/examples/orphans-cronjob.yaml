@@ -77,7 +77,7 @@ spec:
           restartPolicy: Never
           securityContext:
             runAsNonRoot: true
-            runAsUser: 65532
+            runAsUser: 65532 # leave this out on OpenShift, which chooses the user
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: orphans

@@ -26,7 +26,8 @@ subjects:
     name: assay-operator
     namespace: assay-system
 ---
-# The UID of kube-system names this cluster in a bucket's owner markers.
+# The UID of kube-system names this cluster in a bucket's owner markers. On OpenShift, each namespace also says
+# which user its pods may run as.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -34,7 +35,6 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [namespaces]
-    resourceNames: [kube-system]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

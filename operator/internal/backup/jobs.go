@@ -110,6 +110,9 @@ func (t *task) startJob(ctx context.Context, previous *corev1.Pod, store *storag
 		return err
 	}
 	pod, err := t.jobPod(store.ToolsImage, m)
+	if err == nil {
+		err = t.Users.Assign(ctx, pod.Namespace, &pod.Spec)
+	}
 	if err != nil {
 		return err
 	}

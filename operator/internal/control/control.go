@@ -28,6 +28,7 @@ type Installation struct {
 	ClusterDomain string
 	// OwnNamespace holds the stores' Secrets, and so the jobs too. Members admit the operator from there.
 	OwnNamespace string
+	Users        Users
 }
 
 // Options are for one controller, which must not share its rate limiter.

@@ -54,6 +54,9 @@ func (p *pass) ensureTemplate(ctx context.Context) error {
 	if err != nil || want.Spec.Template.Annotations[objects.TemplateAnnotation] == p.template() {
 		return err
 	}
+	if err := p.Users.Assign(ctx, p.db.Namespace, &want.Spec.Template.Spec); err != nil {
+		return err
+	}
 	have.Spec.Template = want.Spec.Template
 	return p.guard.Update(ctx, p.db, have)
 }
@@ -78,6 +81,9 @@ func (p *pass) requestPods(ctx context.Context, n int) error {
 		return p.setReplicas(ctx, n)
 	}
 	set, err := objects.StatefulSet(p.db, p.HelperImage)
+	if err == nil {
+		err = p.Users.Assign(ctx, p.db.Namespace, &set.Spec.Template.Spec)
+	}
 	if err != nil {
 		return err
 	}

@@ -87,6 +87,10 @@ func Run(ctx context.Context, args []string) error {
 	go func() { _ = server.Serve(listener) }()
 	go certs.follow(ctx, func(ctx context.Context) error { return rotate(ctx, local) })
 
+	args, err = fitHost(args)
+	if err != nil {
+		return err
+	}
 	return runMongod(ctx, args)
 }
 

@@ -63,16 +63,12 @@ func (s *Store) Upload(ctx context.Context, folder string, produce func(io.Write
 		err := produce(io.MultiWriter(w, sum))
 		produced <- err
 		if err != nil {
-			// The client would take some errors, such as an unexpected EOF, for the end.
+			// The upload would take some errors, such as an unexpected EOF, for the end.
 			err = errors.New("the archive was not finished")
 		}
 		w.CloseWithError(err)
 	}()
-	stored, err := s.s3.PutObject(ctx, s.Bucket, key, r, -1, minio.PutObjectOptions{
-		PartSize: uint64(s.PartSize), ContentType: "application/gzip",
-		// Every S3 server checks this, and it costs less than signing the content.
-		SendContentMd5: true, DisableContentSha256: true,
-	})
+	stored, err := s.putParts(ctx, key, r)
 	producerFirst := len(produced) > 0
 	_ = r.Close() // always nil
 	switch produceErr := <-produced; {
@@ -80,8 +76,8 @@ func (s *Store) Upload(ctx context.Context, folder string, produce func(io.Write
 		return Digest{}, produceErr
 	case err != nil:
 		return Digest{}, s.explain(key, err)
-	case produceErr != nil || stored.Size != sum.bytes:
-		return Digest{}, s.explain(key, fmt.Errorf("the upload ended after %d bytes; raise the store's partSize", stored.Size))
+	case produceErr != nil || stored != sum.bytes:
+		return Digest{}, s.explain(key, fmt.Errorf("the upload ended after %d bytes", stored))
 	}
 	return sum.digest(), nil
 }

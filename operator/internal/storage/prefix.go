@@ -44,7 +44,7 @@ func (s *Store) Release(ctx context.Context, prefix string, m backupstore.Marker
 	case err != nil:
 		return s.explain(prefix, err)
 	}
-	return s.explain(key, s.s3.RemoveObject(ctx, s.Bucket, key, minio.RemoveObjectOptions{}))
+	return s.explain(key, backupstore.Remove(ctx, s.s3, s.Bucket, key))
 }
 
 // Purge deletes a folder, and is safe to repeat.

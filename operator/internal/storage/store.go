@@ -76,7 +76,8 @@ func (s *Store) putJSON(ctx context.Context, key string, document any) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.s3.PutObject(ctx, s.Bucket, key, bytes.NewReader(body), int64(len(body)), minio.PutObjectOptions{ContentType: "application/json"})
+	// A bucket with Object Lock refuses a write that has no checksum.
+	_, err = s.s3.PutObject(ctx, s.Bucket, key, bytes.NewReader(body), int64(len(body)), minio.PutObjectOptions{ContentType: "application/json", SendContentMd5: true})
 	return s.explain(key, err)
 }
 

@@ -47,7 +47,7 @@ type stop struct {
 
 func watchRestarts(ctx context.Context, t *sdk.T, db *sdk.Database) (*restarts, error) {
 	watching, cancel := context.WithCancel(ctx)
-	feed, err := kube.Follow[*corev1.Pod](watching, t.Client(), &corev1.PodList{}, client.InNamespace(t.Namespace()))
+	feed, err := kube.FollowEvery[*corev1.Pod](watching, t.Client(), &corev1.PodList{}, client.InNamespace(t.Namespace()))
 	if err != nil {
 		cancel()
 		return nil, err
