@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-var errBroken = errors.New("the watch broke and was not resumed")
+var errBroken = errors.New("the apiserver ended or refused the watch")
 
 // Change is one version of an object. Deleted marks its last.
 type Change[T client.Object] struct {
@@ -66,7 +66,14 @@ func follow[T client.Object](ctx context.Context, c client.WithWatch, list clien
 		return nil, err
 	}
 	open := func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
-		return c.Watch(ctx, list, append(slices.Clone(opts), &client.ListOptions{Raw: &raw})...)
+		watcher, err := c.Watch(ctx, list, append(slices.Clone(opts), &client.ListOptions{Raw: &raw})...)
+		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+			// The retrying watcher gives up only if this comes as an event. Otherwise it asks for ever, and in silence.
+			expired := watch.NewFakeWithChanSize(1, false)
+			expired.Error(&apierrors.NewResourceExpired(err.Error()).ErrStatus)
+			return expired, nil
+		}
+		return watcher, err
 	}
 	var watcher watch.Interface
 	if resume {

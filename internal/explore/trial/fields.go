@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -86,6 +87,11 @@ func (f flattener) add(fields map[string]string, path string, decodedJSON any) {
 			f.add(fields, path+"."+f.names.Replace(name), item)
 		}
 	case []any:
+		if strings.HasPrefix(path, "status.") {
+			// A status lists things as the operator's cache gives them, in an order on which two runs may agree by chance.
+			text := func(item any) string { return timeless(f.names.Replace(fmt.Sprint(item))) }
+			value = slices.SortedFunc(slices.Values(value), func(a, b any) int { return strings.Compare(text(a), text(b)) })
+		}
 		for i, item := range value {
 			// Operators often build such lists from maps, in no fixed order.
 			entry, _ := item.(map[string]any)

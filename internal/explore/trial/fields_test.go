@@ -32,6 +32,16 @@ func TestFieldsAreAlikeAcrossRunsAndHoldNoText(t *testing.T) {
 	require.NotContains(t, fmt.Sprint(first), "hunter2")
 }
 
+func TestTheOrderOfAListCountsOnlyOutsideTheStatus(t *testing.T) {
+	fields := func(part, list string) map[string]string {
+		return flattener{nil, strings.NewReplacer()}.fields(object(t, fmt.Sprintf(`{"kind": "Thing", %q: {"members": [%s]}}`, part, list)), true)
+	}
+	require.Equal(t, fields("status", `"db-0", "db-1"`), fields("status", `"db-1", "db-0"`))
+	require.Equal(t, fields("status", `{"host": "a"}, {"host": "b"}`), fields("status", `{"host": "b"}, {"host": "a"}`))
+	require.NotEqual(t, fields("status", `"db-0", "db-1"`), fields("status", `"db-0", "db-2"`))
+	require.NotEqual(t, fields("spec", `"db-0", "db-1"`), fields("spec", `"db-1", "db-0"`))
+}
+
 func TestOnlyRandomNamesShareAKey(t *testing.T) {
 	name := func(name string) string {
 		return keyOf("pods", object(t, fmt.Sprintf(`{"kind": "Pod", "metadata": {"generateName": "db-", "name": %q}}`, name))).Name
