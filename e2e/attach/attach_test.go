@@ -112,7 +112,7 @@ func refusals(t *testing.T, c cluster, n neighbour) {
 		nobody := c
 		nobody.kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
 		require.NoError(t, clientcmd.WriteToFile(*config, nobody.kubeconfig))
-		refused(t, nobody, `(?s)the user may not.*delete: namespaces pods .*create, get: pods/exec`)
+		refused(t, nobody, `(?s)the user may not.*delete: namespaces pods .*create: pods/exec`)
 		refused(t, nobody, `get, create, patch, delete: podchaos\.chaos-mesh\.org networkchaos`, "--faults", "chaos-mesh")
 	})
 	t.Run("another version of a CRD", func(t *testing.T) {

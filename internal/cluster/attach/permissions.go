@@ -45,7 +45,7 @@ func needs(mapper meta.RESTMapper, op *operator, suite int, makesCRDs bool, faul
 		"mutatingwebhookconfigurations"+admission, "validatingwebhookconfigurations"+admission)
 	add("get", "pods/log")
 	add("update", "deployments.apps", "leases.coordination.k8s.io")
-	add("create get", "pods/exec") // a WebSocket begins with a GET
+	add("create", "pods/exec")
 	add("create patch delete", "serviceaccounts", "resourcequotas", "roles"+rbac, "rolebindings"+rbac)
 	add("create", "serviceaccounts/token")
 	add("deletecollection", "persistentvolumeclaims", "secrets")

@@ -3,15 +3,18 @@ package kube
 import (
 	"context"
 	"fmt"
-	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// relistFor is how long a new list may fail. An apiserver that has just started refuses everyone for a moment.
-const relistFor = time.Minute
+const (
+	// relistFor is how long a new list or watch may fail. An apiserver that has just started refuses everyone for a moment.
+	relistFor = time.Minute
+	// lasting is longer than a refused watch takes to end.
+	lasting = 2 * time.Second
+)
 
 // Follow is for a caller that needs only the latest state. Where FollowEvery would end, it lists again and gives the
 // differences as changes. That happens after an apiserver's restart or a change of a CRD, and to Events, which
@@ -38,12 +41,17 @@ func FollowNoting[T client.Object](ctx context.Context, c client.WithWatch, list
 	}
 	go func() {
 		defer close(changes)
-		for {
+		// worked is when a feed last ended that had lasted. A server may allow each list, and refuse each watch.
+		for worked := time.Now(); ; {
+			began, pause := time.Now(), time.Second
 			for change := range from.Changes {
 				to.send(ctx, change)
 			}
 			broke := from.Err()
-			if from, feed.err = reopen(ctx, open); feed.err != nil {
+			if time.Since(began) > lasting {
+				worked, pause = time.Now(), 0
+			}
+			if from, feed.err = reopen(ctx, open, broke, pause, worked.Add(relistFor)); feed.err != nil {
 				return
 			}
 			missed(fmt.Errorf("it could not be resumed, and began anew at %s: %w", time.Now().UTC().Format(time.TimeOnly), broke))
@@ -53,18 +61,21 @@ func FollowNoting[T client.Object](ctx context.Context, c client.WithWatch, list
 	return feed, nil
 }
 
-func reopen[T client.Object](ctx context.Context, open func() (*Feed[T], error)) (*Feed[T], error) {
-	// Even the first try waits a little, for a server that allows a list and refuses each watch.
-	for began, pause := time.Now(), 50*time.Millisecond; ; pause = time.Second {
+// reopen returns the last error, at first that of the feed before, once the deadline has passed.
+func reopen[T client.Object](ctx context.Context, open func() (*Feed[T], error), err error, pause time.Duration, deadline time.Time) (feed *Feed[T], _ error) {
+	for ; time.Now().Before(deadline); pause = time.Second {
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if feed, err := open(); err == nil || time.Since(began) > relistFor {
-			return feed, err
+		if feed, err = open(); err == nil {
+			break
 		}
 	}
+	return feed, err
 }
 
 // version has its own copy of the number, since the object is the receiver's once it is sent.
@@ -91,19 +102,24 @@ func (t *tracker[T]) send(ctx context.Context, change Change[T]) {
 	}
 }
 
-// catchUp sends the deletions first, since a listed object may have the name of a deleted one.
+// catchUp sends a deletion before the object that has taken its name, and otherwise last. The true order is not known,
+// and this one does not make it seem that something was removed before its successor was there.
 func (t *tracker[T]) catchUp(ctx context.Context, listed []T) {
-	gone := maps.Clone(t.known)
-	for _, o := range listed {
-		delete(gone, o.GetUID())
-	}
-	for _, last := range gone {
-		t.send(ctx, Change[T]{Object: last.object, Deleted: true})
+	gone := map[client.ObjectKey]T{}
+	for _, last := range t.known {
+		gone[client.ObjectKeyFromObject(last.object)] = last.object
 	}
 	for _, o := range listed {
-		if t.known[o.GetUID()].number != o.GetResourceVersion() {
+		key := client.ObjectKeyFromObject(o)
+		if namesake, ok := gone[key]; ok && namesake.GetUID() != o.GetUID() {
+			t.send(ctx, Change[T]{Object: namesake, Deleted: true})
+		}
+		if delete(gone, key); t.known[o.GetUID()].number != o.GetResourceVersion() {
 			t.send(ctx, Change[T]{Object: o})
 		}
+	}
+	for _, o := range gone {
+		t.send(ctx, Change[T]{Object: o, Deleted: true})
 	}
 }
 

@@ -112,7 +112,7 @@ func TestAWatchOutlivesWhatAnAPIServerDoesToIt(t *testing.T) {
 	p, port, ctx := newPlane(t), freePort(t), t.Context()
 	conn, kill := p.apiserver(port)
 	secret := func(name string) *corev1.Secret { return &corev1.Secret{ObjectMeta: named(name)} }
-	for _, name := range []string{"again", "same"} {
+	for _, name := range []string{"again", "gone", "same"} {
 		require.NoError(t, conn.Create(ctx, secret(name)))
 	}
 	events, secrets := record[*corev1.Event](t, conn, &corev1.EventList{}), record[*corev1.Secret](t, conn, &corev1.SecretList{})
@@ -124,18 +124,19 @@ func TestAWatchOutlivesWhatAnAPIServerDoesToIt(t *testing.T) {
 	}, patience, tick)
 	require.NoError(t, conn.Create(ctx, &corev1.Event{ObjectMeta: named("late"), InvolvedObject: corev1.ObjectReference{Namespace: "default"}}))
 	require.Eventually(t, func() bool { return slices.Contains(events.all(), "+late") }, patience, tick)
-	require.Equal(t, []string{"+again", "+same"}, secrets.all(), "a kind with a cache has no gap")
+	require.Equal(t, []string{"+again", "+gone", "+same"}, secrets.all(), "a kind with a cache has no gap")
 
 	t.Log("Secrets change while the apiserver restarts")
 	strict, err := kube.FollowEvery[*corev1.Secret](ctx, conn, &corev1.SecretList{})
 	require.NoError(t, err)
 	kill()
 	other, _ := p.apiserver(freePort(t))
+	require.NoError(t, other.Delete(ctx, secret("gone")))
 	require.NoError(t, other.Delete(ctx, secret("again")))
 	require.NoError(t, other.Create(ctx, secret("again")))
 	p.apiserver(port)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		assert.Equal(c, []string{"+again", "+same", "gap", "-again", "+again"}, secrets.all())
+		assert.Equal(c, []string{"+again", "+gone", "+same", "gap", "-again", "+again", "-gone"}, secrets.all())
 	}, patience, tick)
 	require.NoError(t, other.Create(ctx, secret("after")))
 	require.Eventually(t, func() bool { return slices.Contains(secrets.all(), "+after") }, patience, tick)

@@ -62,7 +62,8 @@ func (c *Conn) Exec(ctx context.Context, namespace, pod string, command []string
 		return err
 	}
 	var stderr bytes.Buffer
-	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: in, Stdout: out, Stderr: &stderr})
+	// It would log each stream that we close, into the log of a program that embeds us.
+	err = executor.StreamWithContext(logr.NewContext(ctx, logr.Discard()), remotecommand.StreamOptions{Stdin: in, Stdout: out, Stderr: &stderr})
 	if ctx.Err() != nil { // the stream may still be writing to stderr
 		return context.Cause(ctx)
 	}

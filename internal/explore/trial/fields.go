@@ -80,6 +80,12 @@ func timeless(text string) string {
 
 const podReady = "status.ready"
 
+// isObject marks a list that is not sorted, since a field that varies, such as an address, would decide its order.
+func isObject(decodedJSON any) bool {
+	_, ok := decodedJSON.(map[string]any)
+	return ok
+}
+
 func (f flattener) add(fields map[string]string, path string, decodedJSON any) {
 	switch value := decodedJSON.(type) {
 	case map[string]any:
@@ -87,8 +93,8 @@ func (f flattener) add(fields map[string]string, path string, decodedJSON any) {
 			f.add(fields, path+"."+f.names.Replace(name), item)
 		}
 	case []any:
-		if strings.HasPrefix(path, "status.") {
-			// A status lists things as the operator's cache gives them, in an order on which two runs may agree by chance.
+		if strings.HasPrefix(path, "status.") && !slices.ContainsFunc(value, isObject) {
+			// A status lists names as the operator's cache gives them, in an order on which two runs may agree by chance.
 			text := func(item any) string { return timeless(f.names.Replace(fmt.Sprint(item))) }
 			value = slices.SortedFunc(slices.Values(value), func(a, b any) int { return strings.Compare(text(a), text(b)) })
 		}

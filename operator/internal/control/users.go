@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,7 +36,9 @@ func (u Users) Assign(ctx context.Context, namespace string, pod *corev1.PodSpec
 		return nil
 	}
 	var ns corev1.Namespace
-	if err := u.namespaces.Get(ctx, client.ObjectKey{Name: namespace}, &ns); err != nil {
+	if err := u.namespaces.Get(ctx, client.ObjectKey{Name: namespace}, &ns); apierrors.IsForbidden(err) {
+		return nil // an installation without this right keeps the fixed ids
+	} else if err != nil {
 		return fmt.Errorf("reading the user ids of the namespace %s: %w", namespace, err)
 	}
 	var user int64

@@ -54,8 +54,9 @@ func (p *pass) ensureTemplate(ctx context.Context) error {
 	if err != nil || want.Spec.Template.Annotations[objects.TemplateAnnotation] == p.template() {
 		return err
 	}
-	if err := p.Users.Assign(ctx, p.db.Namespace, &want.Spec.Template.Spec); err != nil {
-		return err
+	// The data belongs to the user that the members have had so far.
+	if had, ids := have.Spec.Template.Spec.SecurityContext, want.Spec.Template.Spec.SecurityContext; had != nil && had.RunAsUser != nil {
+		ids.RunAsUser, ids.RunAsGroup, ids.FSGroup = had.RunAsUser, had.RunAsGroup, had.FSGroup
 	}
 	have.Spec.Template = want.Spec.Template
 	return p.guard.Update(ctx, p.db, have)
