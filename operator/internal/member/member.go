@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -131,12 +132,20 @@ func dialLocal(login *options.Credential) (*mongo.Client, error) {
 func handler(local *mongo.Client) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metricsHandler(&monitor{dir: MonitorDir}))
+	// DNS caches may hold a new pod's old address for a while. If it counted as ready before the others reach it,
+	// the disruption budget would let the next member go, and the majority with it.
+	var reached atomic.Bool
 	mux.HandleFunc("GET "+ReadyPath, func(w http.ResponseWriter, r *http.Request) {
 		switch hello, err := replset.SayHello(r.Context(), local); {
 		case err != nil:
 			http.Error(w, "mongod does not answer", http.StatusServiceUnavailable)
 		case !hello.Primary && !hello.Secondary:
 			http.Error(w, "mongod is neither primary nor secondary", http.StatusServiceUnavailable)
+		case !reached.Load():
+			unheard, err := replset.Unheard(r.Context(), local)
+			if reached.Store(err == nil && len(unheard) == 0); !reached.Load() {
+				http.Error(w, fmt.Sprint("not every member has reached this one yet: ", unheard), http.StatusServiceUnavailable)
+			}
 		}
 	})
 	return mux
