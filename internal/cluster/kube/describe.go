@@ -43,6 +43,16 @@ func Container(pod *corev1.Pod, name string) corev1.Container {
 	return corev1.Container{}
 }
 
+// AskedImage returns the image that a pod's spec names for a container or an init container, or nothing.
+func AskedImage(pod *corev1.Pod, container string) string {
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if c.Name == container {
+			return c.Image
+		}
+	}
+	return ""
+}
+
 // ContainerStatus returns the status of one of a pod's containers, which is empty until the kubelet reports it.
 func ContainerStatus(pod *corev1.Pod, name string) corev1.ContainerStatus {
 	statuses := slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
