@@ -132,7 +132,7 @@ func TestABrokenWatchIsNotAPodThatWent(t *testing.T) {
 	pods, err := WatchPods(t.Context(), &brokenWatch{})
 	require.NoError(t, err)
 	err = pods.Until(t.Context(), func(c kube.Change[*corev1.Pod]) bool { return c.Deleted && c.Object.UID == "a" })
-	require.ErrorContains(t, err, "the watch broke")
+	require.ErrorContains(t, err, "ended or refused the watch")
 	require.Equal(t, evidence.Inconclusive, scenariotest.VerdictOf(t, err))
 }
 
