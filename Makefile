@@ -85,12 +85,13 @@ bin/defects/%.tar: devtool always
 previous: devtool
 	GOGC=300 $(DEVTOOL) previous $(RELEASED) '$(LDFLAGS)'
 
-## bench: time the lab and the scenarios; ARGS name the cases to run
-bench: setup devtool bin/defects/stale-delete.tar
-	$(ROOT) $(DEVTOOL) bench $(ARGS)
+## bench: time runs beside the last release's, ROUNDS times each; ARGS name other cases
+bench: setup previous
+	$(DEVTOOL) released $(RELEASED) '$(LDFLAGS)'
+	$(ROOT) env ROUNDS=$(ROUNDS) $(DEVTOOL) bench $(ARGS)
 
 ## dist: a release's archives, the operator's image and their checksums, into dist/; TARGETS, such as linux/amd64, limits the archives
-dist: build devtool
+dist: setup devtool
 	GOGC=300 $(DEVTOOL) dist '$(LDFLAGS)' $(TARGETS)
 # The other systems take minutes to compile, and the tests use only this archive.
 e2e: TARGETS := linux/amd64

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -30,10 +32,11 @@ func folderWithASpace(t *testing.T) string {
 }
 
 // qualifiesAlone runs a scenario on a lab of its own, in an empty folder, with the checkout out of sight.
-func qualifiesAlone(t *testing.T, program, scenario string) {
+func qualifiesAlone(t *testing.T, program, scenario string, env ...string) {
 	empty := folderWithASpace(t)
 	const hidden = `cd "$1" && mount -t tmpfs none "$2" && test ! -e "$2/go.mod" && shift 2 && exec "$@"`
-	require.Zero(t, start(t, "unshare", "--mount", "sh", "-c", hidden, "sh", empty, filepath.Dir(binDir(t)), program, "run", "--suite", "1", scenario).exitCode())
+	args := slices.Concat([]string{"--mount", "sh", "-c", hidden, "sh", empty, filepath.Dir(binDir(t)), "env"}, env, []string{program, "run", "--suite", "1", scenario})
+	require.Zero(t, start(t, "unshare", args...).exitCode())
 	v := intact(t, filepath.Join(empty, "out", "latest"))
 	require.Equal(t, evidence.Pass, v.Run.Verdict)
 	require.Equal(t, scenario, v.Scenarios[0].Scenario)
@@ -66,7 +69,18 @@ func TestTheArchiveWorksWithoutTheCheckout(t *testing.T) {
 	link := filepath.Join(home, "assay")
 	require.NoError(t, os.Symlink(filepath.Join(unpacked, "bin", "assay"), link))
 	runIn(t, home, link, "image", "verify", filepath.Join(dist, "assay-operator-"+version.Number+".oci.tar"))
-	qualifiesAlone(t, link, "standalone")
+	// A new cache shows what the run has to install: nothing that needs Go, and nothing that only backups need.
+	cache := filepath.Join(home, "cache")
+	qualifiesAlone(t, link, "standalone", "ASSAY_CACHE="+cache)
+	locks, err := filepath.Glob(filepath.Join(cache, "tools", "*.lock"))
+	require.NoError(t, err)
+	var installed []string
+	for _, lock := range locks {
+		name, _, _ := strings.Cut(filepath.Base(lock), "-")
+		installed = append(installed, name)
+	}
+	require.Equal(t, []string{"kubernetes", "lab", "mongodb"}, installed)
+	runIn(t, unpacked, "grep", "-qF", "github.com/containerd/containerd/v2@", "THIRD-PARTY-LICENSES")
 }
 
 // TestGoInstallWorksWithoutTheCheckout runs recovery, in which the dynamically linked operator has to

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay/assay/internal/cluster/kubeversion"
 	"github.com/assay/assay/internal/cluster/lab"
+	"github.com/assay/assay/internal/cluster/toolchain"
 	"github.com/assay/assay/internal/host/choice"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/run"
@@ -64,13 +65,14 @@ func newLabUpCommand(s Streams, name *string) *cobra.Command {
 }
 
 func labUp(ctx context.Context, s Streams, options lab.Options, kubernetes string) (err error) {
-	if options.Tools, options.Store, err = openCache(ctx, s.Err); err != nil {
+	if options.Tools, options.Store, err = openCache(ctx, kubernetes, s.Err); err != nil {
 		return err
 	}
-	if err := options.Tools.UseKubernetes(ctx, kubernetes, s.Err); err != nil {
+	kubectl, err := toolchain.Kubectl(ctx, options.Tools.Cache, s.Err)
+	if err != nil {
 		return err
 	}
-	mongod, err := options.Store.Builtin(ctx, image.Mongod, image.Sources{Tools: options.Tools})
+	mongod, err := options.Store.Builtin(ctx, image.Mongod, image.Sources{Progress: s.Err})
 	if err != nil {
 		return err
 	}
@@ -84,7 +86,7 @@ func labUp(ctx context.Context, s Streams, options lab.Options, kubernetes strin
 		return errors.Join(fmt.Errorf("print the kubeconfig: %w", err), lab.Down(ctx, l.Name()))
 	}
 	_, _ = fmt.Fprintf(s.Err, "lab %s is ready\n  logs:    %s\n  kubectl: %s\n  stop it: assay lab down --name %s\n",
-		l.Name(), l.LogDir(), options.Tools.Path("kubectl"), l.Name())
+		l.Name(), l.LogDir(), kubectl, l.Name())
 	return nil
 }
 

@@ -33,6 +33,7 @@ Exits 0 if the run passes, 1 if it fails, 2 for bad input, and 3 if there is no 
 		ValidArgs: catalog.Names(),
 	}
 	f := addRunFlags(cmd, s)
+	runflags.FailFast(cmd.Flags(), f.Request)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		o, err := f.ForNames(names)
 		if err != nil {

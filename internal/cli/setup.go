@@ -24,7 +24,8 @@ func newSetupCommand(s Streams) *cobra.Command {
 		Use:   "setup",
 		Short: "Install the programs that the lab needs, and build the built-in images",
 		Long: `Install the programs that the lab needs, and build the built-in images, in your cache folder or
-$ASSAY_CACHE. It does not need root, and is safe to interrupt or to run twice at once.`,
+$ASSAY_CACHE. It does not need root, and is safe to interrupt or to run twice at once.
+Without it, each run installs what it needs.`,
 		Args: cobra.NoArgs,
 	}
 	out := addOutputFlag(cmd)
@@ -32,17 +33,18 @@ $ASSAY_CACHE. It does not need root, and is safe to interrupt or to run twice at
 		if err := takeCharge(cmd.Context()); err != nil {
 			return err
 		}
-		tools, store, err := openCache(cmd.Context(), s.Err)
+		tools, store, err := openCache(cmd.Context(), "", s.Err)
 		if err != nil {
 			return err
 		}
-		result := setupResult{Cache: tools.Cache, Kubectl: tools.Path("kubectl"), Images: map[image.Role]image.Pin{}}
+		kubectl, err := toolchain.Kubectl(cmd.Context(), tools.Cache, s.Err)
+		if err != nil {
+			return err
+		}
+		result := setupResult{Cache: tools.Cache, Kubectl: kubectl, Images: map[image.Role]image.Pin{}}
 		text := fmt.Sprintf("%-11s %s\n%-11s %s\n", "cache", result.Cache, "kubectl", result.Kubectl)
-		for _, role := range image.Roles() {
-			if image.OnDemand[role] != nil {
-				continue
-			}
-			pin, err := store.Builtin(cmd.Context(), role, image.Sources{Tools: tools})
+		for _, role := range []image.Role{image.Operator, image.Agent, image.Mongod, image.MongoTools, image.S3} {
+			pin, err := store.Builtin(cmd.Context(), role, image.Sources{Progress: s.Err})
 			if err != nil {
 				return err
 			}
@@ -55,8 +57,8 @@ $ASSAY_CACHE. It does not need root, and is safe to interrupt or to run twice at
 }
 
 // openCache installs what is missing and opens the image store.
-func openCache(ctx context.Context, progress io.Writer) (*toolchain.Tools, *image.Store, error) {
-	tools, err := toolchain.Ensure(ctx, progress)
+func openCache(ctx context.Context, kubernetes string, progress io.Writer) (*toolchain.Tools, *image.Store, error) {
+	tools, err := toolchain.EnsureFor(ctx, kubernetes, progress)
 	if err != nil {
 		return nil, nil, err
 	}

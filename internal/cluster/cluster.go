@@ -3,8 +3,11 @@ package cluster
 
 import (
 	"context"
+	"io"
+	"net"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 )
@@ -24,6 +27,17 @@ type Keeper interface {
 	// KeepOperator is given the Deployment as the profile has it, before any scenario has changed it.
 	KeepOperator(ctx context.Context, d *appsv1.Deployment) error
 }
+
+// Local is a cluster whose nodes' files this process can read. That costs the nodes far less than a stream through the apiserver.
+type Local interface {
+	// OpenLog returns a container's log as the apiserver would, with timestamps. With follow it ends when the container does.
+	OpenLog(ctx context.Context, c Container, follow bool) (io.ReadCloser, error)
+	// DialVolume connects to a socket in a pod's emptyDir.
+	DialVolume(ctx context.Context, pod *corev1.Pod, volume, socket string) (net.Conn, error)
+}
+
+// Container is one run of a container.
+type Container struct{ Node, Namespace, Pod, Name, ID string }
 
 // Lagger is a cluster that can run a second, really lagging apiserver.
 type Lagger interface {

@@ -74,6 +74,21 @@ func (e *explorer) work(next func() func()) {
 	}
 }
 
+// pace adds up to extra slots, one at a time while all are taken and the processors have time, and takes them back when those have none.
+func (e *explorer) pace(ctx context.Context, extra int, spare func(context.Context) bool) {
+	for added := 0; extra > 0 && ctx.Err() == nil; {
+		hasTime := spare(ctx)
+		e.locked(func() {
+			// Fewer than none are free until a trial has ended for each slot that was taken back.
+			if s := &e.slots; hasTime && s.free <= 0 && added < extra {
+				s.free, added = s.free+1, added+1
+			} else if !hasTime && s.free >= 0 && added > 0 {
+				s.free, added = s.free-1, added-1
+			}
+		})
+	}
+}
+
 // locked makes a change that may let a job begin.
 func (e *explorer) locked(change func()) {
 	e.mu.Lock()
@@ -86,7 +101,7 @@ func (e *explorer) locked(change func()) {
 func (e *explorer) takeSlot() {
 	e.locked(func() {
 		s := &e.slots
-		for s.waiting++; s.free == 0; {
+		for s.waiting++; s.free <= 0; {
 			s.changed.Wait()
 		}
 		s.waiting, s.free = s.waiting-1, s.free-1

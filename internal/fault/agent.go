@@ -20,8 +20,7 @@ import (
 )
 
 const (
-	agentPrefix  = "assay-fault-"
-	agentProgram = "/assay-agent"
+	agentPrefix = "assay-fault-"
 )
 
 // agent is the privileged pod through which one fault reaches its node. It opens no port: each
@@ -56,7 +55,7 @@ func (a *agent) manifest() *corev1.Pod {
 			Containers: []corev1.Container{{
 				Name:            "agent",
 				Image:           a.config.Image,
-				Command:         []string{agentProgram, "pause"},
+				Command:         []string{kube.AgentProgram, "pause"},
 				SecurityContext: &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))},
 			}},
 		},
@@ -130,7 +129,7 @@ func (a *agent) do(ctx context.Context, action string) (node.Report, error) {
 		return report, err
 	}
 	var stdout bytes.Buffer
-	if err := a.config.Conn.Exec(ctx, a.pod.Namespace, a.pod.Name, append([]string{agentProgram}, a.request.Args(action)...), nil, &stdout); err != nil {
+	if err := a.config.Conn.Exec(ctx, a.pod.Namespace, a.pod.Name, append([]string{kube.AgentProgram}, a.request.Args(action)...), nil, &stdout); err != nil {
 		return report, fmt.Errorf("on node %s: %w", a.nodeName, err)
 	}
 	if err := json.Unmarshal(stdout.Bytes(), &report); err != nil {

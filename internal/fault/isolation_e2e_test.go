@@ -26,7 +26,7 @@ func testIsolation(t *testing.T, rs *replicaSet) {
 	require.NoError(t, conn.Create(ctx, side))
 	side = rs.awaitRunning(t, side.Name)
 	spared := tunnel.NewDialer(func(ctx context.Context, in io.Reader, out io.Writer) error {
-		return conn.Exec(ctx, side.Namespace, side.Name, []string{agentProgram, "tunnel"}, in, out)
+		return conn.Exec(ctx, side.Namespace, side.Name, []string{kube.AgentProgram, "tunnel"}, in, out)
 	})
 	defer spared.Close()
 

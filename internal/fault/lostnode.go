@@ -21,6 +21,7 @@ import (
 	"github.com/assay/assay/internal/agent/admission"
 	"github.com/assay/assay/internal/agent/lostnode"
 	"github.com/assay/assay/internal/agent/tunnel"
+	"github.com/assay/assay/internal/cluster/kube"
 	"github.com/assay/assay/internal/cluster/wait"
 	"github.com/assay/assay/internal/host/httpcall"
 )
@@ -65,7 +66,7 @@ func (l *lostNode) prepare(ctx context.Context) error {
 	config, pod := l.server.config, l.server.manifest()
 	pod.ObjectMeta, pod.Spec.HostPID, pod.Spec.Tolerations = metav1.ObjectMeta{Namespace: config.Namespace}, false, nil
 	container := &pod.Spec.Containers[0]
-	container.Command = []string{agentProgram, "lost-node", "--host=" + l.name + "." + config.Namespace + ".svc", "--pod=" + l.target.Pod, "--uid=" + string(l.target.PodUID)}
+	container.Command = []string{kube.AgentProgram, "lost-node", "--host=" + l.name + "." + config.Namespace + ".svc", "--pod=" + l.target.Pod, "--uid=" + string(l.target.PodUID)}
 	container.SecurityContext = &corev1.SecurityContext{RunAsUser: new(int64(65532)), AllowPrivilegeEscalation: new(false)}
 	// Without a request it would starve on a busy node, and be ignored.
 	container.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m")}
@@ -83,7 +84,7 @@ func (l *lostNode) prepare(ctx context.Context) error {
 		return err
 	}
 	dialer := tunnel.NewDialer(func(ctx context.Context, in io.Reader, out io.Writer) error {
-		return config.Conn.Exec(ctx, pod.Namespace, pod.Name, []string{agentProgram, "tunnel"}, in, out)
+		return config.Conn.Exec(ctx, pod.Namespace, pod.Name, []string{kube.AgentProgram, "tunnel"}, in, out)
 	})
 	defer dialer.Close()
 	web := &http.Client{Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}}

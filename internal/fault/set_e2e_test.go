@@ -54,11 +54,11 @@ func openLab(t *testing.T) *kube.Conn {
 }
 
 func builtin(t *testing.T, role image.Role) string {
-	tools, err := toolchain.Ensure(t.Context(), io.Discard)
+	cache, err := toolchain.CacheDir()
 	require.NoError(t, err)
-	store, err := image.Open(tools.Cache)
+	store, err := image.Open(cache)
 	require.NoError(t, err)
-	pin, err := store.Builtin(t.Context(), role, image.Sources{Tools: tools, BinDir: "../../bin"})
+	pin, err := store.Builtin(t.Context(), role, image.Sources{BinDir: "../../bin"})
 	require.NoError(t, err)
 	return pin.Reference
 }
@@ -91,7 +91,7 @@ func startReplicaSet(t *testing.T) *replicaSet {
 	eventually(t, func(c *assert.CollectT) { require.NoError(c, rs.config.Conn.Create(t.Context(), probe)) })
 	rs.awaitRunning(t, "probe")
 	rs.dialer = tunnel.NewDialer(func(ctx context.Context, in io.Reader, out io.Writer) error {
-		return rs.config.Conn.Exec(ctx, probe.Namespace, probe.Name, []string{agentProgram, "tunnel"}, in, out)
+		return rs.config.Conn.Exec(ctx, probe.Namespace, probe.Name, []string{kube.AgentProgram, "tunnel"}, in, out)
 	})
 	t.Cleanup(rs.dialer.Close)
 	for i := range 3 {

@@ -3,10 +3,10 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -30,11 +30,11 @@ const (
 	Agent Role = "agent"
 	// Mongod has mongod on PATH.
 	Mongod Role = "mongod"
-	// Mongod7 is Mongod with MongoDB 7.0. It is made from the tools of toolchain.EnsureMongoDB7.
+	// Mongod7 is Mongod with MongoDB 7.0.
 	Mongod7 Role = "mongod7"
 	// MongoTools has mongodump and mongorestore on PATH.
 	MongoTools Role = "mongotools"
-	// Postgres has toolchain.PostgresPrograms on PATH. It is made from the tools of toolchain.EnsurePostgres.
+	// Postgres has toolchain.PostgresPrograms on PATH.
 	Postgres Role = "postgres"
 	// S3 has SeaweedFS's weed on PATH.
 	S3 Role = "s3"
@@ -43,10 +43,13 @@ const (
 // Roles lists the built-in images.
 func Roles() []Role { return []Role{Operator, Agent, Mongod, Mongod7, MongoTools, Postgres, S3} }
 
-// OnDemand holds the installers of the images that set-up leaves to the first run that needs them.
-var OnDemand = map[Role]func(ctx context.Context, cache string, progress io.Writer) (*toolchain.Tools, error){
-	Mongod7:  toolchain.EnsureMongoDB7,
-	Postgres: toolchain.EnsurePostgres,
+// installers get the programs of the images that are not made of Assay's own.
+var installers = map[Role]func(ctx context.Context, cache string, progress io.Writer) (*toolchain.Tools, error){
+	Mongod:     toolchain.EnsureMongoDB,
+	Mongod7:    toolchain.EnsureMongoDB7,
+	MongoTools: toolchain.EnsureMongoTools,
+	Postgres:   toolchain.EnsurePostgres,
+	S3:         toolchain.EnsureSeaweedFS,
 }
 
 const (
@@ -58,14 +61,29 @@ const (
 
 // Sources says where the programs of the built-in images are.
 type Sources struct {
-	// Tools is needed for every role but Operator and Agent.
-	Tools *toolchain.Tools
 	// BinDir holds assay-operator and assay-agent. The default is the running program's folder.
 	BinDir string
+	// Progress, unless it is nil, is told of programs that have to be installed first.
+	Progress io.Writer
+
+	tools *toolchain.Tools
+}
+
+func (from Sources) install(ctx context.Context, role Role) (*toolchain.Tools, error) {
+	cache, err := toolchain.CacheDir()
+	if err != nil {
+		return nil, err
+	}
+	return installers[role](ctx, cache, cmp.Or(from.Progress, io.Discard))
 }
 
 // Builtin assembles an image, unless the store has one made from the same files.
-func (s *Store) Builtin(ctx context.Context, role Role, from Sources) (Pin, error) {
+func (s *Store) Builtin(ctx context.Context, role Role, from Sources) (_ Pin, err error) {
+	if installers[role] != nil {
+		if from.tools, err = from.install(ctx, role); err != nil {
+			return Pin{}, err
+		}
+	}
 	r, err := from.recipe(role)
 	if err != nil {
 		return Pin{}, fmt.Errorf("the %s image: %w", role, err)
@@ -126,12 +144,9 @@ func ownRecipe(role Role, program string) (recipe, error) {
 }
 
 func (from Sources) toolRecipe(role Role, programs ...string) (recipe, error) {
-	if from.Tools == nil {
-		return recipe{}, errors.New("the pinned tools are not installed; run `assay setup`")
-	}
 	r := recipe{Role: role, Config: v1.Config{Cmd: programs[:1], User: nonRoot}}
 	for _, program := range programs {
-		if err := r.addProgram(from.Tools.Path(program), programDir+"/"+program, filepath.Join(from.Tools.Conda, "lib")); err != nil {
+		if err := r.addProgram(from.tools.Path(program), programDir+"/"+program, filepath.Join(from.tools.Conda, "lib")); err != nil {
 			return recipe{}, err
 		}
 	}

@@ -3,7 +3,6 @@
 package image
 
 import (
-	"io"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,15 +12,8 @@ import (
 )
 
 func TestEveryBuiltinHasTheSameDigestsTwice(t *testing.T) {
-	tools, err := toolchain.Ensure(t.Context(), io.Discard)
-	require.NoError(t, err)
-	cached, fresh := must(Open(tools.Cache)), newStore(t)
+	cached, fresh, from := must(Open(must(toolchain.CacheDir()))), newStore(t), Sources{BinDir: "../../bin"}
 	for _, role := range Roles() {
-		from := Sources{Tools: tools, BinDir: "../../bin"}
-		if install := OnDemand[role]; install != nil {
-			from.Tools, err = install(t.Context(), tools.Cache, io.Discard)
-			require.NoError(t, err)
-		}
 		first, err := cached.Builtin(t.Context(), role, from)
 		require.NoError(t, err)
 		second, err := fresh.Builtin(t.Context(), role, from)

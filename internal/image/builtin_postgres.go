@@ -30,12 +30,12 @@ func (from Sources) postgresRecipe() (recipe, error) {
 		return recipe{}, err
 	}
 	for _, module := range postgresModules {
-		path := filepath.Join(from.Tools.Conda, "lib", module)
+		path := filepath.Join(from.tools.Conda, "lib", module)
 		if err := r.addFile(path, path); err != nil {
 			return recipe{}, err
 		}
 	}
-	share := filepath.Join(from.Tools.Conda, "share")
+	share := filepath.Join(from.tools.Conda, "share")
 	err = filepath.WalkDir(share, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

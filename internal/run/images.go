@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/cluster/kind"
 	"github.com/assay/assay/internal/cluster/toolchain"
 	"github.com/assay/assay/internal/fixture"
@@ -41,7 +42,13 @@ func (r *runner) prepare(ctx context.Context) error {
 		maps.Copy(sources, r.Subject.PreviousSources())
 	}
 
-	if err := r.openCache(ctx, sources); err != nil {
+	if r.needsNoStore() {
+		maps.DeleteFunc(sources, func(role, source string) bool {
+			return slices.Contains(catalog.StoreRoles(), role) && strings.HasPrefix(source, subject.BuiltinPrefix) && r.onlyForStore(role)
+		})
+	}
+
+	if err := r.openCache(ctx); err != nil {
 		return err
 	}
 	roles := slices.Sorted(maps.Keys(sources))
@@ -83,27 +90,21 @@ func (r *runner) upgradesEngine() bool {
 	})
 }
 
-// openCache installs the lab's programs only for the lab, and conda's only if an image is made of them.
-func (r *runner) openCache(ctx context.Context, sources map[string]string) error {
+// needsNoStore says that the run has only built-in scenarios, none of which makes a backup.
+func (r *runner) needsNoStore() bool {
+	return r.BuiltinOnly && !slices.ContainsFunc(r.Scenarios, func(s scenarios.Scenario) bool { return !catalog.Storeless(s.Name) })
+}
+
+// openCache installs the lab's programs only for a run that starts one.
+func (r *runner) openCache(ctx context.Context) error {
 	cache, err := toolchain.CacheDir()
-	switch {
-	case err != nil:
-	case r.OnLab():
-		if r.tools, err = toolchain.Ensure(ctx, r.display); err == nil && r.Lab == "" {
-			err = r.tools.UseKubernetes(ctx, r.Subject.Kubernetes, r.display)
-		}
-	case slices.ContainsFunc(slices.Collect(maps.Values(sources)), needsTools):
-		r.tools, err = toolchain.EnsureConda(ctx, cache, r.display)
+	if err == nil && r.OnLab() && r.Lab == "" {
+		r.tools, err = toolchain.EnsureFor(ctx, r.Subject.Kubernetes, r.display)
 	}
 	if err == nil {
 		r.store, err = image.Open(cache)
 	}
 	return err
-}
-
-func needsTools(source string) bool {
-	name, builtin := strings.CutPrefix(source, subject.BuiltinPrefix)
-	return builtin && image.Role(name) != image.Operator && image.Role(name) != image.Agent
 }
 
 // place gives an image the reference by which the nodes get it. Its digests stay the same.
@@ -137,14 +138,7 @@ func (r *runner) pin(ctx context.Context, source string) (image.Pin, error) {
 	if !slices.Contains(image.Roles(), image.Role(name)) {
 		return image.Pin{}, InputError{fmt.Errorf("there is no %s; the built-in images are %v", source, image.Roles())}
 	}
-	from := image.Sources{Tools: r.tools, BinDir: r.BinDir}
-	if install := image.OnDemand[image.Role(name)]; install != nil {
-		var err error
-		if from.Tools, err = install(ctx, r.tools.Cache, r.display); err != nil {
-			return image.Pin{}, err
-		}
-	}
-	return r.store.Builtin(ctx, image.Role(name), from)
+	return r.store.Builtin(ctx, image.Role(name), image.Sources{BinDir: r.BinDir, Progress: r.display})
 }
 
 func (r *runner) images() []evidence.Image {

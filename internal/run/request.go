@@ -44,7 +44,8 @@ type Request struct {
 
 	Out, Scratch, BinDir string
 	MinScratch           bytesize.Size
-	Parallel             int
+	Parallel             Optional[int]
+	FailFast             bool
 	Shard                Shard
 	Seed                 Optional[uint64]
 	Timeout              time.Duration
@@ -61,7 +62,7 @@ type Optional[T any] struct {
 
 // NewRequest returns the defaults: the built-in operator in a new lab.
 func NewRequest() *Request {
-	return &Request{Cluster: Lab, Out: "out", Scratch: lab.DefaultScratch, MinScratch: preflight.DefaultMinScratch, Parallel: 4, Timeout: time.Hour}
+	return &Request{Cluster: Lab, Out: "out", Scratch: lab.DefaultScratch, MinScratch: preflight.DefaultMinScratch, Timeout: time.Hour}
 }
 
 // Target returns the cluster. It refuses a setting of another kind of cluster, since to ignore one could
@@ -119,7 +120,7 @@ func (r *Request) checkPulling(t *Target) error {
 func (r *Request) ForPreflight() (o Options, err error) {
 	o = Options{
 		Sizes: r.Sizes, OperatorImage: r.OperatorImage, BinDir: r.BinDir, Lab: r.Lab.Value, Out: r.Out, Scratch: r.Scratch,
-		MinScratch: int64(r.MinScratch), Parallel: r.Parallel, Seed: r.Seed.Value, Timeout: r.Timeout, Keep: r.Keep, Faults: r.Faults,
+		MinScratch: int64(r.MinScratch), Parallel: r.Parallel.Value, FailFast: r.FailFast, Seed: r.Seed.Value, Timeout: r.Timeout, Keep: r.Keep, Faults: r.Faults,
 	}
 	if err := CheckTimeout(r.Timeout); err != nil {
 		return o, err
@@ -136,8 +137,8 @@ func (r *Request) Options() (o Options, err error) {
 	switch {
 	case r.Faults == fault.ByChaosMesh && r.Cluster != Attach && r.Lab.Value == "":
 		return o, errors.New("--faults chaos-mesh: a cluster that the run creates has no Chaos Mesh; name one that has it, with --cluster attach or --lab")
-	case r.Parallel < 1:
-		return o, fmt.Errorf("--parallel %d: give 1 or more", r.Parallel)
+	case r.Parallel.Given && r.Parallel.Value < 1:
+		return o, fmt.Errorf("--parallel %d: give 1 or more", r.Parallel.Value)
 	}
 	if o, err = r.ForPreflight(); err != nil {
 		return o, err

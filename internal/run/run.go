@@ -40,6 +40,10 @@ type Options struct {
 	Explore *explore.Options
 	// Requested says that the scenarios were asked for by name.
 	Requested bool
+	// BuiltinOnly says that no Go program has made or wrapped any of them.
+	BuiltinOnly bool
+	// FailFast stops the run at the first check that fails.
+	FailFast bool
 	// Shard says which part of a larger run this is, if any.
 	Shard *evidence.Shard
 	// OperatorImage replaces the profile's.
@@ -56,12 +60,13 @@ type Options struct {
 	Out        string
 	Scratch    string
 	MinScratch int64
-	Parallel   int
-	Seed       uint64
-	Timeout    time.Duration
-	Keep       bool
-	StaleBy    staleview.Way
-	Faults     fault.Maker
+	// Parallel is 0 to start as much as the host has room for.
+	Parallel int
+	Seed     uint64
+	Timeout  time.Duration
+	Keep     bool
+	StaleBy  staleview.Way
+	Faults   fault.Maker
 
 	// Progress is shown each step and note.
 	Progress io.Writer
@@ -197,29 +202,4 @@ func (r *runner) begin(ctx context.Context) (err error) {
 		return errors.Join(err, r.writer.Abort(err.Error()))
 	}
 	return nil
-}
-
-// play runs the scenarios side by side, as far as the profile and --parallel allow.
-func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
-	r.step("run the scenarios")
-	parallel := r.Parallel
-	if in := r.Subject.Install; !in.SideBySide() && (r.Explore == nil || !in.TrialsSideBySide()) {
-		parallel = 1
-	}
-	if e := r.Explore; e != nil && ctx.Err() == nil {
-		result, err := r.save(e.Run(ctx, shared, parallel, func(step string) { r.display.Step(e.Name(), step) }))
-		r.results = []evidence.Scenario{result}
-		return err
-	}
-	return r.playScenarios(ctx, shared, parallel)
-}
-
-// save adds inputs.unchanged and the verdict to a result, and writes it to the evidence.
-func (r *runner) save(result evidence.Scenario) (evidence.Scenario, error) {
-	result.Inputs = evidence.Inputs{Before: r.inventory.before, After: r.inventory.again()}
-	result.Checks = append(result.Checks, check.InputsUnchanged(result.Inputs))
-	result.Verdict = result.Judge()
-	err := r.writer.WriteScenario(result)
-	r.display.Done(result)
-	return result, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/run/schedule"
 	"github.com/assay/assay/scenarios"
 )
 
@@ -43,8 +44,8 @@ func (s *Shard) Record(whole []string) *evidence.Shard {
 	return &evidence.Shard{Index: s.Index, Count: s.Count, Whole: hash(fmt.Appendf(nil, "%q", whole))}
 }
 
-// of deals the scenarios out in turn, so that the N shards together hold each exactly once.
-func (s *Shard) of(all []scenarios.Scenario) ([]scenarios.Scenario, error) {
+// of returns its part of the scenarios. The N shards together hold each exactly once, and cost about the same.
+func (s *Shard) of(all []scenarios.Scenario, suite int) ([]scenarios.Scenario, error) {
 	if s.Count == 0 {
 		return all, nil
 	}
@@ -52,8 +53,10 @@ func (s *Shard) of(all []scenarios.Scenario) ([]scenarios.Scenario, error) {
 		return nil, fmt.Errorf("--shard %s: that is more shards than the %d scenarios to run", s, len(all))
 	}
 	var part []scenarios.Scenario
-	for i := s.Index - 1; i < len(all); i += s.Count {
-		part = append(part, all[i])
+	for i, shard := range schedule.Split(costsOf(all, suite), s.Count) {
+		if shard == s.Index-1 {
+			part = append(part, all[i])
+		}
 	}
 	return part, nil
 }

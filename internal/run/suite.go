@@ -20,7 +20,7 @@ func (r *Request) ForNames(names []string) (Options, error) {
 	if err != nil {
 		return o, err
 	}
-	o.Requested = len(names) > 0
+	o.Requested, o.BuiltinOnly = len(names) > 0, true
 	chosen, err := selectScenarios(o.Subject.EngineName(), o.Suite, names)
 	if err != nil {
 		return o, err
@@ -132,7 +132,7 @@ func (r *Request) setScenarios(o *Options, list []scenarios.Scenario) (err error
 		names = append(names, s.Name)
 	}
 	o.Shard = r.Shard.Record(names)
-	o.Scenarios, err = r.Shard.of(list)
+	o.Scenarios, err = r.Shard.of(list, o.Suite)
 	return err
 }
 

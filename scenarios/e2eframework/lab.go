@@ -104,13 +104,15 @@ func (l *Lab) start(ctx context.Context) (err error) {
 	if l.sources.BinDir, err = programs.Dir(l.binDir); err != nil {
 		return err
 	}
-	if l.sources.Tools, err = toolchain.Ensure(ctx, os.Stderr); err != nil {
+	l.sources.Progress = os.Stderr
+	tools, err := toolchain.Ensure(ctx, os.Stderr)
+	if err != nil {
 		return err
 	}
-	if l.store, err = image.Open(l.sources.Tools.Cache); err != nil {
+	if l.store, err = image.Open(tools.Cache); err != nil {
 		return err
 	}
-	l.running, err = lab.Start(ctx, lab.Options{Name: l.name, Tools: l.sources.Tools, Store: l.store, BinDir: l.sources.BinDir})
+	l.running, err = lab.Start(ctx, lab.Options{Name: l.name, Tools: tools, Store: l.store, BinDir: l.sources.BinDir})
 	return err
 }
 

@@ -78,7 +78,7 @@ func (b *Bucket) create(ctx context.Context) error {
 	return b.S3.MakeBucket(ctx, b.Bucket, minio.MakeBucketOptions{})
 }
 
-// tryOut writes twice: SeaweedFS 4.18 takes one object, and then no more until it is 15 seconds old.
+// tryOut writes twice: SeaweedFS 4.18, which a profile may name, takes one object and then no more until it is 15 seconds old.
 func (b *Bucket) tryOut(ctx context.Context) error {
 	for range 2 {
 		if err := b.Write(ctx, probeKey, []byte(probeKey)); err != nil {

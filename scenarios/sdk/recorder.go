@@ -110,6 +110,9 @@ func (r *Recorder) record(ctx context.Context, c evidence.Check, began time.Time
 
 // RecordEarlier is Record for a check that rests only on what happened before the environment broke.
 func (r *Recorder) RecordEarlier(c evidence.Check) bool {
+	if env, ok := r.env.(interface{ Failed(id string) }); ok && c.Verdict == evidence.Fail {
+		defer env.Failed(c.ID)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if i := r.find(c.ID); i >= 0 {

@@ -14,29 +14,10 @@ import (
 	"github.com/assay/assay/internal/check/catalog"
 )
 
-type benchCase struct {
-	name string
-	args []string
-	want evidence.Verdict
-}
-
-func benchCases() []benchCase {
-	cases := []benchCase{
-		{"basics", []string{"standalone", "cluster"}, evidence.Pass},
-		{"stale-delete", []string{"stale-apiserver", "--operator-image", imageOf("stale-delete")}, evidence.Fail},
-	}
-	for _, s := range catalog.Newest() {
-		if !slices.Contains(cases[0].args, s.Name) {
-			cases = append(cases, benchCase{s.Name, []string{s.Name}, evidence.Pass})
-		}
-	}
-	return append(cases,
-		benchCase{"five", []string{"standalone", "cluster", "scaling", "recovery", "binding"}, evidence.Pass},
-		benchCase{"all", nil, evidence.Pass})
-}
-
-// toolBenches are the cases that do not time a built-in scenario.
+// toolBenches are the cases that do not time a scenario or a contest.
 var toolBenches = map[string]func(context.Context) error{
+	"costs":         benchCosts,
+	"cores":         benchCores,
 	"judge":         benchJudge,
 	"verify":        benchVerify,
 	"image-verify":  benchImageVerify,
@@ -45,37 +26,58 @@ var toolBenches = map[string]func(context.Context) error{
 	"explore":       benchExplore,
 }
 
-// bench times the named cases, or all of them, one after another, each in a lab of its own.
+// runBenches are the arguments of the runs whose every step can be shown.
+func runBenches() map[string][]string {
+	runs := map[string][]string{"basics": {"standalone", "cluster"}, "five": five, "all": nil}
+	for _, name := range catalog.Names() {
+		runs[name] = []string{name}
+	}
+	runs[catalog.Upgrade] = []string{catalog.Upgrade, "--subject", upgradeProfile()}
+	return runs
+}
+
+// bench times the named cases one after another, each in a lab of its own. Without a name it holds all contests.
 func bench(ctx context.Context, names []string) error {
-	cases, tools := benchCases(), slices.Sorted(maps.Keys(toolBenches))
+	runs := runBenches()
+	known := slices.Concat(slices.Sorted(maps.Keys(runs)), slices.Sorted(maps.Keys(toolBenches)))
+	var chosen []contest
+	for _, c := range contests {
+		if known = append(known, c.name); len(names) == 0 || slices.Contains(names, c.name) {
+			chosen = append(chosen, c)
+		}
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(known, name) }); i >= 0 {
+		return fmt.Errorf("there is no case %q; the cases are %s", names[i], strings.Join(known, ", "))
+	}
 	for _, name := range names {
-		if toolBenches[name] == nil && !slices.ContainsFunc(cases, func(c benchCase) bool { return c.name == name }) {
-			return fmt.Errorf("there is no case %q; give basics, stale-delete, five, all, %s, or another scenario's name", name, strings.Join(tools, ", "))
+		var err error
+		if args, ok := runs[name]; ok {
+			_, _, err = benchRun(ctx, name, args)
+		} else if tool := toolBenches[name]; tool != nil {
+			err = tool(ctx)
 		}
-	}
-	for _, c := range cases {
-		if len(names) > 0 && !slices.Contains(names, c.name) {
-			continue
-		}
-		o, cpu, err := timeAssay(ctx, "run", append(c.args, "--seed", "1")...)
 		if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
-		}
-		// The time of a run that went wrong says nothing.
-		if o.Run.Verdict != c.want {
-			return fmt.Errorf("%s did not %s:\n%s", c.name, c.want, o.summary())
-		}
-		printTimes(os.Stdout, c.name, o, cpu)
-	}
-	for _, name := range tools {
-		if len(names) > 0 && !slices.Contains(names, name) {
-			continue
-		}
-		if err := toolBenches[name](ctx); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	return nil
+	if len(chosen) == 0 {
+		return nil
+	}
+	return benchRelease(ctx, chosen)
+}
+
+// benchRun prints every step of a run.
+func benchRun(ctx context.Context, name string, args []string) (outcome, cpuLog, error) {
+	o, cpu, err := timeAssay(ctx, "run", slices.Concat(args, []string{"--seed=1"})...)
+	if err != nil {
+		return o, cpu, err
+	}
+	// The time of a run that went wrong says nothing.
+	if o.Run.Verdict != evidence.Pass {
+		return o, cpu, fmt.Errorf("it did not pass:\n%s", o.summary())
+	}
+	printTimes(os.Stdout, name, o, cpu)
+	return o, cpu, nil
 }
 
 func timeAssay(ctx context.Context, verb string, args ...string) (o outcome, cpu cpuLog, err error) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/cluster/toolchain"
 	"github.com/assay/assay/internal/host/version"
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/operator/deploy"
@@ -85,6 +86,9 @@ func harnessRelease(ctx context.Context) (files, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := addLabPrograms(ctx, content); err != nil {
+		return nil, err
+	}
 	content["operator/install.yaml"] = slices.Concat(deploy.CRDs(), deploy.Install())
 	release, err := content.pack("assay", harnessTarget)
 	if err != nil {
@@ -94,6 +98,22 @@ func harnessRelease(ctx context.Context) (files, error) {
 	_, err = image.WriteOperatorArchive(ctx, inRepo("bin", "assay-operator"), &operator)
 	release["assay-operator-"+version.Number+".oci.tar"] = operator.Bytes()
 	return release, err
+}
+
+// addLabPrograms ships containerd, etcd and the CNI plugins, so that a user needs no Go.
+func addLabPrograms(ctx context.Context, content files) error {
+	tools, err := toolchain.Ensure(ctx, os.Stderr)
+	if err != nil {
+		return err
+	}
+	for _, program := range tools.BuiltPrograms() {
+		if content[filepath.Join(toolchain.ShippedDir(), filepath.Base(program))], err = os.ReadFile(program); err != nil {
+			return err
+		}
+	}
+	licenses, err := thirdPartyLicenses(ctx, "libexec/", tools.BuiltPrograms(), "-modfile="+inRepo("internal/cluster/toolchain/pins/programs.mod"))
+	content[licensesFile] = slices.Concat(content[licensesFile], []byte("\n\n"), licenses)
+	return err
 }
 
 // auditPrograms cross-compiles every audit build into bin/audit.
@@ -156,6 +176,6 @@ func distContent(ctx context.Context, built ...string) (files, error) {
 			return nil, fmt.Errorf("assay completion %s: %w", shell, err)
 		}
 	}
-	content["THIRD-PARTY-LICENSES"], err = thirdPartyLicenses(ctx, built)
+	content[licensesFile], err = thirdPartyLicenses(ctx, "bin/", built)
 	return content, err
 }

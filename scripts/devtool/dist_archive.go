@@ -51,7 +51,7 @@ func (f files) pack(product, target string) (files, error) {
 }
 
 func modeOf(name string) fs.FileMode {
-	if strings.HasPrefix(name, "bin/") {
+	if strings.HasPrefix(name, "bin/") || strings.HasPrefix(name, "libexec/") {
 		return 0o755
 	}
 	return 0o644

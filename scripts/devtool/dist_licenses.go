@@ -13,15 +13,17 @@ import (
 	"strings"
 )
 
+const licensesFile = "THIRD-PARTY-LICENSES"
+
 var licenseFile = regexp.MustCompile(`(?i)^((un)?licen[sc]e|copying|notice|patents)([-.][a-z0-9-]+)?$`)
 
-// thirdPartyLicenses gathers the licences and notices of Go and of each module linked into the programs.
-func thirdPartyLicenses(ctx context.Context, programs []string) ([]byte, error) {
-	folders, err := linkedFolders(ctx, programs)
+// thirdPartyLicenses gathers the licences and notices of Go and of each module linked into the programs of one of the archive's folders.
+func thirdPartyLicenses(ctx context.Context, folder string, programs []string, listFlags ...string) ([]byte, error) {
+	folders, err := linkedFolders(ctx, programs, listFlags)
 	if err != nil {
 		return nil, err
 	}
-	text := []byte("The programs in bin/ contain the software below, unmodified. The source of each Go module is\n" +
+	text := []byte("The programs in " + folder + " contain the software below, unmodified. The source of each Go module is\n" +
 		"published under its path and version, and `go mod download PATH@VERSION` fetches it.\n")
 	for _, name := range slices.Sorted(maps.Keys(folders)) {
 		found, err := licensesIn(folders[name])
@@ -39,9 +41,9 @@ func thirdPartyLicenses(ctx context.Context, programs []string) ([]byte, error) 
 }
 
 // linkedFolders returns, for each module, its root and then the folders of the packages that are used.
-func linkedFolders(ctx context.Context, programs []string) (map[string][]string, error) {
+func linkedFolders(ctx context.Context, programs, listFlags []string) (map[string][]string, error) {
 	// Each system links other packages, so the list is made with the programs' own settings.
-	env, args := os.Environ(), []string{"-deps"}
+	env, args := os.Environ(), append([]string{"-deps"}, listFlags...)
 	goList := func(format string, args ...string) (string, error) {
 		cmd := exec.CommandContext(ctx, "go", append([]string{"list", "-f", format}, args...)...)
 		cmd.Dir, cmd.Env, cmd.Stderr = inRepo(), env, os.Stderr

@@ -27,6 +27,7 @@ var commands = map[string]func(ctx context.Context, args []string) error{
 	"reproduce":      reproduce,
 	"bench":          bench,
 	"previous":       previousRelease,
+	"released":       releasedPrograms,
 	"dist":           dist,
 	"audit-programs": auditPrograms,
 }
@@ -81,8 +82,12 @@ func (o outcome) summary() string { return report.Summary(o.Dir, o.Run, o.Scenar
 
 // assay runs the program that users run. An error means that it left no evidence.
 func assay(ctx context.Context, progress io.Writer, verb string, args ...string) (outcome, error) {
+	return runProgram(ctx, inRepo("bin", "assay"), progress, verb, args...)
+}
+
+func runProgram(ctx context.Context, program string, progress io.Writer, verb string, args ...string) (outcome, error) {
 	var out, said bytes.Buffer
-	cmd := command(ctx, inRepo("bin", "assay"), append([]string{verb, "-o", "json"}, args...)...)
+	cmd := command(ctx, program, append([]string{verb, "-o", "json"}, args...)...)
 	cmd.Stdout, cmd.Stderr = &out, io.MultiWriter(progress, &said)
 	began := time.Now()
 	err := cmd.Run()

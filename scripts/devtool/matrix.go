@@ -61,7 +61,7 @@ func matrix(ctx context.Context, _ []string) error {
 	}
 	runs := runsOf(all)
 	outcomes, errs := make([]outcome, len(runs)), make([]error, len(runs))
-	machineSlots().each(len(runs), func(i int) {
+	machineSlots(ctx).each(len(runs), func(i int) {
 		r := runs[i]
 		outcomes[i], errs[i] = r.run(ctx, io.Discard, "--lab", os.Getenv(labVariable))
 		fmt.Fprintf(os.Stderr, "%s on %s ended after %.0f s\n", r.scenario, r.image, outcomes[i].wall.Seconds())

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/run/schedule"
 	"github.com/assay/assay/internal/testkit/defects"
 )
 
@@ -18,9 +19,6 @@ type defectRun struct {
 	plan    string
 	defects []defects.Defect
 }
-
-// shortScenarios are ordered from the shortest to the longest. Any other is taken to be longer still.
-var shortScenarios = []string{"standalone", "cluster", "binding", "dns-orphans", "stale-apiserver", "teardown", "backup-orphans"}
 
 // runsOf returns one run for each image and scenario, and one for each plan. The longest come first, so
 // that none is left to run alone at the end.
@@ -40,19 +38,13 @@ func runsOf(all []defects.Defect) (runs []defectRun) {
 	return runs
 }
 
-// length only orders the runs. A replay takes its steps at least three times, and the defects of
-// rolling and upgrade make them wait out several timeouts.
-func (r defectRun) length() int {
-	if i := slices.Index(shortScenarios, r.scenario); i >= 0 {
-		return i
+// length only orders the runs. A replay takes its steps at least three times, and the defects of upgrade make it wait out several timeouts.
+func (r defectRun) length() float64 {
+	like := r.scenario
+	if like == defects.Replay || like == catalog.Upgrade {
+		like = "rolling"
 	}
-	switch r.scenario {
-	case "rolling", catalog.Upgrade:
-		return len(shortScenarios) + 2
-	case defects.Replay:
-		return len(shortScenarios) + 1
-	}
-	return len(shortScenarios)
+	return schedule.CostOf(like, r.suite(), false).Seconds
 }
 
 // suite returns the oldest suite that has all of the run's checks, since a newer one takes longer.

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"time"
+
+	"github.com/assay/assay/internal/run/schedule"
 )
 
 // slots says how many runs go side by side. A run that waits out a timeout leaves the processors idle,
@@ -16,17 +18,9 @@ type slots struct {
 	spare func() bool
 }
 
-func machineSlots() slots {
+func machineSlots(ctx context.Context) slots {
 	least := int64(min(runtime.NumCPU()+1, 6))
-	return slots{least: least, most: least + 2, spare: processorsSpare}
-}
-
-func processorsSpare() bool {
-	const window, busyShare = 6 * time.Second, 0.75
-	before, err := busySeconds()
-	time.Sleep(window)
-	after, errAfter := busySeconds()
-	return err == nil && errAfter == nil && after-before < busyShare*window.Seconds()*float64(runtime.NumCPU())
+	return slots{least: least, most: least + 3, spare: func() bool { return schedule.Spare(ctx) && schedule.Spare(ctx) }}
 }
 
 // each starts work for 0 to n-1 in that order, and waits for all of it.

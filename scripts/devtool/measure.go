@@ -8,9 +8,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/assay/assay/evidence"
+	"github.com/assay/assay/internal/host/processors"
 )
 
 const measuredRuns = 3
@@ -71,8 +70,8 @@ func logCPU(work func()) (cpuLog, error) {
 	defer ticker.Stop()
 	var log cpuLog
 	for last := false; ; {
-		busy, err := busySeconds()
-		log = append(log, cpuSample{time.Now(), busy})
+		spent, err := processors.Read()
+		log = append(log, cpuSample{time.Now(), spent.Busy()})
 		if last || err != nil {
 			<-done
 			return log, err
@@ -83,16 +82,6 @@ func logCPU(work func()) (cpuLog, error) {
 			last = true
 		}
 	}
-}
-
-func busySeconds() (float64, error) {
-	proc, err := procfs.NewDefaultFS()
-	if err != nil {
-		return 0, err
-	}
-	stat, err := proc.Stat()
-	c := stat.CPUTotal
-	return c.User + c.Nice + c.System + c.IRQ + c.SoftIRQ, err
 }
 
 func (l cpuLog) total() float64 { return l[len(l)-1].busy - l[0].busy }

@@ -1,4 +1,4 @@
-// Package tunnel carries TCP connections over one exec stream, so that the harness can reach a
+// Package tunnel carries TCP connections over one stream, so that the harness can reach a
 // cluster's addresses from a pod's own address. A port-forward would bypass NetworkPolicy and look
 // like localhost to the server.
 //
@@ -20,12 +20,36 @@ import (
 
 const maxLine = 1024
 
-// Main serves a tunnel on standard input and output.
-func Main(ctx context.Context, _ []string) error {
+// Main serves a tunnel on standard input and output or, given the path of a socket, one for each connection to that.
+func Main(ctx context.Context, args []string) error {
+	if len(args) > 0 {
+		return listen(ctx, args[0])
+	}
 	return Serve(ctx, struct {
 		io.ReadCloser
 		io.Writer
 	}{os.Stdin, os.Stdout})
+}
+
+func listen(ctx context.Context, path string) error {
+	_ = os.Remove(path) // that of a container that was killed
+	listener, err := net.Listen("unix", path)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	for {
+		conn, err := listener.Accept()
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // It was asked to end.
+		} else if err != nil {
+			return err
+		}
+		go func() {
+			defer conn.Close()
+			_ = Serve(ctx, conn) // the dialer reports the break
+		}()
+	}
 }
 
 // Serve connects each stream of transport to the address that it names, until either side ends.

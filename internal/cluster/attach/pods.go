@@ -17,8 +17,6 @@ import (
 	"github.com/assay/assay/internal/cluster/wait"
 )
 
-const agentProgram = "/assay-agent"
-
 // testPod has a container for each image, all with one command.
 func (c *Cluster) testPod(name string, images []evidence.Image, command ...string) *corev1.Pod {
 	pod := &corev1.Pod{
@@ -66,7 +64,7 @@ func (c *Cluster) runPod(ctx context.Context, what string, pod *corev1.Pod, judg
 
 // tryExec goes the way of every connection to a database, and learns the cluster's DNS domain on it.
 func (c *Cluster) tryExec(ctx context.Context) error {
-	pod := c.testPod("exec", []evidence.Image{c.Agent}, agentProgram, "pause")
+	pod := c.testPod("exec", []evidence.Image{c.Agent}, kube.AgentProgram, "pause")
 	return c.runPod(ctx, "an exec", pod, func(ctx context.Context) error {
 		if pod.Status.Phase == corev1.PodPending {
 			return errors.New(kube.DescribePod(pod))
@@ -74,7 +72,7 @@ func (c *Cluster) tryExec(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		var domain strings.Builder
-		if err := c.conn.Exec(ctx, pod.Namespace, pod.Name, []string{agentProgram, "domain"}, nil, &domain); err != nil {
+		if err := c.conn.Exec(ctx, pod.Namespace, pod.Name, []string{kube.AgentProgram, "domain"}, nil, &domain); err != nil {
 			return wait.Final(err)
 		}
 		c.Domain = domain.String()

@@ -22,7 +22,7 @@ const imageListLag = time.Minute
 // PullSecretIn returns the copy for a namespace.
 func PullSecretIn(namespace string, dockerConfig []byte) *corev1.Secret {
 	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: PullSecretName, Labels: map[string]string{LabelRole: "install"}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: PullSecretName, Labels: map[string]string{LabelRole: RoleInstall}},
 		Type:       corev1.SecretTypeDockerConfigJson, Data: map[string][]byte{corev1.DockerConfigJsonKey: dockerConfig},
 	}
 }

@@ -16,6 +16,10 @@ const (
 	LabelRun = "assay.internal/run"
 	// LabelRole is on the pods that the harness asks for, with what they are there for.
 	LabelRole = "assay.internal/role"
+	// RoleInstall is its value on what belongs to the operator's installation.
+	RoleInstall = "install"
+	// AgentProgram is the agent's path in its image.
+	AgentProgram = "/assay-agent"
 	// LabelPrevious is on the operator's pods for as long as the harness asks for the previous release.
 	LabelPrevious = "assay.internal/previous"
 	// FinalizerAccess keeps the operator's Roles in a namespace that is being deleted, until it has let go of all else.

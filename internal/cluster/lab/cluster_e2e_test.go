@@ -130,9 +130,9 @@ func TestBuiltinToolsRunWithTheirDigests(t *testing.T) {
 		{image.Mongod, "mongod", "--version", "v8.0.23"},
 		{image.MongoTools, "mongodump", "--version", "100.13.0"},
 		{image.MongoTools, "mongorestore", "--version", "100.13.0"},
-		{image.S3, "weed", "version", "4.18"},
+		{image.S3, "weed", "version", "4.09"},
 	} {
-		pin, err := options.Store.Builtin(t.Context(), c.role, image.Sources{Tools: options.Tools})
+		pin, err := options.Store.Builtin(t.Context(), c.role, image.Sources{})
 		require.NoError(t, err)
 		u.kubectl("run", c.program, "--image", pin.Reference, "--image-pull-policy=Always", "--restart=Never", "--", c.program, c.flag)
 		u.await("--for=jsonpath={.status.phase}=Succeeded", "pod/"+c.program)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/assay/assay/internal/cluster/toolchain"
 	"github.com/assay/assay/internal/image"
 )
 
@@ -77,7 +78,11 @@ func (u user) try(input string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience+time.Minute)
 	defer cancel()
 	flags := []string{"--kubeconfig", u.kubeconfig, "--cache-dir", u.kubeconfig + ".cache", "--namespace", u.namespace}
-	cmd := exec.CommandContext(ctx, u.lab.spec.Tools.Path("kubectl"), append(flags, args...)...)
+	kubectl, err := toolchain.Kubectl(ctx, u.lab.spec.Tools.Cache, os.Stderr)
+	if err != nil {
+		return "", err
+	}
+	cmd := exec.CommandContext(ctx, kubectl, append(flags, args...)...)
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
 	output, err := cmd.Output()

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -34,7 +33,7 @@ func mountLab(s spec) error {
 	}
 	return replaceRun(map[string]string{
 		labDir: s.Dir, condaDir: s.Tools.Conda, builtDir: s.Tools.Built, imagesDir: s.Images, agentDir: filepath.Dir(s.Agent),
-		kubeDir: cmp.Or(s.Tools.Kubernetes, s.Tools.Conda), proxyDir: cmp.Or(s.Tools.KubeProxy, s.Tools.Conda),
+		kubeDir: s.Tools.Kubernetes, proxyDir: s.Tools.KubeProxy,
 	})
 }
 

@@ -27,7 +27,6 @@ const (
 	// DefaultMemoryBytes bounds a whole lab, its page cache included.
 	DefaultMemoryBytes = 12 << 30
 
-	defaultCPUs = 8
 	// startTimeout is far above a normal start, to allow for a busy or emulated machine.
 	startTimeout = 5 * time.Minute
 	endTimeout   = 2 * time.Minute
@@ -48,7 +47,7 @@ type Options struct {
 	Nodes int
 	// Detach lets the lab outlive this process, until Down.
 	Detach bool
-	// MemoryBytes and CPUs bound all of the lab's processes together. CPUs defaults to all, up to 8.
+	// MemoryBytes and CPUs bound all of the lab's processes together. CPUs defaults to DefaultCPUs.
 	MemoryBytes int64
 	CPUs        float64
 	// Prepull lists references that all nodes pull in the background.
@@ -152,9 +151,12 @@ func (o Options) spec(ctx context.Context) (spec, error) {
 		Name: name, Dir: filepath.Join(scratch, unique), Cgroup: parent.Child(unique),
 		Tools: *o.Tools, Agent: agent, Images: o.Store.Dir(), PauseImage: pause.Reference, Prepull: o.Prepull, Nodes: nodes,
 		MemoryBytes: cmp.Or(o.MemoryBytes, DefaultMemoryBytes),
-		CPUs:        cmp.Or(o.CPUs, float64(min(runtime.NumCPU(), defaultCPUs))),
+		CPUs:        cmp.Or(o.CPUs, DefaultCPUs()),
 	}, nil
 }
+
+// DefaultCPUs is how many processors a lab may use: those that this process may, up to 8.
+func DefaultCPUs() float64 { return float64(min(runtime.GOMAXPROCS(0), 8)) }
 
 func requireRoot() error {
 	if os.Geteuid() != 0 {

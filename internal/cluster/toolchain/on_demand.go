@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,14 @@ import (
 var (
 	//go:embed pins/kubernetes.txt
 	kubernetesPins string
+	//go:embed pins/lab.txt
+	labPins string
+	//go:embed pins/mongodb.txt
+	mongodbPins string
+	//go:embed pins/mongotools.txt
+	mongoToolsPins string
+	//go:embed pins/seaweedfs.txt
+	seaweedPins string
 	//go:embed pins/mongodb7.txt
 	mongodb7Pins string
 	//go:embed pins/postgres.txt
@@ -25,6 +34,28 @@ var (
 var PostgresPrograms = []string{
 	"postgres", "initdb", "pg_ctl", "pg_basebackup", "pg_rewind", "pg_controldata", "pg_isready", "pg_archivecleanup",
 	"psql", "pg_dump", "pg_dumpall", "pg_restore",
+}
+
+// EnsureMongoDB returns tools with nothing but mongod.
+func EnsureMongoDB(ctx context.Context, cache string, progress io.Writer) (*Tools, error) {
+	return ensureEnvironment(ctx, cache, environment(cache, "mongodb", "MongoDB", condaPackages(mongodbPins), "mongod"), progress)
+}
+
+// EnsureMongoTools returns tools with nothing but mongodump and mongorestore.
+func EnsureMongoTools(ctx context.Context, cache string, progress io.Writer) (*Tools, error) {
+	return ensureEnvironment(ctx, cache, environment(cache, "mongotools", "MongoDB's tools", condaPackages(mongoToolsPins), "mongodump", "mongorestore"), progress)
+}
+
+// EnsureSeaweedFS returns tools with nothing but weed.
+func EnsureSeaweedFS(ctx context.Context, cache string, progress io.Writer) (*Tools, error) {
+	return ensureEnvironment(ctx, cache, environment(cache, "seaweedfs", "SeaweedFS", condaPackages(seaweedPins), "weed"), progress)
+}
+
+// Kubectl returns the path of the newest kubectl.
+func Kubectl(ctx context.Context, cache string, progress io.Writer) (string, error) {
+	part := environment(cache, "kubectl", "kubectl", kubernetesPackages(kubeversion.Default, "client"), "kubectl")
+	_, err := ensureEnvironment(ctx, cache, part, progress)
+	return filepath.Join(part.dir, "bin", "kubectl"), err
 }
 
 // EnsureMongoDB7 returns tools with nothing but the mongod of MongoDB 7.0, which only an engine upgrade needs.
@@ -47,11 +78,7 @@ func EnsureKustomize4(ctx context.Context, cache string, progress io.Writer) (*T
 	return ensureEnvironment(ctx, cache, environment(cache, "kustomize4", "kustomize 4", kubernetesPackages("1.24", "client"), "kubectl"), progress)
 }
 
-// UseKubernetes installs a version for a lab, unless it is empty or the default.
-func (t *Tools) UseKubernetes(ctx context.Context, version string, progress io.Writer) (err error) {
-	if version == "" || version == kubeversion.Default {
-		return nil
-	}
+func (t *Tools) useKubernetes(ctx context.Context, version string, progress io.Writer) (err error) {
 	if t.Kubernetes, err = t.ensureKubernetes(ctx, version, progress); err != nil {
 		return err
 	}
@@ -74,6 +101,10 @@ func (t *Tools) ensureKubernetes(ctx context.Context, version string, progress i
 		"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy")
 	_, err = ensureEnvironment(ctx, t.Cache, part, progress)
 	return part.dir, err
+}
+
+func labPart(cache string) part {
+	return environment(cache, "lab", "runc and CoreDNS", condaPackages(labPins), "runc", "coredns")
 }
 
 func kubernetesPackages(version string, parts ...string) []string {

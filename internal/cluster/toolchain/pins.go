@@ -12,18 +12,6 @@ import (
 	"github.com/assay/assay/internal/host/sudo"
 )
 
-//go:embed pins/conda.txt
-var condaPins string
-
-var condaPrograms = []string{
-	"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "kubectl",
-	"runc", "coredns", "mongod", "mongodump", "mongorestore", "weed",
-}
-
-func condaPart(cache string) part {
-	return environment(cache, "conda", "Kubernetes, MongoDB and SeaweedFS", condaPackages(condaPins), condaPrograms...)
-}
-
 func environment(cache, name, title string, packages []string, programs ...string) part {
 	p := part{
 		title: title + " from conda-forge",
@@ -80,12 +68,32 @@ var buildEnv = []string{
 	"GOFLAGS=-mod=readonly", "GOWORK=off", "GO111MODULE=on", "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64", "GOAMD64=v1",
 }
 
+// ShippedDir is where a release has the programs that would otherwise be built, relative to the parent of assay's folder.
+// It is named after their pins, so that those of another release are never taken for them.
+func ShippedDir() string { return filepath.Join("libexec", "assay", filepath.Base(goPart("").dir)) }
+
+// shipped returns that folder, if it is whole.
+func shipped() (dir string, ok bool) {
+	self, err := os.Executable()
+	p := goPart("")
+	p.dir = filepath.Join(filepath.Dir(self), "..", ShippedDir())
+	return p.dir, err == nil && p.lacks(p.programs...) == nil
+}
+
+// BuiltPrograms returns the files in Built.
+func (t *Tools) BuiltPrograms() (paths []string) {
+	for _, program := range goPrograms {
+		paths = append(paths, t.Path(program.name))
+	}
+	return paths
+}
+
 func goPart(cache string) part {
 	p := part{
 		title:      "containerd, etcd and the CNI plugins",
 		dir:        partDir(cache, "go", programsMod+programsSum+buildTags),
 		installers: []string{"go", "/usr/local/go/bin/go"},
-		remedy:     "go is missing: install Go 1.26 or later on PATH (see https://go.dev/doc/install)",
+		remedy:     "go is missing: install Go 1.26 or later on PATH (see https://go.dev/doc/install), or use a release's archive with its libexec folder",
 		install:    buildPrograms,
 	}
 	for _, program := range goPrograms {

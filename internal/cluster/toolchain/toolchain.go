@@ -2,6 +2,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -11,7 +12,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
+	"sync"
 
+	"github.com/assay/assay/internal/cluster/kubeversion"
 	"github.com/assay/assay/internal/host/sudo"
 )
 
@@ -19,23 +23,25 @@ import (
 type Tools struct {
 	// Cache is the per-user cache, which also holds the image store.
 	Cache string
-	// Conda is the environment with Kubernetes, runc, CoreDNS, MongoDB, its tools and SeaweedFS.
+	// Conda is an environment. That of a lab has runc and CoreDNS.
 	Conda string
 	// Built is the folder with containerd, its shim, the CNI plugins and etcd.
 	Built string
 	// Nft is the host's nft.
 	Nft string
-	// Kubernetes is the environment of KubernetesVersion, and KubeProxy that of its kube-proxy. All are
-	// empty for the default version, which Conda has.
+	// Kubernetes is the environment of KubernetesVersion, and KubeProxy that of its kube-proxy.
 	Kubernetes, KubeProxy, KubernetesVersion string
 }
 
-// Path returns the path of a pinned program, such as "kubectl" or "etcd".
+// Path returns the path of a pinned program, such as "kubelet" or "etcd".
 func (t *Tools) Path(program string) string {
 	for _, built := range goPrograms {
 		if built.name == program {
 			return filepath.Join(t.Built, program)
 		}
+	}
+	if t.Kubernetes != "" && strings.HasPrefix(program, "kube") {
+		return filepath.Join(t.Kubernetes, "bin", program)
 	}
 	return filepath.Join(t.Conda, "bin", program)
 }
@@ -55,9 +61,14 @@ func CacheDir() (string, error) {
 	return filepath.Join(dir, "assay"), nil
 }
 
-// Ensure installs what the cache lacks, and starts no process if it lacks nothing. It is safe to
-// interrupt, and to call from several processes at once.
+// Ensure is EnsureFor with the default version of Kubernetes.
 func Ensure(ctx context.Context, progress io.Writer) (*Tools, error) {
+	return EnsureFor(ctx, "", progress)
+}
+
+// EnsureFor installs what the cache lacks for a lab with a version of Kubernetes, and starts no process
+// if it lacks nothing. It is safe to interrupt, and to call from several processes at once.
+func EnsureFor(ctx context.Context, kubernetes string, progress io.Writer) (*Tools, error) {
 	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
 		return nil, fmt.Errorf("the pinned programs are for linux/amd64, and this is %s/%s", runtime.GOOS, runtime.GOARCH)
 	}
@@ -65,25 +76,35 @@ func Ensure(ctx context.Context, progress io.Writer) (*Tools, error) {
 	if err != nil {
 		return nil, err
 	}
-	conda, built := condaPart(cache), goPart(cache)
+	parts, built := []part{labPart(cache)}, goPart(cache)
+	if dir, ok := shipped(); ok {
+		built.dir = dir
+	} else {
+		parts = append(parts, built)
+	}
 	nft, nftErr := findNft()
-	if err := errors.Join(conda.prerequisite(), built.prerequisite(), nftErr); err != nil {
+	var lacking []error
+	for _, p := range parts {
+		lacking = append(lacking, p.prerequisite())
+	}
+	if err := errors.Join(append(lacking, nftErr)...); err != nil {
 		return nil, err
 	}
-	for _, p := range []part{conda, built} {
+	for _, p := range parts {
 		if err := p.ensure(ctx, progress); err != nil {
 			return nil, fmt.Errorf("install %s: %w", p.title, err)
 		}
 	}
-	return &Tools{Cache: cache, Conda: conda.dir, Built: built.dir, Nft: nft}, nil
+	tools := &Tools{Cache: cache, Conda: parts[0].dir, Built: built.dir, Nft: nft}
+	return tools, tools.useKubernetes(ctx, cmp.Or(kubernetes, kubeversion.Default), progress)
 }
 
-// EnsureConda is Ensure for a run without a lab, which needs only the programs of the built-in images.
-func EnsureConda(ctx context.Context, cache string, progress io.Writer) (*Tools, error) {
-	return ensureEnvironment(ctx, cache, condaPart(cache), progress)
-}
+// installing keeps environments from being made side by side, since conda's package cache has no lock.
+var installing sync.Mutex
 
 func ensureEnvironment(ctx context.Context, cache string, conda part, progress io.Writer) (*Tools, error) {
+	installing.Lock()
+	defer installing.Unlock()
 	if err := conda.prerequisite(); err != nil {
 		return nil, err
 	}

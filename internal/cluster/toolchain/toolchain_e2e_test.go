@@ -32,20 +32,24 @@ func TestSetupKilledAndThenRunTwiceAtOnce(t *testing.T) {
 	}
 
 	killed := setup(nil, nil)
-	require.Eventually(t, func() bool { return condaPart(cache).lacks(".") == nil }, 10*time.Minute, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return labPart(cache).lacks(".") == nil }, 10*time.Minute, 5*time.Millisecond)
 	require.NoError(t, killed.Process.Kill())
 	require.Error(t, killed.Wait())
-	require.False(t, condaPart(cache).installed())
+	require.False(t, labPart(cache).installed())
 
 	var out, progress [2]bytes.Buffer
 	first, second := setup(&out[0], &progress[0]), setup(&out[1], &progress[1])
 	require.NoError(t, first.Wait(), &progress[0])
 	require.NoError(t, second.Wait(), &progress[1])
 	assert.Equal(t, out[0].String(), out[1].String())
-	assert.Equal(t, 2, strings.Count(progress[0].String()+progress[1].String(), "setup: installing"), "each part is installed once")
+	assert.Equal(t, 7, strings.Count(progress[0].String()+progress[1].String(), "setup: installing"), "each part is installed once")
 
-	tools := Tools{Conda: condaPart(cache).dir, Built: goPart(cache).dir}
-	for program, want := range map[string]string{"mongod": "v8.0.23", "runc": "1.4.1", "kubelet": "v1.34.3", "etcd": "3.6.17", "containerd": "2.4.2"} {
+	t.Setenv("ASSAY_CACHE", cache)
+	var more bytes.Buffer
+	tools, err := Ensure(t.Context(), &more)
+	require.NoError(t, err)
+	require.Empty(t, more.String())
+	for program, want := range map[string]string{"runc": "1.4.1", "kubelet": "v1.34.3", "etcd": "3.6.17", "containerd": "2.4.2"} {
 		version, err := exec.Command(tools.Path(program), "--version").CombinedOutput()
 		require.NoError(t, err, "%s: %s", program, version)
 		assert.Contains(t, string(version), want)

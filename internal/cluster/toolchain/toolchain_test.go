@@ -124,8 +124,8 @@ func TestEnsureGivesOneLineForAMissingInstaller(t *testing.T) {
 }
 
 func TestPinsAreExact(t *testing.T) {
-	require.NotEmpty(t, condaPackages(condaPins))
-	for _, pin := range condaPackages(condaPins + mongodb7Pins + postgresPins) {
+	require.NotEmpty(t, condaPackages(labPins))
+	for _, pin := range condaPackages(labPins + kubernetesPins + mongodbPins + mongodb7Pins + mongoToolsPins + seaweedPins + postgresPins + rendererPins) {
 		assert.Regexp(t, `^[\w-]+=[\w.]+=\w+$`, pin)
 	}
 	for _, program := range goPrograms {

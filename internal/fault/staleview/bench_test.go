@@ -73,13 +73,13 @@ func newBench(t *testing.T) *bench {
 }
 
 func agentImage(t *testing.T) string {
-	tools, err := toolchain.Ensure(t.Context(), io.Discard)
+	cache, err := toolchain.CacheDir()
 	require.NoError(t, err)
-	store, err := image.Open(tools.Cache)
+	store, err := image.Open(cache)
 	require.NoError(t, err)
 	bin, err := filepath.Abs("../../../bin")
 	require.NoError(t, err)
-	pin, err := store.Builtin(t.Context(), image.Agent, image.Sources{Tools: tools, BinDir: bin})
+	pin, err := store.Builtin(t.Context(), image.Agent, image.Sources{BinDir: bin})
 	require.NoError(t, err)
 	return pin.Reference
 }

@@ -4,12 +4,9 @@ package gate
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/evidence"
-	"github.com/assay/assay/internal/check/catalog"
 	"github.com/assay/assay/internal/release/trust"
 	"github.com/assay/assay/internal/release/verify"
 )
@@ -203,46 +200,4 @@ func (g *gate) checkStandIns(run evidence.Run) {
 	default:
 		g.refuseRun(run, "its pods were stand-ins, so no database ran; a policy can accept that with allowStandIns")
 	}
-}
-
-// checkAlike requires all scenarios to have run with the same inputs and images.
-func (g *gate) checkAlike() {
-	var first map[string]string
-	var firstName string
-	for _, v := range g.runs {
-		for _, s := range v.Scenarios {
-			name, inputs := fmt.Sprintf("%s of run %s", s.Scenario, v.Run.ID), inputsOf(v.Run, s)
-			if first == nil {
-				first, firstName = inputs, name
-			}
-			if differing := differences(first, inputs); len(differing) > 0 {
-				g.refuse("%s and %s did not use the same inputs and images: they differ in %s", firstName, name, strings.Join(differing, ", "))
-				break
-			}
-		}
-	}
-}
-
-func inputsOf(run evidence.Run, s evidence.Scenario) map[string]string {
-	inputs := map[string]string{"the harness": run.Harness.SHA256, "the profile": run.Profile.SHA256, "the sizes": catalog.FormatSizes(sizesOf(run))}
-	for _, image := range run.Images {
-		if !ofPrevious(image.Role) {
-			inputs["the "+image.Role+" image"] += image.Manifest + image.Config
-		}
-	}
-	for _, input := range s.Inputs.Before {
-		if !ofPrevious(input.Name) {
-			inputs["the input "+input.Name] += input.SHA256
-		}
-	}
-	// A run without the scenario that upgrades the engine does not fetch this image.
-	delete(inputs, "the "+evidence.RoleOlderDatabase+" image")
-	delete(inputs, "the input image/"+evidence.RoleOlderDatabase)
-	return inputs
-}
-
-func differences(a, b map[string]string) []string {
-	both := maps.Clone(a)
-	maps.Copy(both, b)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(both)), func(name string) bool { return a[name] == b[name] })
 }

@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/prometheus/procfs"
-	"golang.org/x/sys/unix"
+	"github.com/assay/assay/internal/host/processors"
 )
 
 const (
@@ -49,20 +48,7 @@ func (w *Watcher) readProcessors(ctx context.Context) (t processorTime, err erro
 	if t.own, err = w.OwnCPU(ctx); err != nil {
 		return t, err
 	}
-	var usable unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &usable); err != nil {
-		return t, err
-	}
-	proc, err := procfs.NewDefaultFS()
-	if err != nil {
-		return t, err
-	}
-	stat, err := proc.Stat()
-	for number, c := range stat.CPU {
-		if usable.IsSet(int(number)) {
-			t.idle += c.Idle + c.Iowait
-			t.all += c.Idle + c.Iowait + c.User + c.Nice + c.System + c.IRQ + c.SoftIRQ + c.Steal
-		}
-	}
+	host, err := processors.Read()
+	t.all, t.idle = host.All, host.Idle
 	return t, err
 }

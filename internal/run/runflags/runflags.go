@@ -23,6 +23,7 @@ func Parse(r *run.Request, args []string) error {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	Run(flags, r)
+	FailFast(flags, r)
 	choice.Output(flags, "text", "json")
 	if err := flags.Parse(args); err != nil {
 		return fmt.Errorf("%w; the flags are those of 'assay run --help'", err)
@@ -51,7 +52,7 @@ func Run(flags *pflag.FlagSet, r *run.Request) {
 	flags.Var(&r.Rekor, "rekor-url", "upload the signed attestation to this Rekor log (default: upload nothing)")
 	flags.IntSliceVar(&r.Sizes, "sizes", r.Sizes, "the member counts that the scaling scenario steps through (default: the profile's, or 3,5,7,3)")
 	flags.StringVar(&r.Out, "out", r.Out, "write the evidence to a new folder inside this one")
-	flags.IntVar(&r.Parallel, "parallel", r.Parallel, "how many scenarios or plans run at once; scaling, chaos and stale-apiserver count as two")
+	Optional(flags, flags.IntVar, &r.Parallel, "parallel", "how many scenarios or plans run at once; a heavy scenario counts as two (default: what the host has room for, or 4 on another cluster than the lab)")
 	flags.Var(&r.Shard, "shard", "split the work into N parts and run part I; 'assay gate' joins the parts")
 	flags.DurationVar(&r.Timeout, "timeout", r.Timeout, "stop the run, without a verdict, after this long")
 	flags.BoolVar(&r.Keep, "keep", r.Keep, "keep the cluster and the scenarios' namespaces for inspection")
@@ -60,6 +61,11 @@ func Run(flags *pflag.FlagSet, r *run.Request) {
 	OfferSuites(flags)
 	choice.Offer(flags, "stale-by", string(staleview.ByAPIServer), string(staleview.ByProxy))
 	choice.Offer(flags, "faults", string(fault.ByAssay), string(fault.ByChaosMesh))
+}
+
+// FailFast adds --fail-fast for a run of scenarios.
+func FailFast(flags *pflag.FlagSet, r *run.Request) {
+	flags.BoolVar(&r.FailFast, "fail-fast", r.FailFast, "stop at the first check that fails, and seal the evidence so far")
 }
 
 // OfferSuites lets the shell complete --suite.

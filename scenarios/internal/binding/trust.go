@@ -24,7 +24,11 @@ func refreshTrust(ctx context.Context, t *sdk.T, db *sdk.Database, args sdk.Args
 	if _, err := a.Ask(ctx, application.Read, withoutOldCA); !app.HasCause(application.Untrusted)(err) {
 		return "", errors.Join(errors.New("the control failed: before the rotation, a read without the CA must end at the certificate"), err)
 	}
-	rotated, err := t.Provide(ctx, sdk.OpRotateCA, args)
+	if err := t.Do(ctx, sdk.OpRotateCA, args); err != nil {
+		return "", err
+	}
+	// Not by Provide, which would try to log in: the probe pod is shut out by now.
+	rotated, err := t.Database(ctx, args)
 	if err != nil {
 		return "", err
 	}

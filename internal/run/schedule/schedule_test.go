@@ -1,0 +1,88 @@
+package schedule
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/assay/assay/internal/check/catalog"
+)
+
+func TestEveryBuiltinScenarioHasACost(t *testing.T) {
+	require.Subset(t, Measured(), catalog.Names(), "run 'make bench ARGS=costs'")
+	for name, c := range costs() {
+		assert.True(t, c.Seconds > 0 && c.CPU > 0 && c.MiB > labMiB, "%s: %+v", name, c)
+	}
+	assert.Less(t, CostOf("recovery", 1, false).CPU, CostOf("recovery", 2, false).CPU)
+	assert.Less(t, CostOf("mine", 2, false).CPU, CostOf("mine", 2, true).CPU)
+}
+
+func TestShardsGetEvenShares(t *testing.T) {
+	// Dealt out in turn, the first shard would get 17 and the second 3.
+	assert.Equal(t, []int{0, 0, 1, 1}, Split([]Cost{{CPU: 9}, {CPU: 1}, {CPU: 8}, {CPU: 2}}, 2))
+	assert.ElementsMatch(t, []int{0, 1, 2}, Split(slices.Repeat([]Cost{{CPU: 1}}, 3), 3))
+}
+
+// half keeps half a core busy, and takes 100 MiB.
+var half = Cost{Seconds: 100, CPU: 50, MiB: labMiB + 100}
+
+func TestAQueueLetsInWhatFits(t *testing.T) {
+	answering := func(spare bool) func(context.Context) bool {
+		return func(ctx context.Context) bool {
+			select {
+			case <-time.After(Window):
+				return spare
+			case <-ctx.Done():
+				return false
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		queue func() Queue
+		heavy bool
+		want  int64
+	}{
+		"busy cores":         {func() Queue { return Host{2, 1 << 20}.Queue(answering(false)) }, false, 3},
+		"spare cores":        {func() Queue { return Host{2, 1 << 20}.Queue(answering(true)) }, false, 6},
+		"more cores":         {func() Queue { return Host{8, 1 << 20}.Queue(answering(false)) }, false, 14},
+		"little memory":      {func() Queue { return Host{8, 250}.Queue(answering(true)) }, false, 2},
+		"too little for one": {func() Queue { return Host{8, 0}.Queue(answering(true)) }, false, 1},
+		"slots":              {func() Queue { return Slots(4) }, false, 4},
+		"heavy in slots":     {func() Queue { return Slots(4) }, true, 2},
+		"heavy in one slot":  {func() Queue { return Slots(1) }, true, 1},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			var entered atomic.Int64
+			queue, leaves := c.queue(), make(chan func(), 100)
+			go func() {
+				for leave, err := queue.Enter(ctx, half, c.heavy); err == nil; leave, err = queue.Enter(ctx, half, c.heavy) {
+					entered.Add(1)
+					leaves <- leave
+				}
+			}()
+			time.Sleep(time.Minute)
+			require.Equal(t, c.want, entered.Load(), name)
+			leave := <-leaves
+			leave()
+			leave()
+			time.Sleep(time.Minute)
+			require.Equal(t, c.want+1, entered.Load(), name)
+		})
+	}
+}
+
+func TestASimulationIsBoundByTheCoresAndTheLongestScenario(t *testing.T) {
+	many := slices.Repeat([]Cost{half}, 16)
+	assert.InDelta(t, 100, Host{16, 1 << 20}.Simulate(many), 1)
+	assert.GreaterOrEqual(t, Host{2, 1 << 20}.Simulate(many), 400.0)
+	// The long one is given last, and must start first.
+	assert.InDelta(t, 1000, Host{2, 1 << 20}.Simulate(append(many, Cost{Seconds: 1000, CPU: 10, MiB: half.MiB})), 5)
+}
