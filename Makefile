@@ -38,7 +38,7 @@ e2e: setup devtool dist previous
 test-breakage: setup
 	go test -tags slow -count 1 -parallel 3 -timeout 90m -exec '"$(CURDIR)/$(ROOT)" unshare --mount' ./e2e/breakage $(ARGS)
 
-## test-cgroup2: standalone and a pause, under systemd and cgroup v2 in an emulated machine; too slow for CI
+## test-cgroup2: standalone, a pause and a partition, under systemd and cgroup v2 in an emulated machine; too slow for CI
 test-cgroup2: setup
 	go test -tags slow -c -ldflags '$(LDFLAGS)' -o bin/tools/cgroup2.test ./e2e/cgroup2
 	$(ROOT) scripts/test-cgroup2.sh

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,9 +28,9 @@ func TestUnderSystemdOnCgroupV2(t *testing.T) {
 	standalone, err := scenarios.Named("standalone")
 	require.NoError(t, err)
 	options := harness.Options{Out: "/out", Flags: []string{"--parallel=1", "--min-scratch=2Gi"}, Progress: t.Output()}
-	result, err := harness.Run(t.Context(), options, standalone, pause)
+	result, err := harness.Run(t.Context(), options, standalone, pause, partition)
 	require.NoError(t, err)
-	t.Log(result, result.Scenarios[1].Faults)
+	t.Log(result, result.Scenarios[1].Faults, result.Scenarios[2].Faults)
 
 	left, err := filepath.Glob("/sys/fs/cgroup/system.slice/assay-lab-*")
 	require.NoError(t, err)
@@ -89,6 +90,51 @@ func runPause(ctx context.Context, t *scenarios.T) error {
 			err = errors.New("the container was replaced")
 		}
 		return "it did", err
+	})
+	return faults.Close()
+}
+
+var partition = scenarios.Scenario{
+	Name:      "partition",
+	Summary:   "A member is cut off from the others, and they find each other again",
+	Checks:    []string{"partition.holds", "partition.heals"},
+	Needs:     []string{scenarios.OpCreate},
+	NeedsData: true,
+	Timeout:   20 * time.Minute,
+	Run:       runPartition,
+}
+
+func runPartition(ctx context.Context, t *scenarios.T) error {
+	t.Step("create the database")
+	db, err := t.Provide(ctx, scenarios.OpCreate, scenarios.Args{Name: "db", Members: 3})
+	if err != nil {
+		return err
+	}
+	primary, err := db.AwaitHealthyWithin(ctx, 2*time.Minute)
+	if err != nil {
+		return err
+	}
+	victim := db.Members[slices.IndexFunc(db.Members, func(m scenarios.Member) bool { return m.Host != primary.Host })]
+
+	t.Step("cut a secondary off")
+	faults := t.Faults(ctx)
+	t.Check(ctx, "partition.holds", "the members no longer agree", func() (string, error) {
+		fault, err := faults.Partition(ctx, db, victim)
+		if err != nil {
+			return "", err
+		}
+		return "they missed each other", scenarios.Under(ctx, func() error {
+			return scenarios.Await(ctx, "the members to notice", 2*time.Minute, func(ctx context.Context) error {
+				if _, err := db.AwaitHealthyWithin(ctx, 15*time.Second); err == nil {
+					return errors.New("they still agree")
+				}
+				return nil
+			})
+		}, fault)
+	})
+	t.Check(ctx, "partition.heals", "they agree again", func() (string, error) {
+		_, err := db.AwaitHealthyWithin(ctx, 2*time.Minute)
+		return "they did", err
 	})
 	return faults.Close()
 }

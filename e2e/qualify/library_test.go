@@ -77,6 +77,34 @@ func TestOnlyAPassingScenarioPassesAsAFeature(t *testing.T) {
 	}
 }
 
+func TestFailFastStopsAtTheFirstFailedCheck(t *testing.T) {
+	t.Parallel()
+	// Only the stop can end these two before their timeouts.
+	endless := func(s scenarios.Scenario) scenarios.Scenario {
+		run := s.Run
+		s.Run = func(ctx context.Context, t *scenarios.T) error {
+			err := run(ctx, t)
+			<-ctx.Done()
+			return errors.Join(err, context.Cause(ctx))
+		}
+		return s
+	}
+	options := harness.Options{Lab: sharedLab(t), BinDir: binDir(t), Out: t.TempDir(), Flags: []string{"--fail-fast", "--parallel=2"}, Progress: t.Output()}
+	result, err := harness.Run(t.Context(), options, endless(brief("sound", nil)), endless(brief("broken", scenarios.Violation("it is broken"))), brief("later", nil))
+	require.Error(t, err)
+
+	v := intact(t, result.Dir)
+	assert.Equal(t, evidence.Fail, v.Run.Verdict)
+	assert.Equal(t, []string{"later"}, v.Run.NotRun)
+	require.Len(t, v.Scenarios, 2)
+	for i, want := range []evidence.Verdict{evidence.Inconclusive, evidence.Fail} {
+		s := v.Scenarios[i]
+		assert.Equal(t, want, s.Verdict, s.Scenario)
+		assert.Contains(t, s.Problems, "stopped: --fail-fast, after own.check failed in broken")
+		assert.Equal(t, evidence.Pass, checkOf(t, s, "cleanup.complete").Verdict, s.Scenario)
+	}
+}
+
 func TestRealShardsJoinAtTheGate(t *testing.T) {
 	t.Parallel()
 	out := t.TempDir()

@@ -61,11 +61,38 @@ func sealShard(t *testing.T, part string, edit func(*evidence.Run), names ...str
 	return et.Seal(t, run)
 }
 
+func TestOnlyARunWithoutBackupsMayLackTheirImages(t *testing.T) {
+	policy := filepath.Join(t.TempDir(), "policy.yaml")
+	require.NoError(t, os.WriteFile(policy, []byte("{apiVersion: assay.internal/v1alpha1, kind: Policy, scenarios: [cluster]}"), 0o644))
+	sealed := func(scenario, role, digit string) string {
+		return et.Seal(t, et.Run{Scenarios: []string{scenario}, Edit: func(r *evidence.Run) {
+			if role != "" {
+				r.Images = append(r.Images, evidence.Image{Role: role, Reference: role, Manifest: et.Digest(digit), Config: et.Digest(digit)})
+			}
+		}})
+	}
+	without := sealed("cluster", "", "")
+	for name, tc := range map[string]struct {
+		runs []string
+		want string
+	}{
+		"one that needs none":    {[]string{without, sealed("recovery", "tools", "7")}, ""},
+		"one that needs it":      {[]string{sealed("teardown", "", ""), sealed("cluster", "tools", "7")}, "differ in the tools image"},
+		"two that differ":        {[]string{without, sealed("recovery", "s3", "7"), sealed("standalone", "s3", "8")}, "differ in the s3 image"},
+		"an image of other work": {[]string{without, sealed("recovery", "sidecar", "7")}, "differ in the sidecar image"},
+	} {
+		code, stdout, stderr := onEvidence(append([]string{"gate", "--image", et.Image, "--policy", policy}, tc.runs...)...)
+		assert.Equal(t, tc.want == "", code == 0, "%s: %s%s", name, stdout, stderr)
+		assert.Contains(t, stdout, tc.want, name)
+	}
+}
+
 func TestTheGateJoinsShards(t *testing.T) {
+	names := []string{"standalone", "binding", "teardown"}
 	// The first shard alone meets this policy, so nothing but the joining can close the gate.
 	policy := filepath.Join(t.TempDir(), "policy.yaml")
-	require.NoError(t, os.WriteFile(policy, []byte("{apiVersion: assay.internal/v1alpha1, kind: Policy, scenarios: [standalone]}"), 0o644))
-	asIs, names := func(*evidence.Run) {}, []string{"standalone", "binding", "teardown"}
+	require.NoError(t, os.WriteFile(policy, []byte("{apiVersion: assay.internal/v1alpha1, kind: Policy, scenarios: ["+shardOf(t, "1/2", names...).Scenarios[0].Name+"]}"), 0o644))
+	asIs := func(*evidence.Run) {}
 	first, second := sealShard(t, "1/2", asIs, names...), sealShard(t, "2/2", asIs, "teardown", "binding", "standalone")
 	secondWith := func(edit func(*evidence.Run)) string { return sealShard(t, "2/2", edit, names...) }
 	older := evidence.Image{Role: evidence.RoleOlderDatabase, Reference: "mongod7", Manifest: et.Digest("7"), Config: et.Digest("8")}
@@ -83,7 +110,7 @@ func TestTheGateJoinsShards(t *testing.T) {
 		"one run twice":              {[]string{second, secondWith(asIs)}, "are both the shard 2/2"},
 		"of another count":           {[]string{sealShard(t, "2/3", asIs, names...)}, missing},
 		"of other scenarios":         {[]string{sealShard(t, "2/2", asIs, "standalone", "binding")}, missing},
-		"its scenario run by itself": {[]string{et.Seal(t, et.Run{Scenarios: []string{"binding"}})}, missing},
+		"its scenario run by itself": {[]string{et.Seal(t, et.Run{Scenarios: []string{shardOf(t, "2/2", names...).Scenarios[0].Name}})}, missing},
 		"by another harness":         {[]string{secondWith(func(r *evidence.Run) { r.Harness.SHA256 = et.Hash("9") })}, "they differ in the harness"},
 		"with another database":      {[]string{secondWith(func(r *evidence.Run) { r.Images[0].Manifest = et.Digest("9") })}, "they differ in the database image"},
 		"beyond the count":           {[]string{secondWith(func(r *evidence.Run) { r.Shard.Index = 3 })}, "there is no shard 3/2"},

@@ -16,7 +16,6 @@ import (
 	"github.com/assay/assay/internal/check/plan"
 	"github.com/assay/assay/internal/explore/planfile"
 	"github.com/assay/assay/internal/fixture"
-	"github.com/assay/assay/internal/run/schedule"
 	"github.com/assay/assay/internal/subject"
 	"github.com/assay/assay/internal/subject/workload"
 	"github.com/assay/assay/scenarios/sdk"
@@ -33,6 +32,12 @@ type Options struct {
 	FailFast bool
 	// Shard, if set, is the part of the plans to try.
 	Shard *evidence.Shard
+}
+
+// Pace is how many trials run at once: Least, and up to Most while Spare finds that the processors have time.
+type Pace struct {
+	Least, Most int
+	Spare       func(context.Context) bool
 }
 
 // Name is the name under which the evidence holds the result.
@@ -65,17 +70,16 @@ type explorer struct {
 	containers check.Containers
 }
 
-// Run explores or replays, with least trials at once, and up to most while the processors have time to spare.
-// The result lacks only inputs.unchanged.
-func (o Options) Run(ctx context.Context, run *fixture.Run, least, most int, say func(string)) evidence.Scenario {
+// Run explores or replays. The result lacks only inputs.unchanged.
+func (o Options) Run(ctx context.Context, run *fixture.Run, pace Pace, say func(string)) evidence.Scenario {
 	e := &explorer{
 		Options: o, run: run, say: say, began: time.Now(), key: []byte(rand.Text()), recorder: sdk.NewRecorder(o.Name(), run.Pressure, say),
 		baselines: map[string]oracle.Baseline{}, record: oracle.Exploration{Replay: o.Replay != nil, Trials: map[string]*oracle.Trial{}},
 	}
-	e.slots = slots{changed: sync.NewCond(&e.mu), free: least}
+	e.slots = slots{changed: sync.NewCond(&e.mu), free: pace.Least}
 	pacing, endPacing := context.WithCancel(ctx)
 	defer endPacing()
-	go e.pace(pacing, most-least, schedule.Spare)
+	go e.pace(pacing, pace.Most-pace.Least, pace.Spare)
 	due := 1
 	if o.Replay != nil {
 		e.Workloads, due = []workload.Workload{planfile.Workload(*o.Replay)}, leastBaseline

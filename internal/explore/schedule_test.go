@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"context"
 	"sync"
 	"testing"
 	"time"
@@ -51,6 +52,28 @@ func TestAFollowUpGetsTheOnlySlot(t *testing.T) {
 		}
 	})
 	require.Equal(t, []int{1, 10}, []int{most, trials})
+}
+
+func TestSlotsComeWithSpareProcessorsAndGoWithBusyOnes(t *testing.T) {
+	e := &explorer{}
+	e.slots = slots{changed: sync.NewCond(&e.mu)}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	// Each answer comes after a change in the trials that run.
+	steps := []struct {
+		ended int
+		spare bool
+	}{{0, true}, {0, true}, {-1, true}, {-1, true}, {0, false}, {0, false}, {1, false}, {1, false}}
+	var free []int
+	e.pace(ctx, 2, func(context.Context) bool {
+		if free = append(free, e.slots.free); len(free) == len(steps) {
+			cancel()
+		}
+		step := steps[len(free)-1]
+		e.slots.free += step.ended
+		return step.spare
+	})
+	require.Equal(t, []int{0, 1, 1, 1, 0, -1, -1, -1, 0}, append(free, e.slots.free))
 }
 
 func TestAPlanThatWasBegunOutlivesANewDerivation(t *testing.T) {

@@ -155,12 +155,16 @@ func TestBuiltinFromManyAtOnce(t *testing.T) {
 }
 
 func TestBuiltinNamesWhatIsWrong(t *testing.T) {
+	t.Setenv("ASSAY_CACHE", t.TempDir())
+	for _, variable := range []string{"PATH", "MAMBA_EXE", "CONDA_EXE"} {
+		t.Setenv(variable, "")
+	}
 	script := Sources{BinDir: t.TempDir()}
 	require.NoError(t, os.WriteFile(filepath.Join(script.BinDir, "assay-agent"), bytes.Repeat([]byte("#"), 100), 0o755))
 	for role, want := range map[Role]string{
 		Operator: "assay-operator must be beside assay",
 		Agent:    "not a program for linux/amd64",
-		Mongod:   "run `assay setup`",
+		Mongod:   "micromamba is missing",
 		"redis":  "no such built-in image",
 	} {
 		_, err := newStore(t).Builtin(t.Context(), role, script)

@@ -44,7 +44,8 @@ func (r *runner) prepare(ctx context.Context) error {
 
 	if r.needsNoStore() {
 		maps.DeleteFunc(sources, func(role, source string) bool {
-			return slices.Contains(catalog.StoreRoles(), role) && strings.HasPrefix(source, subject.BuiltinPrefix) && r.onlyForStore(role)
+			return slices.Contains(catalog.StoreRoles(), role) && strings.HasPrefix(source, subject.BuiltinPrefix) &&
+				(r.Subject.Images[role] == "" || r.Subject.OnlyForStore(role))
 		})
 	}
 

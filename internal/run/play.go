@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check"
 	"github.com/assay/assay/internal/cluster/lab"
+	"github.com/assay/assay/internal/explore"
 	"github.com/assay/assay/internal/fixture"
 	"github.com/assay/assay/internal/run/preflight"
 	"github.com/assay/assay/internal/run/schedule"
@@ -29,28 +31,28 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 	} else if !r.OnLab() {
 		slots = cmp.Or(slots, defaultSlots)
 	}
-	host := schedule.Host{Cores: lab.DefaultCPUs()}
-	if free, err := preflight.FreeMemory(); err == nil {
-		host.MiB = free >> 20
-	}
+	// Go counts a container's quota of processors. Memory that cannot be read lets one scenario run at a time.
+	free, _ := preflight.FreeMemory()
+	host := schedule.NewHost(min(lab.DefaultCPUs(), float64(runtime.GOMAXPROCS(0))), min(free, lab.DefaultMemoryBytes))
 	if e := r.Explore; e != nil && ctx.Err() == nil {
-		least, most := slots, slots
+		pace := explore.Pace{Least: slots}
 		if slots == 0 {
-			least, most = defaultSlots, max(defaultSlots, host.Trials())
+			pace = explore.Pace{Least: defaultSlots, Most: host.Trials(), Spare: host.Spare}
 		}
-		result, err := r.save(e.Run(ctx, shared, least, most, func(step string) { r.display.Step(e.Name(), step) }))
+		result, err := r.save(e.Run(ctx, shared, pace, func(step string) { r.display.Step(e.Name(), step) }))
 		r.results = []evidence.Scenario{result}
 		return err
 	}
-	if slots == 0 {
-		return r.playScenarios(ctx, shared, host.Queue(schedule.Spare), true)
-	}
-	return r.playScenarios(ctx, shared, schedule.Slots(slots), slots > 1)
+	return r.playScenarios(ctx, shared, slots, host)
 }
 
-// playScenarios starts the longest first. One that changes the CRDs goes before all, and alone. With
-// overlap, the next may start during one's clean-up. Sealing lists those that never ran.
-func (r *runner) playScenarios(ctx context.Context, shared *fixture.Run, queue schedule.Queue, overlap bool) (err error) {
+// playScenarios starts one that changes the CRDs before all, and alone. The others start with the longest, unless they
+// run one at a time. With no slots, the host decides how many run. Sealing lists those that never ran.
+func (r *runner) playScenarios(ctx context.Context, shared *fixture.Run, slots int, host schedule.Host) (err error) {
+	queue := schedule.Slots(slots)
+	if slots == 0 {
+		queue = host.Queue(host.Spare)
+	}
 	playing, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	results, errs, costs := make([]evidence.Scenario, len(r.Scenarios)), make([]error, len(r.Scenarios)), costsOf(r.Scenarios, r.Suite)
@@ -62,7 +64,7 @@ func (r *runner) playScenarios(ctx context.Context, shared *fixture.Run, queue s
 			close(ended)
 			return ended
 		}
-		if overlap {
+		if slots == 0 {
 			own.CleaningUp = leave
 		}
 		if r.FailFast {
@@ -88,7 +90,11 @@ func (r *runner) playScenarios(ctx context.Context, shared *fixture.Run, queue s
 	if slices.ContainsFunc(r.Scenarios, r.swapsCRDs) {
 		r.joinLab(ctx)
 	}
-	for _, i := range schedule.LongestFirst(costs) {
+	order := schedule.LongestFirst(costs)
+	if slots == 1 {
+		slices.Sort(order)
+	}
+	for _, i := range order {
 		if !r.swapsCRDs(r.Scenarios[i]) && err == nil {
 			start(i, *shared)
 		}

@@ -62,7 +62,7 @@ type Optional[T any] struct {
 
 // NewRequest returns the defaults: the built-in operator in a new lab.
 func NewRequest() *Request {
-	return &Request{Cluster: Lab, Out: "out", Scratch: lab.DefaultScratch, MinScratch: preflight.DefaultMinScratch, Timeout: time.Hour}
+	return &Request{Cluster: Lab, Out: "out", Scratch: lab.DefaultScratch, MinScratch: preflight.DefaultMinScratch, Parallel: Optional[int]{Value: defaultSlots}, Timeout: time.Hour}
 }
 
 // Target returns the cluster. It refuses a setting of another kind of cluster, since to ignore one could
@@ -120,7 +120,10 @@ func (r *Request) checkPulling(t *Target) error {
 func (r *Request) ForPreflight() (o Options, err error) {
 	o = Options{
 		Sizes: r.Sizes, OperatorImage: r.OperatorImage, BinDir: r.BinDir, Lab: r.Lab.Value, Out: r.Out, Scratch: r.Scratch,
-		MinScratch: int64(r.MinScratch), Parallel: r.Parallel.Value, FailFast: r.FailFast, Seed: r.Seed.Value, Timeout: r.Timeout, Keep: r.Keep, Faults: r.Faults,
+		MinScratch: int64(r.MinScratch), FailFast: r.FailFast, Seed: r.Seed.Value, Timeout: r.Timeout, Keep: r.Keep, Faults: r.Faults,
+	}
+	if r.Parallel.Given {
+		o.Parallel = r.Parallel.Value
 	}
 	if err := CheckTimeout(r.Timeout); err != nil {
 		return o, err

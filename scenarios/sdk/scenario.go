@@ -33,6 +33,7 @@ type Scenario struct {
 	// change-image, and lets members run it. See Args.Image.
 	UsesOlderDatabase bool
 	// Heavy says that it loads the cluster as two others do, and so counts twice against --parallel.
+	// Without that flag, it is scheduled like scaling, and any other like cluster.
 	Heavy bool
 	// Timeout bounds Run.
 	Timeout time.Duration

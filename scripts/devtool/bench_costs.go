@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/check/catalog"
+	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/run/schedule"
 )
 
@@ -47,9 +48,11 @@ func benchCores(context.Context) error {
 				all = append(all, schedule.CostOf(s.Name, suite, false))
 			}
 		}
-		onTwo := func(costs []schedule.Cost) float64 { return schedule.Host{Cores: 2, MiB: 1 << 20}.Simulate(costs) }
+		onTwo := func(costs []schedule.Cost) float64 {
+			return schedule.NewHost(2, lab.DefaultMemoryBytes).Simulate(costs)
+		}
 		for _, cores := range []float64{2, 4, 8} {
-			seconds := schedule.Host{Cores: cores, MiB: 1 << 20}.Simulate(all)
+			seconds := schedule.NewHost(cores, lab.DefaultMemoryBytes).Simulate(all)
 			fmt.Printf("suite %d on %g cores: %.0f s, %.2f times the speed of two\n", suite, cores, seconds, onTwo(all)/seconds)
 		}
 		for _, count := range []int{2, 3} {

@@ -40,11 +40,13 @@ func runsOf(all []defects.Defect) (runs []defectRun) {
 
 // length only orders the runs. A replay takes its steps at least three times, and the defects of upgrade make it wait out several timeouts.
 func (r defectRun) length() float64 {
-	like := r.scenario
-	if like == defects.Replay || like == catalog.Upgrade {
-		like = "rolling"
+	switch longest := schedule.CostOf("rolling", catalog.NewestSuite, false).Seconds; r.scenario {
+	case catalog.Upgrade:
+		return 2 * longest
+	case defects.Replay:
+		return longest
 	}
-	return schedule.CostOf(like, r.suite(), false).Seconds
+	return schedule.CostOf(r.scenario, r.suite(), false).Seconds
 }
 
 // suite returns the oldest suite that has all of the run's checks, since a newer one takes longer.

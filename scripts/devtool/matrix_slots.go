@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/assay/assay/internal/cluster/lab"
 	"github.com/assay/assay/internal/run/schedule"
 )
 
@@ -20,7 +21,9 @@ type slots struct {
 
 func machineSlots(ctx context.Context) slots {
 	least := int64(min(runtime.NumCPU()+1, 6))
-	return slots{least: least, most: least + 3, spare: func() bool { return schedule.Spare(ctx) && schedule.Spare(ctx) }}
+	host := schedule.Host{Cores: lab.DefaultCPUs()}
+	// Twice, since a run is idle for its first seconds.
+	return slots{least: least, most: least + 3, spare: func() bool { return host.Spare(ctx) && host.Spare(ctx) }} //nolint:staticcheck // Each call looks anew.
 }
 
 // each starts work for 0 to n-1 in that order, and waits for all of it.

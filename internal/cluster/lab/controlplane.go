@@ -129,6 +129,8 @@ func (h *host) startControllers(ctx context.Context) error {
 		"--root-ca-file="+configFile("ca.crt"), "--service-account-private-key-file="+configFile("tokens.key"),
 		// A node that was seen before it was Ready stays tainted until the next look.
 		"--node-monitor-period=250ms",
+		// After a conflict, which about one new claim in ten meets, the claim waits for this period. The default is 15 s.
+		"--pvclaimbinder-sync-period=1s",
 		// The default is a folder of the host, which the controller manager would create.
 		"--flex-volume-plugin-dir="+insideDir+"/flex-volumes")
 }

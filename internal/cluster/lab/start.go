@@ -155,8 +155,8 @@ func (o Options) spec(ctx context.Context) (spec, error) {
 	}, nil
 }
 
-// DefaultCPUs is how many processors a lab may use: those that this process may, up to 8.
-func DefaultCPUs() float64 { return float64(min(runtime.GOMAXPROCS(0), 8)) }
+// DefaultCPUs is how many processors a lab may use: all, up to 8.
+func DefaultCPUs() float64 { return float64(min(runtime.NumCPU(), 8)) }
 
 func requireRoot() error {
 	if os.Geteuid() != 0 {

@@ -52,7 +52,7 @@ func Run(flags *pflag.FlagSet, r *run.Request) {
 	flags.Var(&r.Rekor, "rekor-url", "upload the signed attestation to this Rekor log (default: upload nothing)")
 	flags.IntSliceVar(&r.Sizes, "sizes", r.Sizes, "the member counts that the scaling scenario steps through (default: the profile's, or 3,5,7,3)")
 	flags.StringVar(&r.Out, "out", r.Out, "write the evidence to a new folder inside this one")
-	Optional(flags, flags.IntVar, &r.Parallel, "parallel", "how many scenarios or plans run at once; a heavy scenario counts as two (default: what the host has room for, or 4 on another cluster than the lab)")
+	Optional(flags, flags.IntVar, &r.Parallel, "parallel", "how many scenarios or plans run at once, with a heavy scenario as two; without this flag, the lab runs as many as the host has room for")
 	flags.Var(&r.Shard, "shard", "split the work into N parts and run part I; 'assay gate' joins the parts")
 	flags.DurationVar(&r.Timeout, "timeout", r.Timeout, "stop the run, without a verdict, after this long")
 	flags.BoolVar(&r.Keep, "keep", r.Keep, "keep the cluster and the scenarios' namespaces for inspection")

@@ -6,8 +6,10 @@ const (
 	sureShare, mostShare = 0.9, 1.6
 	// labMiB is what a lab takes by itself, and each Cost includes.
 	labMiB = 900
+	// coreMiB bounds a run's memory where there is plenty. More would hardly make it faster.
+	coreMiB = 2200
 	// A trial has an operator, a proxy and up to three members.
-	trialsPerCore, trialMiB = 5, 600
+	trialsPerCore, trialMiB = 5, 400
 )
 
 // Host is what a run has for its scenarios.
@@ -15,6 +17,11 @@ type Host struct {
 	Cores float64
 	// MiB is the memory that is free beside the lab.
 	MiB int64
+}
+
+// NewHost returns a host with that many cores, and bytes of memory that a run may take, its lab included.
+func NewHost(cores float64, memory int64) Host {
+	return Host{Cores: cores, MiB: min(memory>>20-labMiB, int64(cores*coreMiB))}
 }
 
 // Admits says whether a scenario may start beside those that run. spare says that the cores have had time to spare since the last start.

@@ -33,7 +33,7 @@ func (s slots) Enter(ctx context.Context, _ Cost, heavy bool) (func(), error) {
 	return sync.OnceFunc(func() { s.free.Release(weight) }), nil
 }
 
-// Queue is a queue for as many as the host admits. spare must be like Spare.
+// Queue is a queue for as many as the host admits. spare must be like Host.Spare.
 func (h Host) Queue(spare func(context.Context) bool) Queue { return &hostQueue{host: h, spare: spare} }
 
 type hostQueue struct {

@@ -15,7 +15,7 @@ const (
 )
 
 // Spare watches the processors for one Window, and says whether they have time for more work. Processors that cannot be read have none.
-func Spare(ctx context.Context) bool {
+func (h Host) Spare(ctx context.Context) bool {
 	before, err := processors.Read()
 	select {
 	case <-time.After(Window):
@@ -23,5 +23,6 @@ func Spare(ctx context.Context) bool {
 		return false
 	}
 	after, errAfter := processors.Read()
-	return err == nil && errAfter == nil && after.Busy()-before.Busy() < busyShare*(after.All-before.All)
+	// A run may be held to fewer cores than the machine has.
+	return err == nil && errAfter == nil && after.Busy()-before.Busy() < busyShare*min(after.All-before.All, h.Cores*Window.Seconds())
 }

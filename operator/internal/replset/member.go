@@ -35,9 +35,9 @@ type Endpoint struct {
 
 // Member is a kept connection to one mongod. It is for one goroutine at a time.
 type Member struct {
-	endpoint         Endpoint
-	anonymous, admin *mongo.Client
-	served           string
+	endpoint                 Endpoint
+	anonymous, admin, system *mongo.Client
+	served                   string
 }
 
 // Pool keeps connections between reconciles, because TLS and SCRAM cost far more
@@ -78,7 +78,8 @@ func (p *Pool) Forget(set types.NamespacedName) { p.Members(set, nil) }
 func (m *Member) hangup() {
 	Hangup(m.anonymous)
 	Hangup(m.admin)
-	m.anonymous, m.admin = nil, nil
+	Hangup(m.system)
+	m.anonymous, m.admin, m.system = nil, nil, nil
 }
 
 func (m *Member) tlsConfig() *tls.Config {
@@ -160,6 +161,7 @@ func loginFailed(err error) bool {
 func (m *Member) TryKeyfile(ctx context.Context, key string) error {
 	other := Member{endpoint: m.endpoint}
 	other.endpoint.Keyfile = key
+	defer other.hangup()
 	err := other.withKeyfile(func(c *mongo.Client) error { return Run(ctx, c, bson.D{{Key: "ping", Value: 1}}, nil) })
 	if loginFailed(err) {
 		return ErrKeyfileRefused
@@ -168,11 +170,16 @@ func (m *Member) TryKeyfile(ctx context.Context, key string) error {
 }
 
 // withKeyfile is for the few commands that must work before the operator's account does.
-func (m *Member) withKeyfile(do func(*mongo.Client) error) error {
-	c, err := Dial(m.endpoint.IP, m.tlsConfig(), KeyfileLogin(m.endpoint.Keyfile))
-	if err != nil {
-		return err
+func (m *Member) withKeyfile(do func(*mongo.Client) error) (err error) {
+	if m.system == nil {
+		if m.system, err = Dial(m.endpoint.IP, m.tlsConfig(), KeyfileLogin(m.endpoint.Keyfile)); err != nil {
+			return err
+		}
 	}
-	defer Hangup(c)
-	return do(c)
+	// After a failure the driver would take its time to try the server again.
+	if err = do(m.system); err != nil && !errors.Is(err, mongo.ErrNoDocuments) {
+		Hangup(m.system)
+		m.system = nil
+	}
+	return err
 }

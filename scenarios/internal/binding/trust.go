@@ -28,9 +28,12 @@ func refreshTrust(ctx context.Context, t *sdk.T, db *sdk.Database, args sdk.Args
 		return "", err
 	}
 	// Not by Provide, which would try to log in: the probe pod is shut out by now.
-	rotated, err := t.Database(ctx, args)
-	if err != nil {
-		return "", err
+	var rotated *sdk.Database
+	if err := sdk.Await(ctx, "the database's Secrets", sdk.Patience, func(ctx context.Context) (err error) {
+		rotated, err = t.Database(ctx, args)
+		return err
+	}); err != nil {
+		return "", sdk.Inconclusive(err)
 	}
 	added, err := steps.NewAuthorities(db.CA, rotated.CA, t.Declares(declaration.CASubjectKept))
 	if err != nil {

@@ -8,13 +8,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/sig-storage-lib-external-provisioner/v13/controller"
 )
 
@@ -45,11 +43,9 @@ func Start(ctx context.Context, client kubernetes.Interface, nodesDir string) er
 	if _, err := client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{}); err != nil {
 		return fmt.Errorf("create the StorageClass: %w", err)
 	}
-	// The library would wait 15 s after a mere conflict, which about one new claim in ten meets.
-	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 15*time.Second)
 	// The finalizer has the folder removed even when the volume is deleted before its claim.
 	go controller.NewProvisionController(ctx, client, provisionerName, folders(nodesDir),
-		controller.LeaderElection(false), controller.AddFinalizer(true), controller.RateLimiter(retries)).Run(ctx)
+		controller.LeaderElection(false), controller.AddFinalizer(true)).Run(ctx)
 	return startResizer(ctx, client)
 }
 
