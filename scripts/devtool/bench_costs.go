@@ -38,9 +38,9 @@ func benchCosts(ctx context.Context) error {
 	return os.WriteFile(inRepo("internal", "run", "schedule", "costs.json"), append(text, '\n'), 0o644)
 }
 
-// benchCores simulates each suite on hosts with ample memory, whole and in shards. It leaves out the
+// benchCores simulates each suite on hosts with enough memory, whole and in shards. It leaves out the
 // lab's start, and the time for which upgrade may have the cluster to itself.
-func benchCores(context.Context) error {
+func benchCores(context.Context) error { //nolint:unparam // a case's signature
 	for suite := 1; suite <= catalog.NewestSuite; suite++ {
 		var all []schedule.Cost
 		for _, s := range catalog.Newest() {
