@@ -81,7 +81,7 @@ func newReplayCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "replay PLAN",
 		Short:   "Run one plan of 'assay explore' again",
-		Long:    "Run the plan's steps twice without its fault, and once with it.\nExit 1 while the bug is there, 0 once it is fixed, and 3 if the trigger never fired.",
+		Long:    "Run the plan's steps twice without its fault, and once with it; or four times, if it has no fault.\nExit 1 while the bug is there, 0 once it is fixed, and 3 if the trigger never fired.",
 		Example: "  sudo assay replay out/latest/explore/findings/NAME.yaml --operator-image fixed.tar",
 		Args:    cobra.ExactArgs(1),
 	}

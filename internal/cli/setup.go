@@ -23,7 +23,7 @@ func newSetupCommand(s Streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "setup",
 		Short: "Install the programs that the lab needs, and build the built-in images",
-		Long: `Install the programs that the lab needs, and build the built-in images, in your cache folder or
+		Long: `Install the programs that the lab needs, and build the usual built-in images, in your cache folder or
 $ASSAY_CACHE. It does not need root, and is safe to interrupt or to run twice at once.
 Without it, each run installs what it needs.`,
 		Args: cobra.NoArgs,

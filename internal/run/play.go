@@ -57,13 +57,19 @@ func (r *runner) playScenarios(ctx context.Context, shared *fixture.Run, slots i
 	defer stop(nil)
 	results, errs, costs := make([]evidence.Scenario, len(r.Scenarios)), make([]error, len(r.Scenarios)), costsOf(r.Scenarios, r.Suite)
 	var wg sync.WaitGroup
-	start := func(i int, own fixture.Run) <-chan struct{} {
-		s, ended := r.Scenarios[i], make(chan struct{})
-		leave, stopped := queue.Enter(playing, costs[i], s.Heavy)
+	// start takes one of the waiting scenarios, and returns the others.
+	start := func(waiting []int, own fixture.Run) (_ []int, ended chan struct{}) {
+		var theirs []schedule.Cost
+		for _, i := range waiting {
+			theirs = append(theirs, costs[i])
+		}
+		ended = make(chan struct{})
+		next, leave, stopped := queue.Enter(playing, theirs)
 		if stopped != nil {
 			close(ended)
-			return ended
+			return nil, ended
 		}
+		i, s := waiting[next], r.Scenarios[waiting[next]]
 		if slots == 0 {
 			own.CleaningUp = leave
 		}
@@ -79,25 +85,26 @@ func (r *runner) playScenarios(ctx context.Context, shared *fixture.Run, slots i
 				stop(fmt.Errorf("--fail-fast, after %s failed", s.Name))
 			}
 		})
-		return ended
+		return slices.Delete(waiting, next, next+1), ended
 	}
 	for i, s := range r.Scenarios {
 		if r.swapsCRDs(s) && err == nil {
 			wg.Wait()
-			err = r.withPreviousCRDs(ctx, *shared, func(own *fixture.Run) <-chan struct{} { return start(i, *own) })
+			err = r.withPreviousCRDs(ctx, *shared, func(own *fixture.Run) <-chan struct{} {
+				_, ended := start([]int{i}, *own)
+				return ended
+			})
 		}
 	}
 	if slices.ContainsFunc(r.Scenarios, r.swapsCRDs) {
 		r.joinLab(ctx)
 	}
-	order := schedule.LongestFirst(costs)
+	waiting := slices.DeleteFunc(schedule.LongestFirst(costs), func(i int) bool { return r.swapsCRDs(r.Scenarios[i]) })
 	if slots == 1 {
-		slices.Sort(order)
+		slices.Sort(waiting)
 	}
-	for _, i := range order {
-		if !r.swapsCRDs(r.Scenarios[i]) && err == nil {
-			start(i, *shared)
-		}
+	for len(waiting) > 0 && err == nil {
+		waiting, _ = start(waiting, *shared)
 	}
 	wg.Wait()
 	r.results = slices.DeleteFunc(results, func(s evidence.Scenario) bool { return s.Scenario == "" })

@@ -17,6 +17,8 @@ type Cost struct {
 	// CPU is in seconds, and MiB is the peak of the whole lab.
 	CPU float64 `json:"cpu"`
 	MiB int64   `json:"mib"`
+	// Heavy is the scenario's own word, which only Slots heeds.
+	Heavy bool `json:"-"`
 }
 
 // Cores is how many the scenario keeps busy on average.
@@ -48,7 +50,9 @@ func CostOf(scenario string, suite int, heavy bool) Cost {
 	if heavy {
 		like = "scaling"
 	}
-	return cmp.Or(costs()[InSuite(scenario, suite)], costs()[scenario], costs()[like])
+	c := cmp.Or(costs()[InSuite(scenario, suite)], costs()[scenario], costs()[like])
+	c.Heavy = heavy
+	return c
 }
 
 // LongestFirst returns the indexes in the order of starting, so that no long scenario is left to run alone at the end.

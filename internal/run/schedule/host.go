@@ -1,5 +1,7 @@
 package schedule
 
+import "slices"
+
 const (
 	// Scenarios start at once while they keep up to sureShare of the cores busy on average. Up to mostShare they start
 	// one by one while the cores are seen to have time, since other operators and other hosts have other costs.
@@ -24,13 +26,26 @@ func NewHost(cores float64, memory int64) Host {
 	return Host{Cores: cores, MiB: min(memory>>20-labMiB, int64(cores*coreMiB))}
 }
 
-// Admits says whether a scenario may start beside those that run. spare says that the cores have had time to spare since the last start.
-func (h Host) Admits(running []Cost, next Cost, spare bool) bool {
-	cores, mib := next.Cores(), next.MiB-labMiB
-	for _, c := range running {
-		cores, mib = cores+c.Cores(), mib+c.MiB-labMiB
+// Pick returns which of the waiting scenarios may start beside those that run, or -1. It is the first for which there
+// is memory, if the cores allow it. spare says that they have had time to spare since the last start.
+func (h Host) Pick(running, waiting []Cost, spare bool) int {
+	if len(running) == 0 {
+		return 0
 	}
-	return len(running) == 0 || mib <= h.MiB && (cores <= sureShare*h.Cores || spare && cores <= mostShare*h.Cores)
+	var cores float64
+	free := h.MiB
+	for _, c := range running {
+		cores, free = cores+c.Cores(), free-(c.MiB-labMiB)
+	}
+	i := slices.IndexFunc(waiting, func(c Cost) bool { return c.MiB-labMiB <= free })
+	share := sureShare
+	if spare {
+		share = mostShare
+	}
+	if i < 0 || cores+waiting[i].Cores() > share*h.Cores {
+		return -1
+	}
+	return i
 }
 
 // Trials is the most trials of an exploration that may run at once. They mostly wait for an operator to fall quiet.
@@ -41,11 +56,18 @@ func (h Host) Trials() int { return int(min(h.Cores*trialsPerCore, float64(h.MiB
 func (h Host) Simulate(all []Cost) (seconds float64) {
 	var running []Cost
 	var left []float64
-	waiting, calm := LongestFirst(all), 0.0
-	for ; len(waiting)+len(running) > 0; seconds++ {
-		for len(waiting) > 0 && h.Admits(running, all[waiting[0]], calm >= Window.Seconds()) {
-			running, left = append(running, all[waiting[0]]), append(left, all[waiting[0]].Seconds)
-			waiting, calm = waiting[1:], 0
+	var waiting []Cost
+	for _, i := range LongestFirst(all) {
+		waiting = append(waiting, all[i])
+	}
+	for calm := 0.0; len(waiting)+len(running) > 0; seconds++ {
+		for len(waiting) > 0 {
+			i := h.Pick(running, waiting, calm >= Window.Seconds())
+			if i < 0 {
+				break
+			}
+			running, left = append(running, waiting[i]), append(left, waiting[i].Seconds)
+			waiting, calm = slices.Delete(waiting, i, i+1), 0
 		}
 		var demand float64
 		for _, c := range running {

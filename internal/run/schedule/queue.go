@@ -10,11 +10,12 @@ import (
 
 // Queue lets scenarios in one after another. Only one goroutine may be entering at a time.
 type Queue interface {
-	// Enter waits for room, or until ctx ends. leave gives the room back, and may be called more than once.
-	Enter(ctx context.Context, c Cost, heavy bool) (leave func(), err error)
+	// Enter waits until there is room for one of the waiting scenarios, and returns its index. leave gives
+	// the room back, and may be called more than once.
+	Enter(ctx context.Context, waiting []Cost) (next int, leave func(), err error)
 }
 
-// Slots is a queue for a fixed number at once, in which a heavy scenario counts twice.
+// Slots is a queue for a fixed number at once, in their order. A heavy scenario counts twice.
 func Slots(count int) Queue { return slots{semaphore.NewWeighted(int64(count)), int64(count)} }
 
 type slots struct {
@@ -22,18 +23,18 @@ type slots struct {
 	count int64
 }
 
-func (s slots) Enter(ctx context.Context, _ Cost, heavy bool) (func(), error) {
+func (s slots) Enter(ctx context.Context, waiting []Cost) (int, func(), error) {
 	weight := int64(1)
-	if heavy {
+	if waiting[0].Heavy {
 		weight = min(2, s.count)
 	}
 	if err := s.free.Acquire(ctx, weight); err != nil {
-		return nil, err
+		return 0, nil, err
 	}
-	return sync.OnceFunc(func() { s.free.Release(weight) }), nil
+	return 0, sync.OnceFunc(func() { s.free.Release(weight) }), nil
 }
 
-// Queue is a queue for as many as the host admits. spare must be like Host.Spare.
+// Queue is a queue for as many as the host has room for. spare must be like Host.Spare.
 func (h Host) Queue(spare func(context.Context) bool) Queue { return &hostQueue{host: h, spare: spare} }
 
 type hostQueue struct {
@@ -46,26 +47,28 @@ type hostQueue struct {
 	wake context.CancelFunc
 }
 
-func (q *hostQueue) Enter(ctx context.Context, c Cost, _ bool) (func(), error) {
+func (q *hostQueue) Enter(ctx context.Context, waiting []Cost) (int, func(), error) {
 	for spare := false; ctx.Err() == nil; {
 		watching, wake := context.WithCancel(ctx)
-		admitted := q.admit(c, spare, wake)
-		spare = !admitted && q.spare(watching)
-		if wake(); admitted {
-			return sync.OnceFunc(func() { q.leave(c) }), nil
+		i := q.admit(waiting, spare, wake)
+		spare = i < 0 && q.spare(watching)
+		if wake(); i >= 0 {
+			c := waiting[i]
+			return i, sync.OnceFunc(func() { q.leave(c) }), nil
 		}
 	}
-	return nil, ctx.Err()
+	return 0, nil, ctx.Err()
 }
 
-func (q *hostQueue) admit(c Cost, spare bool, wake context.CancelFunc) bool {
+func (q *hostQueue) admit(waiting []Cost, spare bool, wake context.CancelFunc) int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.wake = wake; !q.host.Admits(q.running, c, spare) {
-		return false
+	q.wake = wake
+	i := q.host.Pick(q.running, waiting, spare)
+	if i >= 0 {
+		q.running = append(q.running, waiting[i])
 	}
-	q.running = append(q.running, c)
-	return true
+	return i
 }
 
 func (q *hostQueue) leave(c Cost) {

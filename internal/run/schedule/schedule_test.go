@@ -63,7 +63,9 @@ func TestAQueueLetsInWhatFits(t *testing.T) {
 			var entered atomic.Int64
 			queue, leaves := c.queue(), make(chan func(), 100)
 			go func() {
-				for leave, err := queue.Enter(ctx, half, c.heavy); err == nil; leave, err = queue.Enter(ctx, half, c.heavy) {
+				waiting := []Cost{half}
+				waiting[0].Heavy = c.heavy
+				for _, leave, err := queue.Enter(ctx, waiting); err == nil; _, leave, err = queue.Enter(ctx, waiting) {
 					entered.Add(1)
 					leaves <- leave
 				}
@@ -77,6 +79,14 @@ func TestAQueueLetsInWhatFits(t *testing.T) {
 			require.Equal(t, c.want+1, entered.Load(), name)
 		})
 	}
+}
+
+func TestOnlyAWantOfMemoryLetsAScenarioBeOvertaken(t *testing.T) {
+	large, costly := Cost{Seconds: 100, CPU: 10, MiB: labMiB + 1000}, Cost{Seconds: 100, CPU: 200, MiB: labMiB + 100}
+	host := Host{Cores: 2, MiB: 500}
+	assert.Equal(t, 1, host.Pick([]Cost{half}, []Cost{large, half}, false))
+	assert.Equal(t, -1, host.Pick([]Cost{half}, []Cost{costly, half}, false))
+	assert.Equal(t, 0, host.Pick([]Cost{half}, []Cost{costly, half}, true))
 }
 
 func TestASimulationIsBoundByTheCoresAndTheLongestScenario(t *testing.T) {
