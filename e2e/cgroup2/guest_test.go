@@ -125,8 +125,9 @@ func runPartition(ctx context.Context, t *scenarios.T) error {
 		}
 		return "they missed each other", scenarios.Under(ctx, func() error {
 			return scenarios.Await(ctx, "the members to notice", 2*time.Minute, func(ctx context.Context) error {
-				if _, err := db.AwaitHealthyWithin(ctx, 15*time.Second); err == nil {
-					return errors.New("they still agree")
+				_, err := db.AwaitHealthyWithin(ctx, 15*time.Second)
+				if stall, ok := errors.AsType[*scenarios.Stall](err); !ok || !strings.Contains(stall.Last, victim.Host) {
+					return errors.Join(errors.New("no member was seen to miss "+victim.Pod), err)
 				}
 				return nil
 			})
