@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 )
@@ -40,9 +39,6 @@ var costs = sync.OnceValue(func() (measured map[string]Cost) {
 func InSuite(scenario string, suite int) string {
 	return fmt.Sprintf("%s in suite %d", scenario, suite)
 }
-
-// Measured returns the keys that have a cost.
-func Measured() []string { return slices.Sorted(maps.Keys(costs())) }
 
 // CostOf takes a user's own scenario to be like scaling if it is heavy, and otherwise like cluster.
 func CostOf(scenario string, suite int, heavy bool) Cost {

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -15,7 +16,7 @@ import (
 )
 
 func TestEveryBuiltinScenarioHasACost(t *testing.T) {
-	require.Subset(t, Measured(), catalog.Names(), "run 'make bench ARGS=costs'")
+	require.Subset(t, slices.Collect(maps.Keys(costs())), catalog.Names(), "run 'make bench ARGS=costs'")
 	for name, c := range costs() {
 		assert.True(t, c.Seconds > 0 && c.CPU > 0 && c.MiB > labMiB, "%s: %+v", name, c)
 	}
