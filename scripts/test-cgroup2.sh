@@ -26,7 +26,7 @@ cp -al "$debian" "$root"
 # A minimal Debian lacks the first, and systemd hosts have the second under /run, which the lab hides.
 echo '127.0.0.1 localhost' >"$root/etc/hosts"
 ln -sf /run/systemd/resolve/stub-resolv.conf "$root/etc/resolv.conf"
-# crun finds its libraries only where it was installed.
+# runc finds its libraries only where it was installed.
 mkdir -p "$root$cache"
 cp -al "$cache/tools" "$cache/images" "$root$cache"
 cp bin/assay bin/assay-agent bin/assay-operator bin/tools/cgroup2.test "$root/usr/local/bin"

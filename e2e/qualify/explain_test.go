@@ -35,7 +35,7 @@ func TestARunNamesWhatWaitingCannotMend(t *testing.T) {
 	for name, c := range map[string]brokenStart{
 		"an operator that dies at exec": {
 			append([]string{"# CONTAINER", "command: [/program/garbled]"}, ownManifests...), evidence.Fail,
-			`the operator's container operator cannot be executed: exec container process ./program/garbled.: Exec format error`, true,
+			`the operator's container operator cannot be executed: exec /program/garbled: exec format error`, true,
 		},
 		"an operator that exits with an error": {
 			[]string{"  namespaced: true", "  args: [--no-such-flag]\n  namespaced: true"}, evidence.Fail,

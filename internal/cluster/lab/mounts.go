@@ -68,7 +68,7 @@ func (n node) mountNode(s spec) error {
 	if err := mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE); err != nil {
 		return err
 	}
-	// Merely covered, the host's cgroup mounts would still be listed, and crun would use them.
+	// Merely covered, the host's cgroup mounts would still be listed, and runc would use them.
 	if err := unix.Unmount("/sys", unix.MNT_DETACH); err != nil {
 		return fmt.Errorf("unmount /sys: %w", err)
 	}
@@ -84,7 +84,7 @@ func (n node) mountNode(s spec) error {
 			return err
 		}
 	}
-	// crun finds its libraries by an absolute path, which is hidden now if the cache is under /var/lib.
+	// runc finds its libraries by an absolute path, which is hidden now if the cache is under /var/lib.
 	if _, err := os.Stat(s.Tools.Conda); err != nil {
 		if err := bindDir(condaDir, s.Tools.Conda); err != nil {
 			return err

@@ -104,7 +104,7 @@ func (t *Tools) ensureKubernetes(ctx context.Context, version string, progress i
 }
 
 func labPart(cache string) part {
-	return environment(cache, "lab", "crun and CoreDNS", condaPackages(labPins), "crun", "coredns")
+	return environment(cache, "lab", "runc and CoreDNS", condaPackages(labPins), "runc", "coredns")
 }
 
 func kubernetesPackages(version string, parts ...string) []string {

@@ -23,7 +23,7 @@ import (
 type Tools struct {
 	// Cache is the per-user cache, which also holds the image store.
 	Cache string
-	// Conda is an environment. That of a lab has crun and CoreDNS.
+	// Conda is an environment. That of a lab has runc and CoreDNS.
 	Conda string
 	// Built is the folder with containerd, its shim, the CNI plugins and etcd.
 	Built string

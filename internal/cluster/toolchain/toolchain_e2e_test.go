@@ -49,7 +49,7 @@ func TestSetupKilledAndThenRunTwiceAtOnce(t *testing.T) {
 	tools, err := Ensure(t.Context(), &more)
 	require.NoError(t, err)
 	require.Empty(t, more.String())
-	for program, want := range map[string]string{"crun": "1.27", "kubelet": "v1.34.3", "etcd": "3.6.17", "containerd": "2.4.2"} {
+	for program, want := range map[string]string{"runc": "1.4.1", "kubelet": "v1.34.3", "etcd": "3.6.17", "containerd": "2.4.2"} {
 		version, err := exec.Command(tools.Path(program), "--version").CombinedOutput()
 		require.NoError(t, err, "%s: %s", program, version)
 		assert.Contains(t, string(version), want)
