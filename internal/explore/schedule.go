@@ -36,6 +36,8 @@ type track struct {
 	index int
 	// due are the runs that may begin. The second is due only once the first has come to its end.
 	due, begun int
+	// played says that a run has ended. Until then, the second may begin in a slot that has nothing else to do.
+	played bool
 	// overhead is the most that a run took beside its steps.
 	overhead time.Duration
 	// runLonger runs it a last time, when a finding could be noise that the others missed.
@@ -114,11 +116,14 @@ func (e *explorer) next(ctx context.Context) func() {
 		return nil
 	}
 	c := nextOf(e.plans, e.fits)
-	i := slices.IndexFunc(e.tracks, func(t *track) bool { return t.due > 0 && (e.Replay != nil || e.left() > cleanUpTime) })
+	i := slices.IndexFunc(e.tracks, func(t *track) bool { return t.due > 0 })
+	if i < 0 && c == nil {
+		i = slices.IndexFunc(e.tracks, func(t *track) bool { return !t.played && t.begun < leastBaseline })
+	}
 	switch {
-	case i >= 0 && (c == nil || c.rank != repeatsLoss):
+	case i >= 0 && (e.Replay != nil || e.left() > cleanUpTime) && (c == nil || c.rank != repeatsLoss):
 		t := e.tracks[i]
-		t.due, t.begun = t.due-1, t.begun+1
+		t.due, t.begun = max(t.due-1, 0), t.begun+1
 		return func() { e.addToBaseline(ctx, t, 0) }
 	case c != nil:
 		c.begun = true
@@ -145,7 +150,7 @@ func (e *explorer) fits(c *candidate) bool {
 func (e *explorer) addToBaseline(ctx context.Context, t *track, linger time.Duration) {
 	began := time.Now()
 	run := trialRun{plan: planfile.New(t.Workload, plan.Fault{}), how: trial.Trial{Linger: linger}, played: func(record *oracle.Trial) {
-		if record.Finished && t.begun+t.due < leastBaseline {
+		if t.played = true; record.Finished && t.begun+t.due < leastBaseline {
 			t.due++
 		}
 	}}
@@ -154,6 +159,7 @@ func (e *explorer) addToBaseline(ctx context.Context, t *track, linger time.Dura
 	}
 	record := e.try(ctx, run)
 	e.locked(func() {
+		t.played = true // also if its operator could not be installed
 		overhead := time.Since(began) - linger*time.Duration(len(record.Steps))
 		for _, step := range record.Steps {
 			overhead -= time.Duration(step.Seconds * float64(time.Second))

@@ -14,7 +14,7 @@ import (
 )
 
 func TestWhatBeginsNext(t *testing.T) {
-	first, second := &track{Workload: workload.Workload{Name: "first"}}, &track{Workload: workload.Workload{Name: "second"}, due: 1}
+	first, second := &track{Workload: workload.Workload{Name: "first"}, played: true}, &track{Workload: workload.Workload{Name: "second"}, due: 1}
 	planOf := func(r rank, steps int) *candidate {
 		return &candidate{Attempt: oracle.Attempt{Workload: "first", Plan: plan.Plan{Steps: make([]plan.Step, steps)}}, rank: r}
 	}
@@ -27,7 +27,14 @@ func TestWhatBeginsNext(t *testing.T) {
 		require.NotNil(t, e.next(t.Context()))
 		require.Equal(t, want, []bool{destructive.begun, second.begun == 1, mild.begun})
 	}
-	require.Nil(t, e.next(t.Context()), "the long plan would not end in time, and a workload's second run waits for its first")
+	second.played = true
+	require.Nil(t, e.next(t.Context()), "the long plan would not end in time, and a first run that broke off gets no second")
+	second.played, mild.begun = false, false
+	for _, want := range []int{1, 2} {
+		require.NotNil(t, e.next(t.Context()))
+		require.Equal(t, want, second.begun, "the second run overlaps the first only in a slot that no plan wants")
+	}
+	require.Nil(t, e.next(t.Context()), "there is no third")
 
 	second.due, e.began = 1, time.Now().Add(-e.Budget)
 	require.Nil(t, e.next(t.Context()), "the budget is spent")

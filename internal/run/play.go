@@ -33,7 +33,7 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 	}
 	// Go counts a container's quota of processors. Memory that cannot be read lets one scenario run at a time.
 	free, _ := preflight.FreeMemory()
-	host := schedule.NewHost(min(lab.DefaultCPUs(), float64(runtime.GOMAXPROCS(0))), min(free, lab.DefaultMemoryBytes))
+	host := schedule.NewHost(min(lab.DefaultCPUs(), float64(runtime.GOMAXPROCS(0))), free, lab.DefaultMemoryBytes)
 	if e := r.Explore; e != nil && ctx.Err() == nil {
 		pace := explore.Pace{Least: slots}
 		if slots == 0 {

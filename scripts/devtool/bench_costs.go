@@ -49,10 +49,10 @@ func benchCores(context.Context) error { //nolint:unparam // a case's signature
 			}
 		}
 		onTwo := func(costs []schedule.Cost) float64 {
-			return schedule.NewHost(2, lab.DefaultMemoryBytes).Simulate(costs)
+			return schedule.NewHost(2, math.MaxInt64, lab.DefaultMemoryBytes).Simulate(costs)
 		}
 		for _, cores := range []float64{2, 4, 8} {
-			seconds := schedule.NewHost(cores, lab.DefaultMemoryBytes).Simulate(all)
+			seconds := schedule.NewHost(cores, math.MaxInt64, lab.DefaultMemoryBytes).Simulate(all)
 			fmt.Printf("suite %d on %g cores: %.0f s, %.2f times the speed of two\n", suite, cores, seconds, onTwo(all)/seconds)
 		}
 		for _, count := range []int{2, 3} {

@@ -21,9 +21,9 @@ type Host struct {
 	MiB int64
 }
 
-// NewHost returns a host with that many cores, and bytes of memory that a run may take, its lab included.
-func NewHost(cores float64, memory int64) Host {
-	return Host{Cores: cores, MiB: min(memory>>20-labMiB, int64(cores*coreMiB))}
+// NewHost returns a host with that many cores, and bytes of memory that are free beside a running lab. limit bounds the whole lab's bytes.
+func NewHost(cores float64, free, limit int64) Host {
+	return Host{Cores: cores, MiB: min(free>>20, limit>>20-labMiB, int64(cores*coreMiB))}
 }
 
 // Pick returns which of the waiting scenarios may start beside those that run, or -1. It is the first for which there

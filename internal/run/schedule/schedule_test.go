@@ -30,6 +30,11 @@ func TestShardsGetEvenShares(t *testing.T) {
 	assert.ElementsMatch(t, []int{0, 1, 2}, Split(slices.Repeat([]Cost{{CPU: 1}}, 3), 3))
 }
 
+func TestTheLabsOwnMemoryCountsOnce(t *testing.T) {
+	assert.EqualValues(t, 1024, NewHost(8, 1<<30, 12<<30).MiB, "what is free is without it already")
+	assert.EqualValues(t, 12288-labMiB, NewHost(8, 64<<30, 12<<30).MiB)
+}
+
 // half keeps half a core busy, and takes 100 MiB.
 var half = Cost{Seconds: 100, CPU: 50, MiB: labMiB + 100}
 
