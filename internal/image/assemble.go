@@ -61,7 +61,7 @@ func (s *Store) assemble(ctx context.Context, r recipe) (Pin, error) {
 		return Pin{}, err
 	}
 	layer.MediaType = types.OCIUncompressedLayer
-	r.Config.Env = []string{"PATH=" + programDir}
+	r.Config.Env = append([]string{"PATH=" + programDir}, r.Config.Env...)
 	config, err := s.putJSON(ctx, types.OCIConfigJSON, v1.ConfigFile{
 		OS: platform.OS, Architecture: platform.Architecture, Config: r.Config,
 		Created: v1.Time{Time: time.Unix(0, 0).UTC()},

@@ -104,7 +104,10 @@ func (from Sources) recipe(role Role) (recipe, error) {
 		}
 		return ownRecipe(role, program)
 	case Mongod, Mongod7:
-		return from.toolRecipe(role, "mongod")
+		r, err := from.toolRecipe(role, "mongod")
+		// By default, a table for 33,000 operations at once takes about half of a small member's memory.
+		r.Config.Env = []string{"WIREDTIGER_CONFIG=session_max=4096"}
+		return r, err
 	case MongoTools:
 		return from.toolRecipe(role, "mongodump", "mongorestore")
 	case Postgres:

@@ -8,6 +8,8 @@ const (
 	sureShare, mostShare = 0.9, 1.6
 	// labMiB is what a lab takes by itself, and each Cost includes.
 	labMiB = 900
+	// freeShare leaves room for operators and database images that need more than those measured.
+	freeShare = 0.7
 	// coreMiB bounds a run's memory where there is plenty. More would hardly make it faster.
 	coreMiB = 2200
 	// A trial has an operator, a proxy and up to three members.
@@ -23,7 +25,7 @@ type Host struct {
 
 // NewHost returns a host with that many cores, and bytes of memory that are free beside a running lab. limit bounds the whole lab's bytes.
 func NewHost(cores float64, free, limit int64) Host {
-	return Host{Cores: cores, MiB: min(free>>20, limit>>20-labMiB, int64(cores*coreMiB))}
+	return Host{Cores: cores, MiB: min(int64(freeShare*float64(free>>20)), limit>>20-labMiB, int64(cores*coreMiB))}
 }
 
 // Pick returns which of the waiting scenarios may start beside those that run, or -1. It is the first for which there

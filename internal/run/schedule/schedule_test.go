@@ -31,7 +31,7 @@ func TestShardsGetEvenShares(t *testing.T) {
 }
 
 func TestTheLabsOwnMemoryCountsOnce(t *testing.T) {
-	assert.EqualValues(t, 1024, NewHost(8, 1<<30, 12<<30).MiB, "what is free is without it already")
+	assert.EqualValues(t, 1400, NewHost(8, 2000<<20, 12<<30).MiB, "what is free is without it already")
 	assert.EqualValues(t, 12288-labMiB, NewHost(8, 64<<30, 12<<30).MiB)
 }
 
