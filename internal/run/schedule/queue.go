@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -43,6 +44,8 @@ type hostQueue struct {
 
 	mu      sync.Mutex
 	running []Cost
+	// headStartEnds is when others may join a scenario that began alone.
+	headStartEnds time.Time
 	// wake ends the watch of the scenario that is waiting.
 	wake context.CancelFunc
 }
@@ -64,6 +67,11 @@ func (q *hostQueue) admit(waiting []Cost, spare bool, wake context.CancelFunc) i
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.wake = wake
+	if len(q.running) == 0 {
+		q.headStartEnds = time.Now().Add(q.host.HeadStart(waiting))
+	} else if time.Now().Before(q.headStartEnds) {
+		return -1
+	}
 	i := q.host.Pick(q.running, waiting, spare)
 	if i >= 0 {
 		q.running = append(q.running, waiting[i])

@@ -38,17 +38,18 @@ func TestTheLabsOwnMemoryCountsOnce(t *testing.T) {
 // half keeps half a core busy, and takes 100 MiB.
 var half = Cost{Seconds: 100, CPU: 50, MiB: labMiB + 100}
 
-func TestAQueueLetsInWhatFits(t *testing.T) {
-	answering := func(spare bool) func(context.Context) bool {
-		return func(ctx context.Context) bool {
-			select {
-			case <-time.After(Window):
-				return spare
-			case <-ctx.Done():
-				return false
-			}
+func answering(spare bool) func(context.Context) bool {
+	return func(ctx context.Context) bool {
+		select {
+		case <-time.After(Window):
+			return spare
+		case <-ctx.Done():
+			return false
 		}
 	}
+}
+
+func TestAQueueLetsInWhatFits(t *testing.T) {
 	for name, c := range map[string]struct {
 		queue func() Queue
 		heavy bool
@@ -83,6 +84,30 @@ func TestAQueueLetsInWhatFits(t *testing.T) {
 			leave()
 			time.Sleep(time.Minute)
 			require.Equal(t, c.want+1, entered.Load(), name)
+		})
+	}
+}
+
+func TestTheLongestScenarioGetsTheTimeThatTheOthersCanSpare(t *testing.T) {
+	long := Cost{Seconds: 180, CPU: 10, MiB: half.MiB}
+	for name, c := range map[string]struct {
+		cores      float64
+		waiting    []Cost
+		ends, want time.Duration
+	}{
+		"time to spare":   {2, []Cost{long, half}, time.Hour, 30 * time.Second},
+		"it ends early":   {2, []Cost{long, half}, 10 * time.Second, 10 * time.Second},
+		"much else to do": {2, append([]Cost{long}, slices.Repeat([]Cost{half}, 8)...), time.Hour, 0},
+		"many cores":      {8, []Cost{long, half}, time.Hour, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			queue, began := Host{c.cores, 1 << 20}.Queue(answering(true)), time.Now()
+			_, leave, err := queue.Enter(t.Context(), c.waiting)
+			require.NoError(t, err)
+			defer time.AfterFunc(c.ends, leave).Stop()
+			_, _, err = queue.Enter(t.Context(), c.waiting[1:])
+			require.NoError(t, err)
+			assert.Equal(t, c.want, time.Since(began), name)
 		})
 	}
 }
