@@ -7,7 +7,7 @@ const (
 	// one by one while the cores are seen to have time, since other operators and other hosts have other costs.
 	sureShare, mostShare = 0.9, 1.6
 	// labMiB is what a lab takes by itself, and each Cost includes.
-	labMiB = 900
+	labMiB = 800
 	// freeShare leaves room for operators and database images that need more than those measured.
 	freeShare = 0.7
 	// coreMiB bounds a run's memory where there is plenty. More would hardly make it faster.

@@ -8,8 +8,8 @@ import (
 const (
 	// On fewCores or less, databases that start side by side slow each other down.
 	fewCores = 3
-	// optimism is how much longer than simulated scenarios may take.
-	optimism = 1.5
+	// margin is how much longer than simulated the others may take.
+	margin = 1.2
 )
 
 // HeadStart is how long the first of the waiting scenarios has the host to itself. It is the time that
@@ -18,7 +18,7 @@ func (h Host) HeadStart(waiting []Cost) time.Duration {
 	if h.Cores > fewCores || len(waiting) < 2 {
 		return 0
 	}
-	return time.Duration(max(0, waiting[0].Seconds-optimism*h.Simulate(waiting[1:])) * float64(time.Second))
+	return time.Duration(max(0, waiting[0].Seconds-margin*h.Simulate(waiting[1:])) * float64(time.Second))
 }
 
 // Simulate returns the seconds that the scenarios would take. It lets each need its cores evenly, and
