@@ -1,6 +1,9 @@
 package schedule
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// Scenarios start at once while they keep up to sureShare of the cores busy on average. Up to mostShare they start
@@ -12,6 +15,8 @@ const (
 	freeShare = 0.7
 	// coreMiB bounds a run's memory where there is plenty. More would hardly make it faster.
 	coreMiB = 2200
+	// On fewCores or less, databases that start side by side slow each other down, by up to slowdown.
+	fewCores, slowdown = 3, 1.6
 	// A trial has an operator, a proxy and up to three members.
 	trialsPerCore, trialMiB = 5, 400
 )
@@ -48,6 +53,19 @@ func (h Host) Pick(running, waiting []Cost, spare bool) int {
 		return -1
 	}
 	return i
+}
+
+// HeadStart is how long the first of the waiting scenarios has the host to itself. It is the time that
+// the others can spare, if the run will end with the first anyway.
+func (h Host) HeadStart(waiting []Cost) time.Duration {
+	if h.Cores > fewCores || len(waiting) < 2 {
+		return 0
+	}
+	var longest, cpu float64
+	for _, c := range waiting[1:] {
+		longest, cpu = max(longest, c.Seconds), cpu+c.CPU
+	}
+	return time.Duration(max(0, waiting[0].Seconds-slowdown*max(longest, cpu/h.Cores)) * float64(time.Second))
 }
 
 // Trials is the most trials of an exploration that may run at once. They mostly wait for an operator to fall quiet.

@@ -89,7 +89,7 @@ func TestAQueueLetsInWhatFits(t *testing.T) {
 }
 
 func TestTheLongestScenarioGetsTheTimeThatTheOthersCanSpare(t *testing.T) {
-	long := Cost{Seconds: 150, CPU: 10, MiB: half.MiB}
+	long := Cost{Seconds: 190, CPU: 10, MiB: half.MiB}
 	for name, c := range map[string]struct {
 		cores      float64
 		waiting    []Cost

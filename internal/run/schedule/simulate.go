@@ -1,25 +1,6 @@
 package schedule
 
-import (
-	"slices"
-	"time"
-)
-
-const (
-	// On fewCores or less, databases that start side by side slow each other down.
-	fewCores = 3
-	// margin is how much longer than simulated the others may take.
-	margin = 1.2
-)
-
-// HeadStart is how long the first of the waiting scenarios has the host to itself. It is the time that
-// the others can spare, if the run will end with the first anyway.
-func (h Host) HeadStart(waiting []Cost) time.Duration {
-	if h.Cores > fewCores || len(waiting) < 2 {
-		return 0
-	}
-	return time.Duration(max(0, waiting[0].Seconds-margin*h.Simulate(waiting[1:])) * float64(time.Second))
-}
+import "slices"
 
 // Simulate returns the seconds that the scenarios would take. It lets each need its cores evenly, and
 // slows all alike when they need more than there are.
