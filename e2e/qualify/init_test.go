@@ -71,5 +71,5 @@ workloads: [{name: resize, steps: [{operation: create}, {operation: scale, membe
 	e, err := oracle.Read(os.DirFS(filepath.Join(out, "latest/explore")))
 	require.NoError(t, err)
 	assert.Len(t, e.Baseline("recreate"), 2)
-	assert.Len(t, e.Workloads[1].Trials, 1, "the stuck workload is not repeated")
+	assert.Len(t, e.Workloads[1].Trials, 2, "the stuck workload ran twice at once, and not again")
 }

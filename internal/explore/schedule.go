@@ -34,10 +34,11 @@ var errBudget = errors.New("the --budget ran out")
 type track struct {
 	workload.Workload
 	index int
-	// due are the runs that may begin. The second is due only once the first has come to its end.
+	// due are the runs that go before most plans. The second is due once the first has come to its end.
 	due, begun int
 	// played says that a run has ended. Until then, the second may begin in a slot that has nothing else to do.
-	played bool
+	played  bool
+	givenUp bool
 	// overhead is the most that a run took beside its steps.
 	overhead time.Duration
 	// runLonger runs it a last time, when a finding could be noise that the others missed.
@@ -150,7 +151,7 @@ func (e *explorer) fits(c *candidate) bool {
 func (e *explorer) addToBaseline(ctx context.Context, t *track, linger time.Duration) {
 	began := time.Now()
 	run := trialRun{plan: planfile.New(t.Workload, plan.Fault{}), how: trial.Trial{Linger: linger}, played: func(record *oracle.Trial) {
-		if t.played = true; record.Finished && t.begun+t.due < leastBaseline {
+		if t.played = true; record.Finished && !t.givenUp && t.begun+t.due < leastBaseline {
 			t.due++
 		}
 	}}
@@ -167,8 +168,8 @@ func (e *explorer) addToBaseline(ctx context.Context, t *track, linger time.Dura
 		t.overhead = max(t.overhead, overhead)
 		runs := &e.record.Workloads[t.index]
 		runs.Trials = append(runs.Trials, record.ID)
-		if !record.Sound() {
-			t.due = 0
+		if !record.Sound() && !t.givenUp {
+			t.due, t.givenUp = 0, true
 			e.say(fmt.Sprintf("giving up the workload %s, after trial %s", t.Name, record.ID))
 		}
 		e.announceBug(t.Name, record)

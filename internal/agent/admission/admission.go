@@ -12,6 +12,8 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/assay/assay/internal/host/httpserve"
 )
 
 const (
@@ -37,21 +39,11 @@ func Serve(ctx context.Context, host string, admit Admit) error {
 		Addr: ":" + strconv.Itoa(Port), Handler: admit, ReadHeaderTimeout: time.Minute,
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12},
 	}
-	defer webhook.Close()
 	trust := &http.Server{
 		Addr: CertificateAddress, ReadHeaderTimeout: time.Minute,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(chain) }),
 	}
-	defer trust.Close()
-	failure := make(chan error, 2)
-	go func() { failure <- webhook.ListenAndServeTLS("", "") }()
-	go func() { failure <- trust.ListenAndServe() }()
-	select {
-	case err := <-failure:
-		return err
-	case <-ctx.Done():
-		return nil
-	}
+	return httpserve.Run(ctx, webhook, trust)
 }
 
 // Admit answers one request. An error says that the request could not be read.

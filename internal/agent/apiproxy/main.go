@@ -18,6 +18,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/host/httpserve"
 )
 
 // Port is where the proxy serves the API, on its pod's address.
@@ -56,30 +58,16 @@ func serve(ctx context.Context, proxy *Proxy, ip net.IP) error {
 	if err != nil {
 		return fmt.Errorf("make a certificate: %w", err)
 	}
-	// The API listens first, so that whoever reaches the control channel can count on it.
-	apiListener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(ip.String(), strconv.Itoa(Port)))
-	if err != nil {
-		return err
-	}
 	api := &http.Server{
-		Handler: proxy, ReadHeaderTimeout: time.Minute,
+		Addr: net.JoinHostPort(ip.String(), strconv.Itoa(Port)), Handler: proxy, ReadHeaderTimeout: time.Minute,
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
 	}
-	defer api.Close()
 	control := &http.Server{
 		Addr: ControlAddress, ReadHeaderTimeout: time.Minute,
 		Handler: proxy.Control(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})),
 	}
-	defer control.Close()
-	failure := make(chan error, 2)
-	go func() { failure <- api.ServeTLS(apiListener, "", "") }()
-	go func() { failure <- control.ListenAndServe() }()
-	select {
-	case err := <-failure:
-		return err
-	case <-ctx.Done():
-		return nil
-	}
+	// The API listens first, so that whoever reaches the control channel can count on it.
+	return httpserve.Run(ctx, api, control)
 }
 
 func loadRoots(file string) (*x509.CertPool, error) {

@@ -3,7 +3,6 @@ package application
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"flag"
 	"log/slog"
 	"net"
@@ -11,6 +10,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/assay/assay/internal/host/httpserve"
 )
 
 const (
@@ -35,12 +36,8 @@ func Main(ctx context.Context, args []string) error {
 		go acceptAndClose(target)
 	}
 	server := &http.Server{Addr: Address, Handler: Handler(os.Getenv(RootVariable), slog.Default()), ReadHeaderTimeout: requestTimeout}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	slog.Info("started")
-	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return httpserve.Run(ctx, server)
 }
 
 func acceptAndClose(l net.Listener) {

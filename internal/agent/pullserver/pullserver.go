@@ -15,6 +15,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"time"
+
+	"github.com/assay/assay/internal/host/httpserve"
 )
 
 const maxManifest = 4 << 20
@@ -81,11 +83,5 @@ func Main(ctx context.Context, args []string) error {
 	if len(args) != 2 {
 		return errors.New("usage: assay-agent registry ADDRESS FOLDER")
 	}
-	server := &http.Server{Addr: args[0], Handler: Handler(args[1]), ReadHeaderTimeout: time.Minute}
-	stop := context.AfterFunc(ctx, func() { _ = server.Close() })
-	defer stop()
-	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return httpserve.Run(ctx, &http.Server{Addr: args[0], Handler: Handler(args[1]), ReadHeaderTimeout: time.Minute})
 }

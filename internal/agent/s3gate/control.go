@@ -1,7 +1,6 @@
 package s3gate
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,7 +10,8 @@ import (
 	"net/url"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/assay/assay/internal/host/httpcall"
+	"github.com/assay/assay/internal/host/httpserve"
 )
 
 const (
@@ -32,16 +32,8 @@ func Main(ctx context.Context, args []string) error {
 		return err
 	}
 	gate := New(server)
-	group, ctx := errgroup.WithContext(ctx)
-	for address, handler := range map[string]http.Handler{":" + Port: gate, controlAddress: gate.Control()} {
-		s := &http.Server{Addr: address, Handler: handler, ReadHeaderTimeout: requestTimeout}
-		context.AfterFunc(ctx, func() { _ = s.Close() })
-		group.Go(s.ListenAndServe)
-	}
-	if err := group.Wait(); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return httpserve.Run(ctx, &http.Server{Addr: ":" + Port, Handler: gate, ReadHeaderTimeout: requestTimeout},
+		&http.Server{Addr: controlAddress, Handler: gate.Control(), ReadHeaderTimeout: requestTimeout})
 }
 
 // Control serves a Client.
@@ -78,14 +70,9 @@ func (c *Client) Set(ctx context.Context, rule Rule) error {
 func (c *Client) Report(ctx context.Context) (Report, error) { return c.do(ctx, http.MethodGet, nil) }
 
 func (c *Client) do(ctx context.Context, method string, body []byte) (report Report, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+controlAddress, bytes.NewReader(body))
-	if err != nil {
-		return report, err
-	}
-	response, err := c.http.Do(request)
+	answer, err := httpcall.Request{Method: method, URL: "http://" + controlAddress, Body: body}.Do(ctx, c.http)
 	if err == nil {
-		defer response.Body.Close()
-		err = json.NewDecoder(response.Body).Decode(&report)
+		err = json.Unmarshal(answer, &report)
 	}
 	if err != nil {
 		return report, fmt.Errorf("asking the gate in front of the S3 server: %w", err)

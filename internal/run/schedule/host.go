@@ -17,6 +17,8 @@ const (
 	coreMiB = 2200
 	// On fewCores or less, databases that start side by side slow each other down, by up to slowdown.
 	fewCores, slowdown = 3, 1.6
+	// longestHeadStart is enough to create a database and grow it, and delays another scenario's failure little.
+	longestHeadStart = 24 * time.Second
 	// A trial has an operator, a proxy and up to three members.
 	trialsPerCore, trialMiB = 5, 400
 )
@@ -30,7 +32,7 @@ type Host struct {
 
 // NewHost returns a host with that many cores, and bytes of memory that are free beside a running lab. limit bounds the whole lab's bytes.
 func NewHost(cores float64, free, limit int64) Host {
-	return Host{Cores: cores, MiB: min(int64(freeShare*float64(free>>20)), limit>>20-labMiB, int64(cores*coreMiB))}
+	return Host{Cores: cores, MiB: int64(min(freeShare*float64(min(free>>20, limit>>20-labMiB)), cores*coreMiB))}
 }
 
 // Pick returns which of the waiting scenarios may start beside those that run, or -1. It is the first for which there
@@ -65,7 +67,8 @@ func (h Host) HeadStart(waiting []Cost) time.Duration {
 	for _, c := range waiting[1:] {
 		longest, cpu = max(longest, c.Seconds), cpu+c.CPU
 	}
-	return time.Duration(max(0, waiting[0].Seconds-slowdown*max(longest, cpu/h.Cores)) * float64(time.Second))
+	spare := max(0, waiting[0].Seconds-slowdown*max(longest, cpu/h.Cores))
+	return min(time.Duration(spare*float64(time.Second)), longestHeadStart)
 }
 
 // Trials is the most trials of an exploration that may run at once. They mostly wait for an operator to fall quiet.

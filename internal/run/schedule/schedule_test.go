@@ -32,7 +32,7 @@ func TestShardsGetEvenShares(t *testing.T) {
 
 func TestTheLabsOwnMemoryCountsOnce(t *testing.T) {
 	assert.EqualValues(t, 1400, NewHost(8, 2000<<20, 12<<30).MiB, "what is free is without it already")
-	assert.EqualValues(t, 12288-labMiB, NewHost(8, 64<<30, 12<<30).MiB)
+	assert.EqualValues(t, 7000, NewHost(8, 64<<30, (10000+labMiB)<<20).MiB)
 }
 
 // half keeps half a core busy, and takes 100 MiB.
@@ -89,13 +89,14 @@ func TestAQueueLetsInWhatFits(t *testing.T) {
 }
 
 func TestTheLongestScenarioGetsTheTimeThatTheOthersCanSpare(t *testing.T) {
-	long := Cost{Seconds: 190, CPU: 10, MiB: half.MiB}
+	long := Cost{Seconds: 180, CPU: 10, MiB: half.MiB}
 	for name, c := range map[string]struct {
 		cores      float64
 		waiting    []Cost
 		ends, want time.Duration
 	}{
-		"time to spare":   {2, []Cost{long, half}, time.Hour, 30 * time.Second},
+		"time to spare":   {2, []Cost{long, half}, time.Hour, 21 * time.Second},
+		"much time":       {2, []Cost{{Seconds: 1000}, half}, time.Hour, longestHeadStart},
 		"it ends early":   {2, []Cost{long, half}, 10 * time.Second, 10 * time.Second},
 		"much else to do": {2, append([]Cost{long}, slices.Repeat([]Cost{half}, 8)...), time.Hour, 0},
 		"many cores":      {8, []Cost{long, half}, time.Hour, 0},
