@@ -51,6 +51,9 @@ type Database struct {
 	// present address of each pod by its name. They are for an engine whose members have no names in DNS.
 	Service string
 	PodIPs  func() map[string]string
+	// LoginRefusal returns an error only if a member refuses the account. It works with every engine, and
+	// AwaitDatabase waits by it.
+	LoginRefusal func(context.Context, Member, Account) error
 
 	// certificates are those of the x509 accounts, by user name.
 	certificates map[string]*tls.Certificate

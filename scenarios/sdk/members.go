@@ -1,16 +1,13 @@
 package sdk
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/engine/mongodb/mongoclient"
 )
 
@@ -28,14 +25,13 @@ func AwaitDatabase(ctx context.Context, f Fixture, args Args) (db *Database, err
 	return db, err
 }
 
-// accountsMade returns an error only for a refused login. Any other is for the checks to report.
 func (db *Database) accountsMade(ctx context.Context) error {
-	if len(db.Members) == 0 || cmp.Or(db.Engine, evidence.EngineMongoDB) != evidence.EngineMongoDB {
+	if len(db.Members) == 0 || db.LoginRefusal == nil {
 		return nil
 	}
 	return db.EachMember(func(_ int, m Member) error {
-		for _, account := range []options.Credential{db.Admin, db.Application} {
-			if err := mongoclient.Attempt(ctx, db.Direct(m, account), db.Name, mongoclient.Ping); mongoclient.LoginRefused(err) {
+		for _, account := range []Account{db.Admin, db.Application} {
+			if err := db.LoginRefusal(ctx, m, account); err != nil {
 				return fmt.Errorf("the account %s: %w", account.Username, err)
 			}
 		}

@@ -2,6 +2,8 @@
 package engines
 
 import (
+	"context"
+
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/engine/mongodb"
@@ -15,4 +17,14 @@ func Of(db *sdk.Database) engine.Engine {
 		return postgres.New(db)
 	}
 	return mongodb.New(db)
+}
+
+// LoginRefusal returns db's sdk.Database.LoginRefusal. Any error but a refusal is for the checks to report.
+func LoginRefusal(db *sdk.Database) func(context.Context, sdk.Member, sdk.Account) error {
+	return func(ctx context.Context, m sdk.Member, account sdk.Account) error {
+		if err := Of(db).Try(ctx, engine.Client{Host: m.Host, Account: account}, engine.Connect); engine.Refused(engine.LoginRefused)(err) {
+			return err
+		}
+		return nil
+	}
 }

@@ -36,7 +36,7 @@ func openToggle(r Request) (toggle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openFreezer(dir, hierarchy.v2)
+	return openFreezer(dir, hierarchy.V2)
 }
 
 func inspect(r Request) (Report, error) {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/assay/assay/internal/host/cgroupinfo"
 )
 
 // nodeRoot is the node's file system, as its first process sees it.
@@ -18,12 +20,7 @@ const nodeRoot = "/proc/1/root"
 var errGone = errors.New("not on this node")
 
 // hierarchy is one mounted tree of cgroups.
-type hierarchy struct {
-	// dir is where it is mounted, and root the cgroup that appears there.
-	dir, root string
-	v2        bool
-	options   []string
-}
+type hierarchy struct{ cgroupinfo.Mount }
 
 func nodeHierarchies() ([]hierarchy, error) {
 	mountinfo, err := os.ReadFile("/proc/1/mountinfo")
@@ -36,13 +33,11 @@ func nodeHierarchies() ([]hierarchy, error) {
 // parseHierarchies lists the latest mounts first, since they may hide earlier ones.
 func parseHierarchies(mountinfo string) []hierarchy {
 	var found []hierarchy
-	for line := range strings.Lines(mountinfo) {
-		before, after, _ := strings.Cut(line, " - ")
-		mount, source := strings.Fields(before), strings.Fields(after)
-		if len(mount) < 5 || len(source) < 3 || !strings.HasPrefix(source[0], "cgroup") || !strings.HasPrefix(mount[4], "/sys/fs/cgroup") {
-			continue
+	for _, mount := range cgroupinfo.Mounts(mountinfo) {
+		if strings.HasPrefix(mount.Dir, "/sys/fs/cgroup") {
+			mount.Dir = nodeRoot + mount.Dir
+			found = append(found, hierarchy{mount})
 		}
-		found = append(found, hierarchy{nodeRoot + mount[4], mount[3], source[0] == "cgroup2", strings.Split(source[2], ",")})
 	}
 	slices.Reverse(found)
 	return found
@@ -50,16 +45,7 @@ func parseHierarchies(mountinfo string) []hierarchy {
 
 // mountsOf returns the mounts of a controller's tree. The empty name stands for cgroup v2, as it does in /proc/PID/cgroup.
 func mountsOf(all []hierarchy, controller string) []hierarchy {
-	return slices.DeleteFunc(slices.Clone(all), func(h hierarchy) bool {
-		return h.v2 != (controller == "") || !h.v2 && !slices.Contains(h.options, controller)
-	})
-}
-
-// dirOf returns the folder of a cgroup, if this mount shows it. A mount may show only a part of its tree, as
-// kind's of /kubelet.slice does.
-func (h hierarchy) dirOf(cgroup string) (string, bool) {
-	below, err := filepath.Rel(h.root, cgroup)
-	return filepath.Join(h.dir, below), err == nil && filepath.IsLocal(below)
+	return slices.DeleteFunc(slices.Clone(all), func(h hierarchy) bool { return !h.Serves(controller) })
 }
 
 func freezerHierarchy() (hierarchy, error) {
@@ -75,7 +61,7 @@ func freezerHierarchy() (hierarchy, error) {
 func freezerAmong(all []hierarchy) (hierarchy, error) {
 	for _, controller := range []string{"freezer", ""} {
 		if mounts := mountsOf(all, controller); len(mounts) > 0 {
-			return slices.MinFunc(mounts, func(a, b hierarchy) int { return len(a.dir) - len(b.dir) }), nil
+			return slices.MinFunc(mounts, func(a, b hierarchy) int { return len(a.Dir) - len(b.Dir) }), nil
 		}
 	}
 	return hierarchy{}, errors.New("the node has neither the freezer of cgroup v1 nor cgroup v2")
@@ -85,9 +71,9 @@ func freezerAmong(all []hierarchy) (hierarchy, error) {
 func (h hierarchy) pod(uid string) (string, error) {
 	plain, slice := "pod"+uid, "-pod"+strings.ReplaceAll(uid, "-", "_")+".slice"
 	var found string
-	err := filepath.WalkDir(h.dir, func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(h.Dir, func(path string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil && !errors.Is(err, fs.ErrNotExist) || err != nil && path == h.dir:
+		case err != nil && !errors.Is(err, fs.ErrNotExist) || err != nil && path == h.Dir:
 			return err
 		case entry.Name() == plain || strings.HasSuffix(entry.Name(), slice):
 			found = path
@@ -168,14 +154,9 @@ func leavePod() error {
 // cgroupDirs turns the text of /proc/PID/cgroup into the folders of those cgroups that are mounted.
 func cgroupDirs(all []hierarchy, membership string) []string {
 	var dirs []string
-	for line := range strings.Lines(membership) {
-		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) < 3 {
-			continue
-		}
-		controller, _, _ := strings.Cut(fields[1], ",")
-		for _, h := range mountsOf(all, controller) {
-			if dir, shown := h.dirOf(fields[2]); shown {
+	for controllers, path := range cgroupinfo.Paths(membership) {
+		for _, h := range all {
+			if dir, shown := h.DirOf(controllers, path); shown {
 				dirs = append(dirs, dir)
 				break
 			}

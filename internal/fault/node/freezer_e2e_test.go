@@ -26,8 +26,8 @@ func TestFreezersStopARealProcess(t *testing.T) {
 		if mounts := mountsOf(parseHierarchies(string(mountinfo)), controller); len(mounts) > 0 {
 			tried++
 			h := mounts[0]
-			h.dir = strings.TrimPrefix(h.dir, nodeRoot)
-			t.Run(version, func(t *testing.T) { freezeAndThaw(t, cgroupDirs([]hierarchy{h}, string(membership))[0], h.v2) })
+			h.Dir = strings.TrimPrefix(h.Dir, nodeRoot)
+			t.Run(version, func(t *testing.T) { freezeAndThaw(t, cgroupDirs([]hierarchy{h}, string(membership))[0], h.V2) })
 		}
 	}
 	require.NotZero(t, tried, "the host has no freezer")

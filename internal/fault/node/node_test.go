@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/assay/assay/internal/host/cgroupinfo"
 )
 
 const (
@@ -41,10 +43,10 @@ func TestAContainerIsFoundOnlyInsideItsPod(t *testing.T) {
 		},
 	} {
 		t.Run(driver, func(t *testing.T) {
-			h := hierarchy{dir: t.TempDir()}
+			h := hierarchy{cgroupinfo.Mount{Dir: t.TempDir()}}
 			pod, container := layout(somePod)
 			other, _ := layout(otherPod)
-			want := filepath.Join(h.dir, pod, container)
+			want := filepath.Join(h.Dir, pod, container)
 			require.NoError(t, os.MkdirAll(want, 0o700))
 			require.NoError(t, os.WriteFile(filepath.Join(want, "cgroup.procs"), []byte("12\n0\n7\n"), 0o600))
 
@@ -55,7 +57,7 @@ func TestAContainerIsFoundOnlyInsideItsPod(t *testing.T) {
 
 			_, err = h.container(otherPod, someContainer)
 			require.ErrorIs(t, err, errGone)
-			require.NoError(t, os.MkdirAll(filepath.Join(h.dir, other), 0o700))
+			require.NoError(t, os.MkdirAll(filepath.Join(h.Dir, other), 0o700))
 			_, err = h.container(otherPod, someContainer)
 			require.ErrorIs(t, err, errGone)
 		})
@@ -63,7 +65,7 @@ func TestAContainerIsFoundOnlyInsideItsPod(t *testing.T) {
 }
 
 func TestAnUnreadableHierarchyIsNotAMissingPod(t *testing.T) {
-	_, err := hierarchy{dir: filepath.Join(t.TempDir(), "absent")}.pod(somePod)
+	_, err := hierarchy{cgroupinfo.Mount{Dir: filepath.Join(t.TempDir(), "absent")}}.pod(somePod)
 	require.Error(t, err)
 	require.NotErrorIs(t, err, errGone)
 }
@@ -73,7 +75,7 @@ func TestCgroupDirs(t *testing.T) {
 37 36 0:33 /docker/x /sys/fs/cgroup/cpu,cpuacct rw shared:4 - cgroup cgroup rw,cpu,cpuacct
 45 36 0:41 / /sys/fs/cgroup/systemd rw - cgroup cgroup rw,xattr,name=systemd
 `)
-	require.Equal(t,
+	require.ElementsMatch(t,
 		[]string{"/proc/1/root/sys/fs/cgroup/systemd/init.scope", "/proc/1/root/sys/fs/cgroup/cpu,cpuacct"},
 		cgroupDirs(v1, "9:name=systemd:/init.scope\n2:cpu,cpuacct:/docker/x\n0::/\n"))
 
@@ -88,9 +90,9 @@ func TestAMountOfAPartOfTheTreeServesOnlyThatPart(t *testing.T) {
 246 303 0:38 /kubelet /sys/fs/cgroup/freezer/kubelet rw - cgroup cgroup rw,freezer
 247 303 0:38 /kubelet.slice /sys/fs/cgroup/freezer/kubelet.slice rw - cgroup cgroup rw,freezer
 `)
-	require.Equal(t, []string{"/proc/1/root/sys/fs/cgroup/systemd/init.scope", "/proc/1/root/sys/fs/cgroup/freezer/kubelet-other"},
+	require.ElementsMatch(t, []string{"/proc/1/root/sys/fs/cgroup/systemd/init.scope", "/proc/1/root/sys/fs/cgroup/freezer/kubelet-other"},
 		cgroupDirs(all, "9:name=systemd:/init.scope\n6:freezer:/kubelet-other\n"))
 	freezer, err := freezerAmong(all)
 	require.NoError(t, err)
-	require.Equal(t, "/proc/1/root/sys/fs/cgroup/freezer", freezer.dir)
+	require.Equal(t, "/proc/1/root/sys/fs/cgroup/freezer", freezer.Dir)
 }

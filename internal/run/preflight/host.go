@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/evidence"
 	"github.com/assay/assay/internal/host/bytesize"
+	"github.com/assay/assay/internal/host/cgroupinfo"
 	"golang.org/x/sys/unix"
 )
 
@@ -146,14 +147,14 @@ func availableMemory(root fs.FS) (int64, error) {
 	}
 	least := int64(kib << 10)
 	cgroups, _ := fs.ReadFile(root, "proc/self/cgroup") // without cgroups there is no further limit
-	for line := range strings.Lines(string(cgroups)) {
-		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(parts) != 3 || (parts[1] != "" && parts[1] != "memory") {
+	paths := cgroupinfo.Paths(string(cgroups))
+	for controller, file := range map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"} {
+		own, member := paths[controller]
+		if !member {
 			continue
 		}
-		file := map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}[parts[1]]
-		for dir := path.Clean("/" + parts[2]); ; dir = path.Dir(dir) {
-			text, _ := fs.ReadFile(root, path.Join("sys/fs/cgroup", parts[1], dir, file))
+		for dir := path.Clean("/" + own); ; dir = path.Dir(dir) {
+			text, _ := fs.ReadFile(root, path.Join("sys/fs/cgroup", controller, dir, file))
 			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
 				least = min(least, limit)
 			}

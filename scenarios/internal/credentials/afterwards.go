@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/assay/assay/internal/engine/engines"
-	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -47,7 +46,7 @@ func restart(ctx context.Context, t *sdk.T, args sdk.Args) error {
 }
 
 func awaitHealthy(ctx context.Context, t *sdk.T, args sdk.Args) (db *sdk.Database, primary sdk.Member, err error) {
-	if db, err = steps.AwaitDatabase(ctx, t, args); err == nil {
+	if db, err = sdk.AwaitDatabase(ctx, t, args); err == nil {
 		server := engines.Of(db)
 		primary, err = server.AwaitHealthy(ctx, server.FailoverPatience())
 	}

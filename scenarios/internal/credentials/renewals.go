@@ -135,7 +135,7 @@ func testOrdinaryChains(ctx context.Context, t *sdk.T, args sdk.Args) {
 func testRenewals(ctx context.Context, t *sdk.T) {
 	t.Step("create a database with short-lived certificates")
 	args := sdk.Args{Name: "brief", Members: members, DeleteVolumes: true}
-	db, err := steps.Provide(ctx, t, sdk.OpCreateShortLived, args)
+	db, err := t.Provide(ctx, sdk.OpCreateShortLived, args)
 	if errors.Is(err, errors.ErrUnsupported) {
 		t.Abandon(ctx, err, checkRenewed, checkTrustKept)
 		return

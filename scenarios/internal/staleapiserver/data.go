@@ -33,7 +33,7 @@ func (c *staleCase) withData(ctx context.Context, use func(engine.Session) error
 }
 
 func (c *staleCase) writeData(ctx context.Context) error {
-	if _, err := steps.AwaitDatabase(ctx, c.t, c.args); err != nil {
+	if _, err := sdk.AwaitDatabase(ctx, c.t, c.args); err != nil {
 		return err
 	}
 	// An operator may report that it is done just before its Service leads to the primary.

@@ -25,5 +25,5 @@ func AwaitRestored(ctx context.Context, t *sdk.T, args sdk.Args) (*sdk.Database,
 	}); err != nil {
 		return nil, err
 	}
-	return AwaitDatabase(ctx, t, args)
+	return sdk.AwaitDatabase(ctx, t, args)
 }

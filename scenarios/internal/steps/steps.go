@@ -74,7 +74,7 @@ var MembersHealthy = sdk.Check{
 func CreateHealthy(ctx context.Context, t *sdk.T, args sdk.Args) (db *sdk.Database, healthy bool) {
 	healthy = t.Judge(ctx, MembersHealthy, func() (_ string, err error) {
 		if err = t.Do(ctx, sdk.OpCreate, args); err == nil {
-			db, err = AwaitDatabase(ctx, t, args)
+			db, err = sdk.AwaitDatabase(ctx, t, args)
 		}
 		if err != nil {
 			return "", err

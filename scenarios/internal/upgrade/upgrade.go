@@ -90,7 +90,7 @@ func (u *upgradeRun) create(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if u.DB, err = steps.Provide(ctx, u.T, sdk.OpCreate, u.Args); err != nil {
+	if u.DB, err = u.Provide(ctx, sdk.OpCreate, u.Args); err != nil {
 		return err
 	}
 	primary, err := u.Server().AwaitHealthy(ctx, sdk.Patience)
@@ -176,7 +176,7 @@ func (u *upgradeRun) takeOver(ctx context.Context) (observed string, err error) 
 	// A ready pod may still be waiting for the lease, and the old database's status is still the previous release's word.
 	u.Step("have the candidate make a new database")
 	u.freshArgs = sdk.Args{Name: "fresh", Members: 1, DeleteVolumes: true, Store: u.Args.Store}
-	if u.fresh, err = steps.Provide(ctx, u.T, sdk.OpCreate, u.freshArgs); err != nil {
+	if u.fresh, err = u.Provide(ctx, sdk.OpCreate, u.freshArgs); err != nil {
 		return "", err
 	}
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/assay/assay/internal/host/cgroupinfo"
 )
 
 const mountPoint = "/sys/fs/cgroup"
@@ -64,7 +66,7 @@ func Parent() (Group, error) {
 		return Group{}, fmt.Errorf("%s: %w", mountPoint, err)
 	}
 	if fs.Type == unix.CGROUP2_SUPER_MAGIC {
-		dir, err := parentV2(mountPoint, ownPaths(string(membership))[""])
+		dir, err := parentV2(mountPoint, cgroupinfo.Paths(string(membership))[""])
 		return Group{V2: true, Dirs: []Dir{{Path: dir}}}, err
 	}
 	mounts, err := os.ReadFile("/proc/self/mountinfo")
@@ -74,33 +76,15 @@ func Parent() (Group, error) {
 	return parentV1(string(membership), string(mounts))
 }
 
-// ownPaths parses /proc/self/cgroup into paths by controller list; that of v2 is empty.
-func ownPaths(membership string) map[string]string {
-	paths := map[string]string{}
-	for line := range strings.Lines(membership) {
-		if fields := strings.SplitN(strings.TrimSpace(line), ":", 3); len(fields) == 3 {
-			paths[fields[1]] = fields[2]
-		}
-	}
-	return paths
-}
-
 // parentV1 returns the caller's own group in every mounted hierarchy.
 func parentV1(membership, mountinfo string) (Group, error) {
 	var g Group
-	paths := ownPaths(membership)
+	paths := cgroupinfo.Paths(membership)
 	delete(paths, "")
-	for line := range strings.Lines(mountinfo) {
-		before, after, _ := strings.Cut(line, " - ")
-		mount, super := strings.Fields(before), strings.Fields(after)
-		if len(mount) < 5 || len(super) < 3 || super[0] != "cgroup" {
-			continue
-		}
+	for _, mount := range cgroupinfo.Mounts(mountinfo) {
 		for controllers, path := range paths {
-			first, _, _ := strings.Cut(controllers, ",")
-			below, err := filepath.Rel(mount[3], path)
-			if err == nil && filepath.IsLocal(below) && slices.Contains(strings.Split(super[2], ","), first) {
-				g.Dirs = append(g.Dirs, Dir{controllers, filepath.Join(mount[4], below)})
+			if dir, shown := mount.DirOf(controllers, path); shown {
+				g.Dirs = append(g.Dirs, Dir{controllers, dir})
 				delete(paths, controllers)
 			}
 		}

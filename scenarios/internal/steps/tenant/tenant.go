@@ -14,7 +14,6 @@ import (
 
 	"github.com/assay/assay/internal/engine/engines"
 	"github.com/assay/assay/internal/subject/declaration"
-	"github.com/assay/assay/scenarios/internal/steps"
 	"github.com/assay/assay/scenarios/sdk"
 )
 
@@ -35,7 +34,7 @@ type Tenant struct {
 func New(t *sdk.T) *Tenant {
 	withDatabase := func(use func(context.Context, *sdk.Database) error) func(context.Context, sdk.Args) error {
 		return func(ctx context.Context, args sdk.Args) error {
-			db, err := steps.AwaitDatabase(ctx, t, args)
+			db, err := sdk.AwaitDatabase(ctx, t, args)
 			if err != nil {
 				return err
 			}
