@@ -36,8 +36,10 @@ type Options struct {
 
 // Pace is how many trials run at once: Least, and up to Most while Spare finds that the processors have time.
 type Pace struct {
-	Least, Most int
-	Spare       func(context.Context) bool
+	Least int
+	// Most may change as the exploration goes on. It is nil for a fixed number.
+	Most  func(context.Context) int
+	Spare func(context.Context) bool
 }
 
 // Name is the name under which the evidence holds the result.
@@ -79,7 +81,7 @@ func (o Options) Run(ctx context.Context, run *fixture.Run, pace Pace, say func(
 	e.slots = slots{changed: sync.NewCond(&e.mu), free: pace.Least}
 	pacing, endPacing := context.WithCancel(ctx)
 	defer endPacing()
-	go e.pace(pacing, pace.Most-pace.Least, pace.Spare)
+	go e.pace(pacing, pace)
 	due := 1
 	if o.Replay != nil {
 		e.Workloads, due = []workload.Workload{planfile.Workload(*o.Replay)}, leastBaseline

@@ -77,14 +77,17 @@ func (e *explorer) work(next func() func()) {
 	}
 }
 
-// pace adds up to extra slots, one at a time while all are taken and the processors have time, and takes them back when those have none.
-func (e *explorer) pace(ctx context.Context, extra int, spare func(context.Context) bool) {
-	for added := 0; extra > 0 && ctx.Err() == nil; {
-		hasTime := spare(ctx)
+// pace adds slots, one at a time while all are taken and the processors have time. It takes them back when
+// those have none, or when there are more than the most.
+func (e *explorer) pace(ctx context.Context, p Pace) {
+	for added := 0; p.Most != nil && ctx.Err() == nil; {
+		hasTime, extra := p.Spare(ctx), max(p.Most(ctx)-p.Least, 0)
 		e.locked(func() {
 			// Fewer than none are free until a trial has ended for each slot that was taken back.
 			if s := &e.slots; hasTime && s.free <= 0 && added < extra {
 				s.free, added = s.free+1, added+1
+			} else if added > extra {
+				s.free, added = s.free-(added-extra), extra
 			} else if !hasTime && s.free >= 0 && added > 0 {
 				s.free, added = s.free-1, added-1
 			}

@@ -72,15 +72,34 @@ func TestSlotsComeWithSpareProcessorsAndGoWithBusyOnes(t *testing.T) {
 		spare bool
 	}{{0, true}, {0, true}, {-1, true}, {-1, true}, {0, false}, {0, false}, {1, false}, {1, false}}
 	var free []int
-	e.pace(ctx, 2, func(context.Context) bool {
+	e.pace(ctx, Pace{Least: 4, Most: func(context.Context) int { return 6 }, Spare: func(context.Context) bool {
 		if free = append(free, e.slots.free); len(free) == len(steps) {
 			cancel()
 		}
 		step := steps[len(free)-1]
 		e.slots.free += step.ended
 		return step.spare
-	})
+	}})
 	require.Equal(t, []int{0, 1, 1, 1, 0, -1, -1, -1, 0}, append(free, e.slots.free))
+}
+
+func TestSlotsGoAtOnceWhenTheNodesHaveLessRoomThanItSeemed(t *testing.T) {
+	e := &explorer{}
+	e.slots = slots{changed: sync.NewCond(&e.mu)}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	running, most := 4, []int{4, 10, 10, 10, 5, 2}
+	var allowed []int
+	e.pace(ctx, Pace{Least: 4, Spare: func(context.Context) bool { return true }, Most: func(context.Context) int {
+		if e.slots.free > 0 {
+			running, e.slots.free = running+e.slots.free, 0
+		}
+		if allowed = append(allowed, running+e.slots.free); len(allowed) == len(most) {
+			cancel()
+		}
+		return most[len(allowed)-1]
+	}})
+	require.Equal(t, []int{4, 4, 5, 6, 7, 5, 4}, append(allowed, running+e.slots.free))
 }
 
 func TestAPlanThatWasBegunOutlivesANewDerivation(t *testing.T) {

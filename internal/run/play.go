@@ -19,9 +19,6 @@ import (
 	"github.com/assay/assay/scenarios"
 )
 
-// defaultSlots is how much runs at once where the host's processors say nothing of the cluster's.
-const defaultSlots = 4
-
 // play runs the scenarios or the plans side by side, as far as the profile, --parallel and the host allow.
 func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 	r.step("run the scenarios")
@@ -29,29 +26,30 @@ func (r *runner) play(ctx context.Context, shared *fixture.Run) error {
 	if in := r.Subject.Install; !in.SideBySide() && (r.Explore == nil || !in.TrialsSideBySide()) {
 		slots = 1
 	} else if !r.OnLab() {
-		slots = cmp.Or(slots, defaultSlots)
+		slots = cmp.Or(slots, schedule.SureSlots)
 	}
 	// Go counts a container's quota of processors. Memory that cannot be read lets one scenario run at a time.
 	free, _ := preflight.FreeMemory()
 	host := schedule.NewHost(min(lab.DefaultCPUs(), float64(runtime.GOMAXPROCS(0))), free, lab.DefaultMemoryBytes)
+	room := &schedule.Room{Client: shared.Conn, RunID: shared.ID}
 	if e := r.Explore; e != nil && ctx.Err() == nil {
 		pace := explore.Pace{Least: slots}
 		if slots == 0 {
-			pace = explore.Pace{Least: defaultSlots, Most: host.Trials(), Spare: host.Spare}
+			most := func(ctx context.Context) int { return min(host.Trials(), room.Slots(ctx)) }
+			pace = explore.Pace{Least: schedule.SureSlots, Most: most, Spare: host.Spare}
 		}
 		result, err := r.save(e.Run(ctx, shared, pace, func(step string) { r.display.Step(e.Name(), step) }))
 		r.results = []evidence.Scenario{result}
 		return err
 	}
-	return r.playScenarios(ctx, shared, slots, host)
+	return r.playScenarios(ctx, shared, slots, host.Queue(host.Spare, room.Slots))
 }
 
 // playScenarios starts one that changes the CRDs before all, and alone. The others start with the longest, unless they
-// run one at a time. With no slots, the host decides how many run. Sealing lists those that never ran.
-func (r *runner) playScenarios(ctx context.Context, shared *fixture.Run, slots int, host schedule.Host) (err error) {
-	queue := schedule.Slots(slots)
-	if slots == 0 {
-		queue = host.Queue(host.Spare)
+// run one at a time. With no slots, the queue decides how many run. Sealing lists those that never ran.
+func (r *runner) playScenarios(ctx context.Context, shared *fixture.Run, slots int, queue schedule.Queue) (err error) {
+	if slots > 0 {
+		queue = schedule.Slots(slots)
 	}
 	playing, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

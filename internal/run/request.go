@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/image"
 	"github.com/assay/assay/internal/release/sign"
 	"github.com/assay/assay/internal/run/preflight"
+	"github.com/assay/assay/internal/run/schedule"
 	"github.com/assay/assay/internal/subject"
 )
 
@@ -62,7 +63,7 @@ type Optional[T any] struct {
 
 // NewRequest returns the defaults: the built-in operator in a new lab.
 func NewRequest() *Request {
-	return &Request{Cluster: Lab, Out: "out", Scratch: lab.DefaultScratch, MinScratch: preflight.DefaultMinScratch, Parallel: Optional[int]{Value: defaultSlots}, Timeout: time.Hour}
+	return &Request{Cluster: Lab, Out: "out", Scratch: lab.DefaultScratch, MinScratch: preflight.DefaultMinScratch, Parallel: Optional[int]{Value: schedule.SureSlots}, Timeout: time.Hour}
 }
 
 // Target returns the cluster. It refuses a setting of another kind of cluster, since to ignore one could

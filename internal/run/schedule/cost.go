@@ -16,12 +16,19 @@ type Cost struct {
 	// CPU is in seconds, and MiB is the peak of the whole lab.
 	CPU float64 `json:"cpu"`
 	MiB int64   `json:"mib"`
-	// Heavy is the scenario's own word, which only Slots heeds.
+	// Heavy is the scenario's own word.
 	Heavy bool `json:"-"`
 }
 
 // Cores is how many the scenario keeps busy on average.
 func (c Cost) Cores() float64 { return c.CPU / c.Seconds }
+
+func (c Cost) slots() int {
+	if c.Heavy {
+		return 2
+	}
+	return 1
+}
 
 // 'make bench ARGS=costs' writes this file.
 //

@@ -25,22 +25,22 @@ type slots struct {
 }
 
 func (s slots) Enter(ctx context.Context, waiting []Cost) (int, func(), error) {
-	weight := int64(1)
-	if waiting[0].Heavy {
-		weight = min(2, s.count)
-	}
+	weight := min(int64(waiting[0].slots()), s.count)
 	if err := s.free.Acquire(ctx, weight); err != nil {
 		return 0, nil, err
 	}
 	return 0, sync.OnceFunc(func() { s.free.Release(weight) }), nil
 }
 
-// Queue is a queue for as many as the host has room for. spare must be like Host.Spare.
-func (h Host) Queue(spare func(context.Context) bool) Queue { return &hostQueue{host: h, spare: spare} }
+// Queue is a queue for as many as the host and the nodes have room for. spare must be like Host.Spare, and room like Room.Slots.
+func (h Host) Queue(spare func(context.Context) bool, room func(context.Context) int) Queue {
+	return &hostQueue{host: h, spare: spare, room: room}
+}
 
 type hostQueue struct {
 	host  Host
 	spare func(context.Context) bool
+	room  func(context.Context) int
 
 	mu      sync.Mutex
 	running []Cost
@@ -53,7 +53,7 @@ type hostQueue struct {
 func (q *hostQueue) Enter(ctx context.Context, waiting []Cost) (int, func(), error) {
 	for spare := false; ctx.Err() == nil; {
 		watching, wake := context.WithCancel(ctx)
-		i := q.admit(waiting, spare, wake)
+		i := q.admit(waiting, spare, q.room(ctx), wake)
 		spare = i < 0 && q.spare(watching)
 		if wake(); i >= 0 {
 			c := waiting[i]
@@ -63,7 +63,7 @@ func (q *hostQueue) Enter(ctx context.Context, waiting []Cost) (int, func(), err
 	return 0, nil, ctx.Err()
 }
 
-func (q *hostQueue) admit(waiting []Cost, spare bool, wake context.CancelFunc) int {
+func (q *hostQueue) admit(waiting []Cost, spare bool, room int, wake context.CancelFunc) int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.wake = wake
@@ -73,9 +73,13 @@ func (q *hostQueue) admit(waiting []Cost, spare bool, wake context.CancelFunc) i
 		return -1
 	}
 	i := q.host.Pick(q.running, waiting, spare)
-	if i >= 0 {
-		q.running = append(q.running, waiting[i])
+	for _, c := range q.running {
+		room -= c.slots()
 	}
+	if i < 0 || waiting[i].slots() > room {
+		return -1
+	}
+	q.running = append(q.running, waiting[i])
 	return i
 }
 

@@ -38,6 +38,8 @@ func TestTheLabsOwnMemoryCountsOnce(t *testing.T) {
 // half keeps half a core busy, and takes 100 MiB.
 var half = Cost{Seconds: 100, CPU: 50, MiB: labMiB + 100}
 
+func having(slots int) func(context.Context) int { return func(context.Context) int { return slots } }
+
 func answering(spare bool) func(context.Context) bool {
 	return func(ctx context.Context) bool {
 		select {
@@ -55,14 +57,16 @@ func TestAQueueLetsInWhatFits(t *testing.T) {
 		heavy bool
 		want  int64
 	}{
-		"busy cores":         {func() Queue { return Host{2, 1 << 20}.Queue(answering(false)) }, false, 3},
-		"spare cores":        {func() Queue { return Host{2, 1 << 20}.Queue(answering(true)) }, false, 6},
-		"more cores":         {func() Queue { return Host{8, 1 << 20}.Queue(answering(false)) }, false, 14},
-		"little memory":      {func() Queue { return Host{8, 250}.Queue(answering(true)) }, false, 2},
-		"too little for one": {func() Queue { return Host{8, 0}.Queue(answering(true)) }, false, 1},
-		"slots":              {func() Queue { return Slots(4) }, false, 4},
-		"heavy in slots":     {func() Queue { return Slots(4) }, true, 2},
-		"heavy in one slot":  {func() Queue { return Slots(1) }, true, 1},
+		"busy cores":          {func() Queue { return Host{2, 1 << 20}.Queue(answering(false), having(100)) }, false, 3},
+		"spare cores":         {func() Queue { return Host{2, 1 << 20}.Queue(answering(true), having(100)) }, false, 6},
+		"more cores":          {func() Queue { return Host{8, 1 << 20}.Queue(answering(false), having(100)) }, false, 14},
+		"little memory":       {func() Queue { return Host{8, 250}.Queue(answering(true), having(100)) }, false, 2},
+		"too little for one":  {func() Queue { return Host{8, 0}.Queue(answering(true), having(100)) }, false, 1},
+		"full nodes":          {func() Queue { return Host{8, 1 << 20}.Queue(answering(true), having(5)) }, false, 5},
+		"heavy on full nodes": {func() Queue { return Host{8, 1 << 20}.Queue(answering(true), having(5)) }, true, 2},
+		"slots":               {func() Queue { return Slots(4) }, false, 4},
+		"heavy in slots":      {func() Queue { return Slots(4) }, true, 2},
+		"heavy in one slot":   {func() Queue { return Slots(1) }, true, 1},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
@@ -102,7 +106,7 @@ func TestTheLongestScenarioGetsTheTimeThatTheOthersCanSpare(t *testing.T) {
 		"many cores":      {8, []Cost{long, half}, time.Hour, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			queue, began := Host{c.cores, 1 << 20}.Queue(answering(true)), time.Now()
+			queue, began := Host{c.cores, 1 << 20}.Queue(answering(true), having(100)), time.Now()
 			_, leave, err := queue.Enter(t.Context(), c.waiting)
 			require.NoError(t, err)
 			defer time.AfterFunc(c.ends, leave).Stop()
