@@ -45,6 +45,9 @@ func TestPostgresDefectsOnLoopback(t *testing.T) {
 	t.Run("scaling loses writes", func(t *testing.T) {
 		o := newCareless(t, 2)
 		o.operations[sdk.OpScale] = func(args sdk.Args) {
+			// Clients read only the newest list, so a loss goes unread if that is just full. Of these two, one is not.
+			o.loseWrites()
+			o.awaitWrites()
 			if o.loseWrites(); args.Members > len(o.Servers) {
 				o.AddReplica(o.primary)
 			} else {

@@ -112,16 +112,18 @@ func longestRead(ops []Operation) Operation {
 // explainDisorder looks for the simplest reason why a list that porcupine rejected has no order.
 func explainDisorder(ops []Operation) string {
 	list := History{Operations: ops}
-	longest, writes := longestRead(ops), list.Confirmed(OpWrite)
-	for _, read := range list.Confirmed(OpRead) {
-		at := read.Start.Round(time.Millisecond)
+	longest, reads, writes := longestRead(ops), list.Confirmed(OpRead), list.Confirmed(OpWrite)
+	// A loss comes first, since it also makes the reads before it disagree with those after it.
+	for _, read := range reads {
 		for _, write := range writes {
 			if write.End < read.Start && !slices.Contains(read.Seen, write.Value) {
-				return fmt.Sprintf("the read at %s missed value %d, confirmed at %s", at, write.Value, write.End.Round(time.Millisecond))
+				return fmt.Sprintf("the read at %s missed value %d, confirmed at %s", read.Start.Round(time.Millisecond), write.Value, write.End.Round(time.Millisecond))
 			}
 		}
+	}
+	for _, read := range reads {
 		if !slices.Equal(read.Seen, longest.Seen[:len(read.Seen)]) {
-			return fmt.Sprintf("the read at %s saw %v, but the read at %s saw %v", at, read.Seen, longest.Start.Round(time.Millisecond), longest.Seen)
+			return fmt.Sprintf("the read at %s saw %v, but the read at %s saw %v", read.Start.Round(time.Millisecond), read.Seen, longest.Start.Round(time.Millisecond), longest.Seen)
 		}
 	}
 	return fmt.Sprintf("no order of its %d operations explains the reads, of which the longest saw %v", len(ops), longest.Seen)

@@ -82,6 +82,7 @@ func TestLinearizable(t *testing.T) {
 		"failed write is read":       {[]Operation{wrote(2, 2, 3, Failed), saw(4, 5, 1, 2)}, evidence.Fail, "no order"},
 		"writes out of order":        {[]Operation{wrote(2, 2, 3, Confirmed), saw(4, 5, 2, 1)}, evidence.Fail, "no order"},
 		"reads disagree":             {[]Operation{wrote(2, 0, 1, Confirmed), saw(2, 3, 1, 2), saw(4, 5, 2, 1)}, evidence.Fail, "saw [2 1], but"},
+		"a list starts anew":         {[]Operation{saw(2, 3, 1), wrote(2, 4, 5, Confirmed), wrote(3, 4, 5, Confirmed), saw(6, 7, 2, 3)}, evidence.Fail, "the read at 6s missed value 1"},
 		"no reads":                   {nil, evidence.Inconclusive, "nothing to order"},
 	} {
 		t.Run(name, func(t *testing.T) {
